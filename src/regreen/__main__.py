@@ -1,0 +1,5 @@
+import sys
+
+from regreen.cli.main import main
+
+sys.exit(main())

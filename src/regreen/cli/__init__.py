@@ -1,0 +1,1 @@
+"""The command line: takes a request and shows a result."""

@@ -1,0 +1,47 @@
+"""What every command needs to show a result: JSON, inert text, progress."""
+
+import dataclasses
+import json
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+# Control characters, direction overrides, and the stand-ins for undecodable bytes.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A CI runner obeys `##[name]` anywhere in a line, and `::name` at its start.
+_RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)|^[^\S\n]*:(?=:)", re.MULTILINE)
+
+
+def plain(text: str) -> str:
+    """Text from logs, repositories and models, unable to steer a terminal or a CI runner."""
+    text = _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+    if os.environ.get("GITHUB_ACTIONS") or os.environ.get("TF_BUILD"):
+        return _RUNNER_COMMAND.sub(r"\g<0> ", text)
+    return text
+
+
+def print_json(value: object) -> None:
+    # The escape leaves the value as it is, and keeps a CI runner from obeying it.
+    click.echo(re.sub(r"##(?=(?:vso)?\[)", r"#\\u0023", json.dumps(value, default=_as_dict)))
+
+
+def progress(message: str) -> None:
+    click.secho(plain(f"· {message}"), err=True, dim=not os.environ.get("NO_COLOR") or None)
+
+
+def console() -> "Console":
+    """Styles come from `Text` objects only: a string is never read as markup."""
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    return dataclasses.asdict(value)

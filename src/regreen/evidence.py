@@ -1,0 +1,141 @@
+"""Records that several rooms share. They state facts, hold no scratch path, and fit in JSON."""
+
+import shlex
+from dataclasses import dataclass, field
+from typing import Literal
+
+Category = Literal["test", "build", "lint", "dependency", "config", "infra", "inconclusive"]
+
+StopReason = Literal[
+    "not_reproduced",
+    "unstable",
+    "spec_conflict",
+    "evidence_conflict",
+    "public_api",
+    "migration",
+    "large_deletion",
+    "test_change",
+    "undoes_change",
+    "validation_incomplete",
+    "approval",
+    "budget",
+]
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why a person has to decide, and what to ask them."""
+
+    reason: StopReason
+    question: str
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    directory: str = "."  # relative to the repository's root
+    env: dict[str, str] = field(default_factory=dict)
+    script: str | None = None  # the text that `argv` hands to a shell, if it does
+
+    @property
+    def text(self) -> str:
+        """The command as a person would type it."""
+        return self.script or shlex.join(self.argv)
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Which source a run is about: a commit, plus uncommitted work if `tree` is not its tree."""
+
+    commit: str | None  # None in a repository without commits
+    tree: str
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place as the tool printed it; `repo` maps it to a file of the repository."""
+
+    path: str
+    line: int | None = None
+    symbol: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a CI job, as its log shows it."""
+
+    name: str
+    lines: tuple[int, int]
+    command: str | None = None
+    shell: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    directory: str | None = None
+    exit_code: int | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    tool: str  # such as "pytest" or "ruff"; "unknown" on the general path
+    category: Category
+    message: str
+    lines: tuple[int, int]  # in the raw log: 1-based, split at LF, 40 lines at most
+    excerpt: str  # those lines, cleaned and redacted
+    fingerprint: str  # the same for the same failure on another machine or day
+    confidence: float
+    tests: tuple[str, ...] = ()
+    test_file: str | None = None
+    assertion: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+    frames: tuple[Location, ...] = ()  # the project's own, nearest to the fault first
+    command: str | None = None
+    exit_code: int | None = None
+    count: int = 1  # how many failures with this one cause it stands for
+    consequence: bool = False  # it came after the first failing step
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one log, or one command's output, shows."""
+
+    category: Category
+    retry: bool
+    failures: tuple[Failure, ...]  # the cause first
+    brief: str
+    observation: str  # the same in a few dozen tokens
+    dialect: str
+    total_lines: int
+    step: Step | None = None  # the first failing one
+    commit: str | None = None  # the one that the log says it tested
+    runtime: dict[str, str] = field(default_factory=dict)  # such as os, python, node
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file worth reading, or one left out, with the reason."""
+
+    path: str
+    reason: str
+    priority: int = 0  # 1 is the highest
+    lines: tuple[int, ...] = ()  # where the evidence points in it
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One file before and after a patch; None where it does not exist."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A constraint that a patch breaks (`blocker`), or one that only a person can settle."""
+
+    constraint: str
+    path: str
+    line: int | None
+    message: str
+    severity: Literal["blocker", "ask", "note"] = "blocker"
+    stop: StopReason | None = None  # what to ask a person, if no other patch turns up

@@ -1,0 +1,1 @@
+"""A repository pinned at one commit."""

@@ -1,0 +1,174 @@
+"""Settings: flags, then REGREEN_* variables, then regreen.toml or [tool.regreen]."""
+
+import json
+import os
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from regreen.errors import InputError
+
+MAX_LOG_BYTES = 2 * 1024**3  # of a log after decompression, and of a command's output
+
+# A repository cannot vouch for itself: only a flag or a variable sets these.
+_NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork")
+
+
+def _setting(default: Any, about: str) -> Any:
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata={"about": about})
+    return field(default=default, metadata={"about": about})
+
+
+@dataclass(frozen=True)
+class ProjectRule:
+    """A project's own constraint: no change under `paths`, or none that adds `pattern` there."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    id: str
+    rule: str
+    severity: Literal["blocker", "ask"] = "blocker"
+    paths: tuple[str, ...] = ()
+    pattern: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str | None = _setting(None, "The model to ask, as provider:name.")
+    model_url: str | None = _setting(None, "The address of an Ollama or OpenAI-compatible server.")
+    agent: str | None = _setting(None, "An agent's command, or the name of a preset.")
+
+    rounds: int = _setting(4, "Patches that a model or agent may try.")
+    context_tokens: int = _setting(6000, "The ceiling of one round's context.")
+    max_reads: int = _setting(12, "Look-ups that a model may ask for in a run.")
+    max_commands: int = _setting(200, "Commands that a run may start.")
+    max_tokens: int = _setting(200_000, "Model tokens that a run may use.")
+    max_cost: float = _setting(2.0, "US dollars that a run may spend on a model.")
+    max_seconds: float = _setting(3600, "The time that a run may take.")
+    culprit_runs: int = _setting(40, "Runs of the command spent on finding the culprit.")
+    repeats: int = _setting(5, "Runs of the failing tests, before and after a patch.")
+
+    timeout: float = _setting(900, "Seconds that one command may take.")
+    memory_mb: int = _setting(8192, "Memory that one command may use.")
+    sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = _setting(
+        "auto", "Which sandbox runs the project's code."
+    )
+    no_sandbox: bool = _setting(False, "Run the project's code unconfined. Never from a file.")
+    trust_fork: bool = _setting(False, "Run a fork's code. Never from a file.")
+    network: bool = _setting(False, "Let the project's commands use the network.")
+    host_ports: tuple[int, ...] = _setting((), "Ports on this machine that commands may reach.")
+    readable: tuple[str, ...] = _setting((), "More paths that commands may read.")
+    setup: tuple[str, ...] = _setting((), "Shell commands that prepare each scratch copy.")
+    env: dict[str, str] = _setting({}, "Variables for the project's commands.")
+    services: tuple[Literal["postgres", "redis"], ...] = _setting(
+        (), "Throwaway services to start inside the sandbox."
+    )
+    commands: tuple[str, ...] = _setting((), "Commands that a log may name and have run unasked.")
+
+    checks: tuple[str, ...] = _setting((), "More shell commands that every patch must pass.")
+    protected_paths: tuple[str, ...] = _setting((), "Gitignore patterns that no patch may touch.")
+    constraints: tuple[ProjectRule, ...] = _setting((), "The project's own rules.")
+    max_changed_lines: int = _setting(400, "A proposed patch that is larger goes to a person.")
+    max_deleted_lines: int = _setting(60, "A proposed patch that deletes more goes to a person.")
+    allow: tuple[Literal["test_change", "public_api", "migration", "large_deletion"], ...] = (
+        _setting((), "Kinds of change that need no person's approval.")
+    )
+
+    redact: tuple[str, ...] = _setting((), "Regular expressions for more secrets to mask.")
+    retention_days: int | None = _setting(None, "Delete stored runs older than this.")
+
+
+def home() -> Path:
+    """Where state lives. It may not exist yet."""
+    if chosen := os.environ.get("REGREEN_HOME"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("regreen")
+
+
+def load_settings(
+    read: Callable[[str], bytes | None] = lambda _: None,
+    flags: Mapping[str, object] | None = None,
+) -> Settings:
+    """`read` gives a file of the trusted source (never of the patch or fork under judgement)."""
+    given = {name: value for name, value in (flags or {}).items() if value is not None}
+    values: dict[str, object] = {}
+    for layer in (_from_files(read), _from_environment(), given):
+        if layer.keys() & {"model", "agent"}:  # one choice, so the higher layer makes all of it
+            values = {k: v for k, v in values.items() if k not in ("model", "agent")}
+        values |= layer
+    return _validated(values) if values else Settings()
+
+
+def _from_files(read: Callable[[str], bytes | None]) -> dict[str, object]:
+    if (content := read("regreen.toml")) is not None:
+        name, table = "regreen.toml", _parse_toml("regreen.toml", content)
+        table = table.get("tool", {}).get("regreen", table)
+    elif (content := read("pyproject.toml")) and b"regreen" in content:
+        name = "pyproject.toml"
+        table = _parse_toml(name, content).get("tool", {}).get("regreen", {})
+    else:
+        return {}
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    for key in values:
+        if key in _NEVER_FROM_A_FILE:
+            raise InputError(f"{name} may not set {key}: pass --{key.replace('_', '-')} instead")
+        if key not in _names():
+            raise InputError(f"{name} has an unknown setting {key!r}{_nearest(key, _names())}")
+    return values
+
+
+def _parse_toml(name: str, content: bytes) -> dict[str, Any]:
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{name} is not valid UTF-8 TOML: {error}") from error
+
+
+def _from_environment() -> dict[str, object]:
+    values: dict[str, object] = {}
+    for name in _names():
+        if text := os.environ.get(variable := f"REGREEN_{name.upper()}"):
+            is_collection = isinstance(getattr(Settings(), name), tuple | dict)
+            values[name] = _parse_json(variable, text) if is_collection else text
+    return values
+
+
+def _parse_json(variable: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f'{variable} must be JSON, such as ["a", "b"]: {error}') from error
+
+
+def _validated(values: dict[str, object]) -> Settings:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        settings = TypeAdapter(Settings).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(part) for part in first["loc"])
+        raise InputError(f"setting {where}: {first['msg']} (got {first['input']!r})") from error
+    for name in values:
+        value = getattr(settings, name)
+        if type(value) in (int, float) and not value > 0:
+            raise InputError(f"setting {name} must be above zero (got {value})")
+    if settings.model and settings.agent:
+        raise InputError("both a model and an agent are set: choose one")
+    return settings
+
+
+def _names() -> list[str]:
+    return [setting.name for setting in fields(Settings)]
+
+
+def _nearest(word: str, known: Iterable[str]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(word, known, n=1)
+    return f": did you mean {close[0]!r}?" if close else ": see docs/reference.md"
