@@ -17,8 +17,6 @@ _NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork")
 
 
 def _setting(default: Any, about: str) -> Any:
-    if isinstance(default, dict):
-        return field(default_factory=dict, metadata={"about": about})
     return field(default=default, metadata={"about": about})
 
 
@@ -62,7 +60,9 @@ class Settings:
     host_ports: tuple[int, ...] = _setting((), "Ports on this machine that commands may reach.")
     readable: tuple[str, ...] = _setting((), "More paths that commands may read.")
     setup: tuple[str, ...] = _setting((), "Shell commands that prepare each scratch copy.")
-    env: dict[str, str] = _setting({}, "Variables for the project's commands.")
+    env: dict[str, str] = field(
+        default_factory=dict, metadata={"about": "Variables for the project's commands."}
+    )
     services: tuple[Literal["postgres", "redis"], ...] = _setting(
         (), "Throwaway services to start inside the sandbox."
     )

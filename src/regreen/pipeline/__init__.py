@@ -1,0 +1,1 @@
+"""The six steps (collect, locate, reproduce, propose, prove, publish) and the loop."""

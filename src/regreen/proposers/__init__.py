@@ -1,0 +1,1 @@
+"""Things that offer a patch. None of them judges it."""
