@@ -1,0 +1,157 @@
+"""Mask secrets, and leave every other byte and every line number as it was."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+from regreen.errors import InputError
+from regreen.redact.rules import Span, secret_values
+from regreen.redact.scan import KEY_HEADER, LONGEST_KEY, scan
+
+__all__ = ["MASK", "Redactor", "Secret"]
+
+MASK = re.compile(r"\[REDACTED:[a-z0-9-]+:\d+#(\d{1,9})\]")
+_MASK = re.compile(MASK.pattern.encode())
+_BLOCK = 1 << 20
+_LONGEST_LINE = 16 << 20
+
+
+@dataclass(frozen=True)
+class Secret:
+    """Where a secret is. It never holds the value."""
+
+    kind: str
+    line: int
+    length: int
+    mask: str
+
+
+class Redactor:
+    """Turns each secret into `[REDACTED:kind:length#number]`, the same one every time.
+
+    The number counts secrets as they are met. A digest would let a reader confirm a guessed
+    password. A pattern's group named `secret`, if it has one, is the part to mask.
+    """
+
+    def __init__(
+        self, patterns: Sequence[str] = (), environ: Mapping[str, str] = os.environ
+    ) -> None:
+        self._patterns = [_compiled(pattern) for pattern in patterns]
+        self._values = secret_values(environ)
+        self._masks: dict[bytes, bytes] = {}
+        self._last_number = 0
+
+    def redact(self, text: str, *, thorough: bool = False) -> str:
+        """`thorough` is for text about to be published: it may take seconds to start."""
+        masked = self._masked(text.encode(errors="surrogatepass"), thorough)
+        return masked.decode(errors="surrogatepass")
+
+    def redact_stream(self, source: IO[bytes]) -> Iterator[bytes]:
+        pending = b""
+        while block := source.read(_BLOCK):
+            pending += block
+            if cut := _safe_cut(pending):
+                yield self._masked(pending[:cut])
+                pending = pending[cut:]
+        if pending:
+            yield self._masked(pending)
+
+    def find(self, text: str) -> list[Secret]:
+        """Every secret that `redact(text, thorough=True)` would mask."""
+        data = text.encode(errors="surrogatepass")
+        found, line, position = [], 1, 0
+        for start, end, kind in self._spans(data, thorough=True):
+            line += data.count(b"\n", position, start)
+            position = start
+            found.append(
+                Secret(kind, line, end - start, self._mask(kind, data[start:end]).decode())
+            )
+        return found
+
+    def _masked(self, data: bytes, thorough: bool = False) -> bytes:
+        pieces, position = [], 0
+        for start, end, kind in self._spans(data, thorough):
+            pieces += [data[position:start], self._mask(kind, data[start:end])]
+            position = end
+        return b"".join([*pieces, data[position:]])
+
+    def _spans(self, data: bytes, thorough: bool) -> list[Span]:
+        spans = scan(data, self._values, thorough)
+        for pattern in self._patterns:
+            spans += _matches(pattern, data)
+        if not spans:
+            return []
+        masks = list(_MASK.finditer(data))
+        # An earlier redactor's numbers stay its own.
+        self._last_number = max([self._last_number, *(int(mask[1]) for mask in masks)])
+        return list(_outside(_merged(spans), masks))
+
+    def _mask(self, kind: str, written: bytes) -> bytes:
+        secret = re.sub(rb"\x1b\[[0-9;]*[mK]", b"", written)
+        if secret not in self._masks:
+            self._last_number += 1
+            self._masks[secret] = f"[REDACTED:{kind}:{len(secret)}#{self._last_number}]".encode()
+        return self._masks[secret]
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.MULTILINE)
+    except re.error as error:
+        raise InputError(
+            f"the redact pattern {pattern!r} is not a regular expression ({error}): correct it"
+        ) from error
+
+
+def _matches(pattern: re.Pattern[str], data: bytes) -> Iterator[Span]:
+    """A user's pattern reads characters, and gives one span of bytes for each line it covers."""
+    text = data.decode(errors="surrogateescape")
+    group = "secret" if "secret" in pattern.groupindex else 0
+    characters = offset = 0
+    for match in pattern.finditer(text):
+        if not match[group]:
+            continue
+        offset += len(text[characters : match.start(group)].encode(errors="surrogateescape"))
+        characters = match.start(group)
+        for line in re.finditer(rb"[^\r\n]+", match[group].encode(errors="surrogateescape")):
+            yield Span(offset + line.start(), offset + line.end(), "custom")
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Overlapping spans become one; of those that start together, the first found names it."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged
+
+
+def _outside(spans: list[Span], masks: list[re.Match[bytes]]) -> Iterator[Span]:
+    """What is left of each span once the masks already in the text are taken out."""
+    index = 0
+    for start, end, kind in spans:
+        while index < len(masks) and masks[index].start() < end:
+            mask = masks[index]
+            if start < mask.start():
+                yield Span(start, mask.start(), kind)
+            start = max(start, mask.end())
+            if mask.end() > end:
+                break
+            index += 1
+        if start < end:
+            yield Span(start, end, kind)
+
+
+def _safe_cut(data: bytes) -> int:
+    """The latest place that splits neither a line nor a private key; 0 to read on."""
+    cut = data.rfind(b"\n") + 1
+    if len(data) - cut > _LONGEST_LINE:
+        return max(data.rfind(b" ") + 1, len(data) - _BLOCK)
+    headers = list(KEY_HEADER.finditer(data, max(cut - LONGEST_KEY, 0), cut))
+    if headers and data.find(b"-----END", headers[-1].end(), cut) < 0:
+        return data.rfind(b"\n", 0, headers[-1].start()) + 1
+    return cut

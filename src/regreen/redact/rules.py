@@ -1,0 +1,193 @@
+"""What a secret looks like, and what only resembles one."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`trigger` picks lines in bulk, so it is short; `pattern` then reads only those lines."""
+
+    kind: str
+    trigger: str
+    pattern: str
+    accepts: Callable[[re.Match[bytes]], bool] = lambda _: True
+
+
+# A token starts a word, or follows a written-out `\n` or a percent-encoded separator.
+_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))"
+_GAP = r"""(?:\x1b\[[0-9;]*[mK]|["'\\ \t])*"""
+_PASSWORD = r"pass(?:word|wd|phrase)|_pass|_?pwd"
+_KEY = r"(?:api|access|secret|private|account|auth|signing|encryption|master|license|app)[_-]?key"
+_NAME = rf"{_PASSWORD}|secret|token|credentials?|_auth|_pat|key_base|{_KEY}"
+_VALUE = (
+    r"""(?:(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote))[^\r\n]){1,4096})(?P=quote)"""
+    r"""|["']?(?P<secret>[^\s"'`\\\x00-\x1f]{1,4096}))"""
+)
+
+_PLACEHOLDER = (
+    rb"(?i)[\W_x]*$|[$%#]\{|\$[(a-z_]\w*(?:$|\W)|%\(?\w+[%)]|%s|[<{(\[]|\*\*\*|~?/[\w.-]{1,24}/|\.\.?/"
+    rb"|[a-z]:[\\/]|https?://|(?:true|false|none|null|nil|undefined|yes|no|on|off|required|optional"
+    rb"|read|write|inherit|str|string|bytes|int|bool|final|secretstr|secure|hidden|masked|redacted"
+    rb"|empty|unset|not|missing)(?:$|[^\w!@#$%^&*+/=-])"
+)
+_SAMPLE = rb"(?i)test|example|dummy|fake|sample|mock|change-?me|placeholder|xxxx|your[_-]|\{\w*\}"
+_CODE = rb"[A-Za-z_][\w]*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$"
+
+
+def is_random(value: bytes) -> bool:
+    """Keys switch between digits, capitals and small letters far more often than names do."""
+    kinds = [(c > 57) + (c > 90) for c in re.sub(rb"[^A-Za-z0-9]", b"", value[:256])]
+    switches = sum(a != b and (a, b) != (1, 2) for a, b in pairwise(kinds))
+    return len(kinds) >= 12 and switches >= len(kinds) / 5
+
+
+def secret_group(match: re.Match[bytes]) -> str:
+    return "quoted" if match.groupdict().get("quoted") else "secret"
+
+
+def _is_filled_in(match: re.Match[bytes]) -> bool:
+    return not re.match(_PLACEHOLDER, match[secret_group(match)])
+
+
+def _is_credential(match: re.Match[bytes]) -> bool:
+    """Not the next word of a sentence, as in "Bearer authentication"."""
+    return _is_filled_in(match) and bool(
+        re.search(rb"\d|[a-z][A-Z].*[a-z][A-Z]|=$", match["secret"])
+    )
+
+
+def _is_assigned_secret(match: re.Match[bytes]) -> bool:
+    """The name alone settles it in a variable or an option; in code, the value must too."""
+    value, name, quoted = match[secret_group(match)], match["name"], bool(match["quoted"])
+    if not _is_filled_in(match) or len(value) < 4 or (not quoted and re.match(_CODE, value)):
+        return False
+    is_password = bool(re.search(rb"(?i)pass|pwd", name))
+    if name.upper() == b"PWD" and (value.startswith(b"/") or match["sign"].strip() != b"="):
+        return False
+    before = match.string[max(match.start() - 64, 0) : match.start()]
+    is_option = bool(re.search(rb"(?:^|\s)(?:--|-D)[\w.-]*$|\S;$", before))
+    is_variable = name.isupper() and (
+        match["sign"] == b"=" or (match["sign"] == b": " and not quoted)
+    )
+    if is_variable or (is_option and match["sign"] == b"="):
+        return is_password or (len(value) >= 8 and not re.fullmatch(rb"[A-Z_]+|\d{1,11}", value))
+    if re.search(_SAMPLE, value) or b" " in value:
+        return False
+    if is_password:
+        return len(value) >= 7 and bool(
+            re.search(rb"[A-Za-z]", value) and re.search(rb"[\d!@#]", value)
+        )
+    return len(value) >= 16 and is_random(value)
+
+
+def _is_url_password(match: re.Match[bytes]) -> bool:
+    return _is_filled_in(match) and (b":" in match["user"] or is_random(match["secret"]))
+
+
+def _vendor(kind: str, prefix: str, rest: str) -> Rule:
+    return Rule(
+        kind,
+        rf"(?:{prefix})(?:[\w.-]{{8}}|[\w.-]{{0,7}}\x1b)",
+        rf"{_START}(?P<secret>(?:{prefix}){rest})",
+        lambda match: len(set(match["secret"][-16:])) > 1 or match["secret"][-1:] not in b"xX",
+    )
+
+
+def _loose_vendor(kind: str, prefix: str, rest: str) -> Rule:
+    """For a prefix that ordinary names have too."""
+    rule = _vendor(kind, prefix, rest)
+    return Rule(kind, rule.trigger, rule.pattern, lambda match: is_random(match["secret"]))
+
+
+RULES = (
+    _vendor("github-token", "gh[pousr]_", r"[A-Za-z0-9]{30,}"),
+    _vendor("github-token", "github_pat_", r"\w{40,}"),
+    _vendor("gitlab-token", "gl(?:pat|rt|dt|cbt|ptt|oas)-", r"[\w-]{20,}(?:\.\w{2}\.\w{9})?"),
+    _vendor("aws-key", "A[KS]IA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    _vendor("google-key", "AIza", r"[\w-]{35}"),
+    _vendor("google-token", r"ya29\.|GOCSPX-", r"[\w.-]{20,}"),
+    _vendor("slack-token", "xox[abeprs]-|xapp-", r"\d[A-Za-z0-9-]{10,}"),
+    _vendor("stripe-key", "[sr]k_(?:live|test)_|whsec_", r"[A-Za-z0-9]{20,}"),
+    _vendor("anthropic-key", "sk-ant-", r"[\w-]{20,}"),
+    _vendor("pypi-token", "pypi-Ag", r"[\w-]{40,}"),
+    _vendor("sendgrid-key", r"SG\.", r"[\w-]{20,24}\.[\w-]{39,}"),
+    _vendor("jwt", "eyJ", r"[\w-]{8,2048}+\.[\w-]{2,16384}+\.[\w-]{8,}"),
+    _vendor("age-key", "AGE-SECRET-KEY-", r"[A-Z0-9]{50,}"),
+    _loose_vendor("api-key", "sk-", r"[\w-]{32,}"),
+    _loose_vendor("api-token", "npm_|hf_|gsk_|xai-|shpat_|dop_v1_|sq[apu]_", r"[A-Za-z0-9]{30,}"),
+    _loose_vendor("api-token", r"dckr_pat_|hvs\.|sntry[su]_|ATATT3", r"[\w+/=-]{24,}"),
+    Rule(
+        "webhook",
+        r"hooks\.slack\.com/|/api/webhooks/\d",
+        r"(?:hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/)(?P<secret>[\w/-]{24,})",
+    ),
+    Rule(
+        "url-password",
+        r"://[^\s/@]+@",
+        r"""://(?P<user>(?:[^\s/:@"'\[]{0,256}+:)?+)(?P<secret>[^\s/"'?]{1,4096})@[\w\[]""",
+        _is_url_password,
+    ),
+    Rule(
+        "url-signature",
+        r"(?i)[?&;][\w-]*(?:sig|signature|token|key|secret|credential|password|jwt)=",
+        r"(?i)(?:[?&]|&amp;)(?:[\w-]{0,32}(?:signature|token|secret|credential|password|api_?key)"
+        r"""|sig|jwt|(?P<vague>key))=(?P<secret>[^\s&"'<>#\\)\x00-\x1f]{6,})""",
+        lambda match: _is_filled_in(match) and (not match["vague"] or is_random(match["secret"])),
+    ),
+    Rule(
+        "authorization",
+        rf"(?i)authorization{_GAP}[:=,]|bearer[ \x1b]",
+        r"""(?i)(?:authorization[\\"' ]{0,4}[:=,]>?[\\"' \[]{0,4}(?:basic|token|apikey) +|bearer +"""
+        r"""|authorization: (?=[\w.~+/=-]{20}))(?P<secret>[\w.~+/-]{8,}+=*+)(?![(\[])""",
+        _is_credential,
+    ),
+    Rule(
+        "cookie",
+        r"(?i)cookie: ",
+        r"""(?i)cookie: [\w.-]{1,64}=(?P<secret>[^\r\n"']{16,})""",
+        lambda match: is_random(match["secret"].partition(b";")[0]) or is_random(match["secret"]),
+    ),
+    Rule(
+        "password",
+        r"--(?:password|token|api-key) |curl [^\n]*(?:-u|--user) |login [^\n]*-p |sshpass -p",
+        r"(?:--(?:password|token|api-key) +|curl .{0,512}?(?<= )(?:-u|--user) +[\"']?[^\s:]{1,128}:"
+        r"""|(?:login .{0,256}?|sshpass )(?<= )-p +)["']?(?P<secret>[^\s"'`-][^\s"'`]{5,})""",
+        _is_credential,
+    ),
+    Rule(
+        "password",
+        r"<password>",
+        r"<password>(?P<secret>[^<\s]{4,})</password>",
+        _is_filled_in,
+    ),
+    Rule(
+        "secret",
+        rf"(?i)(?:{_NAME}){_GAP}[:=]",
+        rf"""(?P<name>(?i:{_NAME}))(?:\\?["'])?(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)"""
+        + _VALUE,
+        _is_assigned_secret,
+    ),
+)
+
+
+def secret_values(environ: Mapping[str, str]) -> tuple[bytes, ...]:
+    """Values to mask wherever they appear. A plain word would take innocent text with it."""
+    values = set()
+    for name, value in environ.items():
+        if re.search(rf"(?i)(?:{_NAME}|_key)(?:$|_(?!file|path|dir|url|name|id|type|env))", name):
+            values |= set(os.fsencode(value).splitlines())
+        values |= set(re.findall(rb"://[^\s/:@]*:([^\s/]+)@", os.fsencode(value)))
+    plain = rb"[A-Za-z]{0,11}|[\d.]{0,11}|(?:[a-z]{1,9}[._-]){1,2}[a-z]{1,9}|-----.*|/[\w./-]*"
+    stripped = {value.strip()[:4096] for value in values}
+    return tuple(sorted(v for v in stripped if len(v) >= 8 and not re.fullmatch(plain, v)))

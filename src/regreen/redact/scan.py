@@ -1,0 +1,152 @@
+"""Find secrets in bytes: Hyperscan picks the lines, and Python reads only those."""
+
+import re
+import threading
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from typing import Any
+
+from regreen.redact.rules import RULES, Rule, Span, is_random, secret_group
+
+KEY_HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
+LONGEST_KEY = 32 << 10
+
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+# Shaped like some vendor's token, or just long and random: the full catalogue decides.
+_VENDOR_LIKE = (
+    rb"(?<![\w/.+-])[a-z][a-z0-9]{1,9}_(?:[a-z0-9]{1,8}_)?([A-Za-z0-9]{32,})(?![\w/+-]|\.\w)"
+)
+_KEY_LIKE = rb"(?<![\w+/-])(?![0-9a-f]{40}\b)([\w+/-]{20,})"
+_PRIVATE_KEY, _UNKNOWN_TOKEN, _FIRST_VALUE = range(len(RULES), len(RULES) + 3)
+_SCANNING = threading.Lock()  # a database has one scratch space
+
+Reader = Callable[[bytes], Iterator[Span]]
+
+
+def scan(data: bytes, values: tuple[bytes, ...], thorough: bool) -> list[Span]:
+    """Spans may overlap; those of the more specific rule come first."""
+    spans: list[Span] = []
+    for trigger, ends in sorted(_hits(data, values).items()):
+        if trigger == _PRIVATE_KEY:
+            spans += _private_keys(data)
+        elif trigger >= _FIRST_VALUE:
+            length = len(values[trigger - _FIRST_VALUE])
+            spans += (Span(end - length, end, "environment") for end in ends)
+        elif trigger == _UNKNOWN_TOKEN:
+            spans += _in_lines(data, ends, _unknown_tokens)
+        else:
+            spans += _in_lines(data, ends, partial(_by_rule, RULES[trigger]))
+    if thorough and any(is_random(word) for word in re.findall(_KEY_LIKE, data)):
+        spans += _by_catalogue(data)
+    return spans
+
+
+def _hits(data: bytes, values: tuple[bytes, ...]) -> dict[int, list[int]]:
+    hits: dict[int, list[int]] = {}
+
+    def note(trigger: int, _start: int, end: int, _flags: int, _context: object) -> None:
+        hits.setdefault(trigger, []).append(end)
+
+    with _SCANNING:
+        _database(values).scan(data, match_event_handler=note)
+    return hits
+
+
+@lru_cache(maxsize=4)
+def _database(values: tuple[bytes, ...]) -> Any:
+    import hyperscan
+
+    triggers = [
+        *(rule.trigger.encode() for rule in RULES),
+        b"PRIVATE KEY",
+        b"_[A-Za-z0-9]{32}",
+        *(b"".join(b"\\x%02x" % byte for byte in value) for value in values),
+    ]
+    database = hyperscan.Database()
+    database.compile(expressions=triggers, ids=list(range(len(triggers))))
+    return database
+
+
+def _in_lines(data: bytes, ends: list[int], read: Reader) -> Iterator[Span]:
+    line_end = 0
+    for end in ends:
+        if end <= line_end:
+            continue
+        start = data.rfind(b"\n", 0, end - 1) + 1
+        line_end = data.find(b"\n", end - 1) + 1 or len(data)
+        for span in _through_colour(data[start:line_end], read):
+            yield Span(start + span.start, start + span.end, span.kind)
+
+
+def _through_colour(text: bytes, read: Reader) -> Iterator[Span]:
+    """Read the text as a terminal shows it, and give places in the text as it is written."""
+    places, removed = [], [0]
+    for code in _COLOUR.finditer(text):
+        places.append(code.start() - removed[-1])
+        removed.append(removed[-1] + len(code[0]))
+    for start, end, kind in read(_COLOUR.sub(b"", text)):
+        before, within = bisect_right(places, start), bisect_left(places, end)
+        yield Span(start + removed[before], end + removed[within], kind)
+
+
+def _by_rule(rule: Rule, line: bytes) -> Iterator[Span]:
+    pattern, position = re.compile(rule.pattern.encode()), 0
+    while match := pattern.search(line, position):
+        start, end = match.span(secret_group(match))
+        if rule.accepts(match):
+            yield Span(start, end, rule.kind)
+            position = match.end()
+        else:  # what was turned down may hold the next name
+            position = max(start, end - 256)
+
+
+def _private_keys(data: bytes) -> Iterator[Span]:
+    headers = list(KEY_HEADER.finditer(data))
+    for header, limit in zip(headers, [*(h.start() for h in headers[1:]), len(data)], strict=False):
+        body = data[header.end() : min(limit, header.end() + LONGEST_KEY)]
+        for start, end, kind in _through_colour(body, _key_lines):
+            yield Span(header.end() + start, header.end() + end, kind)
+
+
+def _key_lines(text: bytes) -> Iterator[Span]:
+    """The Base64 of each line, whatever clock, quote or diff mark stands around it."""
+    body, footer, _ = text.partition(b"-----END")
+    # Blank out written `\n`s and diff marks, keeping every place.
+    body = re.sub(rb"\\[nr]|(?<=\n)\+", lambda mark: b" " * len(mark[0]), body)
+    last = 0
+    for run in re.finditer(rb"[A-Za-z0-9+/=]{40,}", body):
+        if body.count(b"\n", last, run.start()) > 5:
+            return
+        yield Span(*run.span(), "private-key")
+        last = run.end()
+    if last and footer and body.count(b"\n", last) <= 3:  # the short lines that end a key
+        for run in re.finditer(
+            rb"""(?<![^\s"'])[A-Za-z0-9+/=]{4,}(?=[\s"',+\\]*(?:\n|$))""", body[last:]
+        ):
+            yield Span(last + run.start(), last + run.end(), "private-key")
+
+
+def _unknown_tokens(line: bytes) -> Iterator[Span]:
+    for match in re.finditer(_VENDOR_LIKE, line):
+        token = match[0]
+        is_mixed = not match[1].islower() and not match[1].isupper() and is_random(match[1])
+        if is_mixed and not any(any(_by_rule(rule, token)) for rule in RULES):
+            for start, end, kind in _by_catalogue(token + b"\n"):
+                yield Span(match.start() + start, match.start() + end, kind)
+
+
+def _by_catalogue(data: bytes) -> Iterator[Span]:
+    """Kingfisher knows hundreds of vendors, but takes up to four seconds to start."""
+    found = {f.secret.encode(): f.rule_id for f in _catalogue().scan(data) if f.visible}
+    for secret, rule in sorted(found.items()):
+        kind = re.sub(r"[^a-z0-9]+", "-", rule.lower().partition(".")[2]).strip("-") or "secret"
+        if len(secret) >= 12 and b"\n" not in secret and b"[REDACTED:" not in secret:
+            yield from (Span(*m.span(), kind) for m in re.finditer(re.escape(secret), data))
+
+
+@cache
+def _catalogue() -> Any:
+    from kingfisher_sdk import Scanner
+
+    return Scanner(base64=False)
