@@ -1,0 +1,44 @@
+"""The lossless store of runs. The model gets little; this keeps everything."""
+
+from regreen.trace.memories import Memories, Memory
+from regreen.trace.records import (
+    ContextPackage,
+    Decision,
+    Diff,
+    Entry,
+    Event,
+    Feedback,
+    Handover,
+    Progress,
+    Record,
+    RenderedContext,
+    StoredRun,
+    Summary,
+    ToolCall,
+    Usage,
+)
+from regreen.trace.run import Run
+from regreen.trace.store import Store, UnknownRun, open_store
+
+__all__ = [
+    "ContextPackage",
+    "Decision",
+    "Diff",
+    "Entry",
+    "Event",
+    "Feedback",
+    "Handover",
+    "Memories",
+    "Memory",
+    "Progress",
+    "Record",
+    "RenderedContext",
+    "Run",
+    "Store",
+    "StoredRun",
+    "Summary",
+    "ToolCall",
+    "UnknownRun",
+    "Usage",
+    "open_store",
+]

@@ -1,0 +1,120 @@
+"""Logs, output and long texts: whole, compressed, stored once, and readable by line.
+
+Each is cut into parts that are compressed alone and know how many newlines precede them, so a
+slice unpacks only the parts that it touches.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from regreen.errors import InputError
+from regreen.trace.database import Database, Transaction
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PART_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Raw:
+    ref: str  # the SHA-256 of its bytes
+    size: int
+    lines: int
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Compressed and waiting in `spool`, so that storing it holds the write lock only briefly."""
+
+    raw: Raw
+    parts: tuple[tuple[int, int], ...]  # each one's compressed size and its count of newlines
+    spool: IO[bytes]
+
+
+def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
+    digest, size, parts, unended = hashlib.sha256(), 0, [], False
+    compressor = zstd.ZstdCompressor(level=1)
+    for part in _even_parts(chunks):
+        digest.update(part)
+        written = spool.write(compressor.compress(part, zstd.ZstdCompressor.FLUSH_FRAME))
+        parts.append((written, part.count(b"\n")))
+        size += len(part)
+        unended = not part.endswith(b"\n")
+    lines = sum(newlines for _, newlines in parts) + unended
+    return Packed(Raw(digest.hexdigest(), size, lines), tuple(parts), spool)
+
+
+def _even_parts(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    held: list[bytes] = []
+    room = PART_BYTES
+    for chunk in chunks:
+        start = 0
+        while len(chunk) - start >= room:
+            yield b"".join([*held, chunk[start : start + room]])
+            held, start, room = [], start + room, PART_BYTES
+        if start < len(chunk):
+            held.append(chunk[start:])
+            room -= len(chunk) - start
+    if held:
+        yield b"".join(held)
+
+
+def attach(tx: Transaction, run_id: str, packed: Packed) -> None:
+    raw = packed.raw
+    new = "INSERT INTO raws VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+    if tx.change(new, raw.ref, raw.size, raw.lines):
+        packed.spool.seek(0)
+        before = 0
+        for number, (size, newlines) in enumerate(packed.parts):
+            row = (raw.ref, number, before, before + newlines, packed.spool.read(size))
+            tx.change("INSERT INTO raw_parts VALUES (?, ?, ?, ?, ?)", *row)
+            before += newlines
+    tx.change("INSERT INTO run_raws VALUES (?, ?) ON CONFLICT DO NOTHING", run_id, raw.ref)
+
+
+def held_by(tx: Transaction, run_id: str) -> dict[str, Raw]:
+    sql = "SELECT ref, size, lines FROM run_raws JOIN raws USING (ref) WHERE run = ? ORDER BY ref"
+    return {row[0]: Raw(*row) for row in tx.rows(sql, run_id)}
+
+
+def whole(tx: Transaction, ref: str) -> bytes:
+    rows = tx.rows("SELECT data FROM raw_parts WHERE ref = ? ORDER BY part", ref)
+    return b"".join(zstd.decompress(data) for (data,) in rows)
+
+
+def stream(database: Database, ref: str, first: int, last: int) -> Iterator[bytes]:
+    """The bytes of lines `first` to `last`, a part at a time. No transaction spans a `yield`."""
+    with database.transaction() as tx:
+        touched = tx.rows(
+            "SELECT part, newlines_before, newlines_through FROM raw_parts"
+            " WHERE ref = ? AND newlines_through >= ? AND newlines_before < ? ORDER BY part",
+            *(ref, first - 1, last),
+        )
+    for part, before, through in touched:
+        with database.transaction() as tx:
+            row = tx.row("SELECT data FROM raw_parts WHERE ref = ? AND part = ?", ref, part)
+        if row is None:
+            raise gone(ref)
+        data = zstd.decompress(row[0])
+        end = _after_newlines(data, last - before) if through >= last else len(data)
+        yield data[_after_newlines(data, first - 1 - before) : end]
+
+
+def _after_newlines(data: bytes, count: int) -> int:
+    return len(data) - len(data.split(b"\n", count)[-1]) if count > 0 else 0
+
+
+def gone(ref: str) -> InputError:
+    return InputError(f"the run holds no raw output {ref}: see 'regreen runs show ID --json'")
+
+
+def drop_unheld(tx: Transaction, refs: Iterable[str]) -> None:
+    for ref in refs:
+        sql = "DELETE FROM raws WHERE ref = ? AND NOT EXISTS (SELECT 1 FROM run_raws WHERE ref = ?)"
+        tx.change(sql, ref, ref)

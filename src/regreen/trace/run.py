@@ -1,0 +1,95 @@
+"""Writing one run. Every call commits, so a run that is killed stays readable."""
+
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from regreen.errors import InputError
+from regreen.trace import bodies, raws
+from regreen.trace.database import Database, Transaction
+from regreen.trace.records import Feedback, Handover, Json, Record, ToolCall
+
+UNFINISHED = "unfinished"
+_HEADLINE_CHARACTERS = 300
+
+
+class Run:
+    """May be used from several threads at once."""
+
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self.id = run_id
+
+    def add(self, *records: Record) -> None:
+        """Several records given together cost one transaction."""
+        now = time.time()
+        with self._database.transaction("write") as tx:
+            append(tx, self.id, [(now, record) for record in records])
+            for record in records:
+                _summarise(tx, self.id, record, now)
+
+    def keep(self, chunks: Iterable[bytes]) -> str:
+        """Store a log or an output of any size, and return its raw reference."""
+        with tempfile.SpooledTemporaryFile(4 * raws.PART_BYTES) as spool:
+            packed = raws.pack(chunks, spool)
+            with self._database.transaction("write") as tx:
+                _advance(tx, self.id, 0)
+                raws.attach(tx, self.id, packed)
+        return packed.raw.ref
+
+    def finish(self, result: Json) -> None:
+        """`result` is the command's JSON, or `{"error": message}`."""
+        outcome = result.get("outcome") or ("error" if "error" in result else "done")
+        if outcome == "done" and "brief" in result:
+            outcome = "retry" if result.get("retry") else "explained"
+        with self._database.transaction("write") as tx:
+            set_result(tx, self.id, result)
+            sql = "UPDATE runs SET outcome = ?, seconds = ? - started WHERE id = ?"
+            tx.change(sql, outcome, time.time(), self.id)
+            _describe(tx, self.id, result)
+
+    def reopen(self) -> None:
+        """Mark a stopped run as going on. Its result stays readable until `finish` replaces it."""
+        with self._database.transaction("write") as tx:
+            tx.change("UPDATE runs SET outcome = ? WHERE id = ?", UNFINISHED, self.id)
+
+
+def append(tx: Transaction, run_id: str, timed: Sequence[tuple[float, Record]]) -> None:
+    first = _advance(tx, run_id, len(timed))
+    dumped = bodies.dump(tx, run_id, [asdict(record) for _, record in timed])
+    for seq, ((at, record), body) in enumerate(zip(timed, dumped, strict=True), start=first):
+        tx.change("INSERT INTO records VALUES (?, ?, ?, ?, ?)", run_id, seq, at, record.type, body)
+
+
+def set_result(tx: Transaction, run_id: str, result: Json) -> None:
+    _advance(tx, run_id, 0)
+    sql = "INSERT INTO results VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET body = excluded.body"
+    tx.change(sql, run_id, *bodies.dump(tx, run_id, [result]))
+
+
+def _advance(tx: Transaction, run_id: str, count: int) -> int:
+    """Lock the run, and reserve `count` record numbers starting at the one returned."""
+    if not tx.change("UPDATE runs SET last_seq = last_seq + ? WHERE id = ?", count, run_id):
+        raise InputError(f"run {run_id} was deleted while it ran: start it again")
+    return int(tx.row("SELECT last_seq FROM runs WHERE id = ?", run_id)[0]) - count + 1
+
+
+def _summarise(tx: Transaction, run_id: str, record: Record, now: float) -> None:
+    """Keep the run's line in the history current, so that listing never reads records."""
+    if not isinstance(record, Feedback):
+        sql = "UPDATE runs SET seconds = ? - started WHERE id = ? AND outcome = ?"
+        tx.change(sql, now, run_id, UNFINISHED)
+    if isinstance(record, ToolCall) and (usage := record.usage):
+        sql = "UPDATE runs SET tokens = tokens + ?, cost = cost + ? WHERE id = ?"
+        tx.change(sql, usage.input_tokens + usage.output_tokens, usage.cost or 0.0, run_id)
+    if isinstance(record, Handover) and isinstance(evidence := record.data.get("evidence"), dict):
+        _describe(tx, run_id, evidence)
+
+
+def _describe(tx: Transaction, run_id: str, evidence: Json) -> None:
+    """The first failure that a run meets names it."""
+    if failures := evidence.get("failures"):
+        headline = " ".join(failures[0].get("message", "").split())[:_HEADLINE_CHARACTERS]
+        sql = "UPDATE runs SET category = ?, headline = ? WHERE id = ? AND category = ''"
+        tx.change(sql, evidence.get("category") or "", headline, run_id)

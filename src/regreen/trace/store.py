@@ -1,0 +1,229 @@
+"""The store as one tenant sees it, or as the operator does."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, fields
+from typing import Any
+
+from regreen.errors import InputError
+from regreen.trace import bodies, raws
+from regreen.trace.database import Database, Transaction, open_database
+from regreen.trace.memories import Memories
+from regreen.trace.records import Entry, StoredRun, Summary, decode
+from regreen.trace.run import Run, append, set_result
+
+DAY = 24 * 60 * 60
+MAX_SLICE_BYTES = 4 * 1024 * 1024
+_NO_END = 2**62
+_COLUMNS = ", ".join(column.name for column in fields(Summary))
+_SEARCHED = " || ' ' || ".join(
+    ("id", "kind", "goal", "repository", "outcome", "category", "headline")
+)
+_RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")  # safe in a URL and as a file's name
+_MAX_SEARCH_WORDS = 20
+
+Condition = tuple[str, object]  # SQL with one placeholder, and its value
+
+
+class UnknownRun(InputError):
+    """Also another tenant's run: the two must look the same."""
+
+
+def open_store(tenant: str | None = None, url: str | None = None) -> "Store":
+    """With no tenant: the operator's view, which holds every tenant's runs."""
+    return Store(open_database(url or os.environ.get("REGREEN_DATABASE_URL")), tenant)
+
+
+class Store:
+    """May be used from several threads at once."""
+
+    def __init__(self, database: Database, tenant: str | None) -> None:
+        self._database = database
+        self.tenant = tenant
+        self.memories = Memories(database, tenant or "")
+
+    def for_tenant(self, tenant: str) -> "Store":
+        """One tenant's view, on the same connections."""
+        if self.tenant not in (None, tenant):
+            raise ValueError("only the operator's store leads to another tenant's")
+        return Store(self._database, tenant)
+
+    def start(self, kind: str, goal: str, repository: str | None, id: str | None = None) -> Run:
+        """Starting an `id` again goes on with that run, so a redelivered job makes no second."""
+        run_id = _checked_id(id or os.urandom(6).hex())
+        with self._database.transaction("write") as tx:
+            tx.change(
+                "INSERT INTO runs (id, tenant, kind, goal, repository, started)"
+                " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                *(run_id, self.tenant or "", kind, goal, repository or "", time.time()),
+            )
+            self._summary(tx, run_id)
+        return Run(self._database, run_id)
+
+    def resume(self, id: str) -> Run:
+        """A stored run, to write more to."""
+        return Run(self._database, self.summary(id).id)
+
+    def find(self, name: str) -> str:
+        """The id that a person means: a whole one, the start of one, or `last`."""
+        if name == "last":
+            found = self.list(limit=1)
+        else:
+            prefix = ("id LIKE ? ESCAPE '!'", f"{_literal(name)}%")
+            found = self._select([("id = ?", name)], 1) or self._select([prefix], 2)
+        if not found or not name:
+            raise _unknown(name)
+        if len(found) > 1:
+            raise InputError(f"several runs start with {name!r}: give more of the id")
+        return found[0].id
+
+    def summary(self, id: str) -> Summary:
+        with self._database.transaction() as tx:
+            return self._summary(tx, id)
+
+    def load(self, id: str, after: int = 0) -> StoredRun:
+        """With `after`, only the entries whose `seq` is higher: what a watcher has yet to see."""
+        with self._database.transaction() as tx:
+            summary = self._summary(tx, id)
+            sql = "SELECT seq, at, type, body FROM records WHERE run = ? AND seq > ? ORDER BY seq"
+            rows = tx.rows(sql, id, after)
+            rows_and_result = [*rows, *tx.rows("SELECT body FROM results WHERE run = ?", id)]
+            loaded = bodies.load(tx, [row[-1] for row in rows_and_result])
+        entries = tuple(
+            Entry(seq, at, decode(type_name, body))
+            for (seq, at, type_name, _), body in zip(rows, loaded, strict=False)
+        )
+        return StoredRun(summary, entries, loaded[-1] if len(loaded) > len(rows) else None)
+
+    def list(
+        self,
+        search: str = "",
+        *,
+        repository: str | None = None,
+        outcome: str | None = None,
+        since: float | None = None,
+        limit: int | None = 50,
+        offset: int = 0,
+    ) -> tuple[Summary, ...]:
+        """Newest first. Each word of `search` must occur somewhere in the run's summary."""
+        conditions = _filters(search, repository, outcome, since)
+        return self._select(conditions, _NO_END if limit is None else limit, offset)
+
+    def daily(self, search: str = "", *, since: float) -> Sequence[Any]:
+        """Rows of (days after `since`, outcome, runs, seconds, tokens, cost)."""
+        where, values = self._where(_filters(search, None, None, since))
+        with self._database.transaction() as tx:
+            return tx.rows(
+                f"SELECT CAST(ROUND((started - ?) / {DAY} - 0.499999999) AS INTEGER), outcome,"
+                " COUNT(*), SUM(seconds), CAST(SUM(tokens) AS BIGINT), SUM(cost)"
+                f" FROM runs WHERE {where} GROUP BY 1, 2",
+                *(since, *values),
+            )
+
+    def raws(self, id: str) -> dict[str, raws.Raw]:
+        """The size and line count of all that the run has kept, by reference."""
+        with self._database.transaction() as tx:
+            return raws.held_by(tx, self._summary(tx, id).id)
+
+    def read(self, id: str, ref: str, first: int = 1, last: int = _NO_END) -> Iterator[bytes]:
+        """A kept log's exact bytes, in pieces. Lines count from 1 and end at LF."""
+        if ref not in self.raws(id):
+            raise raws.gone(ref)
+        first, last = min(max(first, 1), _NO_END), min(max(last, 0), _NO_END)
+        return raws.stream(self._database, ref, first, last if last >= first else 0)
+
+    def slice(self, id: str, ref: str, first: int, last: int) -> bytes:
+        """Lines `first` to `last` of a kept log, cut off at MAX_SLICE_BYTES."""
+        held = bytearray()
+        for piece in self.read(id, ref, first, last):
+            held += piece
+            if len(held) >= MAX_SLICE_BYTES:
+                break
+        return bytes(held[:MAX_SLICE_BYTES])
+
+    def restore(self, run: StoredRun, kept: Sequence[raws.Packed]) -> None:
+        """Store an exported run as this tenant's: all of it or nothing."""
+        run_id, _, *rest = astuple(run.summary)
+        row = (_checked_id(run_id), self.tenant or "", *rest)
+        marks = ", ".join("?" * len(row))
+        with self._database.transaction("exclusive") as tx:
+            sql = f"INSERT INTO runs ({_COLUMNS}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+            if not tx.change(sql, *row):
+                raise InputError(f"run {run_id} is already stored: delete it to import it again")
+            for packed in kept:
+                raws.attach(tx, run_id, packed)
+            append(tx, run_id, [(entry.at, entry.record) for entry in run.entries])
+            if run.result is not None:
+                set_result(tx, run_id, run.result)
+
+    def delete(self, *ids: str) -> None:
+        """Remove runs, what was learnt from them, and every raw that no other run holds."""
+        with self._database.transaction("exclusive") as tx:
+            _delete(tx, [self._summary(tx, run_id).id for run_id in ids])
+        self._database.scrub()
+
+    def expire(self, days: float, repository: str | None = None) -> int:
+        """Delete the runs, of one repository or all, idle for `days`. Returns how many."""
+        idle = ("started + seconds < ?", time.time() - days * DAY)
+        where, values = self._where([idle, *_filters("", repository, None, None)])
+        with self._database.transaction("exclusive") as tx:
+            ids = [row[0] for row in tx.rows(f"SELECT id FROM runs WHERE {where}", *values)]
+            _delete(tx, ids)
+        if ids:
+            self._database.scrub()
+        return len(ids)
+
+    def _summary(self, tx: Transaction, run_id: str) -> Summary:
+        where, values = self._where([("id = ?", run_id)])
+        if row := tx.row(f"SELECT {_COLUMNS} FROM runs WHERE {where}", *values):
+            return Summary(*row)
+        raise _unknown(run_id)
+
+    def _select(
+        self, conditions: Sequence[Condition], limit: int, offset: int = 0
+    ) -> tuple[Summary, ...]:
+        where, values = self._where(conditions)
+        sql = f"SELECT {_COLUMNS} FROM runs WHERE {where} ORDER BY started DESC LIMIT ? OFFSET ?"
+        with self._database.transaction() as tx:
+            rows = tx.rows(sql, *values, min(limit, _NO_END), min(offset, _NO_END))
+        return tuple(Summary(*row) for row in rows)
+
+    def _where(self, conditions: Sequence[Condition]) -> tuple[str, Sequence[object]]:
+        """Every query of `runs` goes through here, which is what keeps tenants apart."""
+        if self.tenant is not None:
+            conditions = [("tenant = ?", self.tenant), *conditions]
+        return " AND ".join(sql for sql, _ in conditions) or "TRUE", [v for _, v in conditions]
+
+
+def _filters(
+    search: str, repository: str | None, outcome: str | None, since: float | None
+) -> list[Condition]:
+    given = {"repository = ?": repository, "outcome = ?": outcome, "started >= ?": since}
+    contains = f"LOWER({_SEARCHED}) LIKE LOWER(?) ESCAPE '!'"
+    return [
+        *((sql, value) for sql, value in given.items() if value is not None),
+        *((contains, f"%{_literal(word)}%") for word in search.split()[:_MAX_SEARCH_WORDS]),
+    ]
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[!%_]", r"!\g<0>", text[:1000])
+
+
+def _delete(tx: Transaction, ids: Sequence[str]) -> None:
+    refs = {ref for run_id in ids for ref in raws.held_by(tx, run_id)}
+    for run_id in ids:
+        tx.change("DELETE FROM runs WHERE id = ?", run_id)
+    raws.drop_unheld(tx, refs)
+
+
+def _checked_id(run_id: str) -> str:
+    if not _RUN_ID.fullmatch(run_id):
+        raise InputError(f"{run_id!r} is no run id: use up to 128 letters, digits, '.', '_' or '-'")
+    return run_id
+
+
+def _unknown(name: str) -> UnknownRun:
+    return UnknownRun(f"no stored run is called {name!r}: see 'regreen runs list'")
