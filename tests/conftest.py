@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.model_server import model_server
 from tests.support import NODE_MODULES, new_project
 
 IN_CI = bool(os.environ.get("CI"))
@@ -81,3 +82,15 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return new_project(tmp_path / "project")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model, which every provider's address variable points at."""
+    with model_server() as server:
+        for variable in ("ANTHROPIC", "OPENAI", "OPENROUTER", "GOOGLE_GEMINI"):
+            monkeypatch.setenv(f"{variable}_BASE_URL", server.url)
+        for variable in ("ANTHROPIC", "OPENAI", "OPENROUTER", "GEMINI"):
+            monkeypatch.setenv(f"{variable}_API_KEY", f"key-of-{variable}")
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        yield server
