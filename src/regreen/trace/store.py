@@ -11,6 +11,7 @@ from regreen.errors import InputError
 from regreen.trace import bodies, raws
 from regreen.trace.database import Database, Transaction, open_database
 from regreen.trace.memories import Memories
+from regreen.trace.raws import Packed, Raw
 from regreen.trace.records import Entry, StoredRun, Summary, decode
 from regreen.trace.run import Run, append, set_result
 
@@ -122,7 +123,7 @@ class Store:
                 *(since, *values),
             )
 
-    def raws(self, id: str) -> dict[str, raws.Raw]:
+    def raws(self, id: str) -> dict[str, Raw]:
         """The size and line count of all that the run has kept, by reference."""
         with self._database.transaction() as tx:
             return raws.held_by(tx, self._summary(tx, id).id)
@@ -143,7 +144,7 @@ class Store:
                 break
         return bytes(held[:MAX_SLICE_BYTES])
 
-    def restore(self, run: StoredRun, kept: Sequence[raws.Packed]) -> None:
+    def restore(self, run: StoredRun, kept: Sequence[Packed]) -> None:
         """Store an exported run as this tenant's: all of it or nothing."""
         run_id, _, *rest = astuple(run.summary)
         row = (_checked_id(run_id), self.tenant or "", *rest)
