@@ -2,13 +2,13 @@
 
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 
 from regreen.errors import InputError
-from regreen.trace import bodies, raws
+from regreen.trace import bodies, raws, telemetry
 from regreen.trace.database import Database, Transaction
-from regreen.trace.records import Feedback, Handover, Json, Record, ToolCall
+from regreen.trace.records import Feedback, Handover, Json, Record, StoredRun, ToolCall
 
 UNFINISHED = "unfinished"
 _HEADLINE_CHARACTERS = 300
@@ -17,8 +17,11 @@ _HEADLINE_CHARACTERS = 300
 class Run:
     """May be used from several threads at once."""
 
-    def __init__(self, database: Database, run_id: str) -> None:
+    def __init__(
+        self, database: Database, run_id: str, load: Callable[[str, int], StoredRun]
+    ) -> None:
         self._database = database
+        self._load = load
         self.id = run_id
 
     def add(self, *records: Record) -> None:
@@ -44,10 +47,14 @@ class Run:
         if outcome == "done" and "brief" in result:
             outcome = "retry" if result.get("retry") else "explained"
         with self._database.transaction("write") as tx:
+            earlier = tx.row("SELECT last_seq FROM results WHERE run = ?", self.id)
             set_result(tx, self.id, result)
             sql = "UPDATE runs SET outcome = ?, seconds = ? - started WHERE id = ?"
             tx.change(sql, outcome, time.time(), self.id)
             _describe(tx, self.id, result)
+        if telemetry.is_configured():
+            # A resumed run has already sent what came before its first result.
+            telemetry.export(self._load(self.id, earlier[0] if earlier else 0))
 
     def reopen(self) -> None:
         """Mark a stopped run as going on. Its result stays readable until `finish` replaces it."""
@@ -63,9 +70,10 @@ def append(tx: Transaction, run_id: str, timed: Sequence[tuple[float, Record]]) 
 
 
 def set_result(tx: Transaction, run_id: str, result: Json) -> None:
-    _advance(tx, run_id, 0)
-    sql = "INSERT INTO results VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET body = excluded.body"
-    tx.change(sql, run_id, *bodies.dump(tx, run_id, [result]))
+    last_seq = _advance(tx, run_id, 0) - 1
+    tx.change("DELETE FROM results WHERE run = ?", run_id)
+    (body,) = bodies.dump(tx, run_id, [result])
+    tx.change("INSERT INTO results VALUES (?, ?, ?)", run_id, last_seq, body)
 
 
 def _advance(tx: Transaction, run_id: str, count: int) -> int:

@@ -61,11 +61,11 @@ class Store:
                 *(run_id, self.tenant or "", kind, goal, repository or "", time.time()),
             )
             self._summary(tx, run_id)
-        return Run(self._database, run_id)
+        return Run(self._database, run_id, self.load)
 
     def resume(self, id: str) -> Run:
         """A stored run, to write more to."""
-        return Run(self._database, self.summary(id).id)
+        return Run(self._database, self.summary(id).id, self.load)
 
     def find(self, name: str) -> str:
         """The id that a person means: a whole one, the start of one, or `last`."""

@@ -19,6 +19,7 @@ CREATE INDEX runs_by_tenant ON runs (tenant, started);
 
 CREATE TABLE results (
     run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    last_seq INTEGER NOT NULL,
     body TEXT NOT NULL
 );
 
