@@ -1,0 +1,110 @@
+"""A patch as constraints see it: two sets of files and the lines in which they differ."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from regreen.evidence import FileChange
+from regreen.repo.trees import Tree
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Files:
+    """One side of a patch."""
+
+    paths: Collection[str]
+    read: Callable[[str], bytes | None]
+    _texts: dict[str, str] = field(default_factory=dict)
+
+    def text(self, path: str) -> str:
+        """Empty where the file does not exist."""
+        if path not in self._texts:
+            self._texts[path] = _decode(self.read(path))
+        return self._texts[path]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One changed file. A line that only moved within it is neither added nor removed."""
+
+    path: str
+    before: str
+    after: str
+    created: bool
+    deleted: bool
+
+    @cached_property
+    def added(self) -> list[Line]:
+        return _lines_only_in(self.after, self.before)
+
+    @cached_property
+    def removed(self) -> list[Line]:
+        return _lines_only_in(self.before, self.after)
+
+    @property
+    def first_line(self) -> int:
+        return (self.added or self.removed or [Line(1, "")])[0].number
+
+    @property
+    def is_binary(self) -> bool:
+        return "\0" in self.before or "\0" in self.after
+
+    def line_of(self, *words: str) -> int:
+        """Where to point for a change that involves the first of `words` that can be found."""
+        for lines in (self.added, self.removed):
+            for word in filter(None, words):
+                for line in lines:
+                    if word in line.text:
+                        return line.number
+        return self.first_line
+
+
+@dataclass(frozen=True)
+class Patch:
+    before: Files
+    after: Files
+    edits: tuple[Edit, ...]
+
+    @classmethod
+    def between(cls, before: Tree, after: Tree) -> "Patch":
+        sides = Files(before.entries, before.read), Files(after.entries, after.read)
+        return cls.of(*sides, before.changes(after))
+
+    @classmethod
+    def of(cls, before: Files, after: Files, changes: Sequence[FileChange]) -> "Patch":
+        edits = []
+        for change in changes:
+            old = before._texts[change.path] = _decode(change.before)
+            new = after._texts[change.path] = _decode(change.after)
+            edits.append(Edit(change.path, old, new, change.before is None, change.after is None))
+        return cls(before, after, tuple(edits))
+
+    def where(self, chosen: Callable[[str], bool]) -> list[Edit]:
+        return [edit for edit in self.edits if chosen(edit.path)]
+
+
+def _decode(content: bytes | None) -> str:
+    return (content or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _lines_only_in(text: str, other: str) -> list[Line]:
+    """Linear where a diff is not. The common ends go first, so that numbers point at the edit."""
+    lines, others = text.split("\n"), other.split("\n")
+    start, limit = 0, min(len(lines), len(others))
+    while start < limit and lines[start] == others[start]:
+        start += 1
+    while min(len(lines), len(others)) > start and lines[-1] == others[-1]:
+        del lines[-1], others[-1]
+    spare, found = Counter(others[start:]), []
+    for number, line in enumerate(lines[start:], start + 1):
+        spare[line] -= 1
+        if spare[line] < 0 and line.strip():
+            found.append(Line(number, line))
+    return found
