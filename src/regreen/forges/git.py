@@ -1,0 +1,100 @@
+"""Git's side of a forge: fetching and pushing, with the token in neither argv nor a file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from regreen import process
+from regreen.errors import ServiceError
+from regreen.forges.access import Host
+from regreen.forges.records import Project
+
+_QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false")
+# Git asks a helper again after a redirect, so unlike a header this cannot follow one elsewhere.
+_HELPER = '!f() { echo username=x-access-token; echo "password=$REGREEN_GIT_TOKEN"; }; f'
+_SECONDS = 1800
+
+_REMEDIES = {
+    "create or update workflow": "a change to a workflow needs a token with the 'workflow' scope",
+    "stale info": "someone pushed to regreen's branch meanwhile; try again",
+    "signature": "the branch takes only signed commits; set commit.gpgSign, or use an App's token",
+    "403": "use a token that may write to the repository ('contents: write')",
+    "hook declined": "allow pushes to regreen/* in the repository's rules",
+}
+
+
+class GitFailure(ServiceError):
+    pass
+
+
+@dataclass(frozen=True)
+class Remote:
+    project: Project
+    host: Host
+    personal: bool
+
+    @property
+    def url(self) -> str:
+        return f"{self.project.url}.git"
+
+    def git(
+        self, cwd: Path, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> str:
+        config = [word for setting in (*_QUIET, *self._login()) for word in ("-c", setting)]
+        environment = {**self._environment(), **(env or {})}
+        done = process.run(
+            ["git", *config, *words], cwd=cwd, env=environment, stdin=stdin, timeout=_SECONDS
+        )
+        if done.exit_code:
+            said = " ".join(done.stderr.decode(errors="replace").split())[-400:] or "no answer"
+            raise GitFailure(
+                f"git {words[0]} failed for {self.project.url} ({said}): {self._remedy(said)}"
+            )
+        return done.stdout.decode(errors="replace").strip()
+
+    def ask(self, cwd: Path, *words: str) -> str | None:
+        """A question to which git's failure is the answer no."""
+        try:
+            return self.git(cwd, *words)
+        except GitFailure:
+            return None
+
+    def has(self, root: Path, commit: str) -> bool:
+        return self.ask(root, "cat-file", "-e", "--end-of-options", f"{commit}^{{commit}}") == ""
+
+    def fetch(self, root: Path, *wanted: str, source: str | None = None, depth: int = 0) -> None:
+        """Objects only: no branch, tag or FETCH_HEAD of `root` moves unless `wanted` says so."""
+        options = ["-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+        options += ["--refmap=", *([f"--depth={depth}"] if depth else [])]
+        self.git(root, "fetch", *options, "--", source or self.url, *wanted)
+
+    def tips(self, cwd: Path, *branches: str, source: str | None = None) -> dict[str, str]:
+        """The commit at each of the branches that exists."""
+        names = {f"refs/heads/{branch}": branch for branch in branches}
+        rows = self.git(cwd, "ls-remote", "--", source or self.url, *names).splitlines()
+        pairs = (row.split("\t") for row in rows)
+        return {names[ref]: commit for commit, ref in pairs if ref in names}
+
+    def _login(self) -> tuple[str, ...]:
+        if not self.host.token:
+            return ()
+        # The empty value keeps the user's own helpers from saving the token.
+        key = f"credential.{self.host.server}.helper"
+        return f"{key}=", f"{key}={_HELPER}"
+
+    def _environment(self) -> dict[str, str]:
+        env = process.user_environment()
+        env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"}
+        if self.host.token:
+            env["REGREEN_GIT_TOKEN"] = self.host.token
+        if not self.personal:  # a tenant must not borrow the operator's logins or signing key
+            env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
+            env |= {"GIT_CONFIG_COUNT": "0", "GIT_ASKPASS": ""}
+        return env
+
+    def _remedy(self, said: str) -> str:
+        if "could not read Username" in said or "Authentication failed" in said:
+            return self.host.token_advice
+        known = (remedy for sign, remedy in _REMEDIES.items() if sign in said)
+        return next(known, "check the network and the token's rights, then try again")

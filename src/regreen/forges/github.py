@@ -1,0 +1,163 @@
+"""GitHub Actions: runs, jobs, logs, annotations and artifacts."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from regreen.forges.api import Api, Json
+from regreen.forges.artifacts import MAX_ARTIFACT_BYTES, artifacts_of, xml_files
+from regreen.forges.github_pulls import GitHubPulls, status_of
+from regreen.forges.records import Annotation, Job, Project, PullRequest, Run, Status
+from regreen.forges.refusals import ForgeError
+
+_FAIL_FAST_SECONDS = 120  # a job cancelled this soon after another failed was cancelled for it
+_TIMEOUT = "exceeded the maximum execution time"
+_RUNNER_FAULT = re.compile(
+    "lost communication with the server|runner has received a shutdown signal"
+    "|was not acquired by Runner|Actions has encountered an internal error"
+)
+_FILTERS: dict[Status | None, str] = {"red": "failure", "green": "success"}
+
+
+def headers(token: str | None) -> dict[str, str]:
+    fixed = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+    return fixed | ({"Authorization": f"Bearer {token}"} if token else {})
+
+
+def adapters(api: Api, project: Project) -> tuple[GitHubPulls, "GitHubRuns"]:
+    return GitHubPulls(api, project), GitHubRuns(api, f"/repos/{project.path}")
+
+
+@dataclass(frozen=True)
+class GitHubRuns:
+    api: Api
+    root: str
+
+    def run(self, run_id: int, attempt: int | None = None) -> Run:
+        pinned = f"/attempts/{attempt}" if attempt else ""
+        return _run(self.api.get(f"{self.root}/actions/runs/{run_id}{pinned}"))
+
+    def run_of_job(self, job_id: int) -> Run:
+        job = self.api.get(f"{self.root}/actions/jobs/{job_id}")
+        return self.run(job["run_id"], job.get("run_attempt"))
+
+    def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
+        scope = f"/workflows/{like.workflow_id}" if like else ""
+        return self._list(scope, branch=branch, status=_FILTERS.get(status))
+
+    def of_pull_request(self, pull: PullRequest) -> list[Run]:
+        runs = self._list("", head_sha=pull.head) or self._list("", branch=pull.branch)
+        own = (run for run in runs if (run.branch, run.fork) == (pull.branch, pull.fork))
+        return [replace(run, pull_request=pull.number) for run in own]
+
+    def _list(self, scope: str, **query: object) -> list[Run]:
+        page = self.api.get(f"{self.root}/actions{scope}/runs", per_page=100, **query)
+        return sorted(map(_run, page["workflow_runs"]), key=lambda run: -run.id)
+
+    def jobs(self, run: Run) -> list[Job]:
+        rows = list(self.api.pages(f"{self.root}/actions/runs/{run.id}/jobs", "jobs", filter="all"))
+        failed_at = [_ended(row) for row in rows if row["conclusion"] == "failure"]
+        jobs = []
+        for row in rows:
+            job = _job(row, run.attempt)
+            if job.status == "cancelled" and not job.superseded and row.get("steps"):
+                since = (_ended(row) - moment for moment in failed_at)
+                if not any(0 <= seconds <= _FAIL_FAST_SECONDS for seconds in since):
+                    job = self._with_ending(job)
+            elif job.status == "red" and not job.superseded and job.step is None:
+                job = self._with_ending(job)
+            jobs.append(job)
+        return jobs
+
+    def _with_ending(self, job: Job) -> Job:
+        """Only an annotation tells a time-out from a cancel, or a lost runner from a failure."""
+        for note in self.annotations(job):
+            if _TIMEOUT in note.message:
+                return replace(job, status="red", timeout=note.message)
+            if job.status == "red" and _RUNNER_FAULT.search(note.message):
+                return replace(job, fault=note.message)
+        return job
+
+    def save_log(self, job: Job, into: Path) -> None:
+        path = f"{self.root}/actions/jobs/{job.id}/logs"
+        try:
+            self.api.download(path, into)
+        except ForgeError as error:
+            if error.status != 404 or job.step is None:
+                raise
+            time.sleep(2)  # a log is missing for a moment after its job ends
+            self.api.download(path, into)
+
+    def annotations(self, job: Job) -> list[Annotation]:
+        try:
+            rows = list(self.api.pages(f"{self.root}/check-runs/{job.id}/annotations"))
+        except ForgeError as error:
+            if error.status in (403, 404):  # 'checks: read' is not worth failing for
+                return []
+            raise
+        return [_annotation(row) for row in rows if row["annotation_level"] == "failure"]
+
+    def reports(self, run: Run, job: Job, others: Sequence[Job], scratch: Path) -> Iterator[bytes]:
+        rows = self.api.pages(f"{self.root}/actions/runs/{run.id}/artifacts", "artifacts")
+        usable = {
+            row["name"]: row["id"]
+            for row in sorted(rows, key=lambda row: row["id"])
+            if not row["expired"] and row["size_in_bytes"] <= MAX_ARTIFACT_BYTES
+        }
+        for name in artifacts_of(job.name, [other.name for other in others], list(usable)):
+            path = f"{self.root}/actions/artifacts/{usable[name]}/zip"
+            self.api.download(path, scratch, MAX_ARTIFACT_BYTES)
+            yield from xml_files(scratch)
+
+    def rerun(self, run_id: int) -> None:
+        self.api.send("POST", f"{self.root}/actions/runs/{run_id}/rerun-failed-jobs")
+
+
+def _run(row: Json) -> Run:
+    home, source = row["repository"], row.get("head_repository") or {}
+    # The list also holds other repositories' requests that happen to start from this branch.
+    pulls = [p for p in row.get("pull_requests") or () if p["base"]["repo"]["id"] == home["id"]]
+    return Run(
+        id=row["id"],
+        url=row["html_url"],
+        status=status_of(row),
+        workflow=row.get("name") or row["path"],
+        workflow_id=str(row["workflow_id"]),
+        workflow_path=row["path"].partition("@")[0],
+        event=row["event"],
+        branch=row["head_branch"] or "",
+        head=row["head_sha"],
+        attempt=row.get("run_attempt") or 1,
+        pull_request=pulls[0]["number"] if pulls else None,
+        fork=None if source.get("id") == home["id"] else source.get("full_name", "a deleted fork"),
+        on_merge=row["event"].startswith("pull_request"),
+    )
+
+
+def _job(row: Json, current_attempt: int) -> Job:
+    steps = row.get("steps") or ()
+    failed = (step["name"] for step in steps if step["conclusion"] in ("failure", "timed_out"))
+    attempt = row.get("run_attempt") or 1
+    return Job(
+        id=row["id"],
+        name=row["name"],
+        url=row["html_url"] or "",
+        status=status_of(row),
+        attempt=attempt,
+        superseded=attempt != current_attempt,
+        step=next(failed, None),
+        timeout="The job ran out of time." if row["conclusion"] == "timed_out" else "",
+    )
+
+
+def _annotation(row: Json) -> Annotation:
+    if row["path"] == ".github":  # the runner's way to say that it belongs to no file
+        return Annotation(row["message"] or "")
+    return Annotation(row["message"] or "", row["path"], row["start_line"])
+
+
+def _ended(row: Json) -> float:
+    return datetime.fromisoformat(row["completed_at"] or row["started_at"]).timestamp()

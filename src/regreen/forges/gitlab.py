@@ -1,0 +1,162 @@
+"""GitLab CI: pipelines, their child pipelines, jobs, traces and test reports."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from regreen.forges.api import Api, Json
+from regreen.forges.gitlab_pulls import GitLabPulls, status_of
+from regreen.forges.records import Annotation, Job, Project, PullRequest, Run, Status
+
+_MERGE_REQUEST_REF = re.compile(r"refs/merge-requests/(\d+)/(head|merge|train)")
+_RUNNER_FAULT = re.compile(
+    "runner_|stuck_|no_updates_|server_timeout_|api_failure|scheduler_failure|data_integrity"
+)
+_FILTERS: dict[Status | None, str] = {"red": "failed", "green": "success"}
+_MAX_DEPTH = 3  # of downstream pipelines
+
+
+def headers(token: str | None) -> dict[str, str]:
+    return {"PRIVATE-TOKEN": token} if token else {}
+
+
+def adapters(api: Api, project: Project) -> tuple[GitLabPulls, "GitLabRuns"]:
+    pulls = GitLabPulls(api, project, f"/projects/{quote(project.path, safe='')}")
+    return pulls, GitLabRuns(api, pulls.root, pulls)
+
+
+@dataclass(frozen=True)
+class GitLabRuns:
+    api: Api
+    root: str
+    pulls: GitLabPulls
+    _known: dict[int, PullRequest] = field(default_factory=dict)
+    _in_forks: dict[int, str] = field(default_factory=dict)  # a pipeline's project, if not this
+
+    def run(self, run_id: int, attempt: int | None = None) -> Run:
+        run = _run(self.api.get(self._pipeline(run_id)))
+        if run.pull_request and run.pull_request not in self._known:
+            self._known[run.pull_request] = self.pulls.pull(run.pull_request)
+        return self._named(run)
+
+    def _pipeline(self, run_id: int) -> str:
+        return f"{self._root_of(self._in_forks.get(run_id))}/pipelines/{run_id}"
+
+    def _named(self, run: Run) -> Run:
+        """A merge request's pipeline names neither its branch nor whose that is."""
+        pull = self._known.get(run.pull_request or 0)
+        return replace(run, branch=pull.branch, fork=pull.fork) if pull else run
+
+    def run_of_job(self, job_id: int) -> Run:
+        return self.run(self.api.get(f"{self.root}/jobs/{job_id}")["pipeline"]["id"])
+
+    def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
+        query = {"ref": branch, "status": _FILTERS.get(status), "per_page": 100}
+        if like and like.event == "parent_pipeline":
+            query["source"] = like.event
+        runs = [_run(row) for row in self.api.get(f"{self.root}/pipelines", **query)]
+        if branch and status is None:
+            known = [pull for pull in self._known.values() if pull.branch == branch]
+            for pull in known or self.pulls.from_branch(branch)[:1]:
+                runs += self.of_pull_request(pull)
+        return sorted(map(self._named, runs), key=lambda run: -run.id)
+
+    def of_pull_request(self, pull: PullRequest) -> list[Run]:
+        self._known[pull.number] = pull
+        rows = self.api.get(f"{self.root}/merge_requests/{pull.number}/pipelines", per_page=100)
+        for row in rows:  # a fork's merge request usually runs in the fork
+            if pull.fork and not row["web_url"].startswith(f"{self.pulls.project.url}/"):
+                self._in_forks[row["id"]] = str(row["project_id"])
+        runs = (replace(_run(row), pull_request=pull.number) for row in rows)
+        return sorted(map(self._named, runs), key=lambda run: -run.id)
+
+    def jobs(self, run: Run) -> list[Job]:
+        return list(self._jobs_under(run.id, self._in_forks.get(run.id), "", _MAX_DEPTH))
+
+    def _jobs_under(
+        self, pipeline: int, elsewhere: str | None, prefix: str, depth: int
+    ) -> Iterator[Job]:
+        path = f"{self._root_of(elsewhere)}/pipelines/{pipeline}"
+        rows = sorted(self.api.pages(f"{path}/jobs", include_retried="true"), key=lambda r: r["id"])
+        latest = {row["name"]: row["id"] for row in rows}
+        for row in rows:
+            superseded = latest[row["name"]] != row["id"]
+            yield replace(_job(row, prefix), superseded=superseded, elsewhere=elsewhere)
+        for bridge in self.api.pages(f"{path}/bridges") if depth else ():
+            if below := bridge.get("downstream_pipeline"):
+                same = below["project_id"] == bridge["pipeline"]["project_id"]
+                other = elsewhere if same else str(below["project_id"])
+                # Another project's pipeline is read only when it is what made this one red.
+                if not bridge["allow_failure"] and (same or bridge["status"] == "failed"):
+                    name = f"{prefix}{bridge['name']} / "
+                    yield from self._jobs_under(below["id"], other, name, depth - 1)
+            elif bridge["status"] == "failed":
+                yield _job(bridge, prefix)
+
+    def _root_of(self, elsewhere: str | None) -> str:
+        return f"/projects/{elsewhere}" if elsewhere else self.root
+
+    def save_log(self, job: Job, into: Path) -> None:
+        self.api.download(f"{self._root_of(job.elsewhere)}/jobs/{job.id}/trace", into)
+
+    def annotations(self, job: Job) -> list[Annotation]:
+        return [Annotation(job.reason)] if job.reason else []
+
+    def reports(self, run: Run, job: Job, others: Sequence[Job], scratch: Path) -> Iterator[bytes]:
+        """GitLab serves JUnit files only as JSON of its own, so this writes them back."""
+        # A suite bears its job's name without the numbers or values of a parallel job.
+        group = re.sub(r"(?: \d+/\d+|: \[.*\])$", "", job.name)
+        for suite in self.api.get(f"{self._pipeline(run.id)}/test_report")["test_suites"]:
+            if suite["name"] in (job.name, group):
+                yield _junit(suite["test_cases"])
+
+    def rerun(self, run_id: int) -> None:
+        self.api.send("POST", f"{self.root}/pipelines/{run_id}/retry")
+
+
+def _run(row: Json) -> Run:
+    merge_request = _MERGE_REQUEST_REF.fullmatch(row["ref"])
+    event = row.get("source") or "push"
+    return Run(
+        id=row["id"],
+        url=row["web_url"],
+        status=status_of(row),
+        workflow=row.get("name") or "pipeline",
+        # A schedule or a trigger runs other jobs, so its green says nothing about a push's red.
+        workflow_id="push" if event in ("push", "merge_request_event", "web") else event,
+        workflow_path=".gitlab-ci.yml",
+        event=event,
+        branch=row["ref"],
+        head=row["sha"],
+        pull_request=int(merge_request[1]) if merge_request else None,
+        head_is_merge=bool(merge_request and merge_request[2] != "head"),
+        problem=row.get("yaml_errors") or "",
+    )
+
+
+def _job(row: Json, prefix: str) -> Job:
+    status, reason = status_of(row), row.get("failure_reason") or ""
+    said = f"GitLab ended the job with {reason}."
+    return Job(
+        id=row["id"],
+        name=prefix + row["name"],
+        url=row["web_url"],
+        status="other" if status == "red" and row["allow_failure"] else status,
+        fault=said if _RUNNER_FAULT.match(reason) else "",
+        timeout=said if reason == "job_execution_timeout" else "",
+        reason=said if reason not in ("", "script_failure") else "",
+    )
+
+
+def _junit(cases: Sequence[Json]) -> bytes:
+    suite = Element("testsuite")
+    for case in cases:
+        if case["status"] in ("failed", "error"):
+            names = {key: case[key] for key in ("name", "classname", "file") if case.get(key)}
+            output = case.get("system_output") or case.get("stack_trace") or ""
+            failure = SubElement(SubElement(suite, "testcase", names), "failure")
+            failure.text = re.sub("[\0-\x08\x0b-\x1f]", "", output)  # XML has no place for them
+    return bytes(tostring(suite))

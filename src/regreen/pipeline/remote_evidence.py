@@ -1,0 +1,90 @@
+"""What a forge knows beyond the log: how a job ended, its annotations and its test reports."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from regreen.context import count_tokens
+from regreen.errors import InputError
+from regreen.evidence import Category, Evidence, Failure, Location
+from regreen.forges.records import Annotation, Job
+from regreen.logs import read_junit
+from regreen.redact import Redactor
+
+_SAYS_NOTHING = re.compile(r"Process completed with exit code|The (operation|job) was canceled")
+_MAX_ADDED = 10
+
+
+def stated(category: Category, said: str, retry: bool = False, path: str | None = None) -> Evidence:
+    """Evidence for a failure that left no log, only the forge's word."""
+    fingerprint = hashlib.sha256(re.sub(r"\d+", "", said).encode()).hexdigest()[:16]
+    frames = (Location(path),) if path else ()
+    failure = Failure("forge", category, said, (1, 1), said, fingerprint, 1.0, frames=frames)
+    return Evidence(category, retry, (failure,), said, said, "forge", total_lines=0)
+
+
+def with_opening(evidence: Evidence, sentence: str, budget: int) -> Evidence:
+    return replace(evidence, brief=_fitted(f"{sentence}\n\n{evidence.brief}", budget))
+
+
+def with_ending(evidence: Evidence, job: Job, redactor: Redactor, budget: int) -> Evidence:
+    if job.fault or (job.timeout and not any(failure.tests for failure in evidence.failures)):
+        evidence = replace(evidence, category="infra", retry=True)
+    said = job.fault or job.timeout
+    return with_opening(evidence, redactor.redact(said), budget) if said else evidence
+
+
+def with_reports(
+    evidence: Evidence, reports: Iterable[bytes], redactor: Redactor, budget: int
+) -> Evidence:
+    """Reports are read only where the log names no test: it is sure to be this job's own."""
+    first = evidence.failures[0] if evidence.failures else None
+    recognised = first and first.tool != "unknown" and first.category != "test"
+    if recognised or any(failure.tests for failure in evidence.failures):
+        return evidence
+    failures = []
+    for report in reports:
+        try:
+            failures += read_junit(report, redactor=redactor).failures
+        except InputError:  # other XML, such as coverage
+            continue
+    if not failures:
+        return evidence
+    # They have no lines of their own in the log, so they point at where it shows the failure.
+    lines = first.lines if first else (evidence.total_lines, evidence.total_lines)
+    added = tuple(replace(failure, lines=lines) for failure in failures[:_MAX_ADDED])
+    shown = "\n\n".join(f"{', '.join(f.tests[:3])}\n{f.excerpt}" for f in added)
+    evidence = replace(evidence, category="test", failures=(*added, *evidence.failures))
+    evidence = replace(evidence, observation=f"{added[0].tests[0]}: {added[0].message}"[:300])
+    return with_opening(
+        evidence, _fitted(f"From the job's test report:\n{shown}", budget // 2), budget
+    )
+
+
+def with_annotations(
+    evidence: Evidence, notes: Sequence[Annotation], redactor: Redactor, budget: int
+) -> Evidence:
+    useful = [note for note in notes if note.message and not _SAYS_NOTHING.match(note.message)]
+    useful = [
+        Annotation(redactor.redact(n.message), n.path and redactor.redact(n.path), n.line)
+        for n in useful[:_MAX_ADDED]
+    ]
+    places = tuple(Location(note.path, note.line) for note in useful if note.path)
+    if places and evidence.failures and not evidence.failures[0].frames:
+        first = replace(evidence.failures[0], frames=places)
+        evidence = replace(evidence, failures=(first, *evidence.failures[1:]))
+    unseen = [n for n in useful if n.message.strip().partition("\n")[0] not in evidence.brief]
+    if not unseen:
+        return evidence
+    rows = (f"{n.path}:{n.line}: {n.message}" if n.path else n.message for n in unseen)
+    brief = "\n".join([evidence.brief.rstrip(), "", "The job's annotations:", *rows])
+    return replace(evidence, brief=_fitted(brief, budget))
+
+
+def _fitted(text: str, budget: int) -> str:
+    """A brief puts the cause first, so its end is what gives way."""
+    while (tokens := count_tokens(text)) > budget:
+        text = text[: len(text) * budget // tokens - 1]
+        text = text.rpartition("\n")[0] or text
+    return text

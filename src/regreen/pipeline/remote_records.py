@@ -1,0 +1,100 @@
+"""A red run as collected from a forge, and the place that its fix goes to."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from regreen.errors import InputError
+from regreen.evidence import Evidence, StopReason
+from regreen.forges.records import Project, Run
+
+
+class NothingRed(InputError):
+    """The target has no failed job."""
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why the work ends here, in the terms of `fix`'s result."""
+
+    outcome: Literal["already_green", "needs_person", "not_fixed"]
+    reason: StopReason | None
+    message: str
+
+    @property
+    def exit_code(self) -> int:
+        return {"already_green": 0, "not_fixed": 1, "needs_person": 3}[self.outcome]
+
+
+@dataclass(frozen=True)
+class RedJob:
+    id: int
+    name: str
+    url: str
+    step: str | None
+
+
+@dataclass(frozen=True)
+class JobGroup:
+    """Jobs that failed in the same way. The evidence is the first one's."""
+
+    jobs: tuple[RedJob, ...]
+    evidence: Evidence
+    shared: str = ""  # what sets them apart from the rest of their matrix
+
+
+@dataclass(frozen=True)
+class GreenRun:
+    id: int
+    url: str
+    branch: str
+    commit: str | None  # None where it cannot serve as a baseline
+
+
+@dataclass(frozen=True)
+class Destination:
+    project: Project
+    branch: str  # the red one
+    cause: str  # a fingerprint; one pull request belongs to each cause on each branch
+    run: Run | None = None  # None for a failure that was seen locally
+
+
+@dataclass(frozen=True)
+class RemoteRun:
+    project: Project
+    run: Run
+    head: str  # the branch's commit at the time
+    commit: str  # the one that was tested, which may be a merge of `head`
+    pull_request: int | None
+    base_branch: str
+    groups: tuple[JobGroup, ...]
+    green: GreenRun | None
+    flaky: bool
+    moved: bool
+    notes: tuple[str, ...]
+    halt: Halt | None
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.groups[0].evidence
+
+    @property
+    def destination(self) -> Destination:
+        causes = [failure.fingerprint for failure in self.evidence.failures]
+        cause = causes[0] if causes else self.groups[0].jobs[0].name
+        return Destination(self.project, self.branch, cause, self.run)
+
+    @property
+    def id(self) -> int:
+        return self.run.id
+
+    @property
+    def url(self) -> str:
+        return self.run.url
+
+    @property
+    def branch(self) -> str:
+        return self.run.branch
+
+    @property
+    def fork(self) -> bool:
+        return self.run.fork is not None
