@@ -1,10 +1,11 @@
 """Source as immutable git trees. New objects go to a scratch store, never to the user's."""
 
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,15 +15,46 @@ from regreen.errors import InputError
 from regreen.evidence import FileChange, Pin
 from regreen.scratch import scratch_dir
 
-_QUIET_CONFIG = ("core.hooksPath=/dev/null", "core.fsmonitor=", "core.splitIndex=false")
-_SUBMODULE = "160000"
+SUBMODULE, SYMLINK, EXECUTABLE, REGULAR = "160000", "120000", "100755", "100644"
+
+# The user's configuration must neither run programs, nor hide edits, nor change a patch's form.
+_CONFIG = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "core.quotePath=true",
+    "apply.ignoreWhitespace=no",
+    "log.showSignature=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "fetch.writeCommitGraph=false",
+)
+_NEVER_SOURCE = (
+    ".env*",
+    ".venv",
+    "node_modules",
+    "__pycache__/",
+    "*.egg-info/",
+    ".mypy_cache/",
+    ".pytest_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".gradle/",
+    ".tox/",
+    ".nox/",
+)
+_MARKS_OF_A_CACHE = (b"/pyvenv.cfg", b"/CACHEDIR.TAG")
+_FETCH_SECONDS = 120
 
 
 class GitError(InputError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     mode: str
     blob: str
@@ -32,8 +64,14 @@ def find_root(start: Path) -> Path | None:
     """The top of the checkout around `start`."""
     if not start.is_dir():
         raise InputError(f"{start} is not a directory: give --repo a git checkout")
-    found = process.run(["git", "rev-parse", "--show-toplevel"], cwd=start)
-    return Path(os.fsdecode(found.stdout.rstrip(b"\n"))) if found.exit_code == 0 else None
+    env = {**process.user_environment(), "LC_ALL": "C"}
+    found = process.run(["git", "rev-parse", "--show-toplevel"], cwd=start, env=env)
+    if advice := re.search(rb"git config --global --add safe\.directory .*", found.stderr):
+        raise InputError(
+            f"git distrusts {start}, which another user owns: "
+            f"if you trust it, run {os.fsdecode(advice[0])}"
+        )
+    return Path(os.fsdecode(found.stdout.removesuffix(b"\n"))) if found.exit_code == 0 else None
 
 
 @contextmanager
@@ -45,28 +83,51 @@ def open_repository(start: Path) -> Iterator["Repository"]:
         yield Repository(root, store)
 
 
+def split_names(output: bytes) -> list[str]:
+    """The fields of git's `-z` output."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
 class Repository:
     def __init__(self, root: Path, store: Path) -> None:
         self.root = root
         self.objects = store / "objects"  # new objects, and by alternates all of the user's
+        self.shallow_file = store / "shallow"  # a copy, so that deepening leaves the user's alone
         self._store = store
-        asked = ["git", "rev-parse", "--git-path", "objects", "--git-path", "index"]
-        objects, index = os.fsdecode(process.run(asked, cwd=root).stdout).splitlines()
-        self._user_index = root / index
+        asked = [word for name in ("objects", "index", "shallow") for word in ("--git-path", name)]
+        answer = process.run(["git", "rev-parse", *asked], cwd=root).stdout
+        objects, self._user_index, shallow = (root / os.fsdecode(p) for p in answer.splitlines())
         (self.objects / "info").mkdir(parents=True)
-        (self.objects / "info" / "alternates").write_bytes(os.fsencode(root / objects))
+        (self.objects / "info" / "alternates").write_bytes(os.fsencode(objects))
+        if shallow.exists():
+            shutil.copyfile(shallow, self.shallow_file)
+        self._partial = any(objects.glob("pack/*.promisor"))
 
-    def git(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        own = {"GIT_OBJECT_DIRECTORY": str(self.objects), "GIT_TERMINAL_PROMPT": "0"}
-        config = [word for setting in _QUIET_CONFIG for word in ("-c", setting)]
+    def git(
+        self,
+        *words: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float = 600,
+    ) -> bytes:
+        own = {
+            "GIT_OBJECT_DIRECTORY": str(self.objects),
+            "GIT_SHALLOW_FILE": str(self.shallow_file),
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_DIFF_OPTS": "",
+        }
+        config = [word for setting in _CONFIG for word in ("-c", setting)]
         done = process.run(
             ["git", *config, *words],
             cwd=self.root,
-            env={**process.user_environment(), "GIT_LITERAL_PATHSPECS": "1", **own, **(env or {})},
+            env={**process.user_environment(), **own, **(env or {})},
             stdin=stdin,
+            timeout=timeout,
         )
         if done.exit_code:
-            raise GitError(f"git: {' '.join(done.stderr.decode(errors='replace').split())}")
+            said = " ".join(done.stderr.decode(errors="replace").split())
+            raise GitError(f"git: {f'no answer in {timeout:g} s' if done.timed_out else said}")
         return done.stdout
 
     def resolve(self, ref: str) -> str | None:
@@ -78,20 +139,73 @@ class Repository:
         return found.decode().strip()
 
     def tree(self, ref: str) -> "Tree":
+        """A commit's tree. One that is named in full and absent is asked of the remote."""
         commit = self.resolve(ref)
+        if commit is None and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", ref):
+            self._fetch([ref], *(["--depth=2"] if self.shallow_file.exists() else []))
+            commit = self.resolve(ref)
         if commit is None:
             raise InputError(f"{self.root} has no commit {ref!r}: fetch it or check the spelling")
         return Tree(self, self.git("rev-parse", f"{commit}^{{tree}}").decode().strip(), commit)
 
+    def history(self, commit: str, count: int) -> list[str]:
+        """`commit` and its first parents, `count` at most. A shallow clone is deepened."""
+        asked = ("rev-list", "--first-parent", f"--max-count={count}", commit, "--")
+        commits = self.git(*asked).decode().split()
+        cut_off = self.shallow_file.exists() and commits[-1] in self.shallow_file.read_text()
+        if len(commits) < count and cut_off:
+            self._fetch([commit], f"--depth={count}")
+            return self.git(*asked).decode().split()
+        return commits
+
+    def complete(self, tree: str) -> None:
+        """Get a partial clone's missing blobs in one request, where git would make one each."""
+        if self._partial:
+            listed = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", tree)
+            if missing := [row[1:] for row in listed.decode().split() if row.startswith("?")]:
+                self._fetch(missing, "--filter=blob:none")
+
+    def _fetch(self, objects: Sequence[str], *options: str) -> None:
+        """Fetch objects and move no ref. Offline, the caller makes do with what is here."""
+        remotes = self.git("remote").decode().split()
+        if not remotes:
+            return
+        remote = "origin" if "origin" in remotes else remotes[0]
+        quiet = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
+        # Told which commits are here, a server would take their missing blobs for granted.
+        config = ("-c", "fetch.negotiationAlgorithm=noop") if self._partial else ()
+        with suppress(GitError):
+            words = (*config, "fetch", *quiet, *options, "--stdin", "--", remote)
+            self.git(*words, stdin="\n".join(objects).encode(), timeout=_FETCH_SECONDS)
+
     def working_tree(self) -> "Tree":
-        """The checkout as it stands: untracked files included, ignored ones and .env* not."""
+        """The checkout as it stands, untracked files included; not .env*, caches or the ignored."""
         with self.index() as env:
             if self._user_index.exists():
                 shutil.copy2(self._user_index, env["GIT_INDEX_FILE"])
+            self._reveal_edits(env)
             self.git("add", "--update", env=env)
-            new = self.git("ls-files", "-z", "--others", "--exclude-standard", "-x.env*", env=env)
-            self.git("update-index", "--add", "-z", "--stdin", stdin=new, env=env)
+            if new := self._untracked(env):
+                self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new, env=env)
             return Tree(self, self.write_tree(env), self.resolve("HEAD"))
+
+    def _reveal_edits(self, env: Mapping[str, str]) -> None:
+        """Clear the flags that hide edits. Files that a sparse checkout leaves out keep theirs."""
+        rows = split_names(self.git("ls-files", "-vz", env=env))
+        assumed = [row[2:] for row in rows if row[0].islower()]
+        skipped = [r[2:] for r in rows if r[0] in "Ss" and os.path.lexists(self.root / r[2:])]
+        for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+            if paths:
+                names = os.fsencode("".join(f"{path}\0" for path in paths))
+                self.git("update-index", flag, "-z", "--stdin", stdin=names, env=env)
+
+    def _untracked(self, env: Mapping[str, str]) -> bytes:
+        ignored = [f"--exclude={pattern}" for pattern in _NEVER_SOURCE]
+        listed = self.git("ls-files", "-z", "--others", "--exclude-standard", *ignored, env=env)
+        names = listed.split(b"\0")[:-1]
+        caches = tuple(n.rpartition(b"/")[0] + b"/" for n in names if n.endswith(_MARKS_OF_A_CACHE))
+        # Git lists a nested repository as a directory.
+        return b"".join(n + b"\0" for n in names if not (n.endswith(b"/") or n.startswith(caches)))
 
     def pinned(self, pin: Pin) -> "Tree":
         """The tree that a record names, in this process or another."""
@@ -114,7 +228,50 @@ class Repository:
             path.unlink(missing_ok=True)
 
     def write_tree(self, env: Mapping[str, str]) -> str:
-        return self.git("write-tree", env=env).decode().strip()
+        return self.git("write-tree", "--missing-ok", env=env).decode().strip()
+
+    def read_blobs(self, blobs: Iterable[str], max_bytes: int | None = None) -> dict[str, bytes]:
+        """Many blobs from one git process, less those above `max_bytes`."""
+        wanted = list(dict.fromkeys(blobs))
+        if wanted and max_bytes is not None:
+            rows = self._cat(wanted, "--batch-check").decode().splitlines()
+            wanted = [b for b, row in zip(wanted, rows, strict=True) if _size(row) <= max_bytes]
+        stream = self._cat(wanted, "--batch") if wanted else b""
+        contents, at = {}, 0
+        for blob in wanted:
+            start = stream.index(b"\n", at) + 1
+            end = start + _size(stream[at:start].decode())
+            contents[blob], at = stream[start:end], end + 1
+        return contents
+
+    def _cat(self, blobs: Sequence[str], mode: str) -> bytes:
+        return self.git("cat-file", mode, "--buffer", stdin="\n".join(blobs).encode())
+
+    def write_blobs(self, contents: Sequence[bytes]) -> list[str]:
+        files = [self._store / f"blob-{uuid.uuid4().hex}" for _ in contents]
+        try:
+            for file, content in zip(files, contents, strict=True):
+                file.write_bytes(content)
+            names = b"".join(os.fsencode(file) + b"\n" for file in files)
+            written = self.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names)
+        finally:
+            for file in files:
+                file.unlink(missing_ok=True)
+        return written.decode().split()
+
+
+def _size(header: str) -> int:
+    blob, *_, size = header.split()
+    if size == "missing":
+        raise GitError(f"git has no object {blob}: run git fetch, or git fsck if that fails")
+    return int(size)
+
+
+def _check_path(path: str) -> None:
+    # macOS and Windows take several spellings for `.git`.
+    parts = re.sub("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]", "", path).lower().split("/")
+    if "\0" in path or any(re.fullmatch(r"\.{0,2}|(\.git|git~1)[. ]*([:\\].*)?", p) for p in parts):
+        raise InputError(f"{path!r} is not a path in the repository: give one from its root")
 
 
 @dataclass(frozen=True)
@@ -128,42 +285,68 @@ class Tree:
         return Pin(self.commit, self.id)
 
     @cached_property
+    def uncommitted(self) -> bool:
+        """Whether this tree differs from its commit's."""
+        return self.commit is None or self.repository.tree(self.commit).id != self.id
+
+    @cached_property
     def entries(self) -> dict[str, Entry]:
+        self.repository.complete(self.id)
         entries = {}
-        for row in self.repository.git("ls-tree", "-rz", self.id).split(b"\0")[:-1]:
-            details, path = os.fsdecode(row).split("\t", 1)
+        for row in split_names(self.repository.git("ls-tree", "-rz", self.id)):
+            details, path = row.split("\t", 1)
             mode, _, blob = details.split()
             entries[path] = Entry(mode, blob)
         return entries
 
     def read(self, path: str) -> bytes | None:
-        entry = self.entries.get(path)
-        if entry is None or entry.mode == _SUBMODULE:
-            return None
-        return self.repository.git("cat-file", "blob", entry.blob)
+        return self.read_many([path]).get(path)
+
+    def read_many(self, paths: Iterable[str], max_bytes: int | None = None) -> dict[str, bytes]:
+        """The contents of those paths that are files or links, less those above `max_bytes`."""
+        entries = self.entries
+        blobs = {p: entries[p].blob for p in paths if p in entries and entries[p].mode != SUBMODULE}
+        contents = self.repository.read_blobs(blobs.values(), max_bytes)
+        return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Tree":
         """This tree with files written, or removed where the content is None."""
-        git, rows = self.repository.git, []
-        for path, content in files.items():
-            if content is None:
-                row = f"0 {'0' * len(self.id)}"
-            else:
-                mode = self.entries[path].mode if path in self.entries else "100644"
-                row = (
-                    f"{mode} {git('hash-object', '-w', '--stdin', stdin=content).decode().strip()}"
-                )
-            rows.append(os.fsencode(f"{row}\t{path}\0"))
-        with self.repository.index(self.id) as env:
-            git("update-index", "-z", "--index-info", stdin=b"".join(rows), env=env)
-            return Tree(self.repository, self.repository.write_tree(env), self.commit)
+        written = {path: content for path, content in files.items() if content is not None}
+        blobs = self.repository.write_blobs(list(written.values()))
+        entries: dict[str, Entry | None] = dict.fromkeys(files)
+        for path, blob in zip(written, blobs, strict=True):
+            mode = self.entries[path].mode if path in self.entries else REGULAR
+            entries[path] = Entry(REGULAR if mode == SUBMODULE else mode, blob)
+        return self.with_entries(entries)
+
+    def with_entries(self, entries: Mapping[str, Entry | None]) -> "Tree":
+        """This tree with entries set, or removed where the entry is None."""
+        rows = []
+        for path, entry in sorted(entries.items(), key=lambda item: item[1] is not None):
+            _check_path(path)
+            details = f"{entry.mode} {entry.blob}" if entry else f"0 {'0' * len(self.id)}"
+            rows.append(os.fsencode(f"{details}\t{path}\0"))
+        return self._edited("update-index", "-z", "--index-info", stdin=b"".join(rows))
 
     def apply(self, patch: str) -> "Tree":
-        if not patch:
-            return self
         options = ("--cached", "--unidiff-zero", "--whitespace=nowarn")
+        return self._edited("apply", *options, stdin=patch.encode())
+
+    def merged(self, base: "Tree", other: "Tree") -> "Tree | None":
+        """This tree plus the change from `base` to `other`; None if the two conflict."""
+        patch = self.repository.git(
+            "diff-tree", "-p", "--binary", "--full-index", base.id, other.id
+        )
+        try:
+            return self._edited("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
+        except GitError:
+            return None
+
+    def _edited(self, *words: str, stdin: bytes) -> "Tree":
+        if not stdin:
+            return self
         with self.repository.index(self.id) as env:
-            self.repository.git("apply", *options, stdin=patch.encode(), env=env)
+            self.repository.git(*words, stdin=stdin, env=env)
             return Tree(self.repository, self.repository.write_tree(env), self.commit)
 
     def diff(self, later: "Tree", context: int = 3) -> str:
@@ -175,7 +358,11 @@ class Tree:
             # Git's binary form is plain ASCII, so other encodings survive JSON.
             return self.repository.git("-c", "core.bigFileThreshold=1", *words).decode()
 
+    def changed_paths(self, later: "Tree") -> list[str]:
+        words = ("diff-tree", "-rz", "--name-only", "--ignore-submodules=none", self.id, later.id)
+        return split_names(self.repository.git(*words))
+
     def changes(self, later: "Tree") -> list[FileChange]:
-        names = self.repository.git("diff-tree", "-rz", "--name-only", self.id, later.id)
-        paths = [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
-        return [FileChange(path, self.read(path), later.read(path)) for path in paths]
+        paths = self.changed_paths(later)
+        before, after = self.read_many(paths), later.read_many(paths)
+        return [FileChange(path, before.get(path), after.get(path)) for path in paths]

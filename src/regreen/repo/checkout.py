@@ -1,0 +1,117 @@
+"""The one place that writes to the user's checkout."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from regreen.errors import InputError
+from regreen.repo.trees import EXECUTABLE, SUBMODULE, SYMLINK, Tree
+from regreen.scratch import remove_tree
+
+
+def apply_to_checkout(red: Tree, patched: Tree) -> None:
+    """Make the change from `red` to `patched` in the checkout: all of it, or none.
+
+    Other uncommitted work and git's index stay as they are.
+    """
+    paths = red.changed_paths(patched)
+    _refuse_if_moved_on(red, patched, paths)
+    root = red.repository.root
+    try:
+        # In the checkout, so that every step is a rename on one file system.
+        holding = Path(tempfile.mkdtemp(prefix=".regreen-apply-", dir=root))
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {root}: {error.strerror}. Nothing was changed"
+        ) from error
+    _stage_then_swap(red, patched, paths, holding)
+
+
+def _refuse_if_moved_on(red: Tree, patched: Tree, paths: Sequence[str]) -> None:
+    # Git hashes the files as it would store them, so line endings and filters cause no alarm.
+    current, root = red.repository.working_tree().entries, red.repository.root
+    for path in paths:
+        before, after = red.entries.get(path), patched.entries.get(path)
+        if SUBMODULE in (before and before.mode, after and after.mode):
+            raise InputError(f"the patch moves the submodule {path}: apply it with git instead")
+        in_the_way = before is None and (root / path).is_symlink() | (root / path).is_file()
+        if current.get(path) != before or in_the_way:
+            raise InputError(
+                f"{path} differs from the version that was proved, so nothing was changed: "
+                "run regreen again on the checkout as it is now"
+            )
+
+
+def _stage_then_swap(red: Tree, patched: Tree, paths: Sequence[str], holding: Path) -> None:
+    root = red.repository.root
+    written = [path for path in paths if path in patched.entries]
+    try:
+        with ExitStack() as undo:
+            # Runs last, and only once every original is back: they are never deleted unrestored.
+            undo.callback(_discard_unless_holding_originals, holding)
+            _stage(patched, written, holding / "new")
+            for number, path in enumerate(paths):
+                if path in written:
+                    _keep_permissions(
+                        root / path, holding / "new" / path, patched.entries[path].mode
+                    )
+                if path in red.entries and os.path.lexists(root / path):
+                    _move(root / path, holding / f"old-{number}", undo)
+                if path not in written:
+                    _remove_empty_parents(root, path, undo)
+            for path in written:
+                _make_parents(root, path, undo)
+                _move(holding / "new" / path, root / path, undo)
+            undo.pop_all()
+    except OSError as error:
+        left = f"The originals are in {holding}" if holding.exists() else "Nothing was changed"
+        raise InputError(f"cannot write {error.filename}: {error.strerror}. {left}") from error
+    remove_tree(holding)
+
+
+def _discard_unless_holding_originals(holding: Path) -> None:
+    if not any(name.startswith("old-") for name in os.listdir(holding)):  # noqa: PTH208
+        remove_tree(holding)
+
+
+def _stage(patched: Tree, paths: Sequence[str], target: Path) -> None:
+    """Have git write the files, with the checkout's line endings and filters."""
+    repository, names = patched.repository, os.fsencode("".join(f"{path}\0" for path in paths))
+    with repository.index(patched.id) as env:
+        repository.git(
+            "checkout-index", f"--prefix={target}/", "-z", "--stdin", stdin=names, env=env
+        )
+
+
+def _keep_permissions(old: Path, new: Path, mode: str) -> None:
+    if mode != SYMLINK and old.is_file() and not old.is_symlink():
+        bits = stat.S_IMODE(old.stat().st_mode)
+        if bool(bits & stat.S_IXUSR) != (mode == EXECUTABLE):
+            bits = bits | (bits & 0o444) >> 2 if mode == EXECUTABLE else bits & ~0o111
+        new.chmod(bits)
+
+
+def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    # Registered first, so that an interrupt between the two lines loses nothing.
+    undo.callback(lambda: os.path.lexists(source) or target.rename(source))
+    source.rename(target)
+
+
+def _remove_empty_parents(root: Path, path: str, undo: ExitStack) -> None:
+    with suppress(OSError):
+        for parent in Path(path).parents[:-1]:
+            mode = stat.S_IMODE((root / parent).stat().st_mode)
+            (root / parent).rmdir()
+            undo.callback((root / parent).mkdir, mode)
+
+
+def _make_parents(root: Path, path: str, undo: ExitStack) -> None:
+    for parent in reversed(Path(path).parents[:-1]):
+        if (root / parent).is_symlink():
+            raise InputError(f"{parent} is a symbolic link, so nothing was changed: use git apply")
+        if not (root / parent).is_dir():
+            (root / parent).mkdir()
+            undo.callback((root / parent).rmdir)
