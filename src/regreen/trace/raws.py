@@ -18,6 +18,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["zstd"]
+
 PART_BYTES = 1024 * 1024
 
 

@@ -24,6 +24,7 @@ class ContextPackage:
     trim_log: tuple[Json, ...] = ()  # each with id, decision, reason, tokens
     warnings: tuple[str, ...] = ()
     figures: Json = field(default_factory=dict)  # the context engine's own measures
+    admissions: tuple[Json, ...] = ()  # each with id, section, tokens, reason
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,16 @@ class Diff:
     gate: dict[str, str] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     round: int = 0
+
+    @property
+    def objections(self) -> list[str]:
+        """The gates that it did not pass and the constraints that it broke."""
+        shut = [name for name, state in self.gate.items() if state in ("failed", "missing")]
+        return [*shut, *dict.fromkeys(f.constraint for f in self.findings if f.severity != "note")]
+
+    @property
+    def accepted(self) -> bool:
+        return self.applied is not None and not self.objections
 
 
 @dataclass(frozen=True)
@@ -121,6 +132,7 @@ class Feedback:
     reopened: bool = False
     reverted: bool = False
     comments: tuple[str, ...] = ()
+    ci: str = "not_run"  # its checks: green, red, pending or not_run
 
 
 Record = (
@@ -191,6 +203,11 @@ class StoredRun:
     def step(self, name: str) -> Json | None:
         """The latest hand-over of that name."""
         return next((s.data for s in reversed(self.all(Handover)) if s.name == name), None)
+
+    def references(self) -> set[str]:
+        """The raw references that its records hold."""
+        logs = [step.data.get("log") for step in self.all(Handover)]
+        return {ref for ref in (*logs, *(call.raw for call in self.all(ToolCall))) if ref}
 
     def as_json(self) -> Json:
         summary = asdict(self.summary)

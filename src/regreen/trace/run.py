@@ -56,6 +56,10 @@ class Run:
             # A resumed run has already sent what came before its first result.
             telemetry.export(self._load(self.id, earlier[0] if earlier else 0))
 
+    def load(self) -> StoredRun:
+        """All that it holds so far."""
+        return self._load(self.id, 0)
+
     def reopen(self) -> None:
         """Mark a stopped run as going on. Its result stays readable until `finish` replaces it."""
         with self._database.transaction("write") as tx:

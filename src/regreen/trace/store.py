@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
-from typing import Any
+from typing import NamedTuple
 
 from regreen.errors import InputError
 from regreen.trace import bodies, raws
@@ -26,6 +26,15 @@ _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")  # safe in a URL and a
 _MAX_SEARCH_WORDS = 20
 
 Condition = tuple[str, object]  # SQL with one placeholder, and its value
+
+
+class DailyTotal(NamedTuple):
+    day: int  # 0 is the first
+    outcome: str
+    runs: int
+    seconds: float
+    tokens: int
+    cost: float
 
 
 class UnknownRun(InputError):
@@ -112,16 +121,17 @@ class Store:
         conditions = _filters(search, repository, outcome, since)
         return self._select(conditions, _NO_END if limit is None else limit, offset)
 
-    def daily(self, search: str = "", *, since: float) -> Sequence[Any]:
-        """Rows of (days after `since`, outcome, runs, seconds, tokens, cost)."""
+    def daily(self, search: str = "", *, since: float) -> Sequence[DailyTotal]:
         where, values = self._where(_filters(search, None, None, since))
         with self._database.transaction() as tx:
-            return tx.rows(
+            # Not FLOOR, which many builds of SQLite lack.
+            rows = tx.rows(
                 f"SELECT CAST(ROUND((started - ?) / {DAY} - 0.499999999) AS INTEGER), outcome,"
                 " COUNT(*), SUM(seconds), CAST(SUM(tokens) AS BIGINT), SUM(cost)"
                 f" FROM runs WHERE {where} GROUP BY 1, 2",
                 *(since, *values),
             )
+        return [DailyTotal(*row) for row in rows]
 
     def raws(self, id: str) -> dict[str, Raw]:
         """The size and line count of all that the run has kept, by reference."""

@@ -11,7 +11,6 @@ from itertools import pairwise
 from typing import Any
 
 from regreen import __version__
-from regreen.errors import InputError, require_extra
 from regreen.trace.records import (
     ContextPackage,
     Decision,
@@ -52,11 +51,13 @@ def export(run: StoredRun) -> None:
     """A collector that is down, or a missing library, is logged and never fails the run."""
     import logging
 
+    warn = logging.getLogger(__name__).warning
     try:
-        require_extra("otel", "opentelemetry")
         _send(run_span(run))
-    except (InputError, ImportError, ValueError) as error:
-        logging.getLogger(__name__).warning("regreen: no spans were sent: %s", error)
+    except ImportError:
+        warn("regreen: no spans were sent: run pip install '.[otel]' in regreen's checkout")
+    except ValueError as error:
+        warn("regreen: no spans were sent: check the OTEL_* variables (%s)", error)
 
 
 def run_span(run: StoredRun) -> Span:

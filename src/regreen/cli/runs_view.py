@@ -1,0 +1,188 @@
+"""Stored runs on a terminal."""
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from regreen.cli.output import plain
+from regreen.trace import ContextPackage, StoredRun, Summary
+from regreen.trace.compare import Comparison
+from regreen.trace.story import Story, tell, tone
+from regreen.trace.timeline import dollars, duration, timeline
+
+if TYPE_CHECKING:
+    from regreen.pipeline.replay import Replay
+
+_COLOURS = {"good": "green", "bad": "red", "wait": "yellow", "plain": None}
+_SHOWN = 12  # of any one list; --json has them all
+
+Cell = str | tuple[str, str | None]  # text, or text and its colour
+
+
+def history(runs: Sequence[Summary], more: bool) -> None:
+    rows: list[list[Cell]] = [["RUN", "STARTED", "COMMAND", "OUTCOME", "TOOK", "WHAT"]]
+    for run in runs:
+        outcome = (run.outcome, _COLOURS[tone(run.outcome)])
+        what = run.headline or run.goal
+        rows.append([run.id, _when(run), run.kind, outcome, duration(run.seconds), what])
+    _table(rows, indent="", wrap=False)
+    if more:
+        click.echo("There are more: raise --limit, or add words to search for.")
+
+
+def story(run: StoredRun) -> None:
+    summary, told = run.summary, tell(run)
+    facts = [summary.kind, summary.repository, _when(summary), duration(summary.seconds)]
+    if summary.tokens:
+        facts.append(f"{summary.tokens:,} model tokens")
+    if summary.cost:
+        facts.append(dollars(summary.cost))
+    _echo(f"Run {summary.id}: {summary.outcome}", bold=True, fg=_COLOURS[tone(summary.outcome)])
+    _echo(" · ".join(filter(None, facts)))
+    _heading("What was the goal?")
+    _table([["goal", told.goal], *_ending(summary, told)])
+    _heading("What evidence was relied on?")
+    _table(_evidence(told) or [["None was recorded."]])
+    _heading("What was cut, and why?")
+    cuts: list[list[Cell]] = [
+        [cut.decision, f"{cut.id}: {cut.reason}{_tokens(cut.tokens)}"] for cut in told.cuts
+    ]
+    _table(_first(cuts) or [["No file or context item was cut."]])
+    _heading("Which gates passed?")
+    _table(_gates(told) or [["None ran."]])
+    _details(run, told)
+
+
+def comparison(compared: Comparison, labels: tuple[str, str]) -> None:
+    rows: list[list[Cell]] = [["SECTION", *labels, "ITEMS"]]
+    for section in compared.sections:
+        marked = (("+", section.added), ("-", section.removed), ("~", section.changed))
+        items = " ".join(f"{mark}{name}" for mark, names in marked for name in names)
+        rows.append([section.name, *(f"{n:,}" for n in section.tokens), items or "same"])
+    _table(rows, indent="")
+    click.echo()
+    _patch(compared.diff or "The two contexts are identical.")
+
+
+def replay(replayed: "Replay") -> None:
+    if not replayed.contexts:
+        _echo(f"Run {replayed.run} built no context, so there is nothing to rebuild.")
+    for one in replayed.contexts:
+        verdict = "identical" if one.identical else "differs"
+        _echo(f"Round {one.round}: {verdict}", bold=True, fg="green" if one.identical else "red")
+        if one.error:
+            _echo(f"  Today's code cannot build it: {one.error}")
+        elif one.comparison and not one.identical:
+            comparison(one.comparison, ("stored", "rebuilt"))
+    if answer := replayed.answer:
+        usage = answer.usage
+        _heading(f"{usage.model} answers (run {answer.run}; nothing was applied or proved)")
+        _echo(answer.text)
+        _echo(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, ", nl=False)
+        _echo(dollars(usage.cost))
+
+
+def _ending(summary: Summary, told: Story) -> list[list[Cell]]:
+    if summary.outcome == "unfinished":
+        return [["result", "None: it is still running, or it was killed."]]
+    if told.question is None:
+        return [["result", told.answer]] if told.answer else []
+    rows: list[list[Cell]] = [[("question", "yellow"), told.question]]
+    if summary.kind == "fix":
+        rows.append(["to answer", f"regreen fix --resume {summary.id} --note TEXT"])
+    return rows
+
+
+def _evidence(told: Story) -> list[list[Cell]]:
+    failures: list[list[Cell]] = []
+    for failure in told.failures:
+        where = f"{failure.tool}, log lines {failure.lines[0]}-{failure.lines[1]}"
+        named = "".join(f"{test}: " for test in failure.tests[:1])
+        failures.append(["failure", f"{named}{failure.message} ({where})"])
+    decisions: list[list[Cell]] = []
+    for decision in told.decisions:
+        cited = f" [{', '.join(decision.evidence)}]" if decision.evidence else ""
+        decisions.append(["decision", f"{decision.what}: {decision.why}{cited}"])
+    files: list[list[Cell]] = [["file", f"{f.path}: {f.reason}"] for f in told.candidates]
+    rows = [*_first(failures), *_first(files), *_first(decisions)]
+    if told.items:
+        rows.append(["context", ", ".join(item.id for item in told.items)])
+    return rows
+
+
+def _gates(told: Story) -> list[list[Cell]]:
+    rows: list[list[Cell]] = [
+        [name, (state, _COLOURS[tone(state)])] for name, state in told.gate.items()
+    ]
+    for finding in told.findings:
+        place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
+        rows.append([(finding["constraint"], "red"), f"{place} {finding['message']}".strip()])
+    return rows
+
+
+def _details(run: StoredRun, told: Story) -> None:
+    if package := run.last(ContextPackage):
+        _heading(f"Context, round {package.round}: {package.tokens:,} of {package.budget:,} tokens")
+        _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
+        _table([[("warning", "yellow"), warning] for warning in package.warnings])
+        _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
+    rows: list[list[Cell]] = []
+    for stage in timeline(run):
+        rows.append([stage.name, duration(stage.seconds)])
+        for moment in stage.moments:
+            output = f"output {moment.call.raw[:8]}" if moment.call and moment.call.raw else ""
+            rows.append(["", " · ".join(filter(None, (moment.title, moment.detail, output)))])
+    if rows:
+        _heading("Timeline")
+        _table(rows)
+    if told.patch:
+        _heading("Patch")
+        _patch(told.patch)
+
+
+def _table(rows: Sequence[Sequence[Cell]], indent: str = "  ", wrap: bool = True) -> None:
+    """Aligned columns. On a terminal the last one wraps, or is cut, to fit."""
+    cells = [[(cell, None) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    widths = [max(len(text) for text, _ in column) + 2 for column in zip(*cells, strict=True)][:-1]
+    margin = len(indent) + sum(widths)
+    room = max(shutil.get_terminal_size().columns - margin, 30) if sys.stdout.isatty() else 10_000
+    for *leading, (last, last_colour) in cells:
+        _echo(indent, nl=False)
+        for (text, colour), width in zip(leading, widths, strict=True):
+            _echo(text.ljust(width), nl=False, fg=colour)
+        lines = textwrap.wrap(last, room, max_lines=None if wrap else 1, break_on_hyphens=False)
+        _echo(f"\n{' ' * margin}".join(lines), fg=last_colour)
+
+
+def _first(rows: list[list[Cell]]) -> list[list[Cell]]:
+    if len(rows) <= _SHOWN:
+        return rows
+    return [*rows[:_SHOWN], ["", f"and {len(rows) - _SHOWN} more: see --json"]]
+
+
+def _patch(text: str) -> None:
+    for line in text.removesuffix("\n").split("\n"):
+        _echo(line.removesuffix("\r"), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def _heading(text: str) -> None:
+    _echo(f"\n{text}", bold=True)
+
+
+def _echo(text: str, *, nl: bool = True, bold: bool = False, fg: str | None = None) -> None:
+    colour = False if os.environ.get("NO_COLOR") else None
+    click.secho(plain(text), nl=nl, bold=bold or None, fg=fg, color=colour)
+
+
+def _when(run: Summary) -> str:
+    return f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M}"
+
+
+def _tokens(count: int | None) -> str:
+    return f" ({count:,} tokens)" if count else ""

@@ -1,0 +1,1 @@
+"""The web side: the viewer, and the service that runs regreen for a team."""

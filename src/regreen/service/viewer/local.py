@@ -1,0 +1,34 @@
+"""The viewer on one person's machine: loopback only, and closed to whoever lacks its token."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from regreen.service.viewer.render import HEADERS
+from regreen.service.viewer.routes import Actions, viewer_router
+from regreen.trace import Store
+
+
+def local_app(store: Store, actions: Actions, *, port: int, token: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.include_router(viewer_router(lambda: store, actions))
+    hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
+    cookie = f"regreen-{port}"  # a browser shares cookies between ports
+
+    @app.middleware("http")
+    async def guard(request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
+        host = request.headers.get("host")
+        # Under any other name, a web page has pointed its own domain at this machine.
+        if host not in hosts or request.headers.get("origin") not in (None, f"http://{host}"):
+            return PlainTextResponse("This viewer answers only its own pages.", 403, HEADERS)
+        given = request.query_params.get("token") or request.cookies.get(cookie, "")
+        if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+            return PlainTextResponse("Open the address that 'regreen ui' printed.", 401, HEADERS)
+        response = await handle(request)
+        if "token" in request.query_params:
+            response.set_cookie(cookie, token, httponly=True, samesite="strict")
+        return response
+
+    return app

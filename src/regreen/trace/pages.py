@@ -1,0 +1,170 @@
+"""A run as HTML, for the viewer and for the file that `runs export` writes."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from regreen.trace.compare import contexts
+from regreen.trace.records import Diff, Json, StoredRun
+from regreen.trace.story import Sighting, admitted, cuts, tell, tone
+from regreen.trace.timeline import dollars, duration, timeline
+
+TEMPLATES = Path(__file__).with_name("templates")
+Slicer = Callable[[str, int, int], bytes]  # raw reference, first line, last line
+
+_SHOWN_FAILURES = 5
+_MARGIN_LINES = 3
+_LINE_CHARACTERS = 2000
+_DIFF_LINES = 3000
+_COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# Control characters, direction overrides, and the stand-ins for undecodable bytes.
+_UNPRINTABLE = re.compile(
+    "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})")
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int | None
+    text: str
+    kind: str = ""  # hit in a log; add, del, hunk or file in a diff
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One section's stretch of the token bar, in percent."""
+
+    name: str
+    tokens: int
+    start: float
+    width: float
+
+
+def environment(*folders: Path) -> Environment:
+    """Escapes everything that it prints. `folders` add templates to the shared ones."""
+    env = Environment(
+        loader=FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    env.filters |= {
+        "tone": tone,
+        "duration": duration,
+        "dollars": dollars,
+        "words": lambda name: name.replace("_", " "),
+        "number": "{:,}".format,
+        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
+        "diff_lines": diff_lines,
+        "segments": segments,
+        "admitted": admitted,
+        "cuts": cuts,
+    }
+    env.tests["web_address"] = lambda url: str(url).startswith(("https://", "http://"))
+    env.globals["style"] = Markup(_style())
+    return env
+
+
+def content_policy(*more: str) -> str:
+    """Nothing loads and nothing runs but what is named, even if escaping were to fail."""
+    base = ("default-src 'none'", f"style-src {source_hash(_style())}", "img-src data:")
+    return "; ".join([*base, "base-uri 'none'", *more])
+
+
+def source_hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def run_values(run: StoredRun, slicer: Slicer) -> Json:
+    """What run.html needs."""
+    story = tell(run)
+    shown = story.failures[:_SHOWN_FAILURES]
+    return {
+        "run": run.summary,
+        "result": run.result or {},
+        "story": story,
+        "windows": [(failure, _window(failure, slicer)) for failure in shown],
+        "contexts": contexts(run),
+        "diffs": run.all(Diff),
+        "stages": timeline(run),
+    }
+
+
+def standalone_page(run: StoredRun, slicer: Slicer) -> str:
+    """One file with no script and no link to anything that it needs."""
+    page = environment().get_template("run.html")
+    return page.render(run_values(run, slicer), policy=content_policy(), root=None)
+
+
+def log_lines(raw: bytes, first: int, hit: tuple[int, int]) -> list[Line]:
+    texts = raw.decode(errors="replace").removesuffix("\n").split("\n") if raw else []
+    return [
+        Line(number, _readable(text), "hit" if hit[0] <= number <= hit[1] else "")
+        for number, text in enumerate(texts, start=first)
+    ]
+
+
+def diff_lines(patch: str) -> list[Line]:
+    """Numbered as the old file for a removed line, else as the new one."""
+    texts = patch.removesuffix("\n").split("\n")
+    lines, old, new, in_hunk = [], 0, 0, False
+    for text in (text.removesuffix("\r") for text in texts[:_DIFF_LINES]):
+        in_hunk = in_hunk and not text.startswith("diff ")
+        if hunk := _HUNK.match(text):
+            old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
+            lines.append(Line(None, text, "hunk"))
+        elif not in_hunk or text.startswith("\\"):
+            lines.append(Line(None, text, "file"))
+        else:
+            kind = {"+": "add", "-": "del"}.get(text[:1], "")
+            lines.append(Line(old if kind == "del" else new, text, kind))
+            old, new = old + (kind != "add"), new + (kind != "del")
+    if (more := len(texts) - _DIFF_LINES) > 0:
+        lines.append(Line(None, f"{more:,} more lines: see 'regreen runs show --json'", "hunk"))
+    return lines
+
+
+def segments(sections: dict[str, int], budget: int) -> list[Segment]:
+    whole, start, found = max(budget, sum(sections.values()), 1), 0.0, []
+    for name, tokens in sections.items():
+        if tokens:
+            found.append(Segment(name, tokens, round(start, 2), round(100 * tokens / whole, 2)))
+            start += 100 * tokens / whole
+    return found
+
+
+def _window(failure: Sighting, slicer: Slicer) -> list[Line]:
+    if failure.log is None:
+        return [Line(None, text, "hit") for text in failure.excerpt.split("\n")]
+    first = max(failure.lines[0] - _MARGIN_LINES, 1)
+    raw = slicer(failure.log, first, failure.lines[1] + _MARGIN_LINES)
+    return log_lines(raw, first, failure.lines)
+
+
+def _readable(line: str) -> str:
+    text = _COLOUR_CODE.sub("", line[: 2 * _LINE_CHARACTERS]).rstrip("\r").replace("\r", "\u240d")
+    is_cut = len(text) > _LINE_CHARACTERS or len(line) > 2 * _LINE_CHARACTERS
+    return f"{text[:_LINE_CHARACTERS]} [line cut]" if is_cut else text
+
+
+def _printable(value: Any) -> Any:
+    return _UNPRINTABLE.sub("\ufffd", value) if type(value) is str else value
+
+
+@cache
+def _style() -> str:
+    return (TEMPLATES / "style.css").read_text(encoding="utf-8")
