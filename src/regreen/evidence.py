@@ -71,6 +71,8 @@ class Step:
     env: dict[str, str] = field(default_factory=dict)
     directory: str | None = None
     exit_code: int | None = None
+    # "tolerated": it failed, and the job went on with its ordinary work.
+    status: Literal["passed", "failed", "tolerated", "unknown"] = "unknown"
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,45 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Counts:
+    """What the test runner's own summary says."""
+
+    passed: int = 0
+    failed: int = 0  # errors included
+    skipped: int = 0
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Lines of one kind that did not fail the run."""
+
+    kind: str
+    count: int
+    sample: str
+    line: int  # where the sample is
+    blocking: bool = False
+
+
+@dataclass(frozen=True)
+class Dropped:
+    lines: tuple[int, int]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Compression:
+    """What a brief kept of its log, and whether the facts that matter survived."""
+
+    raw_bytes: int
+    kept_bytes: int
+    shown: tuple[tuple[int, int], ...]
+    dropped: tuple[Dropped, ...]
+    must_keep: dict[str, str]  # exit_code, test, message, stack_top: those that the log has
+    lost: tuple[str, ...]  # keys of `must_keep`; with any, read the log instead of the brief
+    widened: bool = False  # the first extraction lost one, so there was a second
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one log, or one command's output, shows."""
 
@@ -108,6 +149,12 @@ class Evidence:
     step: Step | None = None  # the first failing one
     commit: str | None = None  # the one that the log says it tested
     runtime: dict[str, str] = field(default_factory=dict)  # such as os, python, node
+    steps: tuple[Step, ...] = ()  # of the failing job, in order
+    passed: bool = False  # the log or the exit code says that the run succeeded
+    retry_reason: str | None = None  # such as "network" or "full disk"
+    counts: Counts | None = None
+    noise: tuple[Noise, ...] = ()
+    compression: Compression | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,102 @@
+"""What kind of failure it is, and whether running the job again is the remedy."""
+
+import re
+from collections.abc import Iterable
+
+from regreen.evidence import Category, Failure
+
+# Faults of the machine, whatever was running on it.
+_MACHINE = {
+    "full disk": r"No space left on device|ENOSPC: no space|not enough space on the disk"
+    r"|Disk quota exceeded",
+    "runner lost": r"runner has received a shutdown signal|lost communication with the server"
+    r"|Job failed \(system failure\)|We stopped hearing from agent|ChannelClosedException"
+    r"|Agent went offline|Cannot connect to the Docker daemon|The node was low on resource",
+    "out of memory": r"OOMKilled|Cannot allocate memory|signal: 9, SIGKILL|^Killed$|\d Killed  "
+    r"|Killed signal terminated program|CUDA(?: error:)? out of memory|exit (?:code|status) 137\b",
+}
+# Faults of something that the job talks to. A test that meets one may be testing just that.
+_OUTSIDE = {
+    "rate limit": r"(?i:rate limit exceeded|secondary rate limit|too ?many ?requests)",
+    "network": r"Could(?: not|n't) resolve host|Temporary failure (?:in name resolution|resolving)"
+    r"|EAI_AGAIN|ECONNRESET|E(?:SOCKET)?TIMEDOUT|ENETUNREACH|socket hang up|i/o timeout"
+    r"|[Cc]onnection (?:timed out|reset|refused)|[Nn]etwork is unreachable|No route to host"
+    r"|TLS handshake timeout|Read timed out|ReadTimeoutError|Operation timed out|dial tcp "
+    r"|remote end hung up unexpectedly|early EOF|RPC failed|stream error: |Failed to connect to"
+    r"|SSL certificate problem|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL|Hash Sum mismatch"
+    r"|Client\.Timeout exceeded|spurious network error|Could not connect to|UnknownHostException"
+    r"|Failed to fetch some objects|trouble with your network connection",
+    "service outage": r"\b50[0234]:? (?:Server Error|Internal Server Error|Bad Gateway"
+    r"|Service (?:Temporarily )?Unavailable|Gateway Time-?out)|Service Unavailable"
+    r"|(?i:returned error|status(?: code)?|HTTP(?: error| code)?|response code)[:=]? ?50[0234]\b"
+    r"|code E50[0234]\b|Job failed: failed to pull image(?!.*(?:not found|manifest unknown))",
+    "compiler crash": r"the compiler unexpectedly panicked|internal compiler error",
+    "time limit": r"execution took longer than|exceeded the maximum (?:execution time|time limit)"
+    r"|No output has been received in the last|Too long with no output",
+    "cancelled": r"^The operation was canceled|Job failed: canceled|^Aborted by ",
+}
+_LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[?::1\b|0\.0\.0\.0")
+
+_BY_MESSAGE: tuple[tuple[Category, str], ...] = (
+    (
+        "config",
+        r"Input required and not supplied|not accessible by|Bad credentials|Unable to resolve action"
+        r"|Invalid workflow|\b(?:GH|GITHUB)_TOKEN|access token|\blabels?\b|changelog|milestone"
+        r"|(?:PR|pull request) title|sign(?:ed)?-off|already exists|(?:HTTP|status(?: code)?) 40[13]"
+        r"|Authentication failed|Permission to \S+ denied|not (?:set|configured|authorized)\b"
+        r"|Missing script|was not found (?:for|in the local cache)|command not found"
+        r"|environment variable|is not installed for the toolchain|dubious ownership",
+    ),
+    (
+        "dependency",
+        r"ModuleNotFoundError|Cannot find module '[^./]|Could not (?:resolve|find) (?:all|dep|gem)"
+        r"|Unable to locate package|unmet dependencies|version solving failed|lock ?file|go\.sum"
+        r"|vulnerabilit(?:y|ies)|Dependabot|Failed building wheel|No matching (?:version|distrib)",
+    ),
+)
+_BY_COMMAND: tuple[tuple[Category, str], ...] = (
+    (
+        "lint",
+        r"lint|clippy|format|fmt\b|prettier|\btidy|spell|typos|style|pre-commit|\bvet\b|mypy"
+        r"|type-?check|check[-:_]?types?|types?:check|--noEmit|git diff|git status|whitespace",
+    ),
+    ("test", r"test|\bspecs?\b|\be2e\b|\btox\b|\bnox\b|coverage"),
+    (
+        "dependency",
+        r"\b(?:pip3?|npm|yarn|pnpm|bundle|poetry|uv|apt-get|composer) (?:install|ci|sync)",
+    ),
+    ("build", r"build|compile|\bc?make\b|ninja|\bmvn|gradle|docker|package|\bdocs?\b"),
+    ("lint", r"check|valid|verify"),
+)
+
+
+def transient_reason(texts: Iterable[str], *, in_test: bool) -> str | None:
+    """Why a rerun may pass, if one of these lines says so."""
+    lines = list(texts)
+    for reason, pattern in (_MACHINE if in_test else _MACHINE | _OUTSIDE).items():
+        for line in lines:
+            if re.search(pattern, line) and not (reason in _OUTSIDE and _LOCAL.search(line)):
+                return reason
+    return None
+
+
+def categorise(failure: Failure, step: str, said: str) -> Category:
+    """`step` is the step's name and command; `said` is what the failure's error lines say."""
+    by_command = _first(_BY_COMMAND, step)
+    if failure.category == "build" and failure.tool not in ("docker", "maven", "gradle"):
+        checking = by_command == "lint" and re.search(_BY_COMMAND[0][1], f"{step}", re.I)
+        bare_tsc = failure.tool == "tsc" and by_command != "build" and step
+        return "lint" if checking or bare_tsc else "build"
+    if failure.category not in ("inconclusive", "build"):
+        return failure.category
+    return _first(_BY_MESSAGE, said) or by_command or _by_default(failure)
+
+
+def _by_default(failure: Failure) -> Category:
+    if failure.category != "inconclusive":
+        return failure.category
+    return "test" if re.search(r"(?i)\btests?\b|assert", failure.excerpt) else "build"
+
+
+def _first(rules: tuple[tuple[Category, str], ...], text: str) -> Category | None:
+    return next((kind for kind, pattern in rules if re.search(pattern, text, re.I)), None)

@@ -1,0 +1,121 @@
+"""Turn hits into failures: state the facts of each, and fold those with one cause together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from regreen.evidence import Failure, Location
+from regreen.logs import facts
+from regreen.logs.fingerprint import fingerprint, gist, is_assertion, steady
+from regreen.logs.hits import Hit
+from regreen.logs.view import View
+
+MOST_LINES = 40
+MOST_FAILURES = 100  # with more, the last one stands for all the rest
+_MOST_EXAMINED = 1000
+_MOST_FRAMES = 50
+_EXCERPT_WIDTH = 400
+
+
+@dataclass(frozen=True)
+class Found:
+    """A failure, and where the view has it."""
+
+    failure: Failure
+    rows: range
+    anchor: int
+    repeats: tuple[range, ...] = ()  # the rows of those that it stands for
+
+
+def failures_of(view: View, hits: Sequence[Hit]) -> list[Found]:
+    groups: dict[str, list[Found]] = {}
+    rest = list(hits[_MOST_EXAMINED:])
+    for hit in hits[:_MOST_EXAMINED]:
+        found = _examine(view, hit)
+        if found.failure.fingerprint in groups or len(groups) < MOST_FAILURES - 1:
+            groups.setdefault(found.failure.fingerprint, []).append(found)
+        else:
+            rest.append(hit)
+    folded = [_fold(group) for group in groups.values()]
+    if rest:
+        found = _examine(view, replace(rest[0], message=f"{len(rest)} more failures"))
+        tests = tuple(hit.test for hit in rest if hit.test)
+        folded.append(replace(found, failure=replace(found.failure, tests=tests, count=len(rest))))
+    return folded
+
+
+def _examine(view: View, hit: Hit) -> Found:
+    lines = view.bare[hit.rows.start : hit.rows.stop]
+    anchor = hit.rows.start + facts.message_row(lines) if hit.anchor is None else hit.anchor
+    message = " ".join((hit.message or view.bare[anchor].removeprefix("E  ")).split())[:300]
+    frames = _frames(hit, lines)
+    near = "\n".join(
+        line[:300] for line in view.bare[max(hit.rows.start, anchor - 25) : hit.rows.stop][:70]
+    )
+    expected, actual = facts.comparison_in(near) if hit.test else (None, None)
+    cited = _cited(view, hit, anchor)
+    failure = Failure(
+        tool=hit.tool,
+        category=hit.category,
+        message=message,
+        lines=(view.numbers[cited[0]], view.numbers[cited[-1]]),
+        excerpt="\n".join(view.texts[row][:_EXCERPT_WIDTH] for row in cited),
+        fingerprint="",
+        confidence=0.5 if hit.tool == "unknown" else 0.7 if hit.loose or hit.recap else 0.95,
+        tests=(hit.test,) if hit.test else (),
+        test_file=(hit.file or facts.file_of_test(frames)) if hit.category == "test" else None,
+        assertion=facts.statement_in(near) if hit.test else None,
+        expected=expected,
+        actual=actual,
+        frames=tuple(frames[:_MOST_FRAMES]),
+    )
+    return Found(replace(failure, fingerprint=_cause(failure)), hit.rows, anchor)
+
+
+def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:
+    if hit.file and hit.category != "test":
+        return [Location(hit.file, hit.line)]
+    python = hit.tool == "pytest" or any(line.startswith('  File "') for line in lines)
+    own = lines[1:] if hit.tool in ("playwright", "node:test") else lines  # headed by a place
+    frames = facts.frames_in([x for x in own if "location: '" not in x], outermost_first=python)
+    return frames or ([Location(hit.file, hit.line)] if hit.file else [])
+
+
+def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
+    """At most 40 raw lines: the whole failure if it fits, else those around its message."""
+    first, stop = hit.rows.start, hit.rows.stop
+    if hit.tool == "unknown":  # no format says where it begins and ends, so take in its context
+        first, stop = max(0, first - 8), min(len(view), stop + 8)
+    if anchor - first >= MOST_LINES - 5:
+        first = max(first, min(anchor - 15, stop - MOST_LINES))
+    rows = view.filled(range(first, min(stop, first + MOST_LINES))) or [anchor]
+    rows = [row for row in rows if view.numbers[anchor] - view.numbers[row] < MOST_LINES]
+    return [
+        r
+        for r in range(rows[0], rows[-1] + 1)
+        if view.numbers[r] - view.numbers[rows[0]] < MOST_LINES
+    ]
+
+
+def _cause(failure: Failure) -> str:
+    """An assertion belongs to its test; an exception to the file that raised it."""
+    message = gist(failure.message)
+    if not failure.tests:
+        return fingerprint(failure.tool, message)
+    if is_assertion(failure.message) or not failure.frames:
+        values = "" if "assert " in failure.message else f"{failure.expected} {failure.actual}"
+        test = steady(failure.tests[0].split("[")[0] or failure.tests[0])
+        return fingerprint(failure.tool, message, test, steady(values))
+    return fingerprint(failure.tool, message, facts.base_name(failure.frames[0].path))
+
+
+def _fold(group: list[Found]) -> Found:
+    first = group[0].failure
+    tests = tuple(dict.fromkeys(test for found in group for test in found.failure.tests))
+    failure = replace(first, tests=tests, count=len(group))
+    if not tests:  # one rule broken in several files
+        frames = tuple(dict.fromkeys(frame for found in group for frame in found.failure.frames))
+        files = [facts.base_name(f.failure.frames[0].path) for f in group if f.failure.frames]
+        place = min(files) if files and first.tool != "unknown" else None
+        identity = fingerprint(first.fingerprint, place)
+        failure = replace(failure, frames=frames[:_MOST_FRAMES], fingerprint=identity)
+    return replace(group[0], failure=failure, repeats=tuple(found.rows for found in group[1:]))

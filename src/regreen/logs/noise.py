@@ -1,0 +1,42 @@
+"""Lines that did not fail the run: counted and sampled, so that a reader knows of them."""
+
+from collections.abc import Iterator, Set
+from pathlib import Path
+
+from regreen.evidence import Noise
+from regreen.logs.clean import clean_lines
+from regreen.logs.fingerprint import steady
+from regreen.logs.view import ROW_CHARS, View
+
+_KINDS = {
+    "deprecation": ("deprecat",),
+    "retry": ("retrying", "will retry", "trying again"),
+    "warning": ("warning:", "warning ", "warn ", "[warn"),
+    "download": ("downloading ", "downloaded ", "collecting ", "fetching ", "unpacking "),
+}
+_PIECE = 1 << 20
+
+
+def noise_in(view: View, blocking: Set[int], green: Set[int]) -> list[Noise]:
+    kinds = {kind: view.rows_with(words, any_case=True) for kind, words in _KINDS.items()}
+    seen = set(blocking)
+    noise = []
+    for kind, rows in ({"also in the passing run": view.filled(sorted(green))} | kinds).items():
+        if fresh := [row for row in rows if row not in seen]:
+            sample = view.texts[fresh[0]].strip()[:160]
+            noise.append(Noise(kind, len(fresh), sample, view.numbers[fresh[0]]))
+            seen.update(fresh)
+    return noise
+
+
+def rows_also_in(green: Path, view: View) -> set[int]:
+    """Rows that a passing run printed too, times and paths aside."""
+    shapes = [steady(text) for text in view.texts]
+    printed = set(shapes).intersection(_shapes(green))
+    return {row for row, shape in enumerate(shapes) if shape in printed}
+
+
+def _shapes(log: Path) -> Iterator[str]:
+    with log.open("rb") as file:
+        while piece := file.read(_PIECE) + file.readline(_PIECE):
+            yield from map(steady, {line[:ROW_CHARS] for line in clean_lines(piece)})

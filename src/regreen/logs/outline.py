@@ -1,0 +1,191 @@
+"""One pass over the bytes: where a job's steps are, and which of them failed first."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from regreen.logs.clean import clean_lines
+from regreen.logs.dialects import PLAIN, Dialect, detect
+from regreen.logs.origin import ORIGIN_MARKS
+from regreen.logs.raw import RawLog, Span
+
+_END_BYTES = 1 << 16
+_MOST_STEPS = 60  # described on each side of the failing one
+_MOST_FAILED = 20
+_KINDS = ("opens", "fails", "remarks", "verdict", "epilogue", "begins")
+
+# Steps of the sort that run after a failure too, and so do not show that it was allowed.
+_AFTERMATH = re.compile(
+    r"upload|artifact|report|publish|cov\b|cover|summary|notif|slack|comment|clean|cache|logs?\b"
+    r"|junit|result|annotat|stop|down\b|kill|dump|debug|tmate|github-script|always|fail"
+    r"|\b(?:echo|cat|ls|rm|tail|df|if|tar|zip|cp|mv|mkdir|find|curl|git)\b|Post-job|Finalize",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A step's bytes: what introduces it is `start` to `body`, and its output `body` to `end`."""
+
+    start: int
+    body: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Outline:
+    dialect: Dialect
+    parts: list[Part]
+    failed: list[Part] = field(default_factory=list)  # the cause first
+    tolerated: list[Part] = field(default_factory=list)
+    verdict: list[Span] = field(default_factory=list)  # the job's last word, if outside its steps
+    origin: list[Span] = field(default_factory=list)  # lines that may name commit or runtime
+    passed: bool = False
+    cancelled: bool = False
+
+    @property
+    def red(self) -> bool:
+        return bool(self.failed)
+
+
+def whole(raw: RawLog) -> Outline:
+    """A command's own output has no steps, whatever it prints."""
+    return Outline(PLAIN, [Part(0, 0, raw.size)])
+
+
+def outline(raw: RawLog) -> Outline:
+    tail = raw.read(raw.size - _END_BYTES, raw.size)
+    dialect = detect(raw.read(0, _END_BYTES) + tail)
+    if dialect is PLAIN:
+        return whole(raw)
+    marks = _Marks(raw, dialect)
+    failed = marks.failed_parts()
+    job = marks.job_around(failed[0].body if failed else raw.size - 1)
+    tolerated = [part for part in failed[:-1] if marks.is_tolerated(part, failed, job)]
+    failed = [part for part in failed if part not in tolerated]
+    focus = failed[0] if failed else marks.last_part(raw.size)
+    ending = raw.read(max(focus.body, focus.end - 2000), focus.end)
+    return Outline(
+        dialect,
+        parts=marks.parts_around(focus, job),
+        failed=failed,
+        tolerated=tolerated,
+        verdict=[marks.line(at) for at in marks.within("verdict", (focus.end, job[1]))[-2:]],
+        origin=[
+            (raw.line_start(at), raw.line_end(raw.line_end(raw.line_end(at))))
+            for at in marks.within("origin", job)[:30]
+        ],
+        passed=not failed and bool(dialect.success and re.search(dialect.success.encode(), tail)),
+        cancelled=b"The operation was canceled" in ending,
+    )
+
+
+class _Marks:
+    """Offsets of each kind of marker. Lines are read only around the few that matter."""
+
+    def __init__(self, raw: RawLog, dialect: Dialect) -> None:
+        self._raw, self._dialect = raw, dialect
+        patterns = {kind: getattr(dialect, kind) for kind in _KINDS} | {"origin": ORIGIN_MARKS}
+        patterns = {kind: pattern for kind, pattern in patterns.items() if pattern}
+        found = raw.search(list(patterns.values()), (0, raw.size))
+        self._at: dict[str, Sequence[int]] = dict.fromkeys(_KINDS, ())
+        self._at |= zip(patterns, found, strict=True)
+
+    def within(self, kind: str, span: Span) -> Sequence[int]:
+        offsets = self._at[kind]
+        return offsets[bisect_left(offsets, span[0]) : bisect_left(offsets, span[1])]
+
+    def line(self, offset: int) -> Span:
+        return self._raw.line_start(offset), self._raw.line_end(offset)
+
+    def job_around(self, offset: int) -> Span:
+        begins = self._at["begins"]
+        index = bisect_right(begins, offset)
+        return (
+            self._raw.line_start(begins[index - 1]) if index > 1 else 0,
+            begins[index] if 0 < index < len(begins) else self._raw.size,
+        )
+
+    def failed_parts(self) -> list[Part]:
+        parts = {self._cut(part) for part in self._parts_with("fails")}
+        parts |= {
+            part
+            for part in self._parts_with("remarks")
+            if not self._is_script(part) and not self._next("fails", part.start) < part.end
+        }
+        if not parts and self._at["verdict"]:
+            return [self.last_part(self._raw.line_end(self._at["verdict"][-1]))]
+        return sorted(parts, key=lambda part: part.start)
+
+    def last_part(self, end: int) -> Part:
+        epilogue = self._next("epilogue", self.job_around(end - 1)[0])
+        if epilogue < end:
+            end = self._raw.line_start(epilogue) or end
+        part = self._part_at(max(0, end - 1))
+        return Part(part.start, min(part.body, end), min(part.end, end))
+
+    def is_tolerated(self, part: Part, failed: list[Part], job: Span) -> bool:
+        """A log does not say so, but it shows: ordinary work succeeded before the next failure."""
+        last = max(other.start for other in failed if other.start < job[1])
+        between = self.within("opens", (part.end, min(last, self._next("epilogue", part.end))))
+        failing = {other.start for other in failed}
+        return self._dialect.tolerates and any(
+            self._raw.line_start(at) not in failing
+            and self._body(self._raw.line_start(at))
+            and not _AFTERMATH.search(clean_lines(self._raw.read(*self.line(at)))[0])
+            for at in between[:_MOST_STEPS]
+        )
+
+    def parts_around(self, focus: Part, job: Span) -> list[Part]:
+        before = self.within("opens", (job[0], focus.start))[-_MOST_STEPS:]
+        after = self.within("opens", (focus.end, job[1]))[:_MOST_STEPS]
+        parts = {part.start: part for part in map(self._part_at, [*before, *after])}
+        return [part for _, part in sorted((parts | {focus.start: focus}).items())]
+
+    def _parts_with(self, kind: str) -> list[Part]:
+        parts: list[Part] = []
+        offset = self._next(kind, 0)
+        while offset < self._raw.size and len(parts) < _MOST_FAILED:
+            parts.append(self._part_at(offset))
+            offset = self._next(kind, max(parts[-1].end, offset + 1))
+        return parts
+
+    def _part_at(self, offset: int) -> Part:
+        opens, raw = self._at["opens"], self._raw
+        index = bisect_right(opens, offset)
+        earlier = map(raw.line_start, reversed(opens[max(0, index - 500) : index]))
+        start, body = next(((at, body) for at in earlier if (body := self._body(at))), (0, 0))
+        later = (at for at in map(raw.line_start, opens[index : index + 500]) if at > offset)
+        end = next((at for at in later if self._body(at)), raw.size)
+        epilogue = self._next("epilogue", max(offset, body))
+        if epilogue < end and raw.line_start(epilogue) > offset:
+            end = raw.line_start(epilogue)
+        return Part(start, min(body, end), end)
+
+    def _body(self, start: int) -> int:
+        """Where the output begins; 0 if this is only a group that a script named "Run ..."."""
+        first_end = self._raw.line_end(start)
+        if not self._dialect.header:
+            return first_end
+        for reach in (1 << 12, 1 << 18):
+            header, closed, _ = self._raw.read(first_end, first_end + reach).partition(b"##[endg")
+            if closed:
+                own = b"\n" not in header or re.search(rb"\b(?:shell: |with:|env:)", header)
+                return self._raw.line_end(first_end + len(header)) if own else 0
+        return 0
+
+    def _is_script(self, part: Part) -> bool:
+        script = re.search(rb"shell: .*\{0\}", self._raw.read(part.start, part.body))
+        return bool(script) and part.end < self._raw.size  # a log cut short has no exit line
+
+    def _cut(self, part: Part) -> Part:
+        """What follows a step's last failing mark belongs to the CI system."""
+        marks = self.within("fails", (part.start, part.end))
+        end = self._raw.line_end(marks[-1]) if marks else part.end
+        return Part(part.start, min(part.body, end), end)
+
+    def _next(self, kind: str, offset: int) -> int:
+        offsets = self._at[kind]
+        index = bisect_left(offsets, offset)
+        return offsets[index] if index < len(offsets) else self._raw.size

@@ -1,0 +1,84 @@
+"""Say in a few lines what was found: the head of a brief, and an observation."""
+
+from collections.abc import Sequence
+
+from regreen.evidence import Counts, Evidence, Failure
+
+_LISTED = 5
+
+
+def heading(evidence: Evidence) -> list[str]:
+    own = [failure for failure in evidence.failures if not failure.consequence]
+    later = [failure for failure in evidence.failures if failure.consequence]
+    lines = [_verdict(evidence)]
+    if evidence.retry:
+        lines.append(f"Run it again, don't patch: {evidence.retry_reason}.")
+    lines += _listed(own[:1])
+    if evidence.step and evidence.step.command and evidence.step.command not in lines[0]:
+        script = evidence.step.command.split("\n")
+        lines.append("Command: " + _short(" ⏎ ".join(map(str.strip, script)), 240))
+    if evidence.counts:
+        lines.append(f"Tests: {_counted(evidence.counts)}")
+    lines += _listed(own[1:], 3)
+    lines += [f"Later, at line {failure.lines[0]}: {_line(failure)}" for failure in later[:3]]
+    for noise in evidence.noise:
+        if noise.kind == "tolerated step":
+            lines.append(f"Tolerated, at line {noise.line}: {noise.sample}")
+    if kinds := [f"{n.kind} {n.count}" for n in evidence.noise if n.kind != "tolerated step"]:
+        lines.append(f"Non-blocking lines: {', '.join(kinds)}")
+    return lines
+
+
+def observation(evidence: Evidence, last_line: str) -> str:
+    code = evidence.step.exit_code if evidence.step else None
+    state = "passed" if evidence.passed else "failed" if evidence.failures else "no failure found"
+    first = state if code is None else f"exit {code}"
+    if evidence.counts:
+        first += f": {_counted(evidence.counts)}"
+    elif not evidence.failures and last_line:
+        first += f": {_short(last_line, 100)}"
+    return "\n".join([first, *_listed(evidence.failures)])
+
+
+def _verdict(evidence: Evidence) -> str:
+    step = evidence.step
+    if evidence.passed:
+        return "This run passed: its log shows no failure."
+    if not evidence.failures:
+        return "No failure found. The run may have passed, or its log may be cut short."
+    where = f' in "{_short(step.name, 100)}"' if step and step.name else ""
+    code = f" (exit code {step.exit_code})" if step and step.exit_code is not None else ""
+    if evidence.category == "inconclusive":
+        return f"Inconclusive{code}: no cause found{where}. Its last lines follow."
+    return f"{evidence.category.capitalize()} failure{code}{where}"
+
+
+def _listed(failures: Sequence[Failure], most: int = _LISTED) -> list[str]:
+    lines = [f"- {_line(failure)}" for failure in failures[:most]]
+    if rest := sum(failure.count for failure in failures[most:]):
+        lines.append(f"- and {rest} more")
+    return lines
+
+
+def _line(failure: Failure) -> str:
+    top = failure.frames[0] if failure.frames else None
+    place = "" if top is None else top.path[-80:] + (f":{top.line}" if top.line else "")
+    message = _short(failure.message, 140)
+    if failure.expected and failure.expected not in message:
+        values = _short(failure.expected, 40), _short(failure.actual or "", 40)
+        message += " (expected {}, got {})".format(*values)
+    if failure.tests:
+        text = f"{_short(failure.tests[0], 160)}: {message}" + (f" at {place}" if place else "")
+    else:
+        text = f"{place}: {message}" if place and place not in message else message
+    return text + (f" (and {failure.count - 1} more like it)" if failure.count > 1 else "")
+
+
+def _counted(counts: Counts) -> str:
+    numbers = {"failed": counts.failed, "passed": counts.passed, "skipped": counts.skipped}
+    return ", ".join(f"{n} {word}" for word, n in numbers.items() if n) or "none ran"
+
+
+def _short(text: str, width: int) -> str:
+    text = text.strip().partition("\n")[0]
+    return text if len(text) <= width else text[: width - 1] + "…"

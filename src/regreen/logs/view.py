@@ -1,0 +1,91 @@
+"""The part of a log that Python reads: cleaned, redacted rows that know their raw line numbers."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
+
+from regreen.logs.clean import ERROR_MARK, last_drawn, marked_lines
+from regreen.logs.raw import RawLog, Span
+
+Redact = Callable[[str], str]
+
+ROW_CHARS = 1000  # the rest of a line is not looked at, which bounds the work of every pattern
+
+# What a wrapper puts before each line of the tool that it runs.
+_WRAPPER = re.compile(
+    r"\n(?:#\d+ \d+\.\d+(?: |(?=\n))"  # docker buildx
+    r"| *+\[(?:junit|junitlauncher|javac|java|exec|testng)\] ?"  # Ant
+    r"|(?:[\w@/.-]++:|[\w@.-]++/[\w/.-]++ )(?:test|build|lint|typecheck)(?:[:-]\w+)*:(?: |(?=\n))"  # turbo
+    r"|[a-z][\w.-]*[_-]\d+ ++\| ?"  # docker compose
+    r"|\[\d\d:\d\d:\d\d\]:? "
+    r"|\d\d:\d\d:\d\d )"  # Jenkins's timestamper
+)
+
+
+class View:
+    def __init__(self, numbers: Sequence[int], marked: Sequence[str]) -> None:
+        self.numbers = numbers
+        self.flagged = {row for row, line in enumerate(marked) if line.startswith(ERROR_MARK)}
+        self.texts = [line.removeprefix(ERROR_MARK)[:ROW_CHARS] for line in marked]
+        # Rows are quoted from `texts` and matched in `bare`, which has no wrapper's prefix.
+        self.joined = _WRAPPER.sub("\n", "\n".join(["", *self.texts, ""]))[1:]
+        self.bare = self.joined.split("\n")[:-1]
+        self.offsets = [0, *accumulate(len(line) + 1 for line in self.bare)]
+        self._folded = self.joined.encode("ascii", "replace").decode().lower()
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def row_at(self, offset: int) -> int:
+        return bisect_right(self.offsets, offset) - 1
+
+    def has(self, words: str) -> bool:
+        """A newline at the start of `words` stands for the start of a row."""
+        return words in self.joined or self.joined.startswith(words.removeprefix("\n"))
+
+    def rows_with(self, words: Iterable[str], *, any_case: bool = False) -> list[int]:
+        """Rows that hold one of these plain words (given in lower case, for `any_case`)."""
+        text = self._folded if any_case else self.joined
+        rows = set()
+        for word in words:
+            offset = text.find(word)
+            while offset >= 0:
+                row = self.row_at(offset)
+                rows.add(row)
+                offset = text.find(word, self.offsets[row + 1])
+        return sorted(rows)
+
+    def filled(self, rows: Iterable[int]) -> list[int]:
+        """Those of `rows` that exist and are not blank."""
+        return [row for row in rows if 0 <= row < len(self.bare) and self.bare[row].strip()]
+
+
+def read_view(raw: RawLog, spans: Iterable[Span], redact: Redact) -> View:
+    """Redaction comes before clipping and matching, so nothing later can hold part of a secret."""
+    rows = [row for span in spans for row in _rows(raw, span)]
+    if not rows:
+        return View([], [])
+    redacted = redact("\n".join(text for _, text in rows)).split("\n")
+    return View([number for number, _ in rows], redacted)
+
+
+def _rows(raw: RawLog, span: Span) -> Iterator[tuple[int, str]]:
+    start, data = _without_cut_ends(raw, span)
+    lines = marked_lines(data)
+    first = raw.line_at(start)
+    if len(lines) == 1:  # a file with CR for a line end is one raw line, but many rows
+        return ((first, part.rstrip()) for part in lines[0].rstrip().split("\r"))
+    return enumerate(map(last_drawn, lines), first)
+
+
+def _without_cut_ends(raw: RawLog, span: Span) -> tuple[int, bytes]:
+    """A span may begin or end within a line; half a word could be half a secret."""
+    start, end = span
+    data = raw.read(start, end)
+    if end < raw.size:
+        data = data[: data.rfind(b"\n") + 1 or data.rfind(b" ") + 1]
+    if start > 0 and raw.read(start - 1, start) != b"\n":
+        cut = data.find(b"\n", 0, -1) + 1 or data.find(b" ") + 1 or len(data)
+        return start + cut, data[cut:]
+    return start, data
