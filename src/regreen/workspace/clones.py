@@ -1,0 +1,143 @@
+"""A tree as files, in a git repository of its own that reads history but has no remote."""
+
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from regreen import process
+from regreen.repo.trees import GitError, Repository, Tree
+from regreen.workspace.records import Cell
+
+_SUBMODULE = "160000"
+_AUTHOR = {"NAME": "regreen", "EMAIL": "regreen@localhost"}
+# What tools and agents leave lying about, which is never part of a patch.
+_DROPPINGS = """.env* __pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/
+    .tox/ .nox/ .venv/ *.egg-info/ .coverage .coverage.* htmlcov/ node_modules .eslintcache
+    .nyc_output/ .turbo/ .nx/ *.tsbuildinfo npm-debug.log* .gradle/ /target/ /.cache/ /coverage/
+    *.orig *.rej *.bak *.swp *~ .DS_Store nohup.out .aider* .claude/ .codex/ .gemini/
+    """.split()  # noqa: SIM905
+
+
+class Clones:
+    def __init__(self, repository: Repository, folder: Path) -> None:
+        self._repository = repository
+        self._trusted = folder / "git"  # no command ever sees it
+        self._heads: dict[tuple[str, str | None], str] = {}
+        asked = ("--show-object-format", "--git-path", "shallow", "--git-path", "info/exclude")
+        self._format, shallow, exclude = self._text("rev-parse", *asked).splitlines()
+        self._shallow, self._exclude = repository.root / shallow, repository.root / exclude
+        self._lay_out(self._trusted, "")
+
+    def create(self, tree: Tree, cell: Cell) -> None:
+        git_dir = cell.tree / ".git"
+        self._lay_out(git_dir, self._refs)
+        (git_dir / self._branch).parent.mkdir(parents=True, exist_ok=True)
+        (git_dir / self._branch).write_text(f"{self.head(tree)}\n")
+        (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {self._branch}\n"))
+        if self._shallow.exists():
+            shutil.copyfile(self._shallow, git_dir / "shallow")
+        # Reached by links in the cell, because the copy may be mounted over the checkout's .git.
+        links = [cell.folder / "history" / str(number) for number in range(len(self._stores))]
+        links[0].parent.mkdir()
+        for link, store in zip(links, self._stores, strict=True):
+            link.symlink_to(store)
+        (git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, links)))
+        self._git(cell, "read-tree", "--reset", "-u", tree.id)
+        shutil.copy2(cell.folder / "index", git_dir / "index")
+        if ".gitmodules" in tree.entries:
+            self._fill_submodules(self._repository.root, tree.id, cell.tree, cell.folder / "spare")
+
+    def leave_out(self, cell: Cell, path: str) -> None:
+        """Treat a tracked path as unchanged, whatever takes its place."""
+        self._git(cell, "update-index", "--skip-worktree", "--", path)
+
+    def capture(self, tree: Tree, cell: Cell, lent: list[str]) -> Tree:
+        self._git(cell, "add", "--update")
+        excluded = [f"--exclude={pattern}" for pattern in _DROPPINGS]
+        excluded += [f"--exclude-from={self._exclude}"] if self._exclude.exists() else []
+        listed = self._git(cell, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
+        borrowed = tuple(os.fsencode(f"{path}/") for path in lent)
+        new = [
+            path + b"\0"
+            for path in listed.split(b"\0")[:-1]
+            if not path.endswith(b"/") and not (path + b"/").startswith(borrowed)
+        ]
+        self._git(cell, "update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new))
+        return Tree(self._repository, self._git(cell, "write-tree").decode().strip(), tree.commit)
+
+    def head(self, tree: Tree) -> str:
+        """A commit of exactly this tree, so that a copy starts as clean as CI's checkout."""
+        if (key := (tree.id, tree.commit)) not in self._heads:
+            self._heads[key] = self._commit(tree)
+        return self._heads[key]
+
+    def _commit(self, tree: Tree) -> str:
+        if tree.commit and self._text("rev-parse", f"{tree.commit}^{{tree}}") == tree.id:
+            return tree.commit
+        parent = ["-p", tree.commit] if tree.commit else []
+        roles = ("AUTHOR", "COMMITTER")
+        env = {f"GIT_{role}_{key}": value for role in roles for key, value in _AUTHOR.items()}
+        words = ("commit-tree", "--no-gpg-sign", *parent, "-m", "fix: apply changes", tree.id)
+        return self._repository.git(*words, env=env).decode().strip()
+
+    @cached_property
+    def _refs(self) -> str:
+        kinds = ("refs/heads", "refs/remotes", "refs/tags")
+        return self._text("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
+
+    @cached_property
+    def _branch(self) -> str:
+        return f"refs/heads/{self._text('branch', '--show-current') or 'regreen'}"
+
+    @cached_property
+    def _stores(self) -> list[Path]:
+        stores = [self._repository.objects]
+        for store in stores:
+            if (listed := store / "info/alternates").exists():
+                lines = os.fsdecode(listed.read_bytes()).splitlines()
+                found = [(store / line).resolve() for line in lines if line[:1] not in ("", "#")]
+                stores += [path for path in found if path not in stores]
+        return stores
+
+    def _lay_out(self, git_dir: Path, refs: str) -> None:
+        (git_dir / "objects/info").mkdir(parents=True)
+        (git_dir / "refs").mkdir()
+        (git_dir / "HEAD").write_text("ref: refs/heads/regreen\n")
+        (git_dir / "packed-refs").write_bytes(os.fsencode(refs + "\n" if refs else ""))
+        version = "0" if self._format == "sha1" else f"1\n[extensions]\nobjectformat={self._format}"
+        (git_dir / "config").write_text(
+            f"[core]\nrepositoryformatversion={version}\n[gc]\nauto=0\n"
+            f"[user]\nname={_AUTHOR['NAME']}\nemail={_AUTHOR['EMAIL']}\n"
+        )
+
+    def _fill_submodules(self, checkout: Path, tree: str, target: Path, index: Path) -> None:
+        """Each gets the files of its pinned commit, if the user has fetched that."""
+        for row in process.run(["git", "ls-tree", "-rz", tree], cwd=checkout).stdout.split(b"\0"):
+            details, _, path = os.fsdecode(row).partition("\t")
+            if details.startswith(_SUBMODULE) and (checkout / path / ".git").exists():
+                commit = details.split()[2]
+                index.unlink(missing_ok=True)
+                words = ["--work-tree", str(target / path), "read-tree", "--reset", "-u", commit]
+                env = process.user_environment() | {"GIT_INDEX_FILE": str(index)}
+                argv = ["git", "-c", "submodule.recurse=false", *words]
+                process.run(argv, cwd=checkout / path, env=env)
+                self._fill_submodules(checkout / path, commit, target / path, index)
+
+    def _text(self, *words: str) -> str:
+        return os.fsdecode(self._repository.git(*words)).strip()
+
+    def _git(self, cell: Cell, *words: str, stdin: bytes = b"") -> bytes:
+        """Git on a copy's files, with no hook, filter or setting from the copy or the user."""
+        env = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_DIR": str(self._trusted),
+            "GIT_WORK_TREE": str(cell.tree),
+            "GIT_INDEX_FILE": str(cell.folder / "index"),
+            "GIT_OBJECT_DIRECTORY": str(self._repository.objects),
+        }
+        done = process.run(["git", *words], cwd=cell.tree, env=env, stdin=stdin)
+        if done.exit_code:
+            raise GitError(f"git: {' '.join(done.stderr.decode(errors='replace').split())}")
+        return done.stdout

@@ -1,0 +1,1 @@
+"""What a tree needs installed."""

@@ -1,0 +1,184 @@
+"""One command in one cell: its variables, its view, its services and its limits."""
+
+import itertools
+import os
+import re
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from regreen.errors import InputError
+from regreen.evidence import Command
+from regreen.settings import Settings
+from regreen.workspace import services, toolchains, variables
+from regreen.workspace.ports import relayed
+from regreen.workspace.records import Cell, Execution, Grant, Overlay
+from regreen.workspace.redirect import redirected
+from regreen.workspace.sandboxes.policy import INTERPRETER, Policy, Sandbox, is_root
+from regreen.workspace.view import View, view
+from regreen.workspace.watch import STARTED, Limits, Recording, watch
+
+_MISSING = "regreen: no such program"
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Command
+    purpose: str
+    tree: str
+    grant: Grant = field(default_factory=Grant)
+    overlays: tuple[Overlay, ...] = ()
+    timeout: float | None = None
+    fetching: bool = False  # it has the network, and so its cell holds no code of the project's
+    service_data: Path | None = None
+
+
+class Runner:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        settings: Settings,
+        checkout: Path,
+        outputs: Path,
+        on_run: Callable[[Execution], None],
+    ) -> None:
+        self.sandbox = sandbox
+        self.settings = settings
+        self.checkout = checkout
+        self._outputs = outputs
+        self._on_run = on_run
+        self._numbers = itertools.count(1)
+        self._system = toolchains.system()
+        self._in_home = toolchains.in_home()
+        self._needed_for = cache(toolchains.needed_for)
+        self._view = cache(self._find_view)
+
+    def root(self, cell: Cell) -> Path:
+        """Where commands see the cell's tree."""
+        return self.checkout if self.sandbox.mounts else cell.tree
+
+    def environment(self, cell: Cell, job: Job) -> dict[str, str]:
+        """Paths in it name the checkout, wherever the copy is."""
+        own = variables.private(cell)
+        offline = {} if job.fetching or self.settings.network else variables.OFFLINE
+        env = {"PATH": os.defpath} | variables.inherited() | own | offline | job.grant.env
+        env |= self.settings.env | job.command.env | {"HOME": own["HOME"], "TMPDIR": own["TMPDIR"]}
+        programs = [self.checkout / folder for folder in job.grant.programs]
+        return variables.uncached(variables.prepended(env, "PATH", *programs))
+
+    def run(self, cell: Cell, job: Job) -> Execution:
+        settings, root = self.settings, self.root(cell)
+        network = job.fetching or settings.network
+        private = self.sandbox.private_network and not network
+        env, launches = self.environment(cell, job), []
+        if job.service_data:
+            site = services.Site(
+                job.service_data, private, is_root() and not self.sandbox.maps_user
+            )
+            launches = services.launches(settings.services, site, env)
+        for launch in launches:
+            env |= launch.env
+        policy = replace(self._policy(cell, job, env, launches), network=network)
+        env = {name: variables.relocated(text, self.checkout, root) for name, text in env.items()}
+        if root != self.checkout:
+            env = redirected(env, cell.folder / "redirect", self.checkout, root)
+        _furnish(cell.home, self._in_home | job.grant.home)
+        inside = [
+            *("/usr/bin/env", "-i", *(f"{name}={value}" for name, value in env.items())),
+            *("/bin/sh", "-c", _script(root / job.command.directory, launches), "sh"),
+            *(variables.relocated(word, self.checkout, root) for word in job.command.argv),
+        ]
+        served = {launch.port for launch in launches}
+        with relayed(sorted(set(settings.host_ports) - served) if private else ()) as (relay, fds):
+            execution = self._watch([*self.sandbox.wrap(policy), *relay, *inside], fds, cell, job)
+        self._on_run(execution)
+        return execution
+
+    def _watch(self, argv: list[str], fds: list[int], cell: Cell, job: Job) -> Execution:
+        limits = Limits(job.timeout or self.settings.timeout, self.settings.memory_mb)
+        output = self._outputs / f"{next(self._numbers)}.log"
+        start = time.monotonic()
+        with output.open("wb") as file:
+            recording = Recording(file, cell.tree, self.checkout)
+            code, limit = watch(argv, limits, recording, fds)
+        if not recording.started and not limit:
+            self._refuse(job.command, recording.held.decode(errors="replace"))
+        seconds = time.monotonic() - start
+        timed_out = limit == "time"
+        return Execution(
+            job.command, job.purpose, job.tree, code, seconds, timed_out, output, limit
+        )
+
+    def _refuse(self, command: Command, said: str) -> None:
+        """A command that never started is not a red command."""
+        if _MISSING in said:
+            raise InputError(
+                f"cannot run {command.argv[0]}: no such program. Install it or correct the command"
+            )
+        cause = " ".join(" ".join(said.strip().splitlines()[-3:]).split())
+        raise InputError(f"cannot start a command in the sandbox ({self.sandbox.name}): {cause}")
+
+    def _policy(
+        self, cell: Cell, job: Job, env: dict[str, str], launches: Sequence[services.Launch]
+    ) -> Policy:
+        words = re.findall(r"[\w./+@-]+", job.command.text)[:200]
+        starts = [
+            INTERPRETER,
+            *toolchains.named_by({name: env[name] for name in env if name not in job.grant.env}),
+            *toolchains.programs_in({*words, *job.command.argv[:50]}, env["PATH"]),
+            *self._in_home.values(),
+            *(layer.source for layer in job.grant.layers),
+            *(launch.program for launch in launches),
+        ]
+        asked = [self.checkout / Path(path).expanduser() for path in self.settings.readable]
+        granted = [path for path in asked if not path.resolve().is_relative_to(self.checkout)]
+        granted += [*job.grant.readable, *job.grant.home.values()]
+        outside = frozenset(path for path in starts if not path.is_relative_to(cell.folder))
+        seen = self._view(outside, frozenset(granted))
+        writable = [*cell.parts[1:], *job.grant.writable, *filter(None, [job.service_data])]
+        is_postgres = bool(launches) and "postgres" in self.settings.services
+        return Policy(
+            readable=(*seen.readable, cell.folder / "redirect", *self._history(cell)),
+            links=seen.links,
+            writable={self.root(cell): cell.tree} | {path: path for path in writable},
+            overlays=job.overlays,
+            ports=(*self.settings.host_ports, *(launch.port for launch in launches)),
+            leaves_root=is_postgres and is_root(),
+        )
+
+    def _history(self, cell: Cell) -> list[Path]:
+        """Links to git's objects, which a sandbox that mounts shows as directories."""
+        return sorted((cell.folder / "history").glob("*"))
+
+    def _find_view(self, starts: frozenset[Path], granted: frozenset[Path]) -> View:
+        needed = [path for start in starts for path in self._needed_for(start)]
+        return view([*self._system, *needed], granted, self.checkout)
+
+
+def _script(directory: Path, launches: Sequence[services.Launch]) -> str:
+    lines = [f"{{ {launch.start}; }} || exit" for launch in launches]
+    place = shlex.quote(str(directory))
+    lines += [
+        # A program or directory of the project's may be absent from one tree: that is a failure.
+        'case $1 in /*) test -e "$1";; */*) ;; *) command -v "$1" >/dev/null;; esac'
+        f" || {{ echo {_MISSING}; exit 127; }}",
+        f"echo {STARTED}",
+    ]
+    if not launches:
+        return "\n".join([*lines, f'cd {place} && exec "$@"'])
+    stops = [f"{launch.stop} >/dev/null 2>&1" for launch in launches]
+    return "\n".join([*lines, f'(cd {place} && exec "$@")', "code=$?", *stops, "exit $code"])
+
+
+def _furnish(home: Path, links: dict[str, Path]) -> None:
+    for name, target in links.items():
+        link = home / name
+        # An earlier command may have left a link of its own on the way.
+        if link.parent.resolve() == link.parent:
+            with suppress(OSError):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(target)

@@ -1,0 +1,160 @@
+"""Throwaway Postgres and Redis. They start inside the sandbox, around each command."""
+
+import os
+import re
+import shlex
+import shutil
+import socket
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from regreen.errors import InputError
+from regreen.workspace.sandboxes.policy import NOBODY, PYTHON
+
+_AS_NOBODY = (
+    f"import os, sys; os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY}); "
+    "os.execv(sys.argv[1], sys.argv[1:])"
+)
+_POSTGRES_PLACES = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgres*/bin")
+_POSTGRES_OPTIONS = (
+    "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off "
+    "-c full_page_writes=off -c shared_buffers=32MB -c dynamic_shared_memory_type=mmap"
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How one service runs around one command."""
+
+    program: Path
+    port: int
+    start: str  # shell; returns when the service answers
+    stop: str
+    env: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where services run."""
+
+    folder: Path  # their data, kept from one command to the next in the same copy
+    private_network: bool
+    switch_user: bool  # the command is really root, which Postgres refuses to be
+
+
+def launches(names: Sequence[str], site: Site, env: Mapping[str, str]) -> list[Launch]:
+    return [
+        {"postgres": _postgres, "redis": _redis}[name](site, env) for name in dict.fromkeys(names)
+    ]
+
+
+def _postgres(site: Site, env: Mapping[str, str]) -> Launch:
+    programs, port = _postgres_programs(), _port(5432, site)
+    folder = site.folder / "postgres"
+    if not os.path.lexists(folder):
+        folder.mkdir()
+        if site.switch_user:
+            os.chown(folder, NOBODY, NOBODY)
+    data, log = folder / "data", folder / "log"
+    user = [*PYTHON, "-c", _AS_NOBODY] if site.switch_user else []
+
+    def call(name: str, *words: object) -> str:
+        return "LC_ALL=C " + shlex.join([*user, str(programs / name), *map(str, words)])
+
+    urls = _redirected(env, r"postgres(ql)?(\+\w+)?|postgis|psql", port)
+    roles, databases = _named(env, urls)
+    statements = [f"CREATE ROLE {_quoted(role)} SUPERUSER LOGIN" for role in roles]
+    statements += [f"CREATE DATABASE {_quoted(database)}" for database in databases]
+    create = call("initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+    made = shlex.quote(str(site.folder / "postgres-made"))
+    options = f"-p {port} {_POSTGRES_OPTIONS}"
+    start = f"{{ test -e {made} || {{ {create} && : >{made}; }}; }} && "
+    start += call("pg_ctl", "start", "-w", "-D", data, "-l", log, "-o", options)
+    if statements:  # one that exists already is no failure
+        asks = [word for statement in statements for word in ("-c", statement)]
+        where = f"host=127.0.0.1 port={port} user=postgres dbname=postgres sslmode=disable"
+        start += f" && {{ {call('psql', '-X', where, *asks)} || :; }}"
+    database = env.get("POSTGRES_DB") or env.get("PGDATABASE") or "postgres"
+    defaults = {
+        "PGUSER": "postgres",
+        "DATABASE_URL": f"postgresql://postgres:postgres@127.0.0.1:{port}/{database}",
+    }
+    here = _addresses(env, ("PG", "POSTGRES_"), port) | {"PGHOST": "127.0.0.1", "PGPORT": str(port)}
+    stop = call("pg_ctl", "stop", "-m", "fast", "-D", data)
+    return Launch(programs / "pg_ctl", port, start, stop, _unset(defaults, env) | urls | here)
+
+
+def _redis(site: Site, env: Mapping[str, str]) -> Launch:
+    found = shutil.which("redis-server") or shutil.which("valkey-server")
+    if found is None:
+        raise InputError("the redis service needs redis-server: install it, or put it on PATH")
+    port = _port(6379, site)
+    client = shlex.join([found.removesuffix("server") + "cli", "-p", str(port)])
+    server = [found, "--port", str(port), "--bind", "127.0.0.1", "--dir", str(site.folder)]
+    start = (
+        f"{shlex.join([*server, '--save', ''])} & "
+        f'until [ "$({client} ping)" = PONG ]; do kill -0 $! || exit; sleep 0.02; done'
+    )
+    urls = _redirected(env, "redis", port)
+    variables = _unset({"REDIS_URL": f"redis://127.0.0.1:{port}/0"}, env) | urls
+    variables |= _addresses(env, ("REDIS_",), port)
+    return Launch(Path(found), port, start, f"{client} shutdown save", variables)
+
+
+def _postgres_programs() -> Path:
+    if found := shutil.which("pg_ctl"):
+        return Path(found).resolve().parent
+    for pattern in _POSTGRES_PLACES:
+        if installed := sorted(Path("/").glob(f"{pattern}/pg_ctl")):
+            return installed[-1].parent
+    raise InputError("the postgres service needs pg_ctl: install PostgreSQL, or put it on PATH")
+
+
+def _port(usual: int, site: Site) -> int:
+    """The usual port, unless something on a shared loopback has it."""
+    if site.private_network:
+        return usual
+    with suppress(OSError), socket.create_server(("127.0.0.1", usual)):
+        return usual
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return int(spare.getsockname()[1])
+
+
+def _redirected(env: Mapping[str, str], schemes: str, port: int) -> dict[str, str]:
+    """Variables that hold such a URL, pointed at the throwaway service."""
+    url = re.compile(rf"(?P<start>(?:{schemes})://(?:[^/]*@)?)[^/?@]*(?P<rest>[/?].*|)")
+    matches = {name: url.fullmatch(value) for name, value in env.items()}
+    return {name: f"{m['start']}127.0.0.1:{port}{m['rest']}" for name, m in matches.items() if m}
+
+
+def _unset(defaults: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in defaults.items() if name not in env}
+
+
+def _addresses(env: Mapping[str, str], prefixes: tuple[str, ...], port: int) -> dict[str, str]:
+    here = {"HOST": "127.0.0.1", "PORT": str(port)}
+    return {f"{p}{end}": here[end] for p in prefixes for end in here if f"{p}{end}" in env}
+
+
+def _named(env: Mapping[str, str], urls: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """The roles and the databases that the variables expect to exist."""
+    roles = {env.get(name) for name in ("PGUSER", "POSTGRES_USER", "DB_USER", "DATABASE_USER")}
+    databases = {
+        env.get(name) for name in ("PGDATABASE", "POSTGRES_DB", "DB_NAME", "DATABASE_NAME")
+    }
+    for url in urls.values():
+        with suppress(ValueError):
+            roles.add(unquote(urlsplit(url).username or ""))
+            databases.add(unquote(urlsplit(url).path[1:]))
+    return _new(roles), _new(databases)
+
+
+def _new(names: set[str | None]) -> list[str]:
+    return sorted(name for name in names if name and name != "postgres")
+
+
+def _quoted(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'

@@ -1,0 +1,143 @@
+"""Finding what a command needs to read: the system, and toolchains wherever they were installed."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /snap
+    /sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm
+    /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Apple
+    /Library/Developer /Library/Frameworks /Library/Java /Applications/Xcode.app
+    /private/var/db/timezone /private/var/db/dyld /private/var/select""".split()  # noqa: SIM905
+# The rest of /etc is where machines keep passwords, and registry addresses with logins.
+_ETC = """alternatives ca-certificates chromium* clang crypto-policies debian_version fonts gai.conf
+    group host.conf hosts java* ld.so.cache ld-musl* locale.alias localtime maven/m2.conf
+    maven/logging mime.types nsswitch.conf os-release passwd perl php pki/ca-trust pki/tls/certs
+    pki/tls/cert.pem protocols python3* R resolv.conf services ssl/cert.pem ssl/certs
+    ssl/openssl.cnf timezone""".split()  # noqa: SIM905
+# What tools look for under HOME. A command's own HOME has links to these, and nothing else.
+_IN_HOME = """.pyenv .nvm .volta .asdf .rbenv .rustup .sdkman/candidates .tool-versions .local/lib
+    Library/Python .local/share/mise .local/share/uv/python .local/share/pnpm/.tools
+    .cache/node/corepack .cache/ms-playwright Library/Caches/ms-playwright .cache/puppeteer
+    .m2/repository .m2/wrapper .nuget/packages""".split()  # noqa: SIM905
+# One of these beside `bin` shows that the directory is an installation, not somebody's files.
+_INSTALLATION = """pyvenv.cfg conda-meta include/node lib/rustlib pkg/tool lib/modules Cellar
+    bin/m2.conf bin/python3-config bin/pg_ctl bin/ruby versions installs""".split()  # noqa: SIM905
+_PATH_VARIABLE = re.compile(r"\w*(PATH|_ROOT|_HOME|_PREFIX|_DIR|_LIB)|VIRTUAL_ENV|GOROOT|PERL5LIB")
+_CERTIFICATE_VARIABLE = re.compile(r"\w*(_CERTS?|_CERT_FILE|_CA_BUNDLE|_CAINFO)")
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".sh", ".jar")
+
+
+def system() -> list[Path]:
+    etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern)]
+    return [*map(Path, _SYSTEM), *etc]
+
+
+def in_home() -> dict[str, Path]:
+    return {name: Path.home() / name for name in _IN_HOME if (Path.home() / name).exists()}
+
+
+def named_by(env: Mapping[str, str]) -> list[Path]:
+    """Directories and certificates that variables point at."""
+    return [
+        Path(part)
+        for name, value in env.items()
+        if _PATH_VARIABLE.fullmatch(name) or _CERTIFICATE_VARIABLE.fullmatch(name)
+        for part in value.split(os.pathsep)
+        if part.startswith("/")
+    ]
+
+
+def programs_in(words: Iterable[str], search_path: str) -> list[Path]:
+    """The programs and scripts that a command names."""
+    found = []
+    for word in words:
+        if word.startswith("/") and word.endswith(_SCRIPTS):
+            found.append(Path(word))
+        elif (program := shutil.which(word, path=search_path)) and program.startswith("/"):
+            found.append(Path(program))
+    return found
+
+
+def needed_for(start: Path) -> set[Path]:
+    """`start`, and everything that it leads to."""
+    found: set[Path] = set()
+    waiting = [start]
+    while waiting:
+        path = Path(os.path.normpath(waiting.pop()))
+        with suppress(OSError, ValueError):
+            if path not in found and path.exists():
+                found.add(path)
+                waiting += _leads_to(path)
+    return found
+
+
+def site_directories(prefix: Path) -> list[Path]:
+    return sorted(prefix.glob("lib/python*/site-packages"))
+
+
+def _leads_to(path: Path) -> Iterator[Path]:
+    if path.is_symlink():
+        yield path.parent.resolve() / path.readlink()
+    if "node_modules" in path.parts[:-1]:
+        yield Path(*path.parts[: path.parts.index("node_modules") + 1])
+    elif path.name == "node_modules":
+        yield from _linked_packages(path)
+    elif not path.is_dir():
+        yield from _around_program(path)
+    elif path.name in ("bin", "shims"):
+        yield from _around_programs(path)
+    else:
+        yield from _python_paths(path)
+
+
+def _around_program(program: Path) -> Iterator[Path]:
+    if program.parent.name == "bin":
+        yield program.parent
+    if program.is_file():
+        with program.open("rb") as file:
+            if line := re.match(rb"#! ?(/\S+)", file.read(256)):
+                yield Path(os.fsdecode(line[1]))
+
+
+def _around_programs(folder: Path) -> Iterator[Path]:
+    prefix = folder.parent
+    if prefix in (Path("/"), Path("/usr")):
+        return
+    shared = prefix in (Path.home(), Path.home() / ".local")
+    if not shared and any((prefix / mark).exists() for mark in _INSTALLATION):
+        yield prefix
+    else:
+        yield from (prefix / name for name in ("lib", "lib64", "libexec"))
+    if (prefix / "conda-meta").exists() or (prefix / "Cellar").exists():
+        return  # their thousands of links stay inside the prefix
+    with os.scandir(folder) as entries:  # such as pipx's links, or a virtual environment's python
+        targets = {os.path.realpath(entry) for entry in entries if entry.is_symlink()}
+    yield from (Path(target) for target in targets if not target.startswith(f"{prefix}/bin/"))
+
+
+def _python_paths(prefix: Path) -> Iterator[Path]:
+    """A virtual environment's interpreter, and the projects that are installed in it by link."""
+    if (prefix / "pyvenv.cfg").exists():
+        yield prefix / "bin"
+        yield prefix / "bin/python"
+        yield from map(Path, re.findall(r"(?m)^home *= *(/.*)", _text(prefix / "pyvenv.cfg")))
+    for site in site_directories(prefix):
+        for file in site.glob("*.pth"):
+            yield from map(Path, re.findall(r"(?m)^/.*", _text(file)))
+        for file in site.glob("__editable__*.py"):
+            for mapped in re.findall(r"['\"](/[^'\"]+)['\"]", _text(file)):
+                yield from (Path(mapped), Path(f"{mapped}.py"))
+
+
+def _linked_packages(modules: Path) -> Iterator[Path]:
+    for entry in (*modules.glob("*"), *modules.glob("@*/*"), *modules.glob(".bin/*")):
+        if entry.is_symlink() and not entry.resolve().is_relative_to(modules.resolve()):
+            yield entry.parent.resolve() / entry.readlink()
+
+
+def _text(file: Path) -> str:
+    return os.fsdecode(file.read_bytes())

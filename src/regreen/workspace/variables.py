@@ -1,0 +1,86 @@
+"""A command's environment: what toolchains need of the user's, and never a credential."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from regreen.workspace.records import Cell
+
+_HARMLESS = re.compile(
+    r"PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|CI|USER|LOGNAME|SHELL|NO_COLOR|SOURCE_DATE_EPOCH"
+    r"|PYTHON(?!STARTUP|PYCACHEPREFIX)\w+|PYTEST_(ADDOPTS|PLUGINS|DISABLE_PLUGIN_AUTOLOAD)|MYPYPATH"
+    r"|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|DJANGO_SETTINGS_MODULE"
+    r"|NODE_(ENV|PATH|OPTIONS|EXTRA_CA_CERTS)|NVM_DIR|VOLTA_HOME|PLAYWRIGHT_BROWSERS_PATH"
+    r"|COREPACK_(HOME|ENABLE_\w+)|GO(ROOT|FLAGS|TOOLCHAIN|EXPERIMENT|DEBUG)|CGO_\w+"
+    r"|RUSTUP_(HOME|TOOLCHAIN|AUTO_INSTALL)|RUST(FLAGS|DOCFLAGS|_BACKTRACE)"
+    r"|JAVA_HOME|MAVEN_HOME|DOTNET_ROOT|GEM_(HOME|PATH)|RBENV_(ROOT|VERSION)"
+    r"|ASDF_(DIR|DATA_DIR|\w+_VERSION)|MISE_DATA_DIR|DEVELOPER_DIR|SDKROOT|CONDA_BUILD_SYSROOT"
+    r"|CC|CXX|(C|CXX|CPP|LD)FLAGS|(LD_|DYLD_)?LIBRARY_PATH|CPATH|PKG_CONFIG_PATH|PERL5LIB"
+    r"|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT"
+)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_KEY")
+LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
+
+# A result that an earlier run computed proves nothing about this tree.
+_NO_STALE_RESULTS = {
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "TURBO_FORCE": "true",
+    "NX_SKIP_NX_CACHE": "true",
+    "NX_DAEMON": "false",
+    "GRADLE_OPTS": "-Dorg.gradle.caching=false -Dorg.gradle.daemon=false",
+}
+# Package managers use what is installed, instead of retrying a network that is not there.
+OFFLINE = {
+    "PIP_NO_INDEX": "1",
+    "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one backwards
+    "UV_OFFLINE": "1",
+    "UV_NO_SYNC": "1",
+    "npm_config_offline": "true",
+    "GOPROXY": "off",
+    "CARGO_NET_OFFLINE": "true",
+    "MAVEN_ARGS": "--offline",
+    # Without settings.xml, Maven would disown what it once fetched from a mirror.
+    "MAVEN_OPTS": "-Daether.enhancedLocalRepository.trackingFilename=none",
+}
+
+
+def inherited() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if _HARMLESS.fullmatch(name)
+        and not _SECRET_NAME.search(name)
+        and not LOGIN_IN_URL.search(value)
+    }
+
+
+def private(cell: Cell) -> dict[str, str]:
+    """Variables that keep a command's files in its cell."""
+    return {
+        "HOME": str(cell.home),
+        "TMPDIR": str(cell.tmp),
+        "GOCACHE": str(cell.builds / "go"),
+        "CARGO_BUILD_BUILD_DIR": str(cell.builds / "cargo"),
+        "JAVA_TOOL_OPTIONS": f'"-Duser.home={cell.home}" "-Djava.io.tmpdir={cell.tmp}"',
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "npm_config_update_notifier": "false",
+    }
+
+
+def uncached(env: Mapping[str, str]) -> dict[str, str]:
+    return {**env, **_NO_STALE_RESULTS, "GOFLAGS": f"-count=1 {env.get('GOFLAGS', '')}".strip()}
+
+
+def prepended(env: Mapping[str, str], name: str, *directories: Path) -> dict[str, str]:
+    parts = [*map(str, directories), env.get(name, "")]
+    return {**env, name: os.pathsep.join(filter(None, parts))}
+
+
+def relocated(text: str, old: Path, new: Path) -> str:
+    """`text` with each mention of the directory `old`, or of something in it, moved to `new`."""
+    if old == new:
+        return text
+    return re.sub(rf"(?<![\w.-]){re.escape(str(old))}(?![\w.+@~-])", lambda _: str(new), text)
