@@ -3,6 +3,7 @@
 from regreen.repo.baseline import Baseline, BaseStanding, choose_baseline, compare_with_base
 from regreen.repo.changes import ChangeSummary, Hunk, file_diff, related_hunks, summarize_changes
 from regreen.repo.checkout import apply_to_checkout
+from regreen.repo.culprit import Culprit, find_culprit
 from regreen.repo.documents import Conventions, conventions, find_specs
 from regreen.repo.graph import callers, importers, owning_package, related_tests, resolve_path
 from regreen.repo.located import Located, Unit
@@ -17,6 +18,7 @@ __all__ = [
     "Baseline",
     "ChangeSummary",
     "Conventions",
+    "Culprit",
     "Definition",
     "Excerpt",
     "Hunk",
@@ -30,6 +32,7 @@ __all__ = [
     "definitions",
     "excerpts",
     "file_diff",
+    "find_culprit",
     "find_definitions",
     "find_specs",
     "importers",

@@ -144,7 +144,7 @@ def hunks_of(green: Tree, red: Tree, files: Sequence[ChangedFile]) -> list[Hunk]
             before = new[max(floor, span.new.start - _CONTEXT) : span.new.start]
             after = new[span.new.stop : min(ceiling, span.new.stop + _CONTEXT)]
             rows = [
-                f"@@ {_header('-', span.old, before, after)} {_header('+', span.new, before, after)} @@",
+                f"@@ -{_header(span.old, before, after)} +{_header(span.new, before, after)} @@",
                 *_marked(" ", before),
                 *_marked("-", old[span.old.start : span.old.stop]),
                 *_marked("+", new[span.new.start : span.new.stop]),
@@ -154,9 +154,9 @@ def hunks_of(green: Tree, red: Tree, files: Sequence[ChangedFile]) -> list[Hunk]
     return hunks
 
 
-def _header(mark: str, lines: range, before: list[str], after: list[str]) -> str:
+def _header(lines: range, before: list[str], after: list[str]) -> str:
     count = len(before) + len(lines) + len(after)
-    return f"{mark}{lines.start - len(before) + bool(count)},{count}"
+    return f"{lines.start - len(before) + bool(count)},{count}"
 
 
 def _marked(mark: str, lines: list[str]) -> list[str]:

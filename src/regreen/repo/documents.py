@@ -26,7 +26,8 @@ _NAME_OR_VALUE = re.compile(
 )
 _TEST_RUNNER = re.compile(
     r"\b(pytest|py\.test|unittest|nosetests|nose2|tox|nox|setup\.py test|jest|vitest|mocha|karma"
-    r"|node --test|(?:npm|pnpm|yarn|bun)(?: run)? test[\w:-]*|(?:make|just) (?:test|check)[\w-]*"
+    r"|node --test"
+    r"|(?:npm|pnpm|yarn|bun)(?: run)? test[\w:-]*|(?:make|just) (?:test|check)[\w-]*"
     r"|(?:go|cargo|dotnet|rake|mvnw?|gradlew?) (?:test|nextest|verify)|ctest|rspec|phpunit)(?![\w.-])"
 )
 

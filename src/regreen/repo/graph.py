@@ -33,7 +33,7 @@ def importers(tree: Tree, paths: Iterable[str]) -> list[str]:
 
 
 def related_tests(tree: Tree, paths: Iterable[str]) -> list[str]:
-    """The tests among `paths`, those named after them, and those that import them, in that order."""
+    """The tests among `paths`, then those named after them, then those that import them."""
     index = index_of(tree)
     reached = frontier = set(paths)
     subjects = {subject_of(path) for path in reached if not index.is_barrel(path)}

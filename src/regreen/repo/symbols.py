@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from regreen.repo.languages import Language, extension, language_of
+from regreen.repo.languages import extension, language_of
+from regreen.repo.languages.base import Language
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
