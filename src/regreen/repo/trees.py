@@ -359,7 +359,15 @@ class Tree:
             return self.repository.git("-c", "core.bigFileThreshold=1", *words).decode()
 
     def changed_paths(self, later: "Tree") -> list[str]:
-        words = ("diff-tree", "-rz", "--name-only", "--ignore-submodules=none", self.id, later.id)
+        words = (
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--ignore-submodules=none",
+            self.id,
+            later.id,
+        )
         return split_names(self.repository.git(*words))
 
     def changes(self, later: "Tree") -> list[FileChange]:

@@ -53,7 +53,8 @@ class Undoing:
 
     def tree(self, parts: Iterable[Part]) -> Tree | None:
         """The red tree with these parts put back; None where that is not worth a run."""
-        edits, entries = defaultdict(list), {}
+        edits = defaultdict(list)
+        entries: dict[str, Entry | None] = {}
         for part in parts:
             if isinstance(part, Edit):
                 edits[part.path].append(part)
