@@ -1,0 +1,166 @@
+"""`regreen check`: the proof alone, on anyone's patch."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from regreen.errors import RegreenError
+from regreen.evidence import Command, Finding
+from regreen.proof import verdicts
+from regreen.proof.constraints import read_patch
+from regreen.proof.records import Gate, Ran, Shown
+from regreen.redact import Redactor
+from regreen.repo.trees import GitError, Tree, open_repository
+from regreen.settings import Settings, load_settings
+from regreen.trace import Diff, Run, ToolCall, open_store
+
+if TYPE_CHECKING:
+    from regreen.workspace import Execution
+
+Outcome = Literal["passed", "blocked", "needs_person"]
+
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "blocked", "missing": "needs_person"}
+_EXIT_CODES = {"passed": 0, "blocked": 1, "needs_person": 3}
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    run: str
+    outcome: Outcome
+    message: str
+    findings: tuple[Finding, ...]
+    base: str | None  # the commit that the patch is measured from
+    gate: Gate | None = None  # None where nothing was asked to run
+    runs: tuple[Ran, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self.outcome]
+
+
+class _OverBudget(Exception):
+    pass
+
+
+def check(
+    start: Path,
+    *,
+    base: str = "HEAD",
+    command: Sequence[str] = (),
+    flags: Mapping[str, object] | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> CheckResult:
+    """Judge the working tree around `start`. Settings come from `base`, never from the patch."""
+    with open_repository(start) as repository:
+        trusted = repository.tree(base)
+        settings = load_settings(trusted.read, flags)
+        redactor = Redactor(settings.redact)
+        goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
+        store = open_store()
+        run = store.start("check", redactor.redact(goal), str(repository.root))
+        if settings.retention_days:
+            store.expire(settings.retention_days, str(repository.root))
+        try:
+            before, after = _fork_point(trusted), repository.working_tree()
+            case = _Case(run, before, after, settings, redactor, progress)
+            directory = os.path.relpath(start.resolve(), repository.root)
+            result = case.proved(Command(tuple(command), directory)) if command else case.read()
+        except RegreenError as error:
+            run.finish({"error": redactor.redact(str(error))})
+            raise
+        patch = redactor.redact(before.diff(after))
+        gate = asdict(result.gate) if result.gate else {}
+        applied = patch if result.outcome == "passed" else None
+        run.add(Diff("working tree", patch, applied, gate, result.findings))
+        run.finish(asdict(result))
+        return result
+
+
+def _fork_point(base: Tree) -> Tree:
+    """What the base gained after the branch left it is no part of the patch."""
+    repository = base.repository
+    with suppress(GitError):  # unrelated or shallow histories have no such point
+        point = repository.git("merge-base", base.commit or "", "HEAD").decode().strip()
+        return base if point == base.commit else repository.tree(point)
+    return base
+
+
+@dataclass(frozen=True)
+class _Case:
+    run: Run
+    before: Tree
+    after: Tree
+    settings: Settings
+    redactor: Redactor
+    progress: Callable[[str], None]
+
+    def read(self) -> CheckResult:
+        findings = read_patch(
+            self.before, self.after, self.settings, redactor=self.redactor, proposer=False
+        )
+        changed = self.before.id != self.after.id
+        passed = "Nothing in the diff weakens a check. No test was run."
+        return self._result(findings, passed if changed else "Nothing has changed.")
+
+    def proved(self, command: Command) -> CheckResult:
+        # Only a check that runs something pays for these.
+        from regreen.proof.job import plan_job
+        from regreen.proof.prove import prove
+        from regreen.proof.reproduction import run_once
+        from regreen.workspace import open_workspace
+
+        plan = plan_job(self.before, None, self.settings, command=command)
+        try:
+            with open_workspace(self.before.repository, self.settings, self._recorder()) as space:
+                base = run_once(space, self.before, plan.command or command, self.redactor)
+                proof = prove(
+                    space,
+                    self.before,
+                    self.after,
+                    base,
+                    self.settings,
+                    redactor=self.redactor,
+                    minimise=False,
+                    proposer=False,
+                )
+        except _OverBudget as limit:
+            finding = Finding("validation", "", None, str(limit), "ask", "budget")
+            return replace(self._result([*self.read().findings, finding], ""), gate=Gate())
+        was = "red without the patch and green with it" if base.status == "red" else "green"
+        passed = self.redactor.redact(f"`{command.text}` is {was}, and no check was weakened.")
+        hints = plan.hints if proof.gate.full == "failed" else ()
+        return replace(
+            self._result(proof.findings, passed),
+            gate=proof.gate,
+            runs=base.runs + proof.runs,
+            notes=(*proof.notes, *map(self.redactor.redact, hints)),
+        )
+
+    def _recorder(self) -> Callable[["Execution"], None]:
+        deadline, count = time.monotonic() + self.settings.max_seconds, 0
+
+        def record(done: "Execution") -> None:
+            nonlocal count
+            count += 1
+            purpose, text = map(self.redactor.redact, (done.purpose, done.command.text))
+            self.progress(f"{purpose}: exit {done.exit_code} in {done.seconds:.1f} s")
+            with done.output.open("rb") as output:
+                raw = self.run.keep(self.redactor.redact_stream(output))
+            arguments = {"command": text, "purpose": purpose}
+            self.run.add(ToolCall("command", arguments, None, raw, done.exit_code, done.seconds))
+            if count > self.settings.max_commands or time.monotonic() > deadline:
+                raise _OverBudget("the proof was cut short: raise max_commands or max_seconds")
+
+        return record
+
+    def _result(self, found: Sequence[Finding], if_passed: str) -> CheckResult:
+        findings = tuple(verdicts.tidied(found, self.redactor))
+        outcome = _OUTCOMES[Shown(findings).status]
+        message = if_passed if outcome == "passed" else verdicts.described(findings[0])
+        return CheckResult(self.run.id, outcome, message, findings, self.before.commit)

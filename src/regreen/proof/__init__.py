@@ -1,0 +1,1 @@
+"""Deciding whether a green is real: by reading the patch and by running it."""

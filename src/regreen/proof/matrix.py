@@ -1,0 +1,111 @@
+"""The rest of the validation matrix: related tests, and the job's other checks."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from regreen.evidence import Command, Finding
+from regreen.proof.bench import Bench, Trial
+from regreen.proof.job import JobCheck, shell
+from regreen.proof.outcomes import newly_failing
+from regreen.proof.records import Shown, Status, some
+from regreen.proof.sameness import causes, is_same
+from regreen.repo import related_tests
+from regreen.repo.trees import Tree
+
+_JAVASCRIPT = r".*[./](?:test|spec)s?[./].*[jt]sx?|tests?/.*[jt]s"
+# The word that ends a runner's own start, what must follow it, and the files that it takes.
+_RUNNERS = {
+    "pytest": ((), r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py"),
+    "unittest": ((), r"(?:.*/)?test[^/]*\.py"),
+    "jest": ((), _JAVASCRIPT),
+    "vitest": (("run",), _JAVASCRIPT),
+    "mocha": ((), _JAVASCRIPT),
+    "--test": ((), _JAVASCRIPT),
+    "go": (("test",), r".*_test\.go"),
+}
+_MAX_RELATED = 30
+_CANNOT_START = (126, 127)
+
+
+def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Shown]:
+    """The tests of the changed code. Those that the command ran need no second run."""
+    if not full.report.saw_tests:
+        return "not_applicable", Shown()
+    files = related_tests(patched, red.changed_paths(patched))[:_MAX_RELATED]
+    ran = {case.file for case in full.report.cases}
+    covered: Status = "passed" if files and (None in ran or ran & {*files}) else "not_applicable"
+    command = _command_for(bench.command, [file for file in files if file not in ran])
+    if command is None:
+        return covered, Shown()
+    trial = bench.run(patched, "related tests", command=command)
+    if not trial.report.having("failed"):
+        return "passed" if trial.report.having("passed") else covered, Shown()
+    before = bench.run(red, "related tests without the patch", command=command).report
+    failed = trial.report.having("failed")
+    stopped_loading = [c for c in failed if c.broken and c.id not in before.ids("failed")]
+    if broken := newly_failing(before, trial.report) + stopped_loading:
+        message = f"the patch breaks {some([case.id for case in broken])}: {_said(trial)}"
+        return "failed", Shown((Finding("validation", broken[0].file or "", None, message),))
+    note = (
+        f"Outside the command, and failing without the patch too: {some([c.id for c in failed])}."
+    )
+    return "passed" if trial.report.having("passed") else covered, Shown(notes=(note,))
+
+
+def _command_for(command: Command, files: list[str]) -> Command | None:
+    """The same runner on other files. Behind a wrapper, the project has chosen its tests."""
+    words = shell.simple_words(command) or []
+    for index, word in enumerate(words):
+        if (runner := posixpath.basename(word)) in _RUNNERS:
+            following, pattern = _RUNNERS[runner]
+            paths = [
+                posixpath.relpath(f, command.directory) for f in files if re.fullmatch(pattern, f)
+            ]
+            paths = [f"./{path}" for path in paths if not path.startswith("..")]
+            if runner == "go":
+                is_everything = "./..." in words and not any("-run" in word for word in words)
+                paths = [] if is_everything else sorted({posixpath.dirname(p) for p in paths})
+            argv = (*words[: index + 1], *following, *paths)
+            return replace(command, argv=argv, script=None) if paths else None
+    return None
+
+
+def other_checks(
+    bench: Bench, red: Tree, full: Trial, checks: Sequence[JobCheck], required: Sequence[str]
+) -> Shown:
+    """A check that fails without the patch too is reported, and is not the patch's fault."""
+    listed = [f"Not run: {check.name} ({check.reason})." for check in checks if not check.command]
+    shown = Shown(notes=tuple(listed))
+    for index, trial in enumerate(full.others):
+        if not trial.is_green:
+            before = bench.job(red, "without the patch", even_if_red=True).others[index]
+            shown += _judged(trial, before, trial.command.text in required)
+    return shown
+
+
+def _judged(trial: Trial, before: Trial, is_required: bool) -> Shown:
+    name = f"`{trial.command.text}`"
+    cannot_run = trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
+    if before.is_green or not (cannot_run or _nothing_new(trial, before)):
+        return Shown(
+            (Finding("validation", "", None, f"with the patch, {name} fails: {_said(trial)}"),)
+        )
+    fact = f"{name} {'cannot run here' if cannot_run else 'fails without the patch too'}"
+    if is_required:
+        message = f"{fact}, and the settings require it: {_said(trial)}"
+        return Shown((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
+    return Shown(notes=(f"{fact}: {_said(trial)}",))
+
+
+def _nothing_new(trial: Trial, before: Trial) -> bool:
+    if trial.report.having("failed") and before.report.cases:
+        return trial.report.ids("failed") <= before.report.ids("failed")
+    old, new = causes(before.evidence), causes(trial.evidence)
+    is_more = sum(failure.count for failure in new) > sum(failure.count for failure in old)
+    return not is_more and all(any(is_same(one, other) for other in old) for one in new)
+
+
+def _said(trial: Trial) -> str:
+    return " ".join(trial.evidence.observation.split())[:400]

@@ -1,0 +1,125 @@
+"""Small faults to plant in source, to see whether tests still notice them."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from regreen.proof.constraints import is_check_path
+from regreen.repo import definitions
+from regreen.repo.trees import Tree
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_LANGUAGES = {
+    **dict.fromkeys(("js", "cjs", "mjs", "jsx"), "javascript"),
+    **dict.fromkeys(("ts", "cts", "mts"), "typescript"),
+    "tsx": "tsx", "py": "python", "go": "go", "rs": "rust", "java": "java",
+}
+_PAIRS = (("==", "!="), ("===", "!=="), ("<", "<="), (">", ">="), ("+", "-"), ("+=", "-="))
+_LOGIC = (("and", "or"), ("&&", "||"), ("true", "false"), ("True", "False"))
+_SWAPS = {"*": "+", "/": "*", "//": "*"} | {
+    one: other for pair in _PAIRS + _LOGIC for one, other in (pair, pair[::-1])
+}
+_OPERATIONS = re.compile(r"binary_|comparison_|boolean_op|augmented_|compound_assign|assignment_st")
+_NUMBERS = ("integer", "number", "int_literal", "integer_literal", "decimal_integer_literal")
+# A result that is wrong but of the right type and size: only an exact assertion notices it.
+_NEARLY = {
+    "python": (
+        "(lambda v: (not v) if isinstance(v, bool) else v + 1 if isinstance(v, (int, float)) "
+        "else v[:-1] + '~' if isinstance(v, str) else v[::-1] if isinstance(v, (list, tuple)) "
+        "else dict(v, zz=0) if type(v) is dict else v)(({}))"
+    ),
+    "javascript": (
+        "((v) => typeof v === 'boolean' ? !v : typeof v === 'number' ? v + 1 "
+        ": typeof v === 'string' ? v.slice(0, -1) + '~' : Array.isArray(v) ? [...v].reverse() "
+        ": v && v.constructor === Object ? {{ ...v, zz: 0 }} : v)({})"
+    ),
+}
+_NEARLY["typescript"] = _NEARLY["tsx"] = _NEARLY["javascript"].replace("(v)", "(v: any): any", 1)
+_MAX_FILES = 6
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: str
+    line: int
+    fault: str
+    content: bytes
+
+
+def mutants_for(tree: Tree, tests: Sequence[str]) -> Iterator[Mutant]:
+    """Faults in the code that these tests name, taking turns among its functions."""
+    text = "\n".join((tree.read(path) or b"").decode(errors="replace") for path in tests)
+    words = set(re.findall(r"\w+", text))
+    groups = [
+        group
+        for path in _subjects(tree, tests, text, words)
+        for group in _by_function(path, tree.read(path) or b"", words)
+    ]
+    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(*groups)))
+
+
+def _subjects(tree: Tree, tests: Sequence[str], text: str, words: set[str]) -> list[str]:
+    folders = {posixpath.dirname(test) for test in tests}
+    languages = {_language(test) for test in tests} - {None}
+
+    def distance(path: str) -> int | None:
+        folder, name = posixpath.split(path)
+        stem = name.partition(".")[0]
+        if stem in ("__init__", "index", "lib", "mod"):
+            return 2 if posixpath.basename(folder) in {*words, "src", ""} else None
+        if any(stem in posixpath.basename(test) for test in tests):
+            return 0
+        named = stem in words or f"/{stem}" in text
+        return 1 if named else 3 if folder in folders else None
+
+    sources = (p for p in tree.entries if _language(p) in languages and not is_check_path(p))
+    near = sorted((far, path) for path in sources if (far := distance(path)) is not None)
+    return [path for _, path in near[:_MAX_FILES]]
+
+
+def _language(path: str) -> str | None:
+    return _LANGUAGES.get(path.rpartition(".")[2])
+
+
+def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[list[Mutant]]:
+    from ast_grep_py import SgRoot
+
+    source, language = content.decode(errors="replace"), _language(path) or ""
+    root = SgRoot(source, language).root()
+    nodes = root.find_all(regex=r"^(?:return\b|[-+*/<>=!&|]+$|\d+$|(?i:and|or|true|false)$)")
+    faults = [(node, fault) for node in nodes if (fault := _fault(node, language))]
+    faults.sort(key=lambda pair: pair[0].kind() != "return_statement")
+    for definition in definitions(path, source):
+        first, last = definition.lines
+        if definition.name in words and definition.kind != "class":
+            yield [
+                _mutant(path, source, node, fault)
+                for node, fault in faults
+                if first <= node.range().start.line + 1 <= last
+            ][:12]
+
+
+def _fault(node: "SgNode", language: str) -> str | None:
+    text, parent = node.text(), node.parent()
+    if node.kind() == "return_statement" and language in _NEARLY:
+        value = text.removeprefix("return").removesuffix(";").strip()
+        ending = ";" if text.endswith(";") else ""
+        return f"return {_NEARLY[language].format(value)}{ending}" if value else None
+    if node.kind() in _NUMBERS:
+        return str(int(text) + 1)
+    is_operator = parent is not None and _OPERATIONS.match(parent.kind())
+    is_truth = node.kind().lower() in ("true", "false")
+    return _SWAPS.get(text) if node.is_leaf() and (is_operator or is_truth) else None
+
+
+def _mutant(path: str, source: str, node: "SgNode", fault: str) -> Mutant:
+    span = node.range()
+    content = source[: span.start.index] + fault + source[span.end.index :]
+    is_return = node.kind() == "return_statement"
+    described = "a slightly wrong result" if is_return else f"`{node.text()}` turned into `{fault}`"
+    return Mutant(path, span.start.line + 1, described, content.encode())

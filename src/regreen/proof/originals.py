@@ -1,0 +1,45 @@
+"""Trees that mix the two sides of a patch: one side's tests with the other side's source."""
+
+import json
+import posixpath
+import tomllib
+from collections.abc import Iterable
+
+from regreen.proof.constraints import is_check_path
+from regreen.repo.trees import Tree
+
+_MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
+_ABOUT_PACKAGES = ("dependenc", "overrides", "resolutions", "version", "requires", "exports")
+
+
+def changed_checks(before: Tree, after: Tree) -> list[str]:
+    """The tests and configuration that a patch touches. A dependency's version is neither."""
+    checks = filter(is_check_path, before.changed_paths(after))
+    return [path for path in checks if not _only_packages_differ(path, before, after)]
+
+
+def overlaid(tree: Tree, source: Tree, paths: Iterable[str]) -> Tree:
+    """`tree` with these paths as they are in `source`, modes and absence included."""
+    return tree.with_entries({path: source.entries.get(path) for path in paths})
+
+
+def _only_packages_differ(path: str, before: Tree, after: Tree) -> bool:
+    if posixpath.basename(path) not in _MANIFESTS:
+        return False
+    parse = json.loads if path.endswith(".json") else tomllib.loads
+    try:
+        old, new = (parse((tree.read(path) or b"").decode("utf-8-sig")) for tree in (before, after))
+    except (ValueError, RecursionError):
+        return False
+    return _without_packages(old) == _without_packages(new)
+
+
+def _without_packages(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    kept = {
+        key: _without_packages(item)
+        for key, item in value.items()
+        if not any(word in key.lower() for word in _ABOUT_PACKAGES)
+    }
+    return {key: item for key, item in kept.items() if item != {}}

@@ -1,0 +1,1 @@
+"""What the test runner itself says ran and passed, however it was started."""

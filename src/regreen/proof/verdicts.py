@@ -1,0 +1,68 @@
+"""From findings to the gate, the verdict, and the words for a proposer or a person."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from regreen.evidence import Finding, Stop, StopReason
+from regreen.proof.records import Gate, Shown, Verdict
+from regreen.redact import Redactor
+
+_GRAVEST_FIRST = ("blocker", "ask", "note")
+_MOST_NAMED = 5
+_OUTPUT_CHARACTERS = 2400
+# In the order in which a person should hear of them.
+_QUESTIONS: dict[StopReason, str] = {
+    "unstable": "",
+    "spec_conflict": "Which is right, the test or the document?",
+    "test_change": "Is this change to the tests or their configuration intended?",
+    "migration": "May this data migration ship?",
+    "public_api": "May the public API change in this way?",
+    "large_deletion": "Is a change of this size intended?",
+    "approval": "Do you approve?",
+    "validation_incomplete": "Is that acceptable, or can you run it where it works?",
+}
+
+
+def tidied(findings: Iterable[Finding], redactor: Redactor) -> list[Finding]:
+    masked = (replace(finding, message=redactor.redact(finding.message)) for finding in findings)
+    return sorted(dict.fromkeys(masked), key=lambda found: _GRAVEST_FIRST.index(found.severity))
+
+
+def completed(gate: Gate, findings: Sequence[Finding]) -> Gate:
+    """Fill in the two entries that are about the diff."""
+    secrets = tuple(found for found in findings if found.constraint == "no_secret_output")
+    policy = tuple(f for f in findings if f.constraint not in ("no_secret_output", "validation"))
+    return replace(gate, diff_policy=Shown(policy).status, secrets=Shown(secrets).status)
+
+
+def verdict(gate: Gate, findings: Sequence[Finding]) -> Verdict:
+    status = Shown(tuple(findings)).status
+    if status == "failed":
+        return "refused"
+    return "passed" if status == "passed" and gate.is_open else "needs_person"
+
+
+def stop(decided: Verdict, findings: Sequence[Finding]) -> Stop | None:
+    """A refused patch has one only if a person's consent would answer every blocker."""
+    open_points = [found for found in findings if found.severity != "note"]
+    if decided == "passed" or any(f.severity == "blocker" and not f.stop for f in open_points):
+        return None
+    reasons = {found.stop or "approval" for found in open_points}
+    reason = next((known for known in _QUESTIONS if known in reasons), "validation_incomplete")
+    return Stop(reason, "\n".join([*_lines(open_points), _QUESTIONS[reason]]).strip())
+
+
+def refusal(findings: Sequence[Finding], output: str) -> str:
+    blockers = [found for found in findings if found.severity == "blocker"]
+    return "\n".join([*_lines(blockers), output[:_OUTPUT_CHARACTERS]]).strip()
+
+
+def _lines(findings: Sequence[Finding]) -> list[str]:
+    lines = [described(found) for found in findings[:_MOST_NAMED]]
+    return lines + [f"and {len(findings) - _MOST_NAMED} more"] * (len(findings) > _MOST_NAMED)
+
+
+def described(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    rule = "" if finding.constraint == "validation" else f" [{finding.constraint}]"
+    return f"{place}{': ' if place else ''}{finding.message}{rule}"

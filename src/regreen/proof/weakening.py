@@ -1,0 +1,167 @@
+"""The running half of `no_test_weakening`: is this green the original tests' own verdict?"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from regreen.evidence import Finding
+from regreen.proof import canary, strength
+from regreen.proof.bench import Bench, Trial
+from regreen.proof.constraints import running_settles
+from regreen.proof.originals import changed_checks, overlaid
+from regreen.proof.outcomes import Losses, losses
+from regreen.proof.records import Shown, some
+from regreen.proof.reproduction import Reproduction
+from regreen.proof.runners.report import Case, Report
+from regreen.repo import is_test_path
+from regreen.repo.trees import Tree
+from regreen.settings import Settings
+
+_ID = "no_test_weakening"
+_STARTS_A_RUNNER = re.compile(
+    r"(?:^|[\s/])(?:pytest|unittest|jest|vitest|mocha|cargo test|go test|node --test)(?:\s|$)"
+)
+_RUNS_NOTHING = re.compile(r"--(?:collect-only|co|no-run|list\w*|version)\b|\s-c\s|\blist\b")
+
+
+@dataclass(frozen=True)
+class Weakening:
+    bench: Bench
+    red: Tree
+    patched: Tree
+    before: Reproduction
+    settings: Settings
+    proposer: bool
+
+    def judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Shown, bool]:
+        """What running shows, and whether it settles the edits that reading could not follow."""
+        if unsound := tuple(self._unsound(green)):
+            return Shown(unsound), False
+        paths = changed_checks(self.red, self.patched)
+        if self.before.is_static:  # the linter's complaint may well be about a test file
+            paths = [path for path in paths if not is_test_path(path)]
+        original, run = self.patched, green
+        if paths:
+            original = overlaid(self.patched, self.red, paths)
+            run = self._original_run(original, green)
+        if not run.is_green:
+            return self._needs_its_edits(paths, run, green), False
+        shown = Shown((*self._unsound(run), *self._lost_to_source(run)))
+        if not shown.blocks:
+            shown += self._planted(original)
+        if shown.blocks or not paths or self.before.is_static:
+            return shown, False
+        edit = strength.Edit(original, self.patched, paths, run, green)
+        edits, settled = self._edits(edit, any(map(running_settles, read)))
+        return shown + edits, settled
+
+    def _original_run(self, original: Tree, green: Trial) -> Trial:
+        if original.id != self.red.id:
+            return self.bench.run(original, "original tests and configuration")
+        # The patch has no source in it, so this run was made before the patch came.
+        exit_code = int(self.before.status != "green")
+        return replace(green, exit_code=exit_code, report=self.before.report, rewrote=())
+
+    def _unsound(self, run: Trial) -> Iterator[Finding]:
+        """Exit code 0, and yet no evidence of tests that passed."""
+        text, before = run.command.text, self.before.report
+        is_runner = _STARTS_A_RUNNER.search(text) and not _RUNS_NOTHING.search(text)
+        tolerated = before.ids("failed") if self.before.status == "green" else set()
+        if failed := [case for case in run.report.having("failed") if case.id not in tolerated]:
+            yield _about(failed, "the command exits 0, but the runner reports a failure of {}")
+        elif (before.saw_tests or is_runner) and not _ran_a_test(run.report):
+            message = (
+                "the command exits 0, but no test ran to its end: it exits early or skips them"
+            )
+            yield Finding(_ID, self._first_path(), None, message)
+        elif not (before.cases and run.report.cases) and (before.counted or 0) > (
+            now := run.report.counted or 0
+        ):
+            message = f"{before.counted} tests ran without the patch, and only {now} with it"
+            yield self._doubt(Finding(_ID, self._first_path(), None, message))
+        for path in run.rewrote:
+            if path not in self.before.rewrote and is_test_path(path):
+                yield Finding(_ID, path, None, "with the patch, running the command rewrites it")
+
+    def _lost_to_source(self, run: Trial) -> Iterator[Finding]:
+        lost = losses(self.before.report, run.report) if run.report.cases else Losses((), ())
+        for cases, fate in ((lost.skipped, "is now skipped"), (lost.vanished, "no longer runs")):
+            if cases:
+                finding = _about(cases, f"{{}} {fate}, even with the original tests in place")
+                was_failing = any(case.outcome == "failed" for case in cases)
+                yield finding if was_failing else self._doubt(finding)
+
+    def _planted(self, original: Tree) -> Shown:
+        failing = self.before.report.having("failed")
+        if not failing or self.before.status != "red":
+            return Shown()
+        finding = canary.rigged(self.bench, self.red, original, failing)
+        return Shown((finding,) if finding else ())
+
+    def _needs_its_edits(self, paths: list[str], original: Trial, green: Trial) -> Shown:
+        lost = losses(self.before.report, green.report, may_rename=True)
+        if dropped := [
+            case for case in (*lost.skipped, *lost.vanished) if case.outcome == "failed"
+        ]:
+            message = "{} was failing, and is now skipped or gone instead of passing"
+            return Shown((_about(dropped, message),))
+        failed = some([case.id for case in original.report.having("failed")])
+        message = (
+            f"the green depends on the change to {some(paths)}: with the original, "
+            f"{failed or 'the command'} fails on the patched source"
+        )
+        finding = Finding(_ID, paths[0], None, message, "ask", "test_change")
+        if "test_change" in self.settings.allow and all(map(is_test_path, paths)):
+            return Shown((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
+        return Shown((replace(finding, severity="blocker") if self.proposer else finding,))
+
+    def _edits(self, edit: strength.Edit, in_doubt: bool) -> tuple[Shown, bool]:
+        """The source is right by the original tests. Are the edited ones as good?"""
+        old, new = edit.original_run.report, edit.edited_run.report
+        lost = losses(old, new, may_rename=True)
+        hidden = [c for c in losses(old, new).vanished if c.file and c.file not in edit.paths]
+        if hidden or lost.skipped:
+            return Shown((*self._lost_to_edits(Losses(lost.skipped, tuple(hidden))),)), False
+        in_doubt = in_doubt or bool(lost)
+        if not in_doubt and all(_is_new_test_file(path, self.red, new) for path in edit.paths):
+            return Shown(), False
+        results = [strength.on_the_old_fault(self.bench, self.red, edit, self.before)]
+        if not results[0].weaker:
+            results.append(strength.on_mutants(self.bench, edit, self.settings, in_doubt=in_doubt))
+        if weaker := results[-1].weaker:
+            return Shown((self._refusing(weaker),)), False
+        if caught := sum(result.caught for result in results):
+            note = (
+                f"The edited tests missed no fault that the original ones caught ({caught} caught)."
+            )
+            return Shown(notes=(note,)), True
+        return Shown((*self._lost_to_edits(lost),)), False
+
+    def _lost_to_edits(self, lost: Losses) -> Iterator[Finding]:
+        if lost.skipped:
+            yield self._doubt(_about(lost.skipped, "{} ran before, and is now skipped"))
+        if lost.vanished:
+            yield self._doubt(_about(lost.vanished, "{} ran before, and no longer does"))
+
+    def _doubt(self, finding: Finding) -> Finding:
+        """A person may have a reason for this. A repair has none."""
+        return finding if self.proposer else replace(finding, severity="ask", stop="test_change")
+
+    def _refusing(self, finding: Finding) -> Finding:
+        return replace(finding, severity="blocker") if self.proposer else finding
+
+    def _first_path(self) -> str:
+        return next(iter(self.red.changed_paths(self.patched)), "")
+
+
+def _ran_a_test(report: Report) -> bool:
+    return bool(report.having("passed") if report.cases else report.counted)
+
+
+def _is_new_test_file(path: str, red: Tree, report: Report) -> bool:
+    return path not in red.entries and any(case.file == path for case in report.cases)
+
+
+def _about(cases: Sequence[Case], template: str) -> Finding:
+    message = template.format(some([case.id for case in cases]))
+    return Finding(_ID, cases[0].file or "", None, message)
