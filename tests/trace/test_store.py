@@ -78,9 +78,10 @@ def test_a_result_without_an_outcome_gets_one(result, outcome):
 
 def test_a_stopped_run_goes_on_where_it_was(store):
     store.start("fix", "goal", None, id="job-1").finish({"outcome": "needs_person"})
-    store.start("fix", "again", None, id="job-1").add(Progress("publish"))
+    store.start("fix", "again", "acme/shop", id="job-1").add(Progress("publish"))
     store.resume("job-1").reopen()
-    assert [(run.goal, run.outcome) for run in store.list()] == [("goal", "unfinished")]
+    (run,) = store.list()
+    assert (run.goal, run.repository, run.outcome) == ("goal", "acme/shop", "unfinished")
     store.resume("job-1").finish({"outcome": "fixed"})
     assert store.load("job-1").result == {"outcome": "fixed"}
 

@@ -11,6 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from jinja2 import UndefinedError
+from pydantic import TypeAdapter
+
 from regreen.errors import InputError
 from regreen.settings import MAX_LOG_BYTES
 from regreen.trace import raws
@@ -18,11 +21,13 @@ from regreen.trace.pages import standalone_page
 from regreen.trace.raws import zstd
 from regreen.trace.records import RECORD_TYPES, Entry, Json, StoredRun, Summary
 from regreen.trace.store import Store
+from regreen.trace.story import Story, tell
 
 FORMAT = "regreen-run/1"
 MAX_ARCHIVE_BYTES = 512 * 1024**2
 MAX_UNPACKED_BYTES = 2 * MAX_LOG_BYTES
 _YEAR_3000 = 32_503_680_000
+_BAD_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 def export_run(store: Store, run_id: str) -> Json:
@@ -45,19 +50,13 @@ def import_run(store: Store, path: Path) -> str:
             if missing := run.references() - document["raws"].keys():
                 raise ValueError(f"it lacks the raw output {min(missing)}")
             # Hand-overs and results are free-form, so showing them is the test of their shape.
+            TypeAdapter(Story).validate_python(asdict(tell(run)))
             standalone_page(run, lambda *_: b"")
-        except _damage() as error:
+        except (*_BAD_SHAPE, UndefinedError, EOFError, zstd.ZstdError) as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
             raise InputError(f"{path} is damaged ({cause}): export the run again") from error
         store.restore(run, kept)
     return run.summary.id
-
-
-def _damage() -> tuple[type[Exception], ...]:
-    from jinja2 import UndefinedError
-
-    shape = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
-    return (*shape, UndefinedError, EOFError, zstd.ZstdError)
 
 
 def _encoded(pieces: Iterator[bytes]) -> str:
@@ -82,8 +81,6 @@ def _read(path: Path) -> Json:
 
 
 def _parse(document: Json) -> StoredRun:
-    from pydantic import TypeAdapter
-
     adapters: dict[str, TypeAdapter[Any]] = {n: TypeAdapter(t) for n, t in RECORD_TYPES.items()}
     summary = TypeAdapter(Summary).validate_python({**document, "id": document["run"]})
     entries = tuple(

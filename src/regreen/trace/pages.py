@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from regreen.trace.compare import contexts
 from regreen.trace.records import Diff, Json, StoredRun
@@ -69,6 +69,7 @@ def environment(*folders: Path) -> Environment:
         "number": "{:,}".format,
         "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
         "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
+        "exact": _exact,
         "diff_lines": diff_lines,
         "segments": segments,
         "admitted": admitted,
@@ -159,6 +160,11 @@ def _readable(line: str) -> str:
     text = _COLOUR_CODE.sub("", line[: 2 * _LINE_CHARACTERS]).rstrip("\r").replace("\r", "\u240d")
     is_cut = len(text) > _LINE_CHARACTERS or len(line) > 2 * _LINE_CHARACTERS
     return f"{text[:_LINE_CHARACTERS]} [line cut]" if is_cut else text
+
+
+def _exact(text: str) -> Markup:
+    """An HTML parser would turn a bare CR into LF."""
+    return escape(_printable(text)).replace("\r", Markup("&#13;"))
 
 
 def _printable(value: Any) -> Any:

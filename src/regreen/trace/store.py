@@ -61,7 +61,10 @@ class Store:
         return Store(self._database, tenant)
 
     def start(self, kind: str, goal: str, repository: str | None, id: str | None = None) -> Run:
-        """Starting an `id` again goes on with that run, so a redelivered job makes no second."""
+        """Starting an `id` again goes on with that run, so a redelivered job makes no second.
+
+        The first start's kind and goal stand; a later one may supply the repository.
+        """
         run_id = _checked_id(id or os.urandom(6).hex())
         with self._database.transaction("write") as tx:
             tx.change(
@@ -69,7 +72,8 @@ class Store:
                 " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 *(run_id, self.tenant or "", kind, goal, repository or "", time.time()),
             )
-            self._summary(tx, run_id)
+            if not self._summary(tx, run_id).repository and repository:
+                tx.change("UPDATE runs SET repository = ? WHERE id = ?", repository, run_id)
         return Run(self._database, run_id, self.load)
 
     def resume(self, id: str) -> Run:

@@ -6,16 +6,20 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 
+from regreen.service.viewer import explaining
 from regreen.service.viewer.render import HEADERS
 from regreen.service.viewer.routes import Actions, viewer_router
 from regreen.trace import Store
 
 
-def local_app(store: Store, actions: Actions, *, port: int, token: str) -> FastAPI:
+def local_app(store: Store, *, port: int, token: str, ticket: str) -> FastAPI:
+    """`ticket` works once, in place of the token: other users can read a browser's arguments."""
     app = FastAPI(openapi_url=None)
+    actions = Actions(start_from_url=explaining.from_url, start_from_log=explaining.from_log)
     app.include_router(viewer_router(lambda: store, actions))
     hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
     cookie = f"regreen-{port}"  # a browser shares cookies between ports
+    keys = {token, ticket}
 
     @app.middleware("http")
     async def guard(request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -23,12 +27,18 @@ def local_app(store: Store, actions: Actions, *, port: int, token: str) -> FastA
         # Under any other name, a web page has pointed its own domain at this machine.
         if host not in hosts or request.headers.get("origin") not in (None, f"http://{host}"):
             return PlainTextResponse("This viewer answers only its own pages.", 403, HEADERS)
-        given = request.query_params.get("token") or request.cookies.get(cookie, "")
-        if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+        offered = (request.query_params.get("token", ""), request.cookies.get(cookie, ""))
+        matched = {key for key in keys for given in offered if _same(given, key)}
+        if not matched:
             return PlainTextResponse("Open the address that 'regreen ui' printed.", 401, HEADERS)
+        keys.difference_update(matched & {ticket})
         response = await handle(request)
         if "token" in request.query_params:
             response.set_cookie(cookie, token, httponly=True, samesite="strict")
         return response
 
     return app
+
+
+def _same(given: str, key: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), key.encode())
