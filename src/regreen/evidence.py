@@ -149,6 +149,7 @@ class Evidence:
     step: Step | None = None  # the first failing one
     commit: str | None = None  # the one that the log says it tested
     runtime: dict[str, str] = field(default_factory=dict)  # such as os, python, node
+    job: str | None = None  # its name, where the log gives it
     steps: tuple[Step, ...] = ()  # of the failing job, in order
     passed: bool = False  # the log or the exit code says that the run succeeded
     retry_reason: str | None = None  # such as "network" or "full disk"

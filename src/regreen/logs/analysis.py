@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from regreen.evidence import Step
 from regreen.logs.category import categorise, transient_reason
+from regreen.logs.counts import ends_green
 from regreen.logs.dialects import EXIT
 from regreen.logs.failures import Found, failures_of
 from regreen.logs.fingerprint import is_assertion
@@ -13,7 +14,7 @@ from regreen.logs.signals import LIKELY, STRONG, general_hits, weigh
 from regreen.logs.view import View
 
 _ENDING = 12  # the rows in which a job says how it died
-_FAR = 80  # after this many more rows, the step has outlived a traceback
+_FAR = 80  # after this many more rows, the step has outlived an error
 
 
 @dataclass(frozen=True)
@@ -29,50 +30,52 @@ class Analysis:
 
 def analyse(view: View, step: Step | None, green: Set[int], *, red: bool) -> Analysis:
     """`red`: the step is known to have failed, so its last words are evidence even if mild."""
-    hits = [hit for hit in find_hits(view) if not green >= set(view.filled(hit.rows))]
-    firm = [hit for hit in hits if not hit.loose]
+    hits = [hit for hit in find_hits(view) if not (green and green >= set(view.filled(hit.rows)))]
     weights = weigh(view, green)
     covered = {row for hit in hits for row in hit.rows}
-    general = general_hits(view, {r: w for r, w in weights.items() if r not in covered})
-    if not red:
-        general = [hit for hit in general if weights.get(hit.anchor or 0) == STRONG]
+    general = general_hits(view, {row: w for row, w in weights.items() if row not in covered})
     loose = [hit for hit in hits if hit.loose]
-    if firm:
-        chosen = [*_tests_first(firm), *(hit for hit in loose if hit.tool == "diff")]
-    else:
-        chosen = _without_format(view, loose, general, weights)
+    chosen = _firm(hits)
+    if not chosen and (red or not ends_green(view)):
+        chosen = _likeliest(view, loose, general, weights, red)
     silent = not chosen
-    if silent and red:
-        chosen = _last_words(view)
-    asides = [hit for hit in [*loose[-2:], *general] if hit not in chosen]
-    found = failures_of(view, chosen)
-    reason = _retry_reason(view, found, weights, green) if found else None
+    found = failures_of(view, chosen or (_last_words(view) if red else []))
+    reason = _retry_reason(view, found[0], weights, green) if found else None
     found = [_labelled(view, one, step, weights, silent) for one in found]
     if reason:
         found[0] = replace(found[0], failure=replace(found[0].failure, category="infra"))
+    shown = {hit.rows for hit in chosen}
+    loose = [hit for hit in loose if hit.tool != "warning"]
+    asides = [hit for hit in [*loose[-2:], *general] if hit.rows not in shown]
     return Analysis(view, step, found, weights, asides, green, reason)
 
 
-def _tests_first(hits: list[Hit]) -> list[Hit]:
-    """Tests ran, so what looked like a compiler's error before them did not stop the step."""
-    details = [hit for hit in hits if hit.test and not hit.recap]
-    hooks = [hit for hit in hits if hit.tool == "pre-commit"]
-    if not details and not hooks:
-        return hits
-    return sorted(hits, key=lambda hit: (hit.category not in ("test", "lint"), hit.recap))
+def _firm(hits: list[Hit]) -> list[Hit]:
+    firm = [hit for hit in hits if not hit.loose]
+    if any(hit.test for hit in firm):
+        # Tests ran, so what looked like a compiler's error before them did not stop the step.
+        return sorted(firm, key=lambda hit: (hit.category not in ("test", "lint"), hit.recap))
+    if any(hit.category == "lint" for hit in firm):  # a formatter shows what it would change
+        return firm + [hit for hit in hits if hit.tool == "diff"]
+    return firm
 
 
-def _without_format(
-    view: View, loose: list[Hit], general: list[Hit], weights: dict[int, int]
+def _likeliest(
+    view: View, loose: list[Hit], general: list[Hit], weights: dict[int, int], red: bool
 ) -> list[Hit]:
+    """No format is sure, so prefer what is explicit and near the end."""
+    warnings = [hit for hit in loose if hit.tool == "warning"]
+    loose = [hit for hit in loose if hit.tool != "warning"]
     late = [hit for hit in loose if len(view) - hit.rows.stop <= _FAR]
-    if diffs := [hit for hit in loose if hit.tool == "diff"]:
-        if diffs[-1] in late:
-            return diffs
     strong = [hit for hit in general[:1] if weights.get(hit.anchor or 0) == STRONG]
+    reach = _FAR if red else _ENDING
+    mild = [hit for hit in general[:1] if len(view) - hit.rows.stop <= reach]
+    if red and any(hit.tool == "diff" for hit in late):
+        return [hit for hit in loose if hit.tool == "diff"]
+    late = [hit for hit in late if hit.tool != "diff"]
     if late and late[0].tool == "docker":  # it names the instruction; the cause is above
         return [*strong, late[0]]
-    return late or strong or loose[-1:] or general[:1]
+    return late or strong or (red and (mild or loose[-1:] or warnings)) or mild
 
 
 def _last_words(view: View) -> list[Hit]:
@@ -85,32 +88,33 @@ def _last_words(view: View) -> list[Hit]:
     return [Hit("unknown", "inconclusive", span, message=view.bare[last].strip(), anchor=last)]
 
 
-def _retry_reason(
-    view: View, found: list[Found], weights: dict[int, int], green: Set[int]
-) -> str | None:
+def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[int]) -> str | None:
     """Only what ended the step counts: a download that was retried and then worked does not."""
-    cause = found[0].failure
+    failure = cause.failure
+    if failure.category in ("test", "lint", "build") and (failure.tests or failure.frames):
+        said = [] if is_assertion(failure.message) else [failure.message]
+        return transient_reason(said, in_project=True)
+    if failure.tests:
+        return None
     ending = [row for row in view.filled(range(len(view) - _ENDING, len(view))) if row not in green]
-    if cause.category in ("test", "lint") or (cause.category == "build" and cause.confidence > 0.9):
-        said = [] if is_assertion(cause.message) else [cause.message]
-        return transient_reason(said, in_test=True)
-    rows = [row for row in [*found[0].rows, *ending] if row in weights or row == found[0].anchor]
-    rows += ending[-2:]
-    return transient_reason((view.bare[row] for row in rows[-60:]), in_test=False)
+    rows = [row for row in [*cause.rows, *ending] if row in weights or row == cause.anchor]
+    return transient_reason((view.bare[row] for row in rows[-60:] + ending[-2:]), in_project=False)
 
 
 def _labelled(
     view: View, found: Found, step: Step | None, weights: dict[int, int], silent: bool
 ) -> Found:
-    errors = [view.bare[row] for row in found.rows if weights.get(row, 0) >= LIKELY]
-    said = "\n".join([found.failure.message, *errors[:10]])
+    errors = [view.bare[row] for row in found.rows if silent or weights.get(row, 0) >= LIKELY]
+    said = "\n".join(
+        [found.failure.message, *errors[:10], *view.bare[found.anchor : found.anchor + 2]]
+    )
     about = f"{step.name}\n{step.command or ''}" if step else ""
+    category = categorise(found.failure, about, said, silent=silent)
     failure = replace(
         found.failure,
-        category=categorise(found.failure, about, said),
+        category=category,
+        confidence=0.2 if silent else found.failure.confidence,
         command=step.command if step else None,
         exit_code=step.exit_code if step else None,
     )
-    if silent:
-        failure = replace(failure, category="inconclusive", confidence=0.2)
     return replace(found, failure=failure)

@@ -2,20 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from regreen.evidence import Dropped
 from regreen.logs.analysis import Analysis
-from regreen.logs.facts import base_name
-from regreen.logs.quoting import ranked_rows
+from regreen.logs.compression import Range, must_keep
+from regreen.logs.quoting import Place, ranked_places
 from regreen.logs.view import View
 
 CountTokens = Callable[[str], int]
-Range = tuple[int, int]
 
-_WIDTH, _ANCHOR_WIDTH = 160, 400
+_WIDTH, _MESSAGE_WIDTH = 160, 400
 _MOST_ALIKE = 3
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}|\n| {2,}|\S")
 
@@ -26,7 +24,7 @@ class Brief:
     shown: tuple[Range, ...]
     must_keep: dict[str, str]
     lost: tuple[str, ...]
-    widened: bool = False
+    widened: bool
 
 
 def estimate_tokens(text: str) -> int:
@@ -35,136 +33,104 @@ def estimate_tokens(text: str) -> int:
 
 
 def write_brief(
-    heading: Sequence[str], analysis: Analysis, total_lines: int, budget: int, count: CountTokens
+    heading: Sequence[str],
+    analyses: Sequence[Analysis],
+    total_lines: int,
+    budget: int,
+    count: CountTokens,
 ) -> Brief:
     """`heading` is in order of importance, and gets at most half of the budget."""
     head = _fitted(heading, budget // 2, count)
-    view = analysis.view
-    must_keep = _must_keep(analysis)
-    anchors = {found.anchor for found in analysis.found[:3]}
+    facts = must_keep(analyses[0])
 
-    def attempt(pinned: dict[int, str], widened: bool) -> Brief:
-        rows = _unrepeated(view, ranked_rows(analysis))
-        wanted = chain(pinned.items(), ((r, _clip(view.texts[r], r in anchors)) for r in rows))
+    def attempt(pinned: dict[Place, str], widened: bool) -> Brief:
+        wanted = chain(pinned.items(), _clipped(analyses))
         quotes = _affordable(wanted, budget - count(head), count)
         while True:
-            excerpt, shown = _excerpt(analysis, quotes, total_lines)
+            excerpt, shown = _excerpt(analyses, quotes, total_lines)
             text = "\n".join(filter(None, [head, excerpt]))
             if not quotes or count(text) <= budget:
                 break
             quotes.popitem()
-        lost = [k for k, v in must_keep.items() if v not in (head if k == "exit_code" else excerpt)]
-        return Brief(text, shown, must_keep, tuple(lost), widened)
+        lost = [k for k, v in facts.items() if v not in (head if k == "exit_code" else excerpt)]
+        return Brief(text, shown, facts, tuple(lost), widened)
 
     brief = attempt({}, widened=False)
     if brief.lost:
-        brief = attempt(_rows_holding(analysis, must_keep.values()), widened=True)
+        brief = attempt(_rows_holding(analyses[0], facts.values()), widened=True)
     return brief
 
 
-def dropped_sections(
-    shown: Sequence[Range], analysis: Analysis, total_lines: int
-) -> tuple[Dropped, ...]:
-    first, last = analysis.step.lines if analysis.step else (1, total_lines)
-    read = set(analysis.view.numbers)
-    borders = sorted(
-        {1, first, last + 1, total_lines + 1, *(n for a, b in shown for n in (a, b + 1))}
-    )
-    dropped = []
-    for start, stop in zip(borders, borders[1:], strict=False):
-        if any(a <= start <= b for a, b in shown) or start > total_lines:
-            continue
-        if not first <= start <= last:
-            reason = f"{'before' if start < first else 'after'} the failing step"
-        elif sum(start <= number < stop for number in read) < stop - start and start > first:
-            reason = "searched for error markers only: the step is very large"
-        else:
-            reason = "less telling than the lines shown"
-        dropped.append(Dropped((start, stop - 1), reason))
-    return tuple(dropped)
+def _clipped(analyses: Sequence[Analysis]) -> Iterator[tuple[Place, str]]:
+    """The ranked rows as they would be quoted, less rulers and repetitions."""
+    messages = {(0, found.anchor) for found in analyses[0].found[:3]}
+    seen: Counter[str] = Counter()
+    for index, row in dict.fromkeys(ranked_places(analyses)):
+        text, bare = analyses[index].view.texts[row], analyses[index].view.bare[row].strip()
+        seen[bare] += 1
+        if seen[bare] <= (1 if len(bare) > 25 else _MOST_ALIKE) and re.search(r"[\w^]", bare):
+            width = _WIDTH + min(40, len(text) - len(text.lstrip()))
+            yield (index, row), _cut(text, _MESSAGE_WIDTH if (index, row) in messages else width)
 
 
-def _must_keep(analysis: Analysis) -> dict[str, str]:
-    """Each fact as the log spells it, so that finding it in the brief means something."""
-    if not analysis.found:
-        return {}
-    failure = analysis.found[0].failure
-    spelled = {"message": analysis.view.bare[analysis.found[0].anchor].strip()[:60]}
-    if failure.tests:
-        spelled["test"] = re.split(r"::|[.>› ]", failure.tests[0].split("[")[0].strip())[-1][:80]
-    if failure.frames:
-        spelled["stack_top"] = base_name(failure.frames[0].path)[:80]
-    kept = {name: text for name, text in spelled.items() if text and text in analysis.view.joined}
-    if failure.exit_code is not None:
-        kept["exit_code"] = f"exit code {failure.exit_code}"
-    return kept
-
-
-def _rows_holding(analysis: Analysis, words: Iterable[str]) -> dict[int, str]:
-    """For each word, its row nearest to the failure, clipped around the word if need be."""
-    view, anchor = analysis.view, analysis.found[0].anchor
+def _rows_holding(cause: Analysis, words: Iterable[str]) -> dict[Place, str]:
+    """For each word, its row nearest to the failure, long enough to hold the word."""
+    view, anchor = cause.view, cause.found[0].anchor
     reach: dict[int, int] = {}
     for word in words:
         if rows := view.rows_with([word]):
             row = min(rows, key=lambda row: abs(row - anchor))
             reach[row] = max(reach.get(row, _WIDTH), view.texts[row].find(word) + len(word))
-    return {row: _cut(view.texts[row], width) for row, width in reach.items()}
-
-
-def _clip(text: str, wide: bool) -> str:
-    return _cut(text, _ANCHOR_WIDTH if wide else _WIDTH + len(text) - len(text.lstrip()))
+    return {(0, row): _cut(view.texts[row], width) for row, width in reach.items()}
 
 
 def _cut(text: str, width: int) -> str:
     return text if len(text) <= width else text[:width] + "…"
 
 
-def _unrepeated(view: View, rows: Iterable[int]) -> Iterable[int]:
-    seen: Counter[str] = Counter()
-    for row in dict.fromkeys(rows):
-        text = view.bare[row].strip()
-        seen[text] += 1
-        if seen[text] <= (1 if len(text) > 25 else _MOST_ALIKE) and re.search(r"[\w^]", text):
-            yield row
-
-
 def _affordable(
-    wanted: Iterable[tuple[int, str]], tokens: int, count: CountTokens
-) -> dict[int, str]:
-    quotes: dict[int, str] = {}
-    for row, text in wanted:
-        if row not in quotes and (cost := count(text + "\n")) <= tokens:
-            quotes[row] = text
+    wanted: Iterable[tuple[Place, str]], tokens: int, count: CountTokens
+) -> dict[Place, str]:
+    quotes: dict[Place, str] = {}
+    for place, text in wanted:
+        if place not in quotes and (cost := count(text + "\n")) <= tokens:
+            quotes[place] = text
             tokens -= cost
     return quotes
 
 
 def _excerpt(
-    analysis: Analysis, quotes: dict[int, str], total_lines: int
+    analyses: Sequence[Analysis], quotes: dict[Place, str], total_lines: int
 ) -> tuple[str, tuple[Range, ...]]:
-    view = analysis.view
-    runs: list[list[int]] = []
-    for row in sorted(quotes):
-        if runs and _adjoin(view, runs[-1][-1], row):
-            runs[-1].append(row)
+    runs: list[list[Place]] = []
+    for index, row in sorted(quotes):
+        if (
+            runs
+            and runs[-1][-1][0] == index
+            and _adjoin(analyses[index].view, runs[-1][-1][1], row)
+        ):
+            runs[-1].append((index, row))
         else:
-            runs.append([row])
+            runs.append([(index, row)])
     if not runs:
         return "", ()
-    shown = tuple((view.numbers[run[0]], view.numbers[run[-1]]) for run in runs)
+    numbers = [[analyses[index].view.numbers[row] for index, row in run] for run in runs]
+    shown = tuple((run[0], run[-1]) for run in numbers)
     labels = [f"{first}-{last}" if last > first else f"{first}" for first, last in shown]
     listed = ", ".join(labels if len(labels) <= 6 else [*labels[:4], "…", labels[-1]])
     lines = [f"----- log ({total_lines} lines, showing {listed}) -----"]
     for label, run in zip(labels, runs, strict=True):
-        lines += [f"[{label}]", *(quotes[row] for row in run)]
+        lines += [
+            f"[{label}]{' another step:' if run[0][0] else ''}",
+            *map(quotes.__getitem__, run),
+        ]
     return "\n".join(lines), shown
 
 
 def _adjoin(view: View, above: int, below: int) -> bool:
     """Only blank lines and rulers lie between them."""
-    gap = range(above + 1, below)
-    near = view.numbers[below] - view.numbers[above] <= min(5, below - above)
-    return near and not any(re.search(r"[^\W_]", view.bare[row]) for row in gap)
+    near = view.numbers[below] - view.numbers[above] <= below - above <= 5
+    return near and not any(re.search(r"[^\W_]", text) for text in view.bare[above + 1 : below])
 
 
 def _fitted(lines: Sequence[str], tokens: int, count: CountTokens) -> str:

@@ -35,13 +35,14 @@ _OUTSIDE = {
     r"|No output has been received in the last|Too long with no output",
     "cancelled": r"^The operation was canceled|Job failed: canceled|^Aborted by ",
 }
+_BUILD_SYSTEMS = ("docker", "maven", "gradle")
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[?::1\b|0\.0\.0\.0")
 
 _BY_MESSAGE: tuple[tuple[Category, str], ...] = (
     (
         "config",
         r"Input required and not supplied|not accessible by|Bad credentials|Unable to resolve action"
-        r"|Invalid workflow|\b(?:GH|GITHUB)_TOKEN|access token|\blabels?\b|changelog|milestone"
+        r"|Invalid workflow|\b(?:GH|GITHUB)_TOKEN|access token|SAML|\blabels?\b|changelog|milestone"
         r"|(?:PR|pull request) title|sign(?:ed)?-off|already exists|(?:HTTP|status(?: code)?) 40[13]"
         r"|Authentication failed|Permission to \S+ denied|not (?:set|configured|authorized)\b"
         r"|Missing script|was not found (?:for|in the local cache)|command not found"
@@ -70,31 +71,37 @@ _BY_COMMAND: tuple[tuple[Category, str], ...] = (
 )
 
 
-def transient_reason(texts: Iterable[str], *, in_test: bool) -> str | None:
+def transient_reason(texts: Iterable[str], *, in_project: bool) -> str | None:
     """Why a rerun may pass, if one of these lines says so."""
     lines = list(texts)
-    for reason, pattern in (_MACHINE if in_test else _MACHINE | _OUTSIDE).items():
+    for reason, pattern in (_MACHINE if in_project else _MACHINE | _OUTSIDE).items():
         for line in lines:
             if re.search(pattern, line) and not (reason in _OUTSIDE and _LOCAL.search(line)):
                 return reason
     return None
 
 
-def categorise(failure: Failure, step: str, said: str) -> Category:
+def categorise(failure: Failure, step: str, said: str, *, silent: bool) -> Category:
     """`step` is the step's name and command; `said` is what the failure's error lines say."""
+    if silent:
+        return _first(_BY_MESSAGE, said) or "inconclusive"
     by_command = _first(_BY_COMMAND, step)
-    if failure.category == "build" and failure.tool not in ("docker", "maven", "gradle"):
-        checking = by_command == "lint" and re.search(_BY_COMMAND[0][1], f"{step}", re.I)
-        bare_tsc = failure.tool == "tsc" and by_command != "build" and step
-        return "lint" if checking or bare_tsc else "build"
+    if failure.category == "build" and failure.tool not in _BUILD_SYSTEMS:
+        # A compiler that is run only to check the code is a linter.
+        bare_tsc = failure.tool == "tsc" and step and by_command != "build"
+        return "lint" if bare_tsc or _first(_BY_COMMAND[:1], step) else "build"
     if failure.category not in ("inconclusive", "build"):
         return failure.category
-    return _first(_BY_MESSAGE, said) or by_command or _by_default(failure)
+    if failure.tool in ("maven", "gradle"):  # the goal or task says more than the command does
+        return _first(_BY_MESSAGE[1:] + _BY_COMMAND[:1], said) or "build"
+    return _first(_BY_MESSAGE, said) or by_command or _by_default(failure, step)
 
 
-def _by_default(failure: Failure) -> Category:
+def _by_default(failure: Failure, step: str) -> Category:
     if failure.category != "inconclusive":
         return failure.category
+    if re.match(r"Run [\w.-]+/[\w./-]+@", step):  # an action runs none of the project's code
+        return "config"
     return "test" if re.search(r"(?i)\btests?\b|assert", failure.excerpt) else "build"
 
 

@@ -8,7 +8,7 @@ from regreen.logs.view import View
 
 _HINTS = (
     "passed", "failed", "passing", "failing", "pending", "skipped", " error", "failures",
-    "errors=", "ran ", "pass ", "fail ", "ok (", "assertions:",
+    "errors=", "ran ", "pass ", "fail ", "ok (", "assertions:", " problem",
 )  # fmt: skip
 _SUMMARY = re.compile(
     r"=* ?\d+ (?:passed|failed|errors?|skipped)\b.* in [\d.]+ ?s"  # pytest
@@ -17,6 +17,8 @@ _SUMMARY = re.compile(
     r"|Ran \d+ tests? in |(?:FAILED|OK) \((?:\w+=)?\d|(?:\[\w+\] )?Tests run: (?!.*Time elapsed)"
     r"|\d+ (?:examples?|runs|tests?)(?: completed)?, |(?:Failed|Passed)! +- "
 )
+_TALLY = re.compile(r"Found \d+ errors?\b|✖ \d+ problems?|.{1,80}\.{5}Failed$")
+_SUCCESS = re.compile(r"All checks passed|Success: no issues|All matched files use|ok  \t|PASS$")
 _KINDS = {
     "pass": "passed", "fail": "failed", "error": "failed", "skip": "skipped", "pending": "skipped",
     "ignored": "skipped", "test": "total", "run": "total", "example": "total", "total": "total",
@@ -24,6 +26,25 @@ _KINDS = {
 _WORD = rf"(?P<word>{'|'.join(_KINDS)})[a-z]*"
 _NUMBER_FIRST = re.compile(rf"(?P<number>\d{{1,9}}) {_WORD}", re.I)
 _WORD_FIRST = re.compile(rf"(?<!expected )\b{_WORD}(?:[:=] *| )(?P<number>\d{{1,9}})", re.I)
+
+
+def summary_rows(view: View) -> list[int]:
+    """Rows in which a test runner or a checker sums up."""
+    rows = view.rows_with(_HINTS, any_case=True)
+    return [row for row in rows if _SUMMARY.match(view.bare[row]) or _TALLY.match(view.bare[row])]
+
+
+def ends_green(view: View) -> bool:
+    """The output closes with a runner's word that all was well."""
+    last = view.filled(range(len(view) - 12, len(view)))[-6:]
+    if last and _SUCCESS.match(view.bare[last[-1]]):
+        return True
+    counts = counts_in(view)
+    closing = any(_SUMMARY.match(view.bare[row]) for row in last)
+    after = " ".join(view.bare[row] for row in last if not _SUMMARY.match(view.bare[row]))
+    return bool(counts and counts.passed and not counts.failed and closing) and not re.search(
+        r"(?i)error|fail|fatal", after
+    )
 
 
 def counts_in(view: View) -> Counts | None:

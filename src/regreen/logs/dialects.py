@@ -1,7 +1,7 @@
 """How each CI system marks its steps and their failure, as patterns over the raw bytes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _ESC = r"(?:\x1b|\^\[)"
 
@@ -53,7 +53,7 @@ DIALECTS = (
         "gitlab",
         signs=("Running with gitlab-runner", "section_start:", "ERROR: Job failed"),
         opens=rf"section_start:\d+:(?:prepare_|get_sources|restore_cache|download_artifacts"
-        rf"|step_script|build_script|upload_artifacts_on_s)|{_ESC}\[32;1m\$ |\n\$ ",
+        rf"|step_script|build_script|upload_artifacts_on_s)|{_ESC}\[32;1m\$ ",
         verdict="ERROR: Job failed|Job's log exceeded limit of",
         epilogue=r":(?:after_script|upload_artifacts_on_failure|archive_cache|cleanup_file_var)"
         r"|Running after_script|Uploading artifacts for failed job|Cleaning up project dir",
@@ -62,7 +62,7 @@ DIALECTS = (
     Dialect(
         "travis",
         signs=("travis_fold:", "travis_time:", "Done. Your build exited with"),
-        opens=rf"{_ESC}\[0K\$ |\n\$ ",
+        opens=rf"{_ESC}\[0K\$ ",
         fails=r'" (?:failed and )?exited with [1-9]|No output has been received in the last'
         r"|The job exceeded the maximum |The log length has exceeded",
         verdict=r"Done\. Your build exited with [1-9]|Your build has been stopped",
@@ -83,7 +83,7 @@ DIALECTS = (
     Dialect(
         "buildkite",
         signs=("\x1b_bk;t=", "~~~ Running commands", "~~~ Preparing working directory"),
-        opens=rf"~~~ |{_ESC}\[90m\$|\n\$ ",
+        opens=rf"~~~ |{_ESC}\[90m\$",
         fails="Error: The command exited with status",
         epilogue=r"~~~ (?:Uploading artifacts|Running \w+ (?:post-command|pre-exit))",
     ),
@@ -113,4 +113,8 @@ def detect(ends: bytes) -> Dialect:
         for sign in dialect.signs
         if (offset := ends.find(sign.encode())) >= 0
     ]
-    return DIALECTS[min(found)[1]] if found else PLAIN
+    dialect = DIALECTS[min(found)[1]] if found else PLAIN
+    if r"\$" in dialect.opens and _ESC in dialect.opens and b"\x1b[" not in ends:
+        # Copied from a web page: no colour tells the CI system's prompt from a program's.
+        return replace(dialect, opens=dialect.opens + r"|\n\$ ")
+    return dialect

@@ -99,6 +99,11 @@ def file_of_test(frames: Sequence[Location]) -> str | None:
     return next((path for path in paths if _TEST_FILE.search(base_name(path))), None)
 
 
+def short_name(test: str) -> str:
+    """The last word of a test's name, which every way of printing it has."""
+    return re.split(r"::|[.>› ]", test.split("[")[0].strip())[-1][:80]
+
+
 def base_name(path: str) -> str:
     return PurePosixPath(path.replace("\\", "/")).name
 

@@ -47,7 +47,9 @@ def _examine(view: View, hit: Hit) -> Found:
     lines = view.bare[hit.rows.start : hit.rows.stop]
     anchor = hit.rows.start + facts.message_row(lines) if hit.anchor is None else hit.anchor
     message = " ".join((hit.message or view.bare[anchor].removeprefix("E  ")).split())[:300]
-    frames = _frames(hit, lines)
+    # A traceback that other output cut into pieces lies above the line that it ends with.
+    above = view.bare[max(0, hit.rows.start - 8) : hit.rows.start] if hit.tool == "unknown" else []
+    frames = _frames(hit, [*(line for line in above if line.startswith('  File "')), *lines])
     near = "\n".join(
         line[:300] for line in view.bare[max(hit.rows.start, anchor - 25) : hit.rows.stop][:70]
     )
@@ -84,7 +86,8 @@ def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
     """At most 40 raw lines: the whole failure if it fits, else those around its message."""
     first, stop = hit.rows.start, hit.rows.stop
     if hit.tool == "unknown":  # no format says where it begins and ends, so take in its context
-        first, stop = max(0, first - 8), min(len(view), stop + 8)
+        first, stop = max(0, first - 12), min(len(view), stop + 12)
+        stop = len(view) if len(view) - first <= MOST_LINES else stop
     if anchor - first >= MOST_LINES - 5:
         first = max(first, min(anchor - 15, stop - MOST_LINES))
     rows = view.filled(range(first, min(stop, first + MOST_LINES))) or [anchor]

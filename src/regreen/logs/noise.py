@@ -6,7 +6,9 @@ from pathlib import Path
 from regreen.evidence import Noise
 from regreen.logs.clean import clean_lines
 from regreen.logs.fingerprint import steady
-from regreen.logs.view import ROW_CHARS, View
+from regreen.logs.view import View, clip_row
+
+TOLERATED = "earlier error"  # in a step that passed, or that was allowed to fail
 
 _KINDS = {
     "deprecation": ("deprecat",),
@@ -39,4 +41,4 @@ def rows_also_in(green: Path, view: View) -> set[int]:
 def _shapes(log: Path) -> Iterator[str]:
     with log.open("rb") as file:
         while piece := file.read(_PIECE) + file.readline(_PIECE):
-            yield from map(steady, {line[:ROW_CHARS] for line in clean_lines(piece)})
+            yield from map(steady, set(map(clip_row, clean_lines(piece))))

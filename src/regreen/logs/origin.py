@@ -1,9 +1,9 @@
-"""What a log says of the commit that it tested and the machine that it ran on."""
+"""What a log says of the job, the commit that it tested and the machine that it ran on."""
 
 import re
 
 ORIGIN_MARKS = (
-    "git log -1 --format|HEAD is now at |Checking out |git checkout -|Successfully set up "
+    "Complete job name: |git log -1 --format|HEAD is now at |Checking out |git checkout -|Successfully set up "
     "|Image: |node: v|go version go|Using docker image|Docker executor with image|--version"
 )
 
@@ -26,6 +26,11 @@ _RUNTIME = {
 def commit_in(text: str) -> str | None:
     matches = (re.search(pattern, text, re.M) for pattern in _COMMITS)
     return next((match[1] for match in matches if match), None)
+
+
+def job_in(text: str) -> str | None:
+    named = re.search(r"^Complete job name: (.+)", text, re.M)
+    return named[1] if named else None
 
 
 def runtime_in(text: str) -> dict[str, str]:

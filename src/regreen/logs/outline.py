@@ -37,6 +37,7 @@ class Part:
 class Outline:
     dialect: Dialect
     parts: list[Part]
+    last: Part  # the last of the job's own steps
     failed: list[Part] = field(default_factory=list)  # the cause first
     tolerated: list[Part] = field(default_factory=list)
     verdict: list[Span] = field(default_factory=list)  # the job's last word, if outside its steps
@@ -44,14 +45,11 @@ class Outline:
     passed: bool = False
     cancelled: bool = False
 
-    @property
-    def red(self) -> bool:
-        return bool(self.failed)
 
-
-def whole(raw: RawLog) -> Outline:
-    """A command's own output has no steps, whatever it prints."""
-    return Outline(PLAIN, [Part(0, 0, raw.size)])
+def whole(raw: RawLog, *, failed: bool | None = None) -> Outline:
+    """Output without steps. Only its command's exit code can tell whether it `failed`."""
+    part = Part(0, 0, raw.size)
+    return Outline(PLAIN, [part], part, failed=[part] if failed else [], passed=failed is False)
 
 
 def outline(raw: RawLog) -> Outline:
@@ -64,14 +62,19 @@ def outline(raw: RawLog) -> Outline:
     job = marks.job_around(failed[0].body if failed else raw.size - 1)
     tolerated = [part for part in failed[:-1] if marks.is_tolerated(part, failed, job)]
     failed = [part for part in failed if part not in tolerated]
-    focus = failed[0] if failed else marks.last_part(raw.size)
+    last = marks.last_part(raw.size)
+    focus = failed[0] if failed else last
     ending = raw.read(max(focus.body, focus.end - 2000), focus.end)
     return Outline(
         dialect,
         parts=marks.parts_around(focus, job),
+        last=last,
         failed=failed,
         tolerated=tolerated,
-        verdict=[marks.line(at) for at in marks.within("verdict", (focus.end, job[1]))[-2:]],
+        verdict=[
+            marks.line(at)
+            for at in marks.within("verdict", ((failed or [last])[-1].end, job[1]))[-2:]
+        ],
         origin=[
             (raw.line_start(at), raw.line_end(raw.line_end(raw.line_end(at))))
             for at in marks.within("origin", job)[:30]

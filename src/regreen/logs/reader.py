@@ -1,34 +1,44 @@
 """From a log file to evidence: outline it in bulk, then read closely only what failed."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from regreen.evidence import Compression, Evidence, Failure, Noise, Step
-from regreen.logs import summary
+from regreen.logs import origin, summary
 from regreen.logs.analysis import Analysis, analyse
-from regreen.logs.brief import CountTokens, dropped_sections, estimate_tokens, write_brief
-from regreen.logs.counts import counts_in
+from regreen.logs.brief import CountTokens, estimate_tokens, write_brief
+from regreen.logs.compression import dropped_sections
+from regreen.logs.counts import counts_in, ends_green
+from regreen.logs.dialects import PLAIN
 from regreen.logs.fingerprint import fingerprint
-from regreen.logs.noise import noise_in, rows_also_in
-from regreen.logs.origin import commit_in, runtime_in
+from regreen.logs.noise import TOLERATED, noise_in, rows_also_in
 from regreen.logs.outline import Outline, Part, outline, whole
 from regreen.logs.raw import RawLog, open_raw
+from regreen.logs.signals import STRONG
 from regreen.logs.steps import describe_steps
 from regreen.logs.view import Redact, read_view
 from regreen.logs.windows import spans_to_read
+from regreen.redact import Redactor
 
-if TYPE_CHECKING:
-    from regreen.redact import Redactor
-
-_OTHER_STEPS = 4  # read besides the first failing one
+_OTHER_STEPS = 3  # read besides the first failing one: as many before it as after
+_SET_UP_BYTES = 1 << 15
 _UNCHECKED = 0.3  # the most confidence that a brief deserves once it has lost a fact
+
+
+@dataclass(frozen=True)
+class _Job:
+    raw: RawLog
+    outline: Outline
+    steps: dict[int, Step]  # by the offset at which each starts
+    redact: Redact
+    green: Path | None
 
 
 def read_log(
     source: Path,
     *,
-    redactor: "Redactor",
+    redactor: Redactor,
     budget: int = 2000,
     green: Path | None = None,
     exit_code: int | None = None,
@@ -36,77 +46,99 @@ def read_log(
     count_tokens: CountTokens = estimate_tokens,
 ) -> Evidence:
     """Read a CI job's log or, given `exit_code`, a command's own output. Both are plain files."""
+    redact = redactor.redact
     with open_raw(source) as raw:
-        total = raw.line_at(raw.size - 1) if raw.size and exit_code is not None else 0
         if exit_code is None:
-            job = outline(raw)
-            steps = describe_steps(raw, job, redactor.redact)
-            total = raw.line_at(raw.size - 1) if raw.size else 0
+            shape = outline(raw)
+            steps = describe_steps(raw, shape, redact)
         else:
-            job = _own_output(raw, exit_code)
-            text = redactor.redact(command) if command else None
-            steps = {0: Step(text or "", (1, max(1, total)), text, exit_code=exit_code)}
-            steps[0] = replace(steps[0], status="failed" if exit_code else "passed")
-        evidence, cause = _Reading(raw, job, steps, redactor.redact, green).evidence(total)
-        return _with_brief(evidence, cause, raw.size, budget, count_tokens)
+            shape = whole(raw, failed=exit_code != 0)
+            steps = {0: _own_step(raw, redact(command) if command else None, exit_code)}
+        job = _Job(raw, shape, steps, redact, green)
+        cause = _cause(job)
+        later = [_analyse(job, part) for part in shape.failed[1:][:_OTHER_STEPS]]
+        tolerated = [_analyse(job, part) for part in shape.tolerated[:_OTHER_STEPS]]
+        earlier = tolerated + _set_up_errors(job)
+        evidence = _evidence(job, cause, later, earlier)
+        return _with_brief(evidence, [cause, *later, *earlier], raw.size, budget, count_tokens)
 
 
-def _own_output(raw: RawLog, exit_code: int) -> Outline:
-    job = whole(raw)
-    return replace(job, failed=job.parts) if exit_code else replace(job, passed=True)
+def _own_step(raw: RawLog, command: str | None, exit_code: int) -> Step:
+    step = Step(command or "", raw.lines((0, raw.size)), command, exit_code=exit_code)
+    return replace(step, status="failed" if exit_code else "passed")
 
 
-class _Reading:
-    def __init__(
-        self, raw: RawLog, job: Outline, steps: dict[int, Step], redact: Redact, green: Path | None
-    ) -> None:
-        self._raw, self._job, self._steps = raw, job, steps
-        self._redact, self._green = redact, green
+def _cause(job: _Job) -> Analysis:
+    if job.outline.failed:
+        return _analyse(job, job.outline.failed[0])
+    last = _analyse(job, job.outline.last)
+    if last.found or job.outline.passed or job.outline.dialect is PLAIN:
+        return last
+    # No step owns up and the job never ends, so the log was cut short: look through all of it.
+    return replace(_analyse(job, Part(-1, 0, job.raw.size)), step=None)
 
-    def evidence(self, total_lines: int) -> tuple[Evidence, Analysis]:
-        job = self._job
-        cause = self._analyse(job.failed[0] if job.red else job.parts[-1])
-        failures = [found.failure for found in cause.found]
-        if job.red and not failures:
-            failures = [_no_output(cause.step)]
-        for part in job.failed[1 : _OTHER_STEPS + 1]:
-            failures += [replace(f.failure, consequence=True) for f in self._analyse(part).found]
-        blocking = {
-            row for found in cause.found for rows in (found.rows, *found.repeats) for row in rows
-        }
-        origin = read_view(self._raw, job.origin, self._redact).joined
-        evidence = Evidence(
-            category=failures[0].category if failures else "inconclusive",
-            retry=cause.retry_reason is not None,
-            failures=tuple(failures),
-            brief="",
-            observation="",
-            dialect=job.dialect.name,
-            total_lines=total_lines,
-            step=cause.step if failures or job.dialect.name == "plain" else None,
-            commit=commit_in(origin),
-            runtime=runtime_in(origin + cause.view.joined[:4000] + cause.view.joined[-500:]),
-            steps=tuple(self._steps.values()),
-            passed=job.passed,
-            retry_reason=cause.retry_reason,
-            counts=counts_in(cause.view),
-            noise=(*self._tolerated(), *noise_in(cause.view, blocking, cause.green)),
-        )
-        return evidence, cause
 
-    def _analyse(self, part: Part) -> Analysis:
-        job, step = self._job, self._steps.get(part.start)
-        spans = spans_to_read(self._raw, (part.body, part.end))
-        view = read_view(self._raw, [*spans, *job.verdict], self._redact)
-        if job.passed:
-            return Analysis(view, step, [], {}, [], set())
-        green = rows_also_in(self._green, view) if self._green else set()
-        return analyse(view, step, green, red=job.red)
+def _set_up_errors(job: _Job) -> list[Analysis]:
+    """A step can print an error and still pass, leaving the next one to fail for want of it."""
+    start = job.outline.failed[0].start if job.outline.failed else 0
+    before = [part for part in job.outline.parts if part.end <= start and part.body > part.start]
+    analyses = []
+    for part in reversed(before[-_OTHER_STEPS:]):
+        if (step := job.steps[part.start]).status == "passed":
+            end = (max(part.body, part.end - _SET_UP_BYTES), part.end)
+            analyses.append(analyse(read_view(job.raw, [end], job.redact), step, set(), red=False))
+    return [
+        one for one in analyses if one.found and one.weights.get(one.found[0].anchor) == STRONG
+    ][:1]
 
-    def _tolerated(self) -> list[Noise]:
-        analyses = map(self._analyse, self._job.tolerated[:_OTHER_STEPS])
-        causes = [found.failure for analysis in analyses for found in analysis.found[:1]]
-        return [Noise("tolerated step", 1, cause.message, cause.lines[0]) for cause in causes]
+
+def _analyse(job: _Job, part: Part) -> Analysis:
+    step = job.steps.get(part.start)
+    verdict = job.outline.verdict if part in job.outline.failed[-1:] else []
+    view = read_view(
+        job.raw, [*spans_to_read(job.raw, (part.body, part.end)), *verdict], job.redact
+    )
+    if job.outline.passed:
+        return Analysis(view, step, [], {}, [], set())
+    green = rows_also_in(job.green, view) if job.green else set()
+    return analyse(view, step, green, red=bool(job.outline.failed))
+
+
+def _evidence(
+    job: _Job, cause: Analysis, later: Sequence[Analysis], earlier: Sequence[Analysis]
+) -> Evidence:
+    failures = [found.failure for found in cause.found]
+    if job.outline.failed and not failures:
+        failures = [_no_output(cause.step)]
+    failures += [replace(f.failure, consequence=True) for step in later for f in step.found]
+    plain = job.outline.dialect is PLAIN
+    setting = read_view(job.raw, job.outline.origin, job.redact).joined
+    return Evidence(
+        category=failures[0].category if failures else "inconclusive",
+        retry=cause.retry_reason is not None,
+        failures=tuple(failures),
+        brief="",
+        observation="",
+        dialect=job.outline.dialect.name,
+        total_lines=job.raw.line_at(job.raw.size - 1) if job.raw.size else 0,
+        step=cause.step if failures or plain else None,
+        commit=origin.commit_in(setting),
+        runtime=origin.runtime_in(setting + cause.view.joined[:4000] + cause.view.joined[-500:]),
+        job=origin.job_in(setting),
+        steps=tuple(job.steps.values()),
+        passed=job.outline.passed or (plain and not failures and ends_green(cause.view)),
+        retry_reason=cause.retry_reason,
+        counts=counts_in(cause.view),
+        noise=tuple(_noise(cause, earlier)),
+    )
+
+
+def _noise(cause: Analysis, earlier: Sequence[Analysis]) -> Iterator[Noise]:
+    for one in (one for one in earlier if one.found):
+        line = one.view.numbers[one.found[0].anchor]
+        yield Noise(TOLERATED, 1, one.found[0].failure.message, line)
+    blocks = (rows for found in cause.found for rows in (found.rows, *found.repeats))
+    yield from noise_in(cause.view, {row for rows in blocks for row in rows}, cause.green)
 
 
 def _no_output(step: Step | None) -> Failure:
@@ -125,14 +157,14 @@ def _no_output(step: Step | None) -> Failure:
 
 
 def _with_brief(
-    evidence: Evidence, cause: Analysis, raw_bytes: int, budget: int, count: CountTokens
+    evidence: Evidence, analyses: list[Analysis], raw_bytes: int, budget: int, count: CountTokens
 ) -> Evidence:
+    cause, total = analyses[0], evidence.total_lines
     heading = summary.heading(evidence)
-    brief = write_brief(heading, cause, evidence.total_lines, budget, count)
+    brief = write_brief(heading, analyses, total, budget, count)
     if brief.lost:
-        first, last = evidence.failures[0].lines
-        warning = f"Incomplete: read lines {first}-{last} of the log."
-        brief = write_brief([warning, *heading], cause, evidence.total_lines, budget, count)
+        warning = "Incomplete: read lines {}-{} of the log.".format(*evidence.failures[0].lines)
+        brief = write_brief([warning, *heading], analyses, total, budget, count)
         doubted = (replace(f, confidence=min(f.confidence, _UNCHECKED)) for f in evidence.failures)
         evidence = replace(evidence, failures=tuple(doubted))
     last_line = next((text for text in reversed(cause.view.bare) if text.strip()), "")
@@ -144,7 +176,7 @@ def _with_brief(
             raw_bytes=raw_bytes,
             kept_bytes=len(brief.text.encode("utf-8", "replace")),
             shown=brief.shown,
-            dropped=dropped_sections(brief.shown, cause, evidence.total_lines),
+            dropped=tuple(dropped_sections(brief.shown, cause, total)),
             must_keep=brief.must_keep,
             lost=brief.lost,
             widened=brief.widened,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Set
 
 from regreen.logs.dialects import EXIT
+from regreen.logs.fingerprint import steady
 from regreen.logs.hits import Hit, indent
 from regreen.logs.view import View
 
@@ -22,7 +23,7 @@ _SYMBOLS = ("✗", "✖", "✘", "×", "❌", "⨯", "✕", "[-] ", "!! ")
 _STRONG = re.compile(
     r"(?:^|[\s\[(:])(?:[Ee]rror|ERROR|[Ff]atal(?: [Ee]rror)?|FATAL|panic|PANIC|[Ff]ail(?:ure)?)"
     r"(?:\[\w+\]| [A-Z]+\d+)?:(?!:)"
-    r"|\b[A-Z]\w*(?:Error|Exception|Failure)(?: \[\w+\])?(?::(?!:)|$)|^\W*error\b|^E: |^ERROR\b"
+    r"|\b[A-Z]\w*(?:Error|Exception|Failure)(?: \[\w+\])?(?::(?!:)|$)|^\W*error(?![\w.-])|^E: |^ERROR\b"
     r"|(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\W*[✗✖✘×❌⨯✕] ?\S|^\s*\[-\] |^!! |^npm ERR! |^curl: \(\d"
     r"|command not found|No such file or directory|Permission denied|Segmentation fault"
     r"|core dumped|panicked at|[Aa]ssertion.{0,200} failed|No space left|^CMake Error|^Killed"
@@ -53,6 +54,7 @@ _HARMLESS = re.compile(
 )
 _NONE = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:\w+ )?(?:errors?|fail\w*|problems|issues)\b"
+    r"|\b(?:allow|ignor|continu)\w*[ -](?:on[ -])?(?:errors?|failures?)\b|\b0 rejected"
     r"|\b(?:errors?|fail\w*) ?[:=] ?(?:0|none|false|null)\b"
 )
 
@@ -64,8 +66,12 @@ _RELAY = re.compile(
     r"|exit(?:ed)?(?: with)?(?: exit| error)? (?:code|status):? \d+\W*$|non-zero exit|^FAIL$"
     r"|marked build as failure|^Finished: |InvocationError|commands failed|evaluation failed"
     r"|^\[ERROR\] *(?:$|To see the full|Re-run Maven|For more info|\[Help|-> \[Help|After corr)"
+    r"|\*\* [A-Z ]+ FAILED \*\*|(?i:\b(?:some|one or more) tests? failed|\bpassed:? \d+, failed)"
+    r"|^\s*Executed \d+ tests?, with|\bFound \d+ violations?|Configuring incomplete"
     r"|^\s+at \S|^The command \""
 )
+
+_FAILED_TEST = re.compile(r"\s*([✗✘×✕]|\[-\]|FAIL(?:ED)?:?) ")
 
 _NEAR = 12  # lines between two errors of one block
 _RECENT = 60  # a shell stops at the first failing command, so the cause tends to be near the end
@@ -107,7 +113,17 @@ def general_hits(view: View, weights: dict[int, int]) -> list[Hit]:
         late = 1.5 if distance <= 15 else 0.75 if distance <= _RECENT else 0
         return -(max(weights[row] for row in block) * 2 + late * 2), distance
 
-    return [_block(view, block, weights) for block in sorted(blocks, key=rank)[:8]]
+    def kind(block: list[int]) -> str:
+        text = view.bare[max(block, key=weights.__getitem__)]
+        mark = _FAILED_TEST.match(text)
+        return mark[1] if mark else steady(text)
+
+    ranked = sorted(blocks, key=rank)[:8]
+    if ranked and STRONG in map(weights.get, ranked[0]):
+        # The same thing went wrong several times: begin with the first
+        first = next(block for block in blocks[-200:] + ranked if kind(block) == kind(ranked[0]))
+        ranked = [first, *(block for block in ranked if block is not first)]
+    return [_block(view, block, weights) for block in ranked]
 
 
 def _block(view: View, rows: list[int], weights: dict[int, int]) -> Hit:

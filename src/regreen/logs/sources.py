@@ -82,7 +82,7 @@ def _failing_job(archive: Path, target: Path, name: str) -> Path:
             def blame(job: list[zipfile.ZipInfo]) -> int:
                 with open_raw(extract(job)) as raw:
                     found = outline(raw)
-                return 0 if found.passed else 1 if found.cancelled or not found.red else 2
+                return 0 if found.passed else 1 if found.cancelled or not found.failed else 2
 
             return extract(max(jobs.values(), key=blame))
     except (zipfile.BadZipFile, RuntimeError) as error:  # RuntimeError: it needs a password

@@ -91,7 +91,7 @@ def _from_prompt(step: Step, lines: list[str]) -> Step:
 
 def _with_result(step: Step, raw: RawLog, part: Part, outline: Outline) -> Step:
     if part not in outline.failed and part not in outline.tolerated:
-        return replace(step, status="passed" if outline.red or outline.passed else "unknown")
+        return replace(step, status="passed" if outline.failed or outline.passed else "unknown")
     spans = [(max(part.start, part.end - 4096), part.end), *outline.verdict]
     lines = [line for span in spans for line in clean_lines(raw.read(*span))[-3:]]
     code = next((int(found["code"]) for line in lines if (found := EXIT.search(line))), None)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from regreen.evidence import Counts, Evidence, Failure
+from regreen.logs.noise import TOLERATED
 
 _LISTED = 5
 
@@ -22,9 +23,11 @@ def heading(evidence: Evidence) -> list[str]:
     lines += _listed(own[1:], 3)
     lines += [f"Later, at line {failure.lines[0]}: {_line(failure)}" for failure in later[:3]]
     for noise in evidence.noise:
-        if noise.kind == "tolerated step":
-            lines.append(f"Tolerated, at line {noise.line}: {noise.sample}")
-    if kinds := [f"{n.kind} {n.count}" for n in evidence.noise if n.kind != "tolerated step"]:
+        if noise.kind == TOLERATED:
+            lines.append(
+                f"Earlier, without stopping the job (line {noise.line}): {_short(noise.sample, 140)}"
+            )
+    if kinds := [f"{n.kind} {n.count}" for n in evidence.noise if n.kind != TOLERATED]:
         lines.append(f"Non-blocking lines: {', '.join(kinds)}")
     return lines
 
@@ -47,6 +50,7 @@ def _verdict(evidence: Evidence) -> str:
     if not evidence.failures:
         return "No failure found. The run may have passed, or its log may be cut short."
     where = f' in "{_short(step.name, 100)}"' if step and step.name else ""
+    where += f' of job "{_short(evidence.job, 60)}"' if where and evidence.job else ""
     code = f" (exit code {step.exit_code})" if step and step.exit_code is not None else ""
     if evidence.category == "inconclusive":
         return f"Inconclusive{code}: no cause found{where}. Its last lines follow."

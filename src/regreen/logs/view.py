@@ -10,7 +10,8 @@ from regreen.logs.raw import RawLog, Span
 
 Redact = Callable[[str], str]
 
-ROW_CHARS = 1000  # the rest of a line is not looked at, which bounds the work of every pattern
+_ROW_START, _ROW_END = 900, 150
+_KEY_EDGE = re.compile(rb"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 
 # What a wrapper puts before each line of the tool that it runs.
 _WRAPPER = re.compile(
@@ -27,7 +28,7 @@ class View:
     def __init__(self, numbers: Sequence[int], marked: Sequence[str]) -> None:
         self.numbers = numbers
         self.flagged = {row for row, line in enumerate(marked) if line.startswith(ERROR_MARK)}
-        self.texts = [line.removeprefix(ERROR_MARK)[:ROW_CHARS] for line in marked]
+        self.texts = [clip_row(line.removeprefix(ERROR_MARK)) for line in marked]
         # Rows are quoted from `texts` and matched in `bare`, which has no wrapper's prefix.
         self.joined = _WRAPPER.sub("\n", "\n".join(["", *self.texts, ""]))[1:]
         self.bare = self.joined.split("\n")[:-1]
@@ -61,6 +62,13 @@ class View:
         return [row for row in rows if 0 <= row < len(self.bare) and self.bare[row].strip()]
 
 
+def clip_row(line: str) -> str:
+    """The middle of a very long line is not looked at, which bounds the work of every pattern."""
+    if len(line) <= _ROW_START + _ROW_END:
+        return line
+    return f"{line[:_ROW_START]}…{line[-_ROW_END:]}"
+
+
 def read_view(raw: RawLog, spans: Iterable[Span], redact: Redact) -> View:
     """Redaction comes before clipping and matching, so nothing later can hold part of a secret."""
     rows = [row for span in spans for row in _rows(raw, span)]
@@ -85,7 +93,9 @@ def _without_cut_ends(raw: RawLog, span: Span) -> tuple[int, bytes]:
     data = raw.read(start, end)
     if end < raw.size:
         data = data[: data.rfind(b"\n") + 1 or data.rfind(b" ") + 1]
-    if start > 0 and raw.read(start - 1, start) != b"\n":
-        cut = data.find(b"\n", 0, -1) + 1 or data.find(b" ") + 1 or len(data)
-        return start + cut, data[cut:]
-    return start, data
+    if start == 0 or raw.read(start - 1, start) == b"\n":
+        return start, data
+    key = _KEY_EDGE.search(data, 0, 1 << 14)  # without its first line, no redactor knows a key
+    skip = key.end() if key and key[1] == b"END" else 0
+    cut = data.find(b"\n", skip, -1) + 1 or data.find(b" ", skip) + 1 or len(data)
+    return start + cut, data[cut:]

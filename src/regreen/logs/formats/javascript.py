@@ -25,8 +25,8 @@ FORMATS = (
     Format(
         "vitest",
         "test",
-        ("⎯ Unhandled", "⎯ Uncaught", "⎯ Startup"),
-        r"⎯+ (?:Unhandled (?:Error|Rejection)|Uncaught Exception|Startup Error) ⎯+$",
+        ("Error ⎯", "Rejection ⎯", "Exception ⎯"),
+        r"⎯+ (?:\w+ )?\w*(?:Error|Rejection|Exception) ⎯+$",
         extent="end",
         end=r"⎯{3}| +Test Files ",
     ),

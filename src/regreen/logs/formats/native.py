@@ -56,6 +56,17 @@ FORMATS = (
     Format(
         "cargo test",
         "test",
+        ("panicked at",),
+        r"thread '(?P<test>\w+(?:::\w+)+)'(?: \(\d+\))? panicked at .*",  # with --nocapture
+        extent="end",
+        end=r"test |note: |$",
+        reach=40,
+        message=_RUST_PANIC,
+        needs=("\ntest result: FAILED",),
+    ),
+    Format(
+        "cargo test",
+        "test",
         ("... FAILED",),
         r"test (?P<test>.+?)(?: - should panic)? \.\.\. FAILED$",
         extent="line",

@@ -102,4 +102,11 @@ FORMATS = (
         end=r"(?! |\d+ \||.{0,200}\n *[~ ]*\^)",
         reach=25,
     ),
+    Format(
+        "warning",  # blamed only where a step failed with nothing worse to show
+        "inconclusive",
+        (": warning",),
+        rf"(?P<file>{PATH}):(?P<line>\d+):(?:\d+:)? warning:? (?P<message>.+)",
+        loose=True,
+    ),
 )

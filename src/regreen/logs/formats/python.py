@@ -95,7 +95,7 @@ FORMATS = (
         "python",
         "inconclusive",
         ("Traceback (most recent call last):",),
-        r".*Traceback \(most recent call last\):$",
+        r".*Traceback \(most recent call last\):(?=\n +File )",
         extent="end",
         end=r"(?! |$|Traceback \(|During handling|The above exception|[\w.]+(?:Error|Exception)\b"
         r"|[a-z_][\w.]*\.[A-Z]\w*(?::|$)|Exception\b|[A-Z][a-z]+[A-Z]\w+(?::|$))",
