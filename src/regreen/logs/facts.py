@@ -95,8 +95,11 @@ def _location(match: re.Match[str]) -> Location:
 
 def file_of_test(frames: Sequence[Location]) -> str | None:
     """The outermost frame whose file is named like a test's."""
-    paths = (frame.path for frame in reversed(frames))
-    return next((path for path in paths if _TEST_FILE.search(base_name(path))), None)
+    return next((frame.path for frame in reversed(frames) if is_test_file(frame.path)), None)
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(base_name(path))) and not _FOREIGN.search(path)
 
 
 def short_name(test: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from regreen.evidence import Failure, Location
 from regreen.logs import facts
@@ -47,9 +48,7 @@ def _examine(view: View, hit: Hit) -> Found:
     lines = view.bare[hit.rows.start : hit.rows.stop]
     anchor = hit.rows.start + facts.message_row(lines) if hit.anchor is None else hit.anchor
     message = " ".join((hit.message or view.bare[anchor].removeprefix("E  ")).split())[:300]
-    # A traceback that other output cut into pieces lies above the line that it ends with.
-    above = view.bare[max(0, hit.rows.start - 8) : hit.rows.start] if hit.tool == "unknown" else []
-    frames = _frames(hit, [*(line for line in above if line.startswith('  File "')), *lines])
+    frames = _frames(hit, _stack_around(view, anchor) if hit.tool == "unknown" else lines)
     near = "\n".join(
         line[:300] for line in view.bare[max(hit.rows.start, anchor - 25) : hit.rows.stop][:70]
     )
@@ -71,6 +70,13 @@ def _examine(view: View, hit: Hit) -> Found:
         frames=tuple(frames[:_MOST_FRAMES]),
     )
     return Found(replace(failure, fingerprint=_cause(failure)), hit.rows, anchor)
+
+
+def _stack_around(view: View, anchor: int) -> list[str]:
+    """Python prints a stack above the message, and most other languages indent one below it."""
+    above = [line for line in view.bare[max(0, anchor - 8) : anchor] if line.startswith('  File "')]
+    below = takewhile(lambda line: line[:1].isspace(), view.bare[anchor + 1 : anchor + MOST_LINES])
+    return [*above, view.bare[anchor], *below]
 
 
 def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from regreen.evidence import Category
 from regreen.logs.dialects import EXIT
+from regreen.logs.facts import is_test_file
 from regreen.logs.formats import FORMATS
 from regreen.logs.formats.record import Format
 from regreen.logs.view import View
@@ -163,9 +164,9 @@ def _with_pytest_ids(view: View, hits: list[Hit]) -> list[Hit]:
 
 def _guessed_id(view: View, title: str, rows: range) -> str:
     places = (re.match(r"([^\s:]+\.py):\d+: ", view.bare[row]) for row in rows)
-    file = next((place[1] for place in places if place and "test" in place[1]), None)
+    file = next((place[1] for place in places if place and is_test_file(place[1])), None)
     name, bracket, parameters = title.partition("[")
-    if not file or title.endswith(".py"):
+    if not file or "/" in name or name.endswith(".py"):
         return title
     return f"{file}::{name.replace('.', '::')}{bracket}{parameters}"
 

@@ -31,6 +31,10 @@ def noise_in(view: View, blocking: Set[int], green: Set[int]) -> list[Noise]:
     return noise
 
 
+def is_noise(text: str) -> bool:
+    return any(word in text.lower() for words in _KINDS.values() for word in words)
+
+
 def rows_also_in(green: Path, view: View) -> set[int]:
     """Rows that a passing run printed too, times and paths aside."""
     shapes = [steady(text) for text in view.texts]

@@ -8,6 +8,7 @@ from regreen.logs.analysis import Analysis
 from regreen.logs.counts import summary_rows
 from regreen.logs.facts import short_name
 from regreen.logs.failures import Found
+from regreen.logs.noise import is_noise
 from regreen.logs.signals import LIKELY, STRONG
 
 Place = tuple[int, int]  # which analysis, and which row of its view
@@ -28,10 +29,10 @@ def ranked_places(analyses: Sequence[Analysis]) -> Iterator[Place]:
         return
     for index, other in others.items():
         yield from ((index, row) for row in _block(other, other.found[0])[:4])
-    yield from ((0, row) for row in _details(cause))
+    yield from ((0, row) for row in _details(cause) if not _is_distraction(cause, row))
     for index, other in (failed if cause.found[0].failure.confidence > 0.9 else others).items():
         yield from ((index, row) for row in _block(other, other.found[0])[:14])
-    yield from ((0, row) for row in _surroundings(cause))
+    yield from ((0, row) for row in _surroundings(cause) if not _is_distraction(cause, row))
     for index, other in failed.items():
         rows = chain(_essentials(other), _details(other), _surroundings(other))
         yield from ((index, row) for row in rows)
@@ -52,8 +53,9 @@ def _details(analysis: Analysis) -> Iterator[int]:
     for one in found[:3]:  # a runner's closing list often has the shortest account of a failure
         names = [short_name(test) for test in one.failure.tests[:1] if len(short_name(test)) > 5]
         yield from view.rows_with(names)[-1:]
+    least = STRONG if found[0].failure.tests else LIKELY  # test names are full of error words
     for hit in analysis.asides[:3]:
-        yield from [row for row in hit.rows if analysis.weights.get(row, 0) >= LIKELY][:2]
+        yield from [row for row in hit.rows if analysis.weights.get(row, 0) >= least][:2]
     commonest = sorted(found[4:], key=lambda one: -one.failure.count)[:16]
     for one in chain(found[1:4], commonest):
         yield from _block(analysis, one)[: 1 if one.failure.category == "lint" else 3]
@@ -81,6 +83,15 @@ def _surroundings(analysis: Analysis) -> Iterator[int]:
     for hit in analysis.asides[:6]:
         yield from view.filled(range(hit.rows.start - 1, hit.rows.stop + 3))[:12]
     yield from tail[:45]
+
+
+def _is_distraction(analysis: Analysis, row: int) -> bool:
+    """Beside a failure that a format has pinned down, a warning is only counted."""
+    return (
+        analysis.found[0].failure.confidence > 0.9
+        and is_noise(analysis.view.bare[row])
+        and not any(row in one.rows for one in analysis.found)
+    )
 
 
 def _tail(analysis: Analysis) -> list[int]:

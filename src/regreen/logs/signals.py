@@ -23,7 +23,8 @@ _SYMBOLS = ("✗", "✖", "✘", "×", "❌", "⨯", "✕", "[-] ", "!! ")
 _STRONG = re.compile(
     r"(?:^|[\s\[(:])(?:[Ee]rror|ERROR|[Ff]atal(?: [Ee]rror)?|FATAL|panic|PANIC|[Ff]ail(?:ure)?)"
     r"(?:\[\w+\]| [A-Z]+\d+)?:(?!:)"
-    r"|\b[A-Z]\w*(?:Error|Exception|Failure)(?: \[\w+\])?(?::(?!:)|$)|^\W*error(?![\w.-])|^E: |^ERROR\b"
+    r"|\b[A-Z]\w*(?:Error|Exception|Failure)(?: \[\w+\])?:(?!:)|^[\w.]+(?:Error|Exception)$"
+    r"|^[^\w\s]*error(?![\w.-])|^\s*\[error\]|^E: |^ERROR\b"
     r"|(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\W*[✗✖✘×❌⨯✕] ?\S|^\s*\[-\] |^!! |^npm ERR! |^curl: \(\d"
     r"|command not found|No such file or directory|Permission denied|Segmentation fault"
     r"|core dumped|panicked at|[Aa]ssertion.{0,200} failed|No space left|^CMake Error|^Killed"

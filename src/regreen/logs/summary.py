@@ -66,16 +66,24 @@ def _listed(failures: Sequence[Failure], most: int = _LISTED) -> list[str]:
 
 def _line(failure: Failure) -> str:
     top = failure.frames[0] if failure.frames else None
-    place = "" if top is None else top.path[-80:] + (f":{top.line}" if top.line else "")
+    place = "" if top is None else _tail_of(top.path) + (f":{top.line}" if top.line else "")
     message = _short(failure.message, 140)
     if failure.expected and failure.expected not in message:
         values = _short(failure.expected, 40), _short(failure.actual or "", 40)
         message += " (expected {}, got {})".format(*values)
-    if failure.tests:
-        text = f"{_short(failure.tests[0], 160)}: {message}" + (f" at {place}" if place else "")
-    else:
-        text = f"{place}: {message}" if place and place not in message else message
+    text = f"{_short(failure.tests[0], 160)}: {message}" if failure.tests else message
+    if place and place.removeprefix("…") not in text:
+        text += f" at {place}"
     return text + (f" (and {failure.count - 1} more like it)" if failure.count > 1 else "")
+
+
+def _tail_of(path: str) -> str:
+    """Enough of an absolute path to know the file by."""
+    return (
+        "…/" + "/".join(path.split("/")[-3:])
+        if path[:1] == "/" and path.count("/") > 4
+        else path[-160:]
+    )
 
 
 def _counted(counts: Counts) -> str:

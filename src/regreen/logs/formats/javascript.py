@@ -56,7 +56,7 @@ FORMATS = (
         "mocha",
         "test",
         (") ",),
-        r" {1,4}\d+\) (?P<test>(?:.+\n {5,}(?=\S)){0,8}?.*):$",
+        r" {1,4}\d+\) (?P<test>(?:.+\n {7,}(?=\S)){0,8}.*):$",
         extent="end",
         end=r" {1,4}\d+\) |npm (?:ERR|error)|error Command|-{5,}\||={5,}|The command \"",
         reach=120,
