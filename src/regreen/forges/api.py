@@ -2,10 +2,10 @@
 
 import io
 import json
-import time
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
 from pathlib import Path
+from time import sleep
 from typing import Any, BinaryIO
 
 import httpx2
@@ -95,7 +95,7 @@ class Api:
             if wait is None or wait > MAX_WAIT_SECONDS or tries == _RETRIES:
                 raise failure
             self._notify(f"{self.host.name} is busy: trying again in {wait:.0f} s")
-            time.sleep(wait)
+            sleep(wait)
         raise AssertionError("unreachable")
 
     def _follow(

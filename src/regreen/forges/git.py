@@ -97,4 +97,4 @@ class Remote:
         if "could not read Username" in said or "Authentication failed" in said:
             return self.host.token_advice
         known = (remedy for sign, remedy in _REMEDIES.items() if sign in said)
-        return next(known, "check the network and the token's rights, then try again")
+        return next(known, "check the network, the disk and the token's rights, then try again")

@@ -1,11 +1,11 @@
 """GitHub Actions: runs, jobs, logs, annotations and artifacts."""
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from time import sleep
 
 from regreen.forges.api import Api, Json
 from regreen.forges.artifacts import MAX_ARTIFACT_BYTES, artifacts_of, xml_files
@@ -88,7 +88,7 @@ class GitHubRuns:
         except ForgeError as error:
             if error.status != 404 or job.step is None:
                 raise
-            time.sleep(2)  # a log is missing for a moment after its job ends
+            sleep(2)  # a log is missing for a moment after its job ends
             self.api.download(path, into)
 
     def annotations(self, job: Job) -> list[Annotation]:

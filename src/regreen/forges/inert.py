@@ -11,6 +11,7 @@ _PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>()#+!|~&$=]|^[-/:]|(?<=\d)\.(?= |$)")
 _REFERENCE = re.compile(r"@(?=\S)|[#!%&$~](?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 # Words that a forge obeys in a title or a commit message.
 _DIRECTIVE = re.compile(r"\[(?=(?:skip|ci|no|actions)[ _-])|^(?=/)", re.IGNORECASE)
+_QUICK_ACTION = re.compile(r"^(?=/[a-z_]+(?:\s|$))", re.IGNORECASE | re.MULTILINE)
 _OWN_TAGS = re.compile(r"</?(?:details|summary|sub|br)>")
 
 
@@ -49,7 +50,7 @@ def block(foreign: str, language: str = "") -> str:
     """A fenced block, which must start at the left margin."""
     content = _printable(foreign).rstrip("\n")
     # Older GitLab ends a fence at any three backticks, and then obeys what follows.
-    content = re.sub(r"^(?=[^\S\n]*/[a-z_]+(?:\s|$))", _JOINER, content, flags=re.I | re.M)
+    content = _QUICK_ACTION.sub(_JOINER, content)
     fence = "`" * max(3, _longest_ticks(content) + 1)
     return f"{fence}{language}\n{content}\n{fence}"
 
@@ -70,16 +71,16 @@ def guarded(markdown: str) -> str:
     """Markdown from an untrusted file: as it is if nothing in it can act, else as a block."""
     from markdown_it import MarkdownIt
 
-    lines = markdown.split("\n")
-    acts = _UNPRINTABLE.search(markdown) or any(re.match(r"/[a-z_]+(\s|$)", s, re.I) for s in lines)
-    for parent in MarkdownIt().enable("table").parse(markdown):
-        for token in (parent, *(parent.children or ())):
-            if token.type in ("html_block", "html_inline", "text"):
-                bare = _OWN_TAGS.sub("", token.content)
-                acts = acts or re.search(r"@\w|[#!]\d", bare)
-                acts = acts or (token.type != "text" and "<" in bare)
-            acts = acts or token.type == "image"
-    return block(markdown) if acts else markdown
+    blocks = MarkdownIt().enable("table").parse(markdown)
+    tokens = (token for parent in blocks for token in (parent, *(parent.children or ())))
+    acts = _UNPRINTABLE.search(markdown) or _QUICK_ACTION.search(markdown)
+    return block(markdown) if acts or any(_acts(t.type, t.content) for t in tokens) else markdown
+
+
+def _acts(kind: str, content: str) -> bool:
+    if kind.startswith("html"):
+        return bool(re.search(r"[<@#!&]", _OWN_TAGS.sub("", content)))
+    return kind == "image" or (kind == "text" and bool(re.search(r"@\w|[#!]\d", content)))
 
 
 def _printable(foreign: str) -> str:

@@ -1,13 +1,16 @@
 """What became of a pull request: its CI, and whether it was merged, closed or reopened."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from regreen.forges import connect
 from regreen.forges.access import Access
 from regreen.forges.records import Status
 from regreen.pipeline.publish import Published, stored_published
-from regreen.trace import Feedback, Run
+from regreen.trace import Feedback, Run, Store
+
+_WATCHED_SECONDS = 90 * 24 * 3600
 
 
 def feedback(published: Published, access: Access | None = None) -> Feedback:
@@ -26,6 +29,15 @@ def record_feedback(trace: Run, access: Access | None = None) -> Feedback | None
     if now != trace.load().last(Feedback):
         trace.add(now)
     return now
+
+
+def unsettled(store: Store) -> Iterator[Run]:
+    """Recent runs whose request is not known to be merged. A closed one can be reopened."""
+    for summary in store.list(outcome="fixed", since=time.time() - _WATCHED_SECONDS, limit=None):
+        stored = store.load(summary.id)
+        last = stored.last(Feedback)
+        if stored.step("published") and not (last and last.state == "merged"):
+            yield store.resume(summary.id)
 
 
 def _overall(statuses: Sequence[Status]) -> Literal["green", "red", "pending", "not_run"]:

@@ -78,7 +78,7 @@ class CleanClone:
         return host.forge == "github" and (host.token or "").startswith("ghs_")
 
     def _commit(self, parent: str, tree: str, message: str) -> str:
-        git, env = self.forge.git, {}
+        git, env = self.forge.git, dict[str, str]()
         for role in ("AUTHOR", "COMMITTER"):
             if not git.ask(self.path, "-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT"):
                 env |= {f"GIT_{role}_NAME": "regreen", f"GIT_{role}_EMAIL": "regreen@invalid"}
@@ -91,7 +91,7 @@ class CleanClone:
         pulls = self.forge.pulls
         if not self._is_app or not isinstance(pulls, GitHubPulls):
             return None
-        fields = self._git("diff-tree", "-rz", parent, tree).split("\0")
+        fields = self._git("diff-tree", "-r", "-z", parent, tree).split("\0")
         files = []
         for details, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, mode, _, blob, status = details.removeprefix(":").split()

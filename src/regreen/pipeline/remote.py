@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from regreen.evidence import Evidence
@@ -11,16 +11,22 @@ from regreen.forges.access import Access, Host
 from regreen.forges.git import GitFailure
 from regreen.forges.records import OWN_BRANCHES, Job, PullRequest, Run
 from regreen.forges.targets import looks_like_target, parse_target
-from regreen.pipeline.remote_evidence import with_opening
+from regreen.pipeline.remote_evidence import as_retry
 from regreen.pipeline.remote_history import History, resolve_run
 from regreen.pipeline.remote_jobs import (
     LogReader,
-    cause_of,
     never_started,
     passed_in_another_attempt,
     red_jobs,
 )
-from regreen.pipeline.remote_records import GreenRun, Halt, JobGroup, NothingRed, RemoteRun
+from regreen.pipeline.remote_records import (
+    GreenRun,
+    Halt,
+    JobGroup,
+    NothingRed,
+    RemoteRun,
+    cause_of,
+)
 from regreen.pipeline.remote_source import Source, current_branch, remotes_of, source_for
 from regreen.redact import Redactor
 from regreen.scratch import scratch_dir
@@ -196,7 +202,7 @@ class _Collector:
             evidence = self.reader.read(primary, self.green_log)
         if flaky:
             self.notes.append(_FLAKY)
-            return with_opening(replace(evidence, retry=True), _FLAKY, self.reader.budget)
+            return as_retry(evidence, _FLAKY, self.reader.budget)
         return evidence
 
     def _behind(

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from regreen.context import count_tokens
 from regreen.errors import InputError
 from regreen.evidence import Category, Evidence, Failure, Location
 from regreen.forges.records import Annotation, Job
 from regreen.logs import read_junit
+from regreen.logs.brief import estimate_tokens
 from regreen.redact import Redactor
 
 _SAYS_NOTHING = re.compile(r"Process completed with exit code|The (operation|job) was canceled")
@@ -21,18 +21,25 @@ def stated(category: Category, said: str, retry: bool = False, path: str | None 
     fingerprint = hashlib.sha256(re.sub(r"\d+", "", said).encode()).hexdigest()[:16]
     frames = (Location(path),) if path else ()
     failure = Failure("forge", category, said, (1, 1), said, fingerprint, 1.0, frames=frames)
-    return Evidence(category, retry, (failure,), said, said, "forge", total_lines=0)
+    why = said if retry else None
+    return Evidence(category, retry, (failure,), said, said, "forge", 0, retry_reason=why)
 
 
 def with_opening(evidence: Evidence, sentence: str, budget: int) -> Evidence:
     return replace(evidence, brief=_fitted(f"{sentence}\n\n{evidence.brief}", budget))
 
 
+def as_retry(evidence: Evidence, why: str, budget: int) -> Evidence:
+    return with_opening(replace(evidence, retry=True, retry_reason=why), why, budget)
+
+
 def with_ending(evidence: Evidence, job: Job, redactor: Redactor, budget: int) -> Evidence:
-    if job.fault or (job.timeout and not any(failure.tests for failure in evidence.failures)):
-        evidence = replace(evidence, category="infra", retry=True)
-    said = job.fault or job.timeout
-    return with_opening(evidence, redactor.redact(said), budget) if said else evidence
+    said = redactor.redact(job.fault or job.timeout)
+    if not said:
+        return evidence
+    if job.timeout and any(failure.tests for failure in evidence.failures):
+        return with_opening(evidence, said, budget)  # tests had failed before time ran out
+    return as_retry(replace(evidence, category="infra"), said, budget)
 
 
 def with_reports(
@@ -43,7 +50,7 @@ def with_reports(
     recognised = first and first.tool != "unknown" and first.category != "test"
     if recognised or any(failure.tests for failure in evidence.failures):
         return evidence
-    failures = []
+    failures: list[Failure] = []
     for report in reports:
         try:
             failures += read_junit(report, redactor=redactor).failures
@@ -84,7 +91,7 @@ def with_annotations(
 
 def _fitted(text: str, budget: int) -> str:
     """A brief puts the cause first, so its end is what gives way."""
-    while (tokens := count_tokens(text)) > budget:
+    while (tokens := estimate_tokens(text)) > budget:
         text = text[: len(text) * budget // tokens - 1]
         text = text.rpartition("\n")[0] or text
     return text

@@ -32,11 +32,11 @@ def _red_runs(forge: Forge, target: Target) -> Iterator[Run]:
     # A filtered list can be days stale, so an unfiltered page backs it up.
     newest = forge.runs.recent(None, None, None)
     if target.branch:
-        listed = _merged(forge.runs.recent(target.branch, None, None), newest)
-        yield from _red(r for r in listed if r.branch == target.branch and not r.fork)
+        listed = [*forge.runs.recent(target.branch, None, None), *newest]
+        yield from _red(_merged(r for r in listed if r.branch == target.branch and not r.fork))
         yield from _red(r for r in forge.runs.recent(target.branch, "red", None) if not r.fork)
     if target.or_any_branch or not target.branch:
-        for run in _red(_merged(forge.runs.recent(None, "red", None), newest)):
+        for run in _red(_merged([*forge.runs.recent(None, "red", None), *newest])):
             if not run.branch.startswith(OWN_BRANCHES):
                 yield run
 
@@ -45,9 +45,9 @@ def _red(runs: Iterable[Run]) -> Iterator[Run]:
     return (run for run in runs if run.status == "red" and run.workflow != "regreen")
 
 
-def _merged(*lists: Iterable[Run]) -> list[Run]:
-    """Newest first. Where lists disagree about a run, the later list is believed."""
-    by_id = {run.id: run for runs in lists for run in runs}
+def _merged(runs: Iterable[Run]) -> list[Run]:
+    """Newest first. Of a run that is listed twice, the later mention is believed."""
+    by_id = {run.id: run for run in runs}
     return sorted(by_id.values(), key=lambda run: -run.id)
 
 
@@ -75,8 +75,8 @@ class History:
 
     def _listed(self, branch: str, fork: str | None, status: Status | None) -> list[Run]:
         wanted = (self.red.workflow_id, branch, fork)
-        listed = _merged(self.runs.recent(branch, status, self.red), self._newest)
-        return [run for run in listed if (run.workflow_id, run.branch, run.fork) == wanted]
+        listed = [*self.runs.recent(branch, status, self.red), *self._newest]
+        return _merged(run for run in listed if (run.workflow_id, run.branch, run.fork) == wanted)
 
     def recovery(self) -> Run | None:
         """The green run that is now the last word on the branch, if there is one."""

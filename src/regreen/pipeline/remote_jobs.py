@@ -14,7 +14,7 @@ from regreen.forges.records import Job, Run
 from regreen.forges.refusals import ForgeError
 from regreen.logs import read_log
 from regreen.pipeline.remote_evidence import stated, with_annotations, with_ending, with_reports
-from regreen.pipeline.remote_records import JobGroup, NothingRed, RedJob
+from regreen.pipeline.remote_records import JobGroup, NothingRed, RedJob, cause_of
 from regreen.redact import Redactor
 
 _SIDE_BY_SIDE = 8
@@ -40,13 +40,6 @@ def red_jobs(jobs: Sequence[Job], wanted: int | str | None) -> list[Job]:
 
 def passed_in_another_attempt(job: Job, jobs: Sequence[Job]) -> bool:
     return any(other.name == job.name and other.status == "green" for other in jobs)
-
-
-def cause_of(evidence: Evidence) -> tuple[object, ...]:
-    """The same for jobs that fail alike, and different if one also fails another test."""
-    causes = [failure for failure in evidence.failures if not failure.consequence]
-    tests = frozenset(test for failure in causes for test in failure.tests)
-    return causes[0].fingerprint if causes else evidence.observation, tests
 
 
 def shared_by(group: Sequence[Job], jobs: Sequence[Job]) -> str:
@@ -147,7 +140,7 @@ class LogReader:
         if primary.id in missing and evidence.category == "inconclusive":
             raise ForgeError(
                 f"the log of {primary.name!r} has expired or was removed: run the job again, "
-                "or give the failing command after --",
+                "or use regreen fix -- COMMAND",
                 missing[primary.id].status,
             )
         return ordered

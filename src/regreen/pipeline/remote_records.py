@@ -1,5 +1,6 @@
 """A red run as collected from a forge, and the place that its fix goes to."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,15 @@ from regreen.forges.records import Project, Run
 
 class NothingRed(InputError):
     """The target has no failed job."""
+
+
+def cause_of(evidence: Evidence) -> str:
+    """The same for jobs that fail alike, in any order; another if one fails a test more."""
+    own = [failure for failure in evidence.failures if not failure.consequence]
+    # Where no tool was recognised, all but the first are guesses, which vary with the noise.
+    causes = [failure for failure in own if failure.tool != "unknown"] or own[:1]
+    parts = {part for failure in causes for part in (failure.fingerprint, *failure.tests)}
+    return hashlib.sha256(ascii(sorted(parts) or evidence.observation).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,7 @@ class GreenRun:
 class Destination:
     project: Project
     branch: str  # the red one
-    cause: str  # a fingerprint; one pull request belongs to each cause on each branch
+    cause: str  # see cause_of; one pull request belongs to each cause on each branch
     run: Run | None = None  # None for a failure that was seen locally
 
 
@@ -79,9 +89,7 @@ class RemoteRun:
 
     @property
     def destination(self) -> Destination:
-        causes = [failure.fingerprint for failure in self.evidence.failures]
-        cause = causes[0] if causes else self.groups[0].jobs[0].name
-        return Destination(self.project, self.branch, cause, self.run)
+        return Destination(self.project, self.branch, cause_of(self.evidence), self.run)
 
     @property
     def id(self) -> int:

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -65,7 +65,7 @@ class Source:
         if not self.remote.has(self.root, commit):
             # In the cache a ref keeps it, and spares the next fetch its history.
             wanted = f"{commit}:refs/regreen/{commit}" if self.cached else commit
-            with _locked(self.root) if self.cached else suppress():
+            with _locked(self.root) if self.cached else nullcontext():
                 self._either_way(lambda way: self.remote.fetch(self.root, wanted, source=way))
 
     def obtain(self, commit: str) -> bool:

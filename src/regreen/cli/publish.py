@@ -1,0 +1,65 @@
+import sys
+from collections.abc import Callable
+
+import click
+
+from regreen.cli.output import json_option, plain, print_json
+from regreen.errors import InputError
+from regreen.pipeline.publish import Publication, Published, publish, stored_publication
+from regreen.trace import open_store
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def approver(yes: bool) -> Callable[[Publication], bool]:
+    """--yes, or a prompt that shows the diff. Without a terminal the answer is no."""
+
+    def approve(publication: Publication) -> bool:
+        if yes or not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return yes
+        for line in plain(publication.patch).split("\n"):
+            click.secho(line, fg=_COLOURS.get(line[:1]), err=True)
+        to = publication.destination
+        kind = "draft request" if publication.draft else "request"
+        click.echo(plain(f"{publication.title}\nTree {publication.tree}"), err=True)
+        question = f"Push this to {publication.branch} of {to.project.url}, as a {kind} against"
+        return click.confirm(plain(f"{question} {to.branch}?"), err=True)
+
+    return approve
+
+
+@click.command("publish", epilog="Example: regreen publish last")
+@click.argument("run_id", metavar="ID")
+@click.option("--yes", is_flag=True, help="Approve the patch without being asked.")
+@json_option
+def command(run_id: str, yes: bool, as_json: bool) -> int:
+    """Open the pull request of a patch that `fix --pr` proved, without repeating the work."""
+    store = open_store()
+    trace = store.resume(store.find(run_id))
+    publication = stored_publication(trace)
+    if publication is None:
+        raise InputError(f"run {trace.id} holds no patch to publish: run regreen fix with --pr")
+    done = publish(publication, approver(yes), trace=trace)
+    if isinstance(done, Published):
+        message = "\n".join([f"{done.action.capitalize()}: {done.url}", *done.notes])
+        outcome, reason, url, exit_code = "fixed", None, done.url, 0
+    else:
+        message, url, exit_code = done.message, None, done.exit_code
+        outcome, reason = done.outcome, done.reason
+    request = {"title": publication.title, "body": publication.body, "url": url}
+    result = {
+        "run": trace.id,
+        "outcome": outcome,
+        "reason": reason,
+        "message": message,
+        "patch": publication.patch,
+        "pull_request": request,
+    }
+    if url:
+        earlier = trace.load().result or {}
+        trace.finish({key: earlier[key] for key in earlier if key != "error"} | result)
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(plain(message))
+    return exit_code

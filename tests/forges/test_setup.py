@@ -1,0 +1,111 @@
+import re
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from regreen.errors import InputError
+from regreen.pipeline.doctor import doctor
+from regreen.pipeline.setup import commented_settings, init
+from regreen.settings import load_settings
+from tests.forges.shop import FILES, red_run
+from tests.support import regreen
+
+SOURCE = "acme/regreen@" + "a" * 40
+ACTION = Path(__file__).parents[2] / "action.yml"
+
+
+def workflow_of(project):
+    return yaml.safe_load((project.path / ".github/workflows/regreen.yml").read_text())
+
+
+def test_init_watches_the_workflows_that_test_changes(project):
+    others = {
+        ".github/workflows/cpp.yaml": "\ufeffname: 'C++: all'\r\non:\r\n  pull_request:\r\n",
+        ".github/workflows/nameless.yml": "on: push\n",
+        ".github/workflows/stale.yml": "name: Stale\non: [schedule]\n",
+        ".github/workflows/broken.yml": "{",
+    }
+    project.commit({**FILES, **others, ".gitlab-ci.yml": ""})
+    project.git("remote", "add", "origin", "git@github.com:acme/shop.git")
+    answer = regreen("init", "--source", SOURCE, "--json", cwd=project.path)
+    assert answer.json["written"] == [".github/workflows/regreen.yml", "regreen.toml"]
+    watched = workflow_of(project)[True]["workflow_run"]["workflows"]
+    assert watched == ["CI", r"C\+\+: all", ".github/workflows/nameless.yml"]
+
+
+def test_the_job_that_runs_code_cannot_write_and_the_one_that_writes_checks_out_nothing(project):
+    init(project.path, "github", SOURCE, force=False)
+    fix, publish = workflow_of(project)["jobs"].values()
+    assert set(fix["permissions"].values()) == {"read"}
+    assert "head_repository.id == github.event.repository.id" in fix["if"]
+    assert [step["uses"] for step in publish["steps"]] == [SOURCE]
+    inputs = yaml.safe_load(ACTION.read_text())["inputs"]
+    assert all(job["steps"][-1]["with"].keys() <= inputs.keys() for job in (fix, publish))
+
+
+@pytest.mark.needs("actionlint", "zizmor")
+def test_the_workflow_and_the_action_pass_their_linters(project):
+    project.commit({"action.yml": ACTION.read_text()})
+    init(project.path, "github", SOURCE, force=False)
+    workflow = project.path / ".github/workflows/regreen.yml"
+    audit = ["zizmor", "--offline", "--strict-collection", "--persona=pedantic", "."]
+    for argv in (audit, ["actionlint"]):
+        done = subprocess.run(argv, cwd=project.path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        # As a local action, actionlint also checks its inputs and outputs.
+        workflow.write_text(workflow.read_text().replace(SOURCE, "./"))
+
+
+def test_on_gitlab_only_the_second_job_has_the_write_token(project):
+    project.commit(FILES)
+    result = init(project.path, None, "https://lab.test/tools/ci/regreen@v1", force=False)
+    jobs = yaml.safe_load((project.path / result.written[0]).read_text())
+    assert jobs[".regreen"]["variables"]["REGREEN_PIP_SOURCE"].endswith(
+        "lab.test/tools/ci/regreen@v1"
+    )
+    assert "WRITE" not in str(jobs["regreen-fix"]) and "environment" not in jobs["regreen-fix"]
+    assert jobs["regreen-publish"]["variables"]["GIT_STRATEGY"] == "none"
+
+
+def test_init_overwrites_and_hides_nothing(project):
+    mine = {".github/workflows/regreen.yml": "mine", "pyproject.toml": "[tool.regreen]\nrounds = 2"}
+    project.commit(mine)
+    assert init(project.path, None, SOURCE, force=False).written == ()
+    project.write({"pyproject.toml": None, "regreen.toml": "rounds = 2"})
+    assert init(project.path, None, SOURCE, force=True).kept == ("regreen.toml",)
+    with pytest.raises(InputError, match="OWNER/REPO@REF"):
+        init(project.path, None, "a/b@v1\nrun: x", force=True)
+
+
+def test_every_commented_setting_is_valid_once_uncommented():
+    assert tomllib.loads(commented_settings()) == {}
+    lines = re.findall(r"^# (.*)", commented_settings(), re.MULTILINE)
+    assert "rounds = 4" in lines
+    for line in lines:
+        load_settings({"regreen.toml": line.encode()}.get)
+
+
+def test_doctor_tries_the_token_for_reading_and_for_pushing(forge, project, monkeypatch):
+    red_run(forge, project)
+    variable = next(name for name in forge.env if name.endswith("TOKEN"))
+    for token, status in [(forge.token, "ok"), (forge.read_token, "note"), ("stale", "failed")]:
+        monkeypatch.setenv(variable, token)
+        checks = {check.name: check.status for check in doctor(project.path)}
+        assert (checks["git"], checks["sandbox"], checks["forge"]) == ("ok", "ok", status)
+    assert list(forge.branches()) == ["main"]
+
+
+def test_doctor_names_what_is_broken(project):
+    project.write({"regreen.toml": 'agent = "no-such-agent --go"'})
+    answer = regreen("doctor", cwd=project.path)
+    assert answer.exit_code == 1 and "'no-such-agent' is not on PATH" in answer.stdout
+
+
+@pytest.mark.slow
+def test_doctor_names_the_missing_key(project, monkeypatch):
+    monkeypatch.setenv("REGREEN_MODEL", "anthropic:some-model")
+    answer = regreen("doctor", "--json", cwd=project.path)
+    assert not answer.json["ok"] and "ANTHROPIC_API_KEY" in answer.json["checks"][-1]["message"]
