@@ -1,4 +1,5 @@
 import os
+import random
 import subprocess
 import time
 
@@ -20,6 +21,11 @@ def marked_run(store, log):
     run.finish({"outcome": "fixed", "message": MARK})
     store.memories.add("repository", MARK, run=run.id)
     return ref
+
+
+def files_of(home):
+    # Read by another process: closing a file here would drop SQLite's locks on it.
+    return subprocess.check_output(["cat", *home.iterdir()])
 
 
 def row_counts():
@@ -44,8 +50,7 @@ def test_no_byte_of_a_deleted_run_stays_in_any_file(home, remove):
     traces = [MARK.encode(), ref.encode(), noise[100:132], noise[-132:-100]]
 
     def on_disk():
-        # Read by another process: closing a file here would drop SQLite's locks on it.
-        content = subprocess.check_output(["cat", *home.iterdir()])
+        content = files_of(home)
         return [trace in content for trace in traces], len(content)
 
     assert all(on_disk()[0])
@@ -90,3 +95,15 @@ def test_a_run_deleted_under_its_writer_says_so_and_leaves_nothing(store):
         with pytest.raises(InputError, match="deleted while it ran"):
             write()
     assert not any(row_counts().values())
+
+
+def test_copies_left_behind_when_pages_split_go_too(home):
+    """SQLite's secure_delete alone misses these."""
+    store, rng, names = open_store(), random.Random(2), [f"run-{n:03}-" for n in range(60)]
+    for name in names:
+        store.start("fix", name * rng.randrange(40), None, id=name)
+    for name in rng.choices(names, k=300):
+        store.resume(name).add(Decision(name, name * rng.randrange(60)))
+    for name in rng.sample(names, 40):
+        store.delete(name)
+        assert name.encode() not in files_of(home)
