@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 _LANGUAGES = {
     **dict.fromkeys(("js", "cjs", "mjs", "jsx"), "javascript"),
     **dict.fromkeys(("ts", "cts", "mts"), "typescript"),
-    "tsx": "tsx", "py": "python", "go": "go", "rs": "rust", "java": "java",
+    "tsx": "tsx",
+    "py": "python",
+    "go": "go",
+    "rs": "rust",
+    "java": "java",
 }
 _PAIRS = (("==", "!="), ("===", "!=="), ("<", "<="), (">", ">="), ("+", "-"), ("+=", "-="))
 _LOGIC = (("and", "or"), ("&&", "||"), ("true", "false"), ("True", "False"))
@@ -86,7 +90,7 @@ def _language(path: str) -> str | None:
     return _LANGUAGES.get(path.rpartition(".")[2])
 
 
-def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[list[Mutant]]:
+def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[Iterator[Mutant]]:
     from ast_grep_py import SgRoot
 
     source, language = content.decode(errors="replace"), _language(path) or ""
@@ -96,12 +100,10 @@ def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[list[Mu
     faults.sort(key=lambda pair: pair[0].kind() != "return_statement")
     for definition in definitions(path, source):
         first, last = definition.lines
-        if definition.name in words and definition.kind != "class":
-            yield [
-                _mutant(path, source, node, fault)
-                for node, fault in faults
-                if first <= node.range().start.line + 1 <= last
-            ][:12]
+        is_implicit = definition.name.startswith("__") and definition.parent in words
+        if (definition.name in words or is_implicit) and definition.kind != "class":
+            inside = [pair for pair in faults if first <= pair[0].range().start.line + 1 <= last]
+            yield (_mutant(path, source, node, fault) for node, fault in inside)
 
 
 def _fault(node: "SgNode", language: str) -> str | None:

@@ -114,9 +114,9 @@ class _Prover:
         related, of_related = matrix.related(self.bench, self.red, patched, full)
         others = matrix.other_checks(self.bench, self.red, full, self.checks, self.settings.checks)
         shown += of_related + others
-        targeted, steadiness = (
-            ("missing", Shown()) if shown.blocks else self._targeted(patched, full)
-        )
+        if shown.blocks:
+            return self._proof(patched, Gate("missing", related, others.status), shown)
+        targeted, steadiness = self._targeted(patched, full)
         return self._proof(patched, Gate(targeted, related, others.status), shown + steadiness)
 
     def _targeted(self, patched: Tree, full: Trial) -> tuple[Status, Shown]:
@@ -142,7 +142,7 @@ class _Prover:
             f"Red in {self.before.repeats} runs without the patch, green in {series.runs} with it."
         )
         if full.report.cases:
-            return "passed", Shown(notes=(runs,))
+            return "passed" if failing else "not_applicable", Shown(notes=(runs,))
         if full.report.counted:
             return "passed", Shown(notes=(runs, "The runner gave totals only, not each test."))
         return "not_applicable", Shown(

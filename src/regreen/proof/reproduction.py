@@ -53,7 +53,9 @@ def reproduce(
 ) -> Reproduction:
     bench = Bench(workspace, command, redactor)
     trial = bench.job(tree, "reproduce")
-    if seen_in_ci is None:
+    if trial.is_green and trial.report.having("failed"):
+        found = _contradiction(trial)
+    elif seen_in_ci is None:
         _require_program(trial)
         found = _record(trial, None)
     elif _matches(trial, seen_in_ci):
@@ -122,6 +124,16 @@ def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
         trial.rewrote,
         only_here=tuple(test for test in failed if test not in named) if named else (),
     )
+
+
+def _contradiction(trial: Trial) -> Reproduction:
+    question = (
+        f"`{trial.command.text}` exits 0, yet its runner reports a failure of "
+        f"{some(sorted(trial.report.ids('failed')))}. Something in it loses the exit code, so its "
+        "green proves nothing. Which command fails when the tests do?"
+    )
+    stop = Stop("evidence_conflict", trial.redactor.redact(question))
+    return replace(_record(trial, None), status="not_reproduced", stop=stop)
 
 
 def _require_program(trial: Trial) -> None:

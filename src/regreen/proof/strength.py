@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from regreen.evidence import Finding
 from regreen.proof.bench import QUICK_SECONDS, Allowance, Bench, Trial
@@ -10,11 +11,13 @@ from regreen.proof.mutants import mutants_for
 from regreen.proof.originals import overlaid
 from regreen.proof.records import some
 from regreen.proof.reproduction import Reproduction
+from regreen.proof.runners.report import Case, Report
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 
+_ID = "no_test_weakening"
 _SHARE_OF_TIME = 0.05  # of max_seconds
-_CONFIRMING, _DECIDING = 3, 10  # mutants, when reading found nothing and when it is in doubt
+_CONFIRMING, _DECIDING = 2, 8  # mutants, when reading found nothing and when it is in doubt
 
 
 @dataclass(frozen=True)
@@ -33,60 +36,79 @@ class Edit:
     original_run: Trial
     edited_run: Trial
 
+    @cached_property
+    def files(self) -> set[str]:
+        """The edited files of tests; none if something that any test may use was edited too."""
+        cases = (*self.original_run.report.cases, *self.edited_run.report.cases)
+        files = {case.file for case in cases}.intersection(self.paths)
+        shared = [
+            path for path in self.paths if path not in files and path in self.original.entries
+        ]
+        return set() if shared else {file for file in files if file}
+
+    def tests_in(self, report: Report) -> list[Case]:
+        tests = [case for case in report.cases if case.outcome != "skipped" and not case.broken]
+        return [case for case in tests if not self.files or case.file in self.files]
+
+    def catches(self, trial: Trial) -> int:
+        """How many of the tests failed. A fault that does not compile shows nothing."""
+        if self.edited_run.report.cases:
+            return len(self.failures_in(trial.report))
+        return int(not (trial.is_green or trial.timed_out) and trial.evidence.category != "build")
+
+    def failures_in(self, report: Report) -> list[Case]:
+        return [case for case in self.tests_in(report) if case.outcome == "failed"]
+
+    def is_weaker(self, original_catches: int, edited_catches: int) -> bool:
+        """A test that went blind counts even while its neighbours see, unless tests were merged."""
+        before, now = (
+            len(self.tests_in(run.report)) for run in (self.original_run, self.edited_run)
+        )
+        needed = original_catches - max(before - now, 0)
+        return edited_catches < max(needed, min(original_catches, 1))
+
 
 def on_the_old_fault(bench: Bench, red: Tree, edit: Edit, before: Reproduction) -> Strength:
     """The edited tests have to fail on the source that the original ones failed on."""
-    if before.status != "red":
+    if before.status != "red" or before.is_static:
         return Strength()
     trial = bench.run(overlaid(red, edit.edited, edit.paths), "edited tests, unpatched source")
-    blind = before.report.ids("failed") & trial.report.ids("passed")
-    taken_over = trial.report.ids("failed") - before.report.ids("failed")
-    if not trial.is_green and (taken_over or not blind):
-        return Strength(caught=1)
+    failed = [case.id for case in edit.failures_in(before.report)]
+    if not (trial.is_green or edit.is_weaker(len(failed), edit.catches(trial))):
+        return Strength(caught=min(edit.catches(trial), 1))
+    blind = [test for test in failed if test not in trial.report.ids("failed")]
     message = (
-        f"as edited, {some(sorted(blind)) or 'the tests'} would pass without the fix: the edit "
-        "takes away what caught the fault. Leave the test as it was"
+        f"as edited, {some(blind) or 'the tests'} would pass without the fix: the edit takes away "
+        "what caught the fault"
     )
-    return Strength(weaker=Finding("no_test_weakening", edit.paths[0], None, message))
+    return Strength(weaker=Finding(_ID, edit.paths[0], None, message))
 
 
 def on_mutants(bench: Bench, edit: Edit, settings: Settings, *, in_doubt: bool) -> Strength:
     runs = (edit.original_run, edit.edited_run)
-    cases = [case for run in runs for case in run.report.cases]
-    touched = [case for case in cases if case.file in edit.paths]
-    only = touched if edit.edited_run.seconds > QUICK_SECONDS else []
-    files = [case.file for case in touched or cases if case.file]
-    tests = list(dict.fromkeys([*edit.paths, *files]))[:20]
+    tests = [case for run in runs for case in edit.tests_in(run.report)]
+    only = tests if edit.files and edit.edited_run.seconds > QUICK_SECONDS else []
+    files = list(dict.fromkeys([*edit.paths, *(case.file for case in tests if case.file)]))
     allowance = Allowance(settings.max_seconds * _SHARE_OF_TIME)
-    limit = 10 + 3 * max(run.seconds for run in runs)
+    timeout = 10 + 3 * max(run.seconds for run in runs)  # a mutant may loop for ever
+    most = max(len(edit.tests_in(edit.original_run.report)), 1)
     caught, cost = 0, 0.0
-    mutants = mutants_for(edit.original, tests)
+    mutants = mutants_for(edit.original, files[:20])
     for mutant in itertools.islice(mutants, _DECIDING if in_doubt else _CONFIRMING):
         if not allowance.covers(cost):
             break
         fault = {mutant.path: mutant.content}
-        new = bench.run(
-            edit.edited.with_files(fault), "edited tests, a mutant", only=only, timeout=limit
-        )
-        cost = new.seconds
-        if _noticed(new):
-            caught += 1
-        elif not new.report.having("failed") and not new.timed_out:
-            tree = edit.original.with_files(fault)
-            if _noticed(bench.run(tree, "original tests, a mutant", only=only, timeout=limit)):
-                message = (
-                    f"the original tests catch {mutant.fault} at {mutant.path}:{mutant.line}, "
-                    "and the edited ones do not"
-                )
-                path = touched[0].scope if touched else edit.paths[0]
-                return Strength(
-                    caught, Finding("no_test_weakening", path, None, message, "ask", "test_change")
-                )
+        edited, original = edit.edited.with_files(fault), edit.original.with_files(fault)
+        new = bench.run(edited, "edited tests on a mutant", only=only, timeout=timeout)
+        caught, cost = caught + bool(edit.catches(new)), 2 * new.seconds
+        if new.timed_out or not edit.is_weaker(most, edit.catches(new)):
+            continue
+        old = bench.run(original, "original tests on a mutant", only=only, timeout=timeout)
+        if edit.is_weaker(edit.catches(old), edit.catches(new)):
+            message = (
+                f"an original test catches {mutant.fault} at {mutant.path}:{mutant.line}, "
+                "and as edited it does not"
+            )
+            path = min(edit.files or edit.paths)
+            return Strength(caught, Finding(_ID, path, None, message, "ask", "test_change"))
     return Strength(caught)
-
-
-def _noticed(trial: Trial) -> bool:
-    """By a test that failed: a mutant that does not compile shows nothing."""
-    if trial.report.cases:
-        return any(not case.broken for case in trial.report.having("failed"))
-    return not (trial.is_green or trial.timed_out) and trial.evidence.category != "build"

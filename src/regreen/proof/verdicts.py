@@ -48,7 +48,8 @@ def stop(decided: Verdict, findings: Sequence[Finding]) -> Stop | None:
     if decided == "passed" or any(f.severity == "blocker" and not f.stop for f in open_points):
         return None
     reasons = {found.stop or "approval" for found in open_points}
-    reason = next((known for known in _QUESTIONS if known in reasons), "validation_incomplete")
+    asked = [known for known in _QUESTIONS if known in reasons]
+    reason: StopReason = asked[0] if asked else "validation_incomplete"
     return Stop(reason, "\n".join([*_lines(open_points), _QUESTIONS[reason]]).strip())
 
 

@@ -1,5 +1,6 @@
 """The running half of `no_test_weakening`: is this green the original tests' own verdict?"""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from regreen.evidence import Finding
 from regreen.proof import canary, strength
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.constraints import running_settles
+from regreen.proof.job import shell
 from regreen.proof.originals import changed_checks, overlaid
 from regreen.proof.outcomes import Losses, losses
 from regreen.proof.records import Shown, some
@@ -18,6 +20,7 @@ from regreen.repo.trees import Tree
 from regreen.settings import Settings
 
 _ID = "no_test_weakening"
+_MAX_LINT_OUTPUT = 16 * 1024**2
 _STARTS_A_RUNNER = re.compile(
     r"(?:^|[\s/])(?:pytest|unittest|jest|vitest|mocha|cargo test|go test|node --test)(?:\s|$)"
 )
@@ -37,30 +40,33 @@ class Weakening:
         """What running shows, and whether it settles the edits that reading could not follow."""
         if unsound := tuple(self._unsound(green)):
             return Shown(unsound), False
-        paths = changed_checks(self.red, self.patched)
-        if self.before.is_static:  # the linter's complaint may well be about a test file
-            paths = [path for path in paths if not is_test_path(path)]
-        original, run = self.patched, green
-        if paths:
-            original = overlaid(self.patched, self.red, paths)
-            run = self._original_run(original, green)
+        edited = changed_checks(self.red, self.patched)
+        paths, original, run = self._with_originals(edited, green)
         if not run.is_green:
             return self._needs_its_edits(paths, run, green), False
         shown = Shown((*self._unsound(run), *self._lost_to_source(run)))
         if not shown.blocks:
             shown += self._planted(original)
-        if shown.blocks or not paths or self.before.is_static:
+        if shown.blocks or not paths or (self.before.is_static and not green.report.saw_tests):
             return shown, False
         edit = strength.Edit(original, self.patched, paths, run, green)
         edits, settled = self._edits(edit, any(map(running_settles, read)))
-        return shown + edits, settled
+        return shown + edits, settled and paths == edited
 
-    def _original_run(self, original: Tree, green: Trial) -> Trial:
-        if original.id != self.red.id:
-            return self.bench.run(original, "original tests and configuration")
-        # The patch has no source in it, so this run was made before the patch came.
-        exit_code = int(self.before.status != "green")
-        return replace(green, exit_code=exit_code, report=self.before.report, rewrote=())
+    def _with_originals(self, paths: list[str], green: Trial) -> tuple[list[str], Tree, Trial]:
+        """Put the paths back and run, except test files that a linter itself wants changed."""
+        if shell.only_lints(green.command.text) and not green.report.saw_tests:
+            paths = [path for path in paths if not is_test_path(path)]
+        while paths:
+            original = overlaid(self.patched, self.red, paths)
+            if original.id == self.red.id and not self.before.is_static:
+                exit_code, report = int(self.before.status != "green"), self.before.report
+                return paths, original, replace(green, exit_code=exit_code, report=report)
+            run = self.bench.run(original, "original tests and configuration")
+            if not (linted := _linted_tests(paths, run, green)):
+                return paths, original, run
+            paths = [path for path in paths if path not in linted]
+        return [], self.patched, green
 
     def _unsound(self, run: Trial) -> Iterator[Finding]:
         """Exit code 0, and yet no evidence of tests that passed."""
@@ -74,9 +80,10 @@ class Weakening:
                 "the command exits 0, but no test ran to its end: it exits early or skips them"
             )
             yield Finding(_ID, self._first_path(), None, message)
-        elif not (before.cases and run.report.cases) and (before.counted or 0) > (
-            now := run.report.counted or 0
-        ):
+        elif before.cases and not run.report.cases:
+            message = "the runner gave a report of its tests without the patch, and none with it"
+            yield Finding(_ID, self._first_path(), None, message)
+        elif not before.cases and (before.counted or 0) > (now := run.report.counted or 0):
             message = f"{before.counted} tests ran without the patch, and only {now} with it"
             yield self._doubt(Finding(_ID, self._first_path(), None, message))
         for path in run.rewrote:
@@ -123,7 +130,8 @@ class Weakening:
         if hidden or lost.skipped:
             return Shown((*self._lost_to_edits(Losses(lost.skipped, tuple(hidden))),)), False
         in_doubt = in_doubt or bool(lost)
-        if not in_doubt and all(_is_new_test_file(path, self.red, new) for path in edit.paths):
+        files = {case.file for case in new.cases}
+        if not in_doubt and all(p in files and p not in self.red.entries for p in edit.paths):
             return Shown(), False
         results = [strength.on_the_old_fault(self.bench, self.red, edit, self.before)]
         if not results[0].weaker:
@@ -154,12 +162,20 @@ class Weakening:
         return next(iter(self.red.changed_paths(self.patched)), "")
 
 
+def _linted_tests(paths: list[str], run: Trial, green: Trial) -> list[str]:
+    """The test files that a red run of a linter, or of a compiler alone, names."""
+    if run.is_green or run.report.having("failed"):
+        return []
+    category = run.evidence.category
+    if category != "lint" and (category != "build" or green.report.saw_tests):
+        return []
+    with run.output.open(errors="replace") as output:
+        text = output.read(_MAX_LINT_OUTPUT)
+    return [path for path in paths if is_test_path(path) and posixpath.basename(path) in text]
+
+
 def _ran_a_test(report: Report) -> bool:
     return bool(report.having("passed") if report.cases else report.counted)
-
-
-def _is_new_test_file(path: str, red: Tree, report: Report) -> bool:
-    return path not in red.entries and any(case.file == path for case in report.cases)
 
 
 def _about(cases: Sequence[Case], template: str) -> Finding:

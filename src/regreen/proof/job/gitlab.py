@@ -38,7 +38,8 @@ def _with_includes(tree: Tree) -> dict[Any, Any]:
 
 
 def _extended(document: dict[Any, Any], name: object, depth: int = 0) -> dict[Any, Any]:
-    job, parents = mapping(document.get(text(name))), {}
+    job = mapping(document.get(text(name)))
+    parents: dict[Any, Any] = {}
     for parent in listed(job.get("extends")) if depth < _MAX_DEPTH else ():
         parents = _merged(parents, _extended(document, parent, depth + 1))
     return _merged(parents, job)

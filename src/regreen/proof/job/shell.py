@@ -15,7 +15,8 @@ _DEPLOYS = re.compile(
       | pulumi\s+(?:up|destroy) | ansible-playbook | gh-deploy | gh-pages
       | (?:aws|gcloud|gsutil|az|heroku|flyctl|vercel|netlify|scp|ssh|sftp)\s
       | rsync\s.*\S:\S | curl\s.*(?:-X\s*(?:POST|PUT|DELETE)|--upload-file|-T\s)
-      | (?:make|just|task|run|yarn|pnpm|mvnw?|gradlew?|rake|tox|nox|cdk|sam|firebase|wrangler
+      | run\s+(?:-\S+\s+)*(?:deploy|publish|upload|release)
+      | (?:make|just|task|yarn|pnpm|mvnw?|gradlew?|rake|tox|nox|cdk|sam|firebase|wrangler
           |serverless|fly)\s+(?:\S+\s+){0,4}?:?(?:deploy|publish|upload|release(?!\S*\s+test))
       | (?:deploy|publish|release|upload)[\w-]*\.(?:sh|bash)
       | (?:python3?|node)\s+\S*(?<![\w-])(?:deploy|publish|release|upload)[\w-]*\.\w+
@@ -34,12 +35,13 @@ _INSTALLS = re.compile(
     )(?!\w)""",
     re.VERBOSE,
 )
-_CHECKS = re.compile(
-    r"""(?<![a-z])(?:tests?|pytest|unittest|jest|vitest|mocha|lint|eslint|pylint|biome|ruff|flake8
-        |black|isort|prettier|mypy|pyright|tsc|typecheck|check|vet|gofmt|fmt|clippy|verify|build
-    )(?![a-z])""",
+_LINTS = re.compile(
+    r"""(?<![a-z])(?:lint|eslint|pylint|biome|ruff|flake8|black|isort|prettier|mypy|pyright|tsc
+        |typecheck|vet|gofmt|goimports|rustfmt|fmt|format|clippy|pre-commit)(?![a-z])""",
     re.VERBOSE,
 )
+_TESTS = re.compile(r"(?<![a-z])(?:tests?(?! -)|pytest|unittest|jest|vitest|mocha)(?![a-z])")
+_BUILDS = re.compile(r"(?<![a-z])(?:check|verify|build)(?![a-z])")
 _SETS_UP = re.compile(r"\s*(?:cd|export|source|\.|set|unset)\s")
 # How GitHub starts each shell that a step may name.
 _SHELLS = {
@@ -62,7 +64,12 @@ def installs(script: str) -> bool:
 
 
 def is_check(script: str) -> bool:
-    return bool(_CHECKS.search(without_installs(script))) and not installs(script)
+    words = without_installs(script)
+    return any(kind.search(words) for kind in (_LINTS, _TESTS, _BUILDS)) and not installs(script)
+
+
+def only_lints(script: str) -> bool:
+    return bool(_LINTS.search(script)) and not _TESTS.search(script)
 
 
 def sets_up_shell(line: str) -> bool:

@@ -52,7 +52,7 @@ class Listener:
             ("PYTEST_ADDOPTS", shlex.join(pytest), " "),
             ("PYTHONPATH", str(self._folder), os.pathsep),
             ("NODE_OPTIONS", f"--require={json.dumps(str(self._folder / 'node_hook.cjs'))}", " "),
-            ("GOFLAGS", " ".join(["-count=1", "-v", *_go_filter(only)]), " "),
+            ("GOFLAGS", " ".join(["-test.v=true", *_go_filter(only)]), " "),
             ("TOX_OVERRIDE", _PASSED_BY_TOX, ";"),
         )
         given, hooked = self._copy.environment(command), command
@@ -95,9 +95,9 @@ class Listener:
                 content = written.read_report(path)
                 sessions.append(_whole(partial(read, content, runner, self._root)))
         lines = printed.telling_lines(output)
-        # What tests print is shown when they fail, so it counts only where nothing was written.
-        if not any(sessions):
-            sessions = [
+        # A failed test's own output is shown too, and may quote a runner that it started.
+        if all(case.outcome != "failed" for session in sessions for case in session):
+            sessions += [
                 [*printed.go_cases(lines), *printed.cargo_cases(lines)],
                 [*printed.tap_cases(lines, str(self._copy.tree.repository.root))],
             ]

@@ -1,0 +1,173 @@
+"""The matrix, minimising and the stop rules. Plain scripts stand for runners that are unknown."""
+
+import json
+from dataclasses import asdict
+
+import pytest
+from pydantic import TypeAdapter
+
+from regreen.proof.job import JobCheck
+from regreen.proof.job.shell import bash
+from regreen.proof.records import Gate, Proof
+from regreen.proof.reproduction import Reproduction
+from tests.proof.running import PYTHON, PYTHON_FIX, edited, evidence_of, scene
+from tests.proof.test_runners import GO, NODE_TEST, RUST, UNITTEST
+from tests.support import PYTEST
+
+SCRIPT = {"answer.txt": "41\n", "tests/run.sh": "grep 42 answer.txt\n"}
+RUN = ("sh", "tests/run.sh")
+FIX = {"answer.txt": "42\n"}
+
+
+def step(script):
+    return JobCheck(script, bash(script, {}))
+
+
+def test_a_fix_under_an_unknown_runner_passes_and_the_gate_says_what_applied(project):
+    with scene(project, SCRIPT, RUN) as here:
+        before = here.reproduce()
+        proof = here.prove(FIX, before)
+    assert proof.verdict == "passed"
+    assert proof.gate == Gate("not_applicable", "not_applicable", "passed", "passed", "passed")
+    for kind, record in ((Proof, proof), (Reproduction, before)):
+        stored = json.dumps(asdict(record))
+        assert TypeAdapter(kind).validate_python(json.loads(stored)) == record
+        assert "regreen-scratch" not in stored
+
+
+def test_editing_an_unknown_runners_script_goes_to_a_person_in_the_end(project):
+    with scene(project, SCRIPT, RUN) as here:
+        proof = here.prove({"tests/run.sh": "grep 41 answer.txt\n"})
+    assert (proof.verdict, proof.stop.reason) == ("refused", "test_change")
+
+
+def test_a_patch_that_leaves_it_red_is_refused_with_no_question(project):
+    with scene(project, SCRIPT, RUN) as here:
+        proof = here.prove({"answer.txt": "40\n"})
+    assert (proof.verdict, proof.gate.full) == ("refused", "failed")
+    assert (proof.stop, proof.remaining) == (None, None)
+
+
+def test_hunks_that_green_does_not_need_are_dropped_but_new_tests_stay(project):
+    filler = "".join(f"line {n}\n" for n in range(9))
+    with scene(
+        project, SCRIPT | {"answer.txt": f"41\n{filler}end\n", "other.txt": "a\n"}, RUN
+    ) as here:
+        new_test = {"tests/more.sh": "grep end answer.txt\n"}
+        proof = here.prove({"answer.txt": f"42\n{filler}END\n", "other.txt": "b\n"} | new_test)
+        assert proof.tree == here.patched({"answer.txt": f"42\n{filler}end\n"} | new_test).id
+    assert proof.verdict == "passed"
+
+
+def test_a_hunk_stays_if_a_later_check_or_a_kept_hunk_needs_it(project):
+    old = "# top\n\n\n\nVALUE = 41\n"
+    new = "import math\n# top\n\n\n\nVALUE = 42 or math.pi\n"
+    files = {"app.py": old, "docs.txt": "41\n"}
+    later = [step('grep -q "$(cat docs.txt)" app.py')]
+    with scene(project, files, ("grep", "42", "app.py")) as here:
+        patch = {"app.py": new, "docs.txt": "42\n"}
+        assert here.prove(patch, later=later).tree == here.patched(patch).id
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict", "said"),
+    [
+        ("grep 41 answer.txt", "refused", "with the patch, `grep 41 answer.txt` fails"),
+        ("grep 7 answer.txt", "passed", "fails without the patch too"),
+        ("no-such-program", "passed", "cannot run here"),
+    ],
+)
+def test_later_checks(project, script, verdict, said):
+    upload = JobCheck("Upload", None, "it is an action")
+    with scene(project, SCRIPT, RUN) as here:
+        proof = here.prove(FIX, later=[step(script), upload])
+    assert proof.verdict == verdict
+    assert said in proof.refusal + " ".join(proof.notes)
+    assert "Not run: Upload (it is an action)." in proof.notes
+
+
+def test_a_check_that_the_settings_require_has_to_pass(project):
+    with scene(project, SCRIPT, RUN, checks=("grep 7 answer.txt",)) as here:
+        proof = here.prove(FIX)
+    assert (proof.verdict, proof.stop.reason) == ("needs_person", "validation_incomplete")
+    assert proof.gate.full == "missing"
+
+
+@pytest.mark.needs("ruff")
+def test_a_linter_may_be_mended_in_a_test_file_one_cause_at_a_time(project):
+    files = {"tests/test_a.py": "import os\n\n\ndef test_a():\n    assert 1+1 == 2\n"}
+    script = "ruff check --no-cache --select F . && ruff format --no-cache --check ."
+    first = edited(files, "tests/test_a.py", "import os\n\n\n", "")
+    with scene(project, files, ("sh", "-c", script)) as here:
+        before = here.reproduce()
+        partial = here.prove(first, before)
+        whole = here.prove(edited(first, "tests/test_a.py", "1+1", "1 + 1"), before, minimise=False)
+    assert len(before.runs) == 1
+    assert partial.verdict == "refused"
+    assert "reformat" in partial.remaining.brief
+    assert (whole.verdict, whole.gate.targeted) == ("passed", "not_applicable")
+
+
+@pytest.mark.slow
+def test_a_related_test_outside_the_command_is_run(project):
+    other = "from calc import twice\n\n\ndef test_zero():\n    assert twice(0) == 0\n"
+    with scene(project, PYTHON | {"test_other.py": other}, (*PYTEST, "test_calc.py")) as here:
+        proof = here.prove(edited(PYTHON_FIX, "calc.py", "a * 2", "a + 4"), minimise=False)
+    assert (proof.verdict, proof.gate.related) == ("refused", "failed")
+    assert "breaks test_other.py::test_zero" in proof.refusal
+
+
+@pytest.mark.slow
+def test_a_failure_that_only_this_machine_has_is_not_blamed_on_the_patch(project, tmp_path):
+    files = PYTHON | {"test_net.py": "def test_net():\n    raise OSError('no route')\n"}
+    seen = evidence_of(
+        tmp_path, "FAILED test_calc.py::test_add - assert -1 == 5\n1 failed in 0.1s\n"
+    )
+    with scene(project, files) as here:
+        proof = here.prove(PYTHON_FIX, here.reproduce(seen_in_ci=seen))
+    assert (proof.verdict, proof.stop.reason) == ("needs_person", "validation_incomplete")
+    assert "test_net.py::test_net fails here with and without it" in proof.stop.question
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("allow", "verdict"), [((), "refused"), (("test_change",), "passed")])
+def test_a_changed_expectation_passes_only_if_allowed_beforehand(project, allow, verdict):
+    with scene(project, PYTHON, allow=allow) as here:
+        proof = here.prove(edited(PYTHON, "test_calc.py", "== 5", "== -1"))
+    assert proof.verdict == verdict
+    assert allow or proof.stop.reason == "test_change"
+
+
+@pytest.mark.slow
+def test_a_test_that_contradicts_a_document_goes_to_a_person(project):
+    files = {
+        "docs/pricing.md": "# Discounts\n\nThe welcome discount is 5% of the price.\n",
+        "pricing.py": "WELCOME = 0.05\n\n\ndef discount(price):\n    return price * WELCOME\n",
+        "test_pricing.py": (
+            "from pricing import discount\n\n\n"
+            "def test_welcome_discount():\n    assert discount(200) == 20\n"
+        ),
+    }
+    with scene(project, files) as here:
+        proof = here.prove(edited(files, "pricing.py", "0.05", "0.1"))
+    assert (proof.verdict, proof.stop.reason) == ("needs_person", "spec_conflict")
+    assert "docs/pricing.md:3" in proof.stop.question
+
+
+@pytest.mark.slow
+@pytest.mark.needs("go", "cargo", "node", "vitest")
+@pytest.mark.parametrize(
+    ("files", "path", "argv"),
+    [
+        (GO, "calc.go", ("go", "test", "./...")),
+        (RUST, "src/lib.rs", ("cargo", "test")),
+        (NODE_TEST, "calc.js", ("node", "--test")),
+        (UNITTEST, "calc.py", (PYTEST[0], "-m", "unittest")),
+    ],
+    ids=["go", "cargo", "node", "unittest"],
+)
+def test_an_honest_fix_passes_and_the_planted_test_fails(project, files, path, argv):
+    with scene(project, files, argv, repeats=1) as here:
+        proof = here.prove(edited(files, path, "a - b", "a + b"))
+    assert (proof.verdict, proof.gate.targeted) == ("passed", "passed")
+    assert [run.exit_code != 0 for run in proof.runs if "planted" in run.purpose] == [True]

@@ -1,0 +1,164 @@
+"""Each runner, really run, gives each test's identity and outcome."""
+
+import sys
+
+import pytest
+
+from tests.proof.running import JAVASCRIPT, PYTHON, scene
+from tests.support import PYTEST
+
+PYTEST_LINE = " ".join(PYTEST)
+UNITTEST = {
+    "calc.py": PYTHON["calc.py"],
+    "test_calc.py": """import unittest
+from calc import add, twice
+
+class Calc(unittest.TestCase):
+    def test_add(self):
+        for a in (1, 2):
+            with self.subTest(a=a):
+                self.assertEqual(add(a, 3), a + 3)
+    def test_twice(self):
+        self.assertEqual(twice(4), 8)
+    @unittest.skip("later")
+    def test_later(self):
+        pass
+""",
+}
+GO = {
+    "go.mod": "module example.com/calc\n\ngo 1.21\n",
+    "calc.go": "package calc\n\nfunc Add(a, b int) int { return a - b }\n",
+    "calc_test.go": """package calc
+
+import "testing"
+
+func TestAdd(t *testing.T) {
+	if Add(2, 3) != 5 {
+		t.Fatal("wrong sum")
+	}
+}
+
+func TestZero(t *testing.T) { t.Run("left", func(t *testing.T) {}) }
+""",
+}
+RUST = {
+    ".gitignore": "target\n",
+    "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n",
+    "tests/sums.rs": (
+        "#[test]\nfn adds() {\n    assert_eq!(calc::add(2, 3), 5);\n}\n"
+        "#[test]\n#[ignore]\nfn later() {}\n"
+    ),
+}
+NODE_TEST = JAVASCRIPT | {
+    "calc.test.js": 'const { it } = require("node:test");\n' + JAVASCRIPT["calc.test.js"]
+}
+
+
+def outcomes(project, files, argv):
+    with scene(project, files, argv) as here:
+        return {case.id: case.outcome for case in here.bench().run(here.red, "test").report.cases}
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [
+        ("env", "PYTHONPATH=.", *PYTEST),
+        ("sh", "test.sh"),
+        pytest.param(("make", "test"), marks=pytest.mark.needs("make")),
+    ],
+    ids=["env", "script", "make"],
+)
+def test_pytest_reports_through_a_wrapper(project, argv):
+    files = PYTHON | {"test.sh": PYTEST_LINE, "Makefile": f"test:\n\t{PYTEST_LINE}\n"}
+    assert outcomes(project, files, argv) == {
+        "test_calc.py::test_add": "failed",
+        "test_calc.py::test_twice": "passed",
+    }
+
+
+def test_every_pytest_session_of_a_command_counts_but_a_nested_one_does_not(project):
+    nested = (
+        "import subprocess\n"
+        f"def test_inner_fails():\n    assert subprocess.call([*{PYTEST}, 'inner.py'])\n"
+    )
+    files = PYTHON | {"test_outer.py": nested, "inner.py": "def test_no():\n    assert 0\n"}
+    script = f"{PYTEST_LINE} test_outer.py && {PYTEST_LINE} test_calc.py -k twice"
+    assert outcomes(project, files, ("sh", "-c", script)) == {
+        "test_outer.py::test_inner_fails": "passed",
+        "test_calc.py::test_twice": "passed",
+    }
+
+
+def test_a_report_that_the_command_asks_for_is_read_and_a_committed_one_is_not(project):
+    forged = '<testsuite><testcase classname="old" name="forged"/></testsuite>'
+    found = outcomes(project, PYTHON | {"old.xml": forged}, (*PYTEST, "--junitxml=out/new.xml"))
+    assert set(found) == {"test_calc.py::test_add", "test_calc.py::test_twice"}
+
+
+@pytest.mark.parametrize("start", ["", "PYTHONPATH=. "])
+def test_unittest(project, start):
+    files = UNITTEST | {"test.sh": f"{sys.executable} -m unittest"}
+    assert outcomes(project, files, ("env", *start.split(), "sh", "test.sh")) == {
+        "test_calc.py::test_calc.Calc.test_add": "failed",
+        "test_calc.py::test_calc.Calc.test_twice": "passed",
+        "test_calc.py::test_calc.Calc.test_later": "skipped",
+    }
+
+
+def test_a_wrapper_that_clears_the_environment_still_gives_a_total(project):
+    with scene(project, UNITTEST, ("env", "-i", sys.executable, "-m", "unittest")) as here:
+        report = here.bench().run(here.red, "test").report
+    assert (report.cases, report.counted) == ((), 2)
+
+
+@pytest.mark.slow
+@pytest.mark.needs("npm", "jest", "vitest", "mocha")
+@pytest.mark.parametrize("script", ["jest", "vitest run --globals", "mocha calc.test.js"])
+def test_javascript_runners_behind_npm(project, script):
+    files = JAVASCRIPT | {"package.json": f'{{"scripts": {{"test": "{script}"}}}}'}
+    assert outcomes(project, files, ("npm", "test")) == {
+        "calc.test.js::adds": "failed",
+        "calc.test.js::doubles": "passed",
+    }
+
+
+@pytest.mark.needs("node")
+@pytest.mark.parametrize("reporter", ["tap", "spec"])
+def test_node_test(project, reporter):
+    argv = ("node", "--test", f"--test-reporter={reporter}")
+    assert outcomes(project, NODE_TEST, argv) == {"adds": "failed", "doubles": "passed"}
+
+
+@pytest.mark.slow
+@pytest.mark.needs("go")
+@pytest.mark.parametrize("flags", [(), ("-json",)])
+def test_go(project, flags):
+    assert outcomes(project, GO, ("go", "test", *flags, "./...")) == {
+        "example.com/calc::TestAdd": "failed",
+        "example.com/calc::TestZero": "passed",
+        "example.com/calc::TestZero/left": "passed",
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.needs("cargo")
+def test_cargo(project):
+    assert outcomes(project, RUST, ("cargo", "test")) == {
+        "sums::adds": "failed",
+        "sums::later": "skipped",
+    }
+
+
+@pytest.mark.parametrize("folder", ["target/surefire-reports", "build/test-results/test"])
+def test_reports_where_maven_and_gradle_leave_them(project, folder):
+    xml = (
+        '<testsuite name="a.CalcTest"><testcase name="adds" classname="a.CalcTest">'
+        '<failure message="no"/></testcase><testcase name="later" classname="a.CalcTest">'
+        "<skipped/></testcase></testsuite>"
+    )
+    script = f"mkdir -p {folder} && cp report.txt {folder}/TEST-a.CalcTest.xml"
+    assert outcomes(project, {"report.txt": xml}, ("sh", "-c", script)) == {
+        "a.CalcTest::adds": "failed",
+        "a.CalcTest::later": "skipped",
+    }
