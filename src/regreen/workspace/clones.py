@@ -1,6 +1,7 @@
 """A tree as files, in a git repository of its own that reads history but has no remote."""
 
 import os
+import re
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from regreen.repo.trees import GitError, Repository, Tree
 from regreen.workspace.records import Cell
 
 _SUBMODULE = "160000"
+_LFS_POINTER = re.compile(rb"(?m)^oid sha256:([0-9a-f]{64})$")
 _AUTHOR = {"NAME": "regreen", "EMAIL": "regreen@localhost"}
 # What tools and agents leave lying about, which is never part of a patch.
 _DROPPINGS = """.env* __pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/
@@ -24,9 +26,12 @@ class Clones:
         self._repository = repository
         self._trusted = folder / "git"  # no command ever sees it
         self._heads: dict[tuple[str, str | None], str] = {}
-        asked = ("--show-object-format", "--git-path", "shallow", "--git-path", "info/exclude")
-        self._format, shallow, exclude = self._text("rev-parse", *asked).splitlines()
-        self._shallow, self._exclude = repository.root / shallow, repository.root / exclude
+        self._format, common = self._text(
+            "rev-parse", "--show-object-format", "--git-common-dir"
+        ).splitlines()
+        self._shallow = repository.root / common / "shallow"
+        self._exclude = repository.root / common / "info/exclude"
+        self._large_files = repository.root / common / "lfs/objects"
         self._lay_out(self._trusted, "")
 
     def create(self, tree: Tree, cell: Cell) -> None:
@@ -44,13 +49,15 @@ class Clones:
             link.symlink_to(store)
         (git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, links)))
         self._git(cell, "read-tree", "--reset", "-u", tree.id)
+        self._fill_large_files(tree, cell)
         shutil.copy2(cell.folder / "index", git_dir / "index")
         if ".gitmodules" in tree.entries:
             self._fill_submodules(self._repository.root, tree.id, cell.tree, cell.folder / "spare")
 
-    def leave_out(self, cell: Cell, path: str) -> None:
-        """Treat a tracked path as unchanged, whatever takes its place."""
-        self._git(cell, "update-index", "--skip-worktree", "--", path)
+    def leave_out(self, cell: Cell, *paths: str) -> None:
+        """Treat tracked paths as unchanged, whatever takes their place."""
+        listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        self._git(cell, "update-index", "--skip-worktree", "-z", "--stdin", stdin=listed)
 
     def capture(self, tree: Tree, cell: Cell, lent: list[str]) -> Tree:
         self._git(cell, "add", "--update")
@@ -102,7 +109,8 @@ class Clones:
 
     def _lay_out(self, git_dir: Path, refs: str) -> None:
         (git_dir / "objects/info").mkdir(parents=True)
-        (git_dir / "refs").mkdir()
+        for name in ("refs", "info", "hooks"):
+            (git_dir / name).mkdir()
         (git_dir / "HEAD").write_text("ref: refs/heads/regreen\n")
         (git_dir / "packed-refs").write_bytes(os.fsencode(refs + "\n" if refs else ""))
         version = "0" if self._format == "sha1" else f"1\n[extensions]\nobjectformat={self._format}"
@@ -110,6 +118,21 @@ class Clones:
             f"[core]\nrepositoryformatversion={version}\n[gc]\nauto=0\n"
             f"[user]\nname={_AUTHOR['NAME']}\nemail={_AUTHOR['EMAIL']}\n"
         )
+
+    def _fill_large_files(self, tree: Tree, cell: Cell) -> None:
+        """Git LFS pointers become their content, where the user has fetched that."""
+        if not self._large_files.is_dir():
+            return
+        filled = []
+        for name in self._git(cell, "ls-files", "-z", ":(attr:filter=lfs)").split(b"\0")[:-1]:
+            file = cell.tree / (path := os.fsdecode(name))
+            is_small = tree.entries[path].mode.startswith("100") and file.stat().st_size < 1024
+            if is_small and (found := _LFS_POINTER.search(file.read_bytes())):
+                digest = found[1].decode()
+                if (content := self._large_files / digest[:2] / digest[2:4] / digest).exists():
+                    shutil.copyfile(content, file)
+                    filled.append(path)
+        self.leave_out(cell, *filled)
 
     def _fill_submodules(self, checkout: Path, tree: str, target: Path, index: Path) -> None:
         """Each gets the files of its pinned commit, if the user has fetched that."""

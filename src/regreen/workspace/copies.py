@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from regreen import process
@@ -16,9 +16,10 @@ from regreen.scratch import remove_tree, scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import lending, variables
 from regreen.workspace.clones import Clones
+from regreen.workspace.dependencies import Supplies, split_installs
 from regreen.workspace.records import Cell, Execution, Grant, Layer, Overlay, PreparationFailed
 from regreen.workspace.redirect import redirected
-from regreen.workspace.runner import Job, Runner
+from regreen.workspace.runner import Job, Runner, granted_variables
 from regreen.workspace.sandboxes import choose_sandbox
 
 
@@ -51,12 +52,21 @@ class Workspace:
         self._folder = folder
         self._clones = Clones(repository, folder)
         self._stock = lending.Stock(folder)
+        self._supplies = Supplies(repository, runner)
         self._first: Tree | None = None
+        self._builds = folder / "builds"
 
     def run(self, tree: Tree, command: Command, purpose: str) -> Execution:
         """Run one command in a fresh copy."""
         with self.copy(tree) as copy:
             return copy.run(command, purpose)
+
+    def relock(self, tree: Tree, command: Command) -> Tree:
+        """The tree after a package manager's command, run with the network on manifests alone."""
+        try:
+            return tree.with_files(self._supplies.rehearse(tree, command, "relock")[1])
+        except PreparationFailed:
+            return tree
 
     @contextmanager
     def copy(self, tree: Tree) -> Iterator["Copy"]:
@@ -67,10 +77,10 @@ class Workspace:
     def checkout(self, tree: Tree) -> Iterator[Checkout]:
         checkout = self._runner.checkout
         with self._copy(tree, confined=False) as copy:
-            grant = Grant()
-            copy.receive(grant)
-            env = process.user_environment() | {"PWD": str(checkout)}
-            env = variables.prepended(env, "PATH", *(checkout / name for name in grant.programs))
+            grant = self._supplies.grant(tree, Command(("agent",)), may_install=False)
+            copy._receive(grant)
+            own = granted_variables(copy._cell, grant, checkout) | {"PWD": str(checkout)}
+            env = variables.merged(process.user_environment(), own)
             env = {name: variables.relocated(env[name], checkout, copy.path) for name in env}
             env = redirected(env, copy.reports, checkout, copy.path)
             yield Checkout(copy.path, env, copy.capture)
@@ -80,7 +90,22 @@ class Workspace:
         self._first = self._first or tree
         with self._cell() as cell, ExitStack() as loans:
             self._clones.create(tree, cell)
-            yield Copy(self, tree, cell, loans, confined)
+            copy = Copy(self, tree, cell, loans, confined)
+            is_warm = self._builds.exists()
+            if is_warm and confined:
+                cell.builds.rmdir()
+                copy._lend(Layer(self._builds, "../builds", copy.root))
+            yield copy
+            if not is_warm and tree.id == self._first.id:
+                self._keep_builds(cell)
+
+    def _keep_builds(self, cell: Cell) -> None:
+        """Later copies start from the first tree's compiler caches, and never add to them.
+
+        So no proposed code can plant a result, and every later copy's files are newer than them.
+        """
+        if not self._builds.exists() and any(cell.builds.iterdir()):
+            cell.builds.rename(self._builds)
 
     @contextmanager
     def _cell(self) -> Iterator[Cell]:
@@ -114,6 +139,7 @@ class Copy:
         self._loans = loans
         self._can_overlay = confined and self._runner.sandbox.overlays
         self._grant = Grant()
+        self._locked = tree  # with lock files as the command's own installs left them
         self._lent: list[str] = []
         self._overlays: list[Overlay] = []
         self._done: list[Command] = []
@@ -123,11 +149,17 @@ class Copy:
         """Run a command. If preparing for it fails, the answer is the step that failed."""
         if not command.argv:
             raise InputError("the command is empty: give one after --")
+        installs, rest = split_installs(command)
         try:
-            self._set_up()
+            done = [self._rehearse(install, purpose) for install in installs]
+            if rest is None:
+                return replace(done[-1], command=command, purpose=purpose, tree=self.tree.id)
+            self._prepare(rest)
         except PreparationFailed as failed:
             return failed.execution
-        return self._runner.run(self._cell, self._job(command, purpose, timeout))
+        return replace(
+            self._runner.run(self._cell, self._job(rest, purpose, timeout)), command=command
+        )
 
     def environment(self, command: Command) -> dict[str, str]:
         return self._runner.environment(self._cell, Job(command, "", self.tree.id, self._grant))
@@ -136,31 +168,52 @@ class Copy:
         """What is there now, less caches and droppings. The copy's own .git has no say."""
         return self._workspace._clones.capture(self.tree, self._cell, self._lent)
 
-    def receive(self, grant: Grant) -> None:
-        self._grant |= grant
+    def _rehearse(self, install: Command, purpose: str) -> Execution:
+        execution, changed = self._workspace._supplies.rehearse(self._locked, install, purpose)
+        self._locked = self._locked.with_files(changed) if changed else self._locked
+        for name, content in changed.items():
+            if (file := self.path / name).resolve() == file and file.is_file():
+                file.write_bytes(content)
+        return execution
+
+    def _receive(self, grant: Grant) -> None:
+        self._grant = grant | self._grant | grant  # the newest comes first on PATH, and wins
         for layer in grant.layers:
             if layer.target not in self._lent:
                 self._lent.append(layer.target)
                 self._lend(layer)
 
     def _lend(self, layer: Layer) -> None:
-        place = self.path / layer.target
+        place = self._cell.locate(layer.target, self.path)
         if place.is_symlink() and layer.target in self.tree.entries:
             self._workspace._clones.leave_out(self._cell, layer.target)
             place.unlink()
-        if place.resolve() != place or os.path.lexists(place) or not place.parent.is_dir():
+        if place.resolve() != place or os.path.lexists(place):
+            return
+        try:
+            place.parent.mkdir(parents=True, exist_ok=True)
+        except OSError:  # this tree has a file in the way
             return
         if layer.source.is_file():
             shutil.copy2(layer.source, place)
         elif self._can_overlay:
             folder = self._cell.folder / f"layer{len(self._lent)}"
-            self._overlays += lending.overlays(layer, folder, self.root / layer.target)
+            place.mkdir()
+            self._overlays += lending.overlays(
+                layer, folder, self._cell.locate(layer.target, self.root)
+            )
         else:
             self._loans.enter_context(self._workspace._stock.lent(layer, place, self.root))
 
-    def _set_up(self) -> None:
-        scripts = self._runner.settings.setup
-        own = [Command(("sh", "-ec", script), script=script) for script in scripts]
+    def _prepare(self, command: Command) -> None:
+        own = []
+        for script in self._runner.settings.setup:
+            installs, rest = split_installs(Command(("sh", "-ec", script), script=script))
+            for install in installs:
+                self._rehearse(install, "setup")
+            own += [rest] if rest else []
+        for step in (command, *own):
+            self._receive(self._workspace._supplies.grant(self._locked, step))
         for step in (*self._grant.setup, *own):
             if step not in self._done:
                 execution = self._runner.run(self._cell, self._job(step, "setup", None))

@@ -58,6 +58,15 @@ class Cell:
         return self.folder / "builds"
 
     @property
+    def launch(self) -> Path:
+        """Read-only for the command: the script that starts it, and hooks."""
+        return self.folder / "launch"
+
+    def locate(self, target: str, root: Path) -> Path:
+        """A path in the tree, which is seen at `root`, or with "../" elsewhere in the cell."""
+        return self.folder / target[3:] if target.startswith("../") else root / target
+
+    @property
     def parts(self) -> tuple[Path, ...]:
         return (self.tree, self.home, self.tmp, self.reports, self.builds)
 
@@ -67,7 +76,7 @@ class Layer:
     """Files that a copy is lent. Whatever it writes there, the source stays as it is."""
 
     source: Path
-    target: str  # relative to the copy's root
+    target: str  # see Cell.locate
     origin: Path  # the root that absolute paths inside it refer to
 
 
@@ -86,8 +95,10 @@ class Grant:
     layers: tuple[Layer, ...] = ()
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
-    programs: tuple[str, ...] = ()  # directories for the front of PATH, absolute or in the copy
+    programs: tuple[str, ...] = ()  # targets for the front of PATH
+    superseded: tuple[str, ...] = ()  # directories whose programs give way to those
     env: dict[str, str] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)  # variables that hold a target
     home: dict[str, Path] = field(default_factory=dict)  # links to make in HOME
     setup: tuple[Command, ...] = ()
 
@@ -97,7 +108,9 @@ class Grant:
             _joined(self.readable, other.readable),
             _joined(self.writable, other.writable),
             _joined(self.programs, other.programs),
+            _joined(self.superseded, other.superseded),
             self.env | other.env,
+            self.places | other.places,
             self.home | other.home,
             self.setup + tuple(step for step in other.setup if step not in self.setup),
         )

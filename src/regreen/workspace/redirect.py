@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from regreen.workspace.variables import prepended
+from regreen.workspace.variables import merged
 
 # Runs in the project's own Python, of any version, after the .pth files have been read.
 _SITECUSTOMIZE = """
@@ -38,7 +38,6 @@ except ImportError:
 
 def redirected(env: Mapping[str, str], folder: Path, checkout: Path, copy: Path) -> dict[str, str]:
     """`env`, with a hook in `folder` that makes Python import from the copy."""
-    folder.mkdir(exist_ok=True)
     places = f"CHECKOUT, COPY = {f'{checkout}{os.sep}'!a}, {f'{copy}{os.sep}'!a}"
     (folder / "sitecustomize.py").write_text(places + _SITECUSTOMIZE)
-    return prepended(env, "PYTHONPATH", folder)
+    return merged(env, {"PYTHONPATH": str(folder)})

@@ -55,6 +55,7 @@ class Runner:
         self._system = toolchains.system()
         self._in_home = toolchains.in_home()
         self._needed_for = cache(toolchains.needed_for)
+        self._linked_programs = cache(toolchains.linked_programs)
         self._view = cache(self._find_view)
 
     def root(self, cell: Cell) -> Path:
@@ -64,11 +65,16 @@ class Runner:
     def environment(self, cell: Cell, job: Job) -> dict[str, str]:
         """Paths in it name the checkout, wherever the copy is."""
         own = variables.private(cell)
-        offline = {} if job.fetching or self.settings.network else variables.OFFLINE
-        env = {"PATH": os.defpath} | variables.inherited() | own | offline | job.grant.env
-        env |= self.settings.env | job.command.env | {"HOME": own["HOME"], "TMPDIR": own["TMPDIR"]}
-        programs = [self.checkout / folder for folder in job.grant.programs]
-        return variables.uncached(variables.prepended(env, "PATH", *programs))
+        return variables.merged(
+            {"PATH": os.defpath} | variables.inherited(),
+            own,
+            {} if job.fetching or self.settings.network else variables.OFFLINE,
+            granted_variables(cell, job.grant, self.checkout),
+            self.settings.env,
+            job.command.env,
+            {"HOME": own["HOME"], "TMPDIR": own["TMPDIR"]},
+            variables.NO_STALE_RESULTS,
+        )
 
     def run(self, cell: Cell, job: Job) -> Execution:
         settings, root = self.settings, self.root(cell)
@@ -84,14 +90,17 @@ class Runner:
             env |= launch.env
         policy = replace(self._policy(cell, job, env, launches), network=network)
         env = {name: variables.relocated(text, self.checkout, root) for name, text in env.items()}
-        if root != self.checkout:
-            env = redirected(env, cell.folder / "redirect", self.checkout, root)
+        cell.launch.mkdir(exist_ok=True)
+        if root != self.checkout and not job.fetching:
+            env = redirected(env, cell.launch, self.checkout, root)
         _furnish(cell.home, self._in_home | job.grant.home)
-        inside = [
-            *("/usr/bin/env", "-i", *(f"{name}={value}" for name, value in env.items())),
-            *("/bin/sh", "-c", _script(root / job.command.directory, launches), "sh"),
-            *(variables.relocated(word, self.checkout, root) for word in job.command.argv),
-        ]
+        # In a file, because any user can list a process's arguments.
+        script = cell.launch / "start.sh"
+        script.write_bytes(os.fsencode(_script(root / job.command.directory, env, launches)))
+        argv = [variables.relocated(word, self.checkout, root) for word in job.command.argv]
+        for folder in job.grant.superseded:
+            argv = [word.replace(folder, "") for word in argv]
+        inside = ["/usr/bin/env", "-i", "/bin/sh", str(script), *argv]
         served = {launch.port for launch in launches}
         with relayed(sorted(set(settings.host_ports) - served) if private else ()) as (relay, fds):
             execution = self._watch([*self.sandbox.wrap(policy), *relay, *inside], fds, cell, job)
@@ -128,10 +137,11 @@ class Runner:
         words = re.findall(r"[\w./+@-]+", job.command.text)[:200]
         starts = [
             INTERPRETER,
-            *toolchains.named_by({name: env[name] for name in env if name not in job.grant.env}),
+            *toolchains.named_by(env),
             *toolchains.programs_in({*words, *job.command.argv[:50]}, env["PATH"]),
+            *self._linked_programs(env["PATH"]),
             *self._in_home.values(),
-            *(layer.source for layer in job.grant.layers),
+            *(layer.source for layer in job.grant.layers if layer.source.is_dir()),
             *(launch.program for launch in launches),
         ]
         asked = [self.checkout / Path(path).expanduser() for path in self.settings.readable]
@@ -142,7 +152,7 @@ class Runner:
         writable = [*cell.parts[1:], *job.grant.writable, *filter(None, [job.service_data])]
         is_postgres = bool(launches) and "postgres" in self.settings.services
         return Policy(
-            readable=(*seen.readable, cell.folder / "redirect", *self._history(cell)),
+            readable=(*seen.readable, cell.launch, *self._history(cell)),
             links=seen.links,
             writable={self.root(cell): cell.tree} | {path: path for path in writable},
             overlays=job.overlays,
@@ -152,15 +162,25 @@ class Runner:
 
     def _history(self, cell: Cell) -> list[Path]:
         """Links to git's objects, which a sandbox that mounts shows as directories."""
-        return sorted((cell.folder / "history").glob("*"))
+        links = sorted((cell.folder / "history").glob("*"))
+        stores = (link.resolve() for link in links)  # they name each other by these paths
+        return [*links, *(store for store in stores if not store.is_relative_to(self.checkout))]
 
     def _find_view(self, starts: frozenset[Path], granted: frozenset[Path]) -> View:
         needed = [path for start in starts for path in self._needed_for(start)]
         return view([*self._system, *needed], granted, self.checkout)
 
 
-def _script(directory: Path, launches: Sequence[services.Launch]) -> str:
-    lines = [f"{{ {launch.start}; }} || exit" for launch in launches]
+def granted_variables(cell: Cell, grant: Grant, checkout: Path) -> dict[str, str]:
+    places = {name: str(cell.locate(target, checkout)) for name, target in grant.places.items()}
+    programs = (cell.locate(target, checkout) for target in grant.programs)
+    return grant.env | places | variables.searching("PATH", programs)
+
+
+def _script(directory: Path, env: dict[str, str], launches: Sequence[services.Launch]) -> str:
+    names = (name for name in env if name.isascii() and name.isidentifier())
+    lines = [f"export {name}={shlex.quote(env[name])}" for name in names]
+    lines += [f"{{ {launch.start}; }} || exit" for launch in launches]
     place = shlex.quote(str(directory))
     lines += [
         # A program or directory of the project's may be absent from one tree: that is a failure.

@@ -28,6 +28,7 @@ _INSTALLATION = """pyvenv.cfg conda-meta include/node lib/rustlib pkg/tool lib/m
     bin/m2.conf bin/python3-config bin/pg_ctl bin/ruby versions installs""".split()  # noqa: SIM905
 _PATH_VARIABLE = re.compile(r"\w*(PATH|_ROOT|_HOME|_PREFIX|_DIR|_LIB)|VIRTUAL_ENV|GOROOT|PERL5LIB")
 _CERTIFICATE_VARIABLE = re.compile(r"\w*(_CERTS?|_CERT_FILE|_CA_BUNDLE|_CAINFO)")
+_SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".sh", ".jar")
 
 
@@ -59,6 +60,19 @@ def programs_in(words: Iterable[str], search_path: str) -> list[Path]:
             found.append(Path(word))
         elif (program := shutil.which(word, path=search_path)) and program.startswith("/"):
             found.append(Path(program))
+    return [path for path in found if path.is_file()]
+
+
+def linked_programs(search_path: str) -> list[Path]:
+    """Links on PATH that lead out of their directory, as pipx's and Homebrew's do."""
+    found = []
+    for folder in search_path.split(os.pathsep):
+        # The system's and conda's thousands of links stay within what is readable anyway.
+        is_closed = folder in _SYSTEM_PROGRAMS or Path(folder, "../conda-meta").exists()
+        if folder.startswith("/") and not is_closed:
+            with suppress(OSError), os.scandir(folder) as entries:
+                links = [Path(entry) for entry in entries if entry.is_symlink()]
+                found += [link for link in links if len(link.readlink().parts) > 1]
     return found
 
 
@@ -112,11 +126,6 @@ def _around_programs(folder: Path) -> Iterator[Path]:
         yield prefix
     else:
         yield from (prefix / name for name in ("lib", "lib64", "libexec"))
-    if (prefix / "conda-meta").exists() or (prefix / "Cellar").exists():
-        return  # their thousands of links stay inside the prefix
-    with os.scandir(folder) as entries:  # such as pipx's links, or a virtual environment's python
-        targets = {os.path.realpath(entry) for entry in entries if entry.is_symlink()}
-    yield from (Path(target) for target in targets if not target.startswith(f"{prefix}/bin/"))
 
 
 def _python_paths(prefix: Path) -> Iterator[Path]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from regreen.workspace.records import Cell
@@ -20,10 +20,20 @@ _HARMLESS = re.compile(
     r"|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT"
 )
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_KEY")
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+_OPTIONS = (
+    "NODE_OPTIONS",
+    "GOFLAGS",
+    "PYTEST_ADDOPTS",
+    "GRADLE_OPTS",
+    "MAVEN_OPTS",
+    "JAVA_TOOL_OPTIONS",
+)
 LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
 
 # A result that an earlier run computed proves nothing about this tree.
-_NO_STALE_RESULTS = {
+NO_STALE_RESULTS = {
+    "GOFLAGS": "-count=1",
     "PYTHONDONTWRITEBYTECODE": "1",
     "TURBO_FORCE": "true",
     "NX_SKIP_NX_CACHE": "true",
@@ -70,13 +80,24 @@ def private(cell: Cell) -> dict[str, str]:
     }
 
 
-def uncached(env: Mapping[str, str]) -> dict[str, str]:
-    return {**env, **_NO_STALE_RESULTS, "GOFLAGS": f"-count=1 {env.get('GOFLAGS', '')}".strip()}
+def merged(*layers: Mapping[str, str]) -> dict[str, str]:
+    """Later layers win, except that search paths and option lists add up."""
+    env: dict[str, str] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            if value and env.get(name) and name in _SEARCH_PATHS:
+                parts = f"{value}{os.pathsep}{env[name]}".split(os.pathsep)
+                env[name] = os.pathsep.join(dict.fromkeys(parts))
+            elif env.get(name) and name in _OPTIONS:
+                env[name] = f"{env[name]} {value}"
+            else:
+                env[name] = value
+    return env
 
 
-def prepended(env: Mapping[str, str], name: str, *directories: Path) -> dict[str, str]:
-    parts = [*map(str, directories), env.get(name, "")]
-    return {**env, name: os.pathsep.join(filter(None, parts))}
+def searching(name: str, directories: Iterable[Path]) -> dict[str, str]:
+    found = os.pathsep.join(map(str, directories))
+    return {name: found} if found else {}
 
 
 def relocated(text: str, old: Path, new: Path) -> str:

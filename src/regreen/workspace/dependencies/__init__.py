@@ -1,1 +1,121 @@
-"""What a tree needs installed."""
+"""What a tree needs installed. A new ecosystem is one module and one entry in ECOSYSTEMS."""
+
+import re
+import shlex
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from pathlib import PurePosixPath
+
+from regreen.evidence import Command
+from regreen.repo.trees import Repository, Tree
+from regreen.workspace.dependencies.cargo import CARGO
+from regreen.workspace.dependencies.go import GO
+from regreen.workspace.dependencies.installer import Installer
+from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, joined
+from regreen.workspace.dependencies.node import NODE
+from regreen.workspace.dependencies.pre_commit import PRE_COMMIT
+from regreen.workspace.dependencies.products import Products
+from regreen.workspace.dependencies.python import PYTHON
+from regreen.workspace.records import Execution, Grant
+from regreen.workspace.runner import Runner
+
+ECOSYSTEMS = (PYTHON, NODE, GO, CARGO, PRE_COMMIT)
+_ANYTHING = re.compile(r"make|just|task|rake|[\w.-]+\.(sh|bash)")  # may call any tool
+_CHANGE_DIRECTORY = re.compile(
+    r"(?:\bcd|--prefix|--dir|--cwd|--directory|--project|-C)[ =]+([\w./-]+)"
+)
+_FIRST_COMMAND = re.compile(r"(?:\s*#.*\n)*\s*([^\n&]*?)[ \t]*(?:&&|\r?\n|$)")
+
+
+class Supplies:
+    def __init__(self, repository: Repository, runner: Runner) -> None:
+        self._repository = repository
+        self._checkout = runner.checkout
+        self._installer = Installer(runner)
+        self._products = Products(repository, runner.settings)
+        self._blob = cache(partial(repository.git, "cat-file", "blob"))
+        self._commit = cache(repository.tree)
+        self._grants: dict[object, Grant] = {}
+        self._rehearsals: dict[object, tuple[Execution, dict[str, bytes]]] = {}
+
+    def grant(self, tree: Tree, command: Command, *, may_install: bool = True) -> Grant:
+        grant, words = Grant(), _words(command)
+        names = [PurePosixPath(word).name for word in words]
+        known = [e for e in ECOSYSTEMS if any(map(e.programs.fullmatch, names))]
+        is_script = not known and any(re.match(r"[^/]+/", word) for word in words[:1])
+        opaque = is_script or any(map(_ANYTHING.fullmatch, names))
+        for ecosystem in ECOSYSTEMS:
+            wanted = may_install and (ecosystem in known or (opaque and ecosystem != PRE_COMMIT))
+            for directory in _directories(command):
+                key = (ecosystem, _manifests(ecosystem, tree), directory, words, wanted)
+                if key not in self._grants:
+                    self._grants[key] = ecosystem.provide(
+                        self._need(tree, directory, words, wanted)
+                    )
+                grant |= self._grants[key]
+        return grant | self._products.grant(self._source(tree), lambda: self._working)
+
+    def rehearse(
+        self, tree: Tree, command: Command, purpose: str
+    ) -> tuple[Execution, dict[str, bytes]]:
+        """Run a package manager's own command, with the network, on the manifests alone."""
+        name = PurePosixPath(command.argv[0]).name
+        ecosystem = next(e for e in ECOSYSTEMS if e.programs.fullmatch(name))
+        need = self._need(tree, command.directory, command.argv, wanted=True)
+        recipe = ecosystem.recipe(need, command)
+        key = (tuple(recipe.files.items()), command.argv, command.directory)
+        if key not in self._rehearsals:
+            self._rehearsals[key] = self._installer.rehearse(tree.id, recipe, purpose)
+        return self._rehearsals[key]
+
+    def _need(self, tree: Tree, directory: str, words: tuple[str, ...], wanted: bool) -> Need:
+        base = self._source(self._commit(tree.commit)) if tree.commit else self._working
+        install = partial(self._installer.install, tree.id)
+        source, checkout = self._source(tree), self._checkout
+        return Need(
+            source, base, lambda: self._working, checkout, directory, words, wanted, install
+        )
+
+    @cached_property
+    def _working(self) -> Source:
+        return self._source(self._repository.working_tree())
+
+    def _source(self, tree: Tree) -> Source:
+        def read(path: str) -> bytes | None:
+            entry = tree.entries.get(path)
+            return self._blob(entry.blob) if entry and entry.mode.startswith("100") else None
+
+        return Source(tree, read)
+
+
+def split_installs(command: Command) -> tuple[list[Command], Command | None]:
+    """The installs that a command starts with, which need a registry, and the rest of it."""
+    installs, rest = [], command.text
+    while (first := _FIRST_COMMAND.match(rest)) and _is_install(first[1]):
+        installs.append(Command(tuple(shlex.split(first[1])), command.directory))
+        rest = rest[first.end() :]
+    if not installs or not rest.strip():
+        return installs, None if installs else command
+    argv = tuple(word.replace(command.text, rest) for word in command.argv)
+    return installs, replace(command, argv=argv, script=rest)
+
+
+def _is_install(text: str) -> bool:
+    return any(e.installs and e.installs.fullmatch(text) for e in ECOSYSTEMS)
+
+
+def _words(command: Command) -> tuple[str, ...]:
+    is_shell = PurePosixPath(command.argv[0]).name in ("sh", "bash", "zsh", "dash")
+    text = command.script or (" ".join(command.argv[1:]) if is_shell else None)
+    return tuple(re.findall(r"[^\s'\";|&()`]+", text)) if text else command.argv
+
+
+def _directories(command: Command) -> list[str]:
+    named = _CHANGE_DIRECTORY.findall(command.text)
+    found = dict.fromkeys(joined(command.directory, name) for name in named or ["."])
+    return [name for name in found if not name.startswith(("..", "/"))] or ["."]
+
+
+def _manifests(ecosystem: Ecosystem, tree: Tree) -> tuple[tuple[str, str], ...]:
+    entries = tree.entries
+    return tuple((path, entries[path].blob) for path in entries if ecosystem.manifests.search(path))

@@ -1,0 +1,94 @@
+"""What an ecosystem is asked, and how it describes an install."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from regreen.evidence import Command
+from regreen.repo.trees import Tree
+from regreen.workspace.records import Grant
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Package-manager commands, to run with the network on `files` and nothing else."""
+
+    files: dict[str, bytes]
+    steps: tuple[Command, ...]
+    caches: Grant  # where downloads go
+    registry: Grant  # how to reach the user's registries, logins included
+    builds: tuple[Command, ...] = ()  # run packages' own scripts: no logins, and they may fail
+    toolchain: str = ""  # whatever else the result depends on
+
+
+@dataclass(frozen=True)
+class Installed:
+    files: Path  # the recipe's files, with whatever the install added
+    origin: Path  # where the install saw them
+
+
+@dataclass(frozen=True)
+class Source:
+    """A tree's files."""
+
+    tree: Tree
+    read: Callable[[str], bytes | None]
+
+    def matching(self, pattern: re.Pattern[str], under: str = ".") -> dict[str, bytes]:
+        paths = [path for path in self.tree.entries if pattern.search(path)]
+        return {path: self.read(path) or b"" for path in paths if is_under(path, under)}
+
+    def text(self, path: str) -> str:
+        return (self.read(posixpath.normpath(path)) or b"").decode("utf-8-sig", "replace")
+
+    def toml(self, path: str) -> dict[str, Any]:
+        """Empty if it is broken: the project's own tools will say so better."""
+        try:
+            return tomllib.loads(self.text(path))
+        except ValueError:
+            return {}
+
+    def holders(self, directory: str, names: Iterable[str]) -> Iterator[str]:
+        """Directories from `directory` up that hold one of `names`."""
+        start = PurePosixPath(directory)
+        for folder in (start, *start.parents):
+            if any(str(folder / name) in self.tree.entries for name in names):
+                yield str(folder)
+
+
+@dataclass(frozen=True)
+class Need:
+    source: Source  # the tree that the command is to run on
+    base: Source  # the commit under it, which no proposer has touched
+    working: Callable[[], Source]  # the checkout as it stands
+    checkout: Path
+    directory: str
+    words: tuple[str, ...]  # of the command
+    wanted: bool  # the command uses this ecosystem, so an install is worth its time
+    install: Callable[[Recipe], Installed]
+
+
+@dataclass(frozen=True)
+class Ecosystem:
+    manifests: re.Pattern[str]  # of paths
+    programs: re.Pattern[str]
+    provide: Callable[[Need], Grant]
+    recipe: Callable[[Need, Command], Recipe]  # for one of its package manager's commands
+    installs: re.Pattern[str] | None = None  # commands that cannot work without a registry
+
+
+def is_under(path: str, directory: str) -> bool:
+    return directory in (".", path) or path.startswith(f"{directory}/")
+
+
+def joined(*parts: str) -> str:
+    return posixpath.normpath(posixpath.join(*parts))
+
+
+def named(*names: str) -> re.Pattern[str]:
+    """Matches the paths of files with these names, which are regular expressions."""
+    return re.compile(rf"(?:^|/)(?:{'|'.join(names)})$")

@@ -1,0 +1,182 @@
+"""Python: the user's environment if it fits the tree, else a fresh one (see python_install)."""
+
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from regreen.errors import ServiceError
+from regreen.workspace.dependencies import python_install
+from regreen.workspace.dependencies.needs import Ecosystem, Need, joined
+from regreen.workspace.dependencies.python_installed import Interpreter, compare, describe
+from regreen.workspace.dependencies.python_manifests import (
+    LOCKS,
+    PROJECT_FILES,
+    Declared,
+    name_of,
+    read_declared,
+)
+from regreen.workspace.records import Grant, Layer, PreparationFailed
+
+# These read source without importing it, so they need none of the project's dependencies.
+_STANDALONE = r"ruff|black|isort|flake8|codespell|pre-commit|tox|nox"
+_TOOLS = rf"{_STANDALONE}|pytest|mypy|pylint|pyright|coverage"
+_PYTHON = r"python[\d.]*"
+_PROGRAMS = rf"{_TOOLS}|{_PYTHON}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
+
+
+def provide(need: Need) -> Grant:
+    theirs = _environments_in_checkout(need)
+    markers = (*PROJECT_FILES, "requirements.txt", "requirements-dev.txt", "requirements/base.txt")
+    roots = [
+        *need.source.holders(need.directory, LOCKS),
+        *need.source.holders(need.directory, markers),
+    ]
+    if not roots or not need.wanted:
+        return theirs
+    root = roots[0]
+    declared = _narrowed(read_declared(need.source, root), need.words)
+    if not (declared.required or declared.for_checks or any(p.is_built for p in declared.projects)):
+        return theirs
+    program = _interpreter(need, theirs)
+    interpreter = describe(program, need.checkout) if program else None
+    differences = _differences(need, root, declared, interpreter)
+    if differences:
+        try:
+            return _fresh(need, root, declared, interpreter, theirs)
+        except (PreparationFailed, ServiceError):
+            # A missing package can fail a command, but it cannot make one pass.
+            if differences != {"missing"} or declared != _declared_in_checkout(need, root):
+                raise
+    assert interpreter is not None
+    return theirs | _source_first(need, declared, interpreter)
+
+
+def _differences(
+    need: Need, root: str, declared: Declared, interpreter: Interpreter | None
+) -> set[str]:
+    if interpreter is None:
+        return {"other"}
+    have = interpreter.packages
+    tools = [line for line in declared.for_checks if name_of(line).split("-")[0] in _names(need)]
+    found: set[str] = {*compare(interpreter, declared.required + tools)}
+    found |= compare(interpreter, declared.for_checks + declared.constraints) - {"missing"}
+    if any(name in have and have[name] not in pins for name, pins in declared.locked.items()):
+        found.add("other")
+    now = {name_of(line) for line in declared.required + declared.for_checks}
+    before = _declared_in_checkout(need, root)
+    if any(name_of(line) in have.keys() - now for line in before.required + before.for_checks):
+        found.add("other")  # it has a package that this tree no longer asks for
+    return found
+
+
+def _fresh(
+    need: Need, root: str, declared: Declared, interpreter: Interpreter | None, theirs: Grant
+) -> Grant:
+    have = interpreter.packages if interpreter else {}
+    listed = {name_of(line) for line in declared.required + declared.for_checks} | {
+        *declared.locked
+    }
+    tools = sorted(name for name in _names(need) - listed if re.fullmatch(_TOOLS, name))
+    unlisted = [f"{name}=={have[name]}" if name in have else name for name in tools]
+    installed = need.install(
+        python_install.environment(need, root, declared, unlisted, interpreter)
+    )
+    named = re.search(r"(?<![\w/.])(?:\./)?(\.?venv)/bin/", " ".join(need.words))
+    target = f"../home/environments/{installed.files.parent.name}"
+    if theirs.layers or named:
+        target = joined(need.directory, named[1]) if named else theirs.layers[0].target
+    elsewhere = (word for word in need.words if word.startswith("/") and _is_python(word))
+    return Grant(
+        layers=(Layer(installed.files / root / ".venv", target, need.checkout),),
+        readable=python_install.interpreters(),
+        superseded=tuple(word.rpartition("/")[0] + "/" for word in elsewhere),
+    ) | _activated(target)
+
+
+def _narrowed(declared: Declared, words: tuple[str, ...]) -> Declared:
+    """Only the tools themselves, if the command runs nothing that imports the project."""
+    programs = {name for word in words if re.fullmatch(_TOOLS, name := PurePosixPath(word).name)}
+    runs_python = any(
+        re.fullmatch(_PYTHON, PurePosixPath(word).name) and following != "-m"
+        for word, following in zip(words, (*words[1:], ""), strict=True)
+    )
+    if runs_python or not programs or not all(re.fullmatch(_STANDALONE, p) for p in programs):
+        return declared
+
+    def is_tool(name: str) -> bool:
+        return any(name == tool or name.startswith(f"{tool}-") for tool in programs)
+
+    lines = [line for line in declared.required + declared.for_checks if is_tool(name_of(line))]
+    locked = {name: pins for name, pins in declared.locked.items() if is_tool(name)}
+    return Declared(
+        lines, constraints=declared.constraints, options=declared.options, locked=locked
+    )
+
+
+def _declared_in_checkout(need: Need, root: str) -> Declared:
+    return _narrowed(read_declared(need.working(), root), need.words)
+
+
+def _source_first(need: Need, declared: Declared, interpreter: Interpreter) -> Grant:
+    """A project that was installed by copying, or not at all, must still import from the tree."""
+    folders = [
+        str(need.checkout / project.imports_from)
+        for project in declared.projects
+        if project.is_built or project.name in interpreter.packages
+    ]
+    return Grant(env={"PYTHONPATH": os.pathsep.join(folders)} if folders else {})
+
+
+def _environments_in_checkout(need: Need) -> Grant:
+    start = PurePosixPath(need.directory)
+    found = [
+        marker.parent.relative_to(need.checkout).as_posix()
+        for folder in (start, *start.parents)
+        for pattern in ("*/pyvenv.cfg", "*/conda-meta")
+        for marker in sorted((need.checkout / folder).glob(pattern))
+    ]
+    active = os.environ.get("VIRTUAL_ENV", "")
+    named = [name for name in found if any(f"{name}/bin/" in word for word in need.words)]
+    chosen = [*named, *(name for name in found if str(need.checkout / name) == active), *found][:1]
+    lent = chosen + [".tox"] * ("tox" in _names(need) and (need.checkout / ".tox").is_dir())
+    layers = tuple(Layer((need.checkout / name).resolve(), name, need.checkout) for name in lent)
+    return replace(_activated(chosen[0]) if chosen else Grant(), layers=layers)
+
+
+def _activated(target: str) -> Grant:
+    places = {"VIRTUAL_ENV": target, "UV_PROJECT_ENVIRONMENT": target}
+    return Grant(programs=(f"{target}/bin",), places=places)
+
+
+def _interpreter(need: Need, theirs: Grant) -> Path | None:
+    folders = [str(need.checkout / folder) for folder in theirs.programs]
+    path = os.pathsep.join([*folders, os.environ.get("PATH", os.defpath)])
+    for word in (*filter(_is_python, need.words), "python3"):
+        is_local = "/" in word and not word.startswith("/")  # the project's code, so never run here
+        if not is_local and (found := shutil.which(word, path=path)):
+            beside = shutil.which("python3", path=str(Path(found).parent))
+            if program := found if re.fullmatch(_PYTHON, Path(found).name) else beside:
+                return Path(program)
+    return None
+
+
+def _is_python(word: str) -> bool:
+    return bool(re.fullmatch(f"{_TOOLS}|{_PYTHON}", PurePosixPath(word).name))
+
+
+def _names(need: Need) -> set[str]:
+    return {PurePosixPath(word).name for word in need.words}
+
+
+PYTHON = Ecosystem(
+    manifests=python_install.MANIFESTS,
+    programs=re.compile(_PROGRAMS),
+    provide=provide,
+    recipe=python_install.recipe,
+    installs=re.compile(
+        r"uv (sync|lock)( [\w=.-]+)*|poetry (lock|check)( --[\w-]+)*"
+        r"|(python3? -m )?pip3? install( --?[\w-]+)*( -[rc] [\w./-]+)+( --?[\w-]+)*"
+    ),
+)

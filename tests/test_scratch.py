@@ -1,0 +1,30 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from regreen.scratch import scratch_dir
+
+
+def test_a_scratch_directory_is_private_and_goes_with_its_locked_parts(tmp_path):
+    (tmp_path / "kept").touch()
+    with scratch_dir() as folder:
+        assert folder.parent.stat().st_mode & 0o077 == 0
+        (folder / "link").symlink_to(tmp_path)
+        (folder / "shut/inner").mkdir(parents=True)
+        (folder / "shut").chmod(0)
+    assert not folder.parent.exists()
+    assert (tmp_path / "kept").exists()
+
+
+def test_the_next_run_sweeps_up_after_a_killed_one_but_not_a_living_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    program = "from regreen.scratch import *\nwith scratch_dir() as d: input(f'{d}\\n')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], text=True, **pipes) as other:
+        theirs = Path(other.stdout.readline().strip())
+        with scratch_dir():
+            assert theirs.exists()
+        other.kill()
+    with scratch_dir():
+        assert not theirs.exists()
