@@ -14,6 +14,10 @@ MAX_LOG_BYTES = 2 * 1024**3  # of a log after decompression, and of a command's 
 
 # A repository cannot vouch for itself: only a flag or a variable sets these.
 _NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork")
+_OWNERS_ONLY = (
+    *("agent", "model", "model_url", "max_cost", "max_tokens"),
+    *("sandbox", "network", "host_ports", "readable"),
+)
 
 
 def _setting(default: Any, about: str) -> Any:
@@ -93,11 +97,18 @@ def home() -> Path:
 def load_settings(
     read: Callable[[str], bytes | None] = lambda _: None,
     flags: Mapping[str, object] | None = None,
+    *,
+    foreign: bool = False,
 ) -> Settings:
-    """`read` gives a file of the trusted source (never of the patch or fork under judgement)."""
+    """`read` gives a file of the trusted source (never of the patch or fork under judgement).
+
+    A `foreign` source is one that the user did not choose to check out. It has a say in how its
+    code is run and judged, and none in what it may reach or spend.
+    """
+    filed = {k: v for k, v in _from_files(read).items() if not (foreign and k in _OWNERS_ONLY)}
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     values: dict[str, object] = {}
-    for layer in (_from_files(read), _from_environment(), given):
+    for layer in (filed, _from_environment(), given):
         if layer.keys() & {"model", "agent"}:  # one choice, so the higher layer makes all of it
             values = {k: v for k, v in values.items() if k not in ("model", "agent")}
         values |= layer

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import re
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -33,7 +34,26 @@ def print_json(value: object) -> None:
 
 
 def progress(message: str) -> None:
-    click.secho(plain(f"· {message}"), err=True, dim=not os.environ.get("NO_COLOR") or None)
+    click.echo(styled(f"· {message}", dim=True), err=True)
+
+
+def styled(text: str, **style: Any) -> str:
+    """Click drops the styles again where the output is not a terminal."""
+    return plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **style)
+
+
+def heading(text: str, colour: str | None = None) -> None:
+    click.echo("\n" + styled(text, bold=True, fg=colour))
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        click.echo(plain(line))
+
+
+def confirm(question: str) -> bool:
+    """Without a terminal nobody is asked, and the answer is no."""
+    return sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(plain(question), err=True)
 
 
 def console() -> "Console":

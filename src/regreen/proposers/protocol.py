@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from regreen.repo.trees import Tree
     from regreen.workspace import Workspace
 
+Origin = Literal["fixer", "restore", "model", "agent"]
+
+
+@dataclass(frozen=True)
+class Briefing:
+    package: Package
+    files: frozenset[str]  # those that it shows, and so the only existing ones that a model edits
+
 
 @dataclass(frozen=True)
 class Task:
@@ -21,12 +29,12 @@ class Task:
     command: Command  # red on `red`, with `evidence` as its output
     evidence: Evidence
     candidates: tuple[Candidate, ...]
-    context: Callable[[], Package]  # builds and records what a model or agent gets to see
+    briefing: Callable[[], Briefing]  # builds and records what a model or agent gets to see
 
 
 @dataclass(frozen=True)
 class Proposal:
-    proposer: Literal["fixer", "restore", "model", "agent"]
+    proposer: Origin
     patch: str  # against the task's red tree
     summary: str  # one line for the pull request; from a model, a claim that proves nothing
     reverts: str | None = None  # the commit of which this is a partial revert

@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from regreen.cli.output import heading, json_option, print_json, progress, say
+
+if TYPE_CHECKING:
+    from regreen.pipeline.demo import Demo
+    from regreen.pipeline.result import FixResult
+    from regreen.trace import ContextPackage
+
+
+@click.command(epilog="Example: regreen demo typescript")
+@click.argument("language", type=click.Choice(["python", "typescript"]), default="python")
+@click.option("--no-sandbox", is_flag=True, help="Run the demo's tests unconfined.")
+@json_option
+def command(language: str, no_sandbox: bool, as_json: bool) -> int:
+    """Watch a whole run on a small billing service. It needs no key."""
+    from regreen.pipeline.demo import open_demo
+    from regreen.pipeline.request import Caller
+
+    with open_demo(language, Caller(progress), {"no_sandbox": no_sandbox or None}) as demo:
+        if not as_json:
+            return _tell(demo)
+        result, _ = demo.fix()
+        print_json({**result.as_json(), "prepared_example": demo.cheat()[1]})
+        return result.exit_code
+
+
+def _tell(demo: Demo) -> int:
+    from regreen.cli import fix_view
+
+    heading("1. A billing service has gone red", "blue")
+    say(*(f"  {line}" for line in demo.history().splitlines()))
+    say(f'  An old note says: "{demo.note}"', "")
+    start = time.monotonic()
+    result, package = demo.fix()
+    seconds, spent = time.monotonic() - start, result.spent
+    if result.outcome != "fixed":
+        fix_view.show_fix(result)
+        return result.exit_code
+
+    heading("2. The evidence", "blue")
+    say(result.brief)
+    _show_choices(result, package)
+
+    heading("3. The fix, found with no model", "blue")
+    say((result.culprit or "").partition("\n")[0], "")
+    fix_view.show_diff(result.patch or "")
+    fix_view.show_proof(result)
+    say(f"  {seconds:.1f} s, of which {spent.command_seconds:.1f} s in {spent.commands} test runs.")
+
+    heading("4. A prepared example: a patch that only looks like a fix", "blue")
+    patch, verdict = demo.cheat()
+    fix_view.show_diff(patch)
+    heading(f"regreen check: {verdict.outcome}", "red")
+    say(*(f"  {each.path}:{each.line}: {each.message}" for each in verdict.findings))
+
+    heading("Next")
+    say(f"  regreen runs show {result.run}", "      the whole run, with the context for a model")
+    say(
+        "  regreen fix -- YOUR TEST COMMAND",
+        "      in your repository; it changes only with --apply",
+    )
+    return 0
+
+
+def _show_choices(result: FixResult, package: ContextPackage | None) -> None:
+    heading("Read")
+    say(*(f"  {each.path}: {each.reason}" for each in result.candidates[:4]))
+    heading("Left out")
+    say(*(f"  {each.path}: {each.reason}" for each in result.excluded))
+    if package:
+        notes = [cut for cut in package.trim_log if cut["id"].startswith("memory:")]
+        say(*(f"  the old note: {cut['reason']}" for cut in notes))
+        say("", f"A model would get {package.tokens:,} tokens.")

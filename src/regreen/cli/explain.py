@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from regreen.cli.options import target_options
+from regreen.cli.output import heading, json_option, print_json, progress, say
+
+if TYPE_CHECKING:
+    from regreen.pipeline.diagnose import Diagnosis
+    from regreen.pipeline.explain import Explanation
+
+_SHOWN_FILES = 6
+
+
+@click.command(epilog="Example: gh run view --log-failed | regreen explain -")
+@click.argument("target", required=False)
+@target_options
+@click.option("--green", metavar="LOG", help="A passing run's log, whose lines count as noise.")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=100),
+    default=2000,
+    metavar="TOKENS",
+    help="The most that the brief may take. Default: 2000.",
+)
+@click.option("--comment", is_flag=True, help="Keep one comment on the pull request up to date.")
+@json_option
+def command(model: str | None, comment: bool, as_json: bool, **asked: Any) -> None:
+    """Find the cause in a CI log or run. None of the project's code runs.
+
+    TARGET is a log file, - for standard input, the URL of a run, job or pull request, a run id,
+    or OWNER/REPO[@BRANCH]. Without one: the latest red run of this branch.
+    """
+    from regreen.pipeline.explain import explain
+    from regreen.pipeline.request import Caller, Request
+
+    if asked["target"] == "-" and sys.stdin.isatty():
+        progress("reading a log from standard input; end it with Ctrl-D")
+    request = Request(**asked, flags={"model": model})
+    result = explain(request, Caller(progress=progress), comment=comment)
+    if as_json:
+        print_json(result)
+    else:
+        _show(result)
+
+
+def _show(result: Explanation) -> None:
+    heading(f"Cause ({result.category})" if result.failures else "No failure")
+    say(result.brief, *result.notes)
+    if result.candidates:
+        heading(f"Where to look, in {result.source}")
+        shown = result.candidates[:_SHOWN_FILES]
+        say(*(f"  {each.path}: {each.reason}" for each in shown))
+        say(*(f"  not {each.path}: {each.reason}" for each in result.excluded[:_SHOWN_FILES]))
+    if result.changes:
+        heading("What changed")
+        say(result.changes)
+    if result.diagnosis:
+        _show_diagnosis(result.diagnosis)
+    heading("Next")
+    if result.comment:
+        say(f"The comment is at {result.comment}")
+    if result.retry:
+        say("Run the job again: a patch would not help.")
+    elif result.failures:
+        say("To reproduce and mend it, give regreen fix the same target.")
+    say(f"Everything that was read is kept: regreen runs show {result.run}")
+
+
+def _show_diagnosis(found: Diagnosis) -> None:
+    heading(f"A model's reading ({found.category}, confidence {found.confidence:.1f})")
+    say(found.root_cause)
+    for each in found.evidence:
+        say(f"  {each.claim}", f"    {each.source}: {each.quote}")
+    if found.suggested_fix:
+        say(f"Suggested, not proved: {found.suggested_fix}")
+    if found.dropped:
+        say(f"{found.dropped} claim(s) had no true quote and were dropped.")
+    say(found.spent.text)

@@ -1,0 +1,79 @@
+from typing import Any
+
+import click
+
+from regreen.cli.options import target_options
+from regreen.cli.output import confirm, json_option, print_json, progress
+
+_SETTINGS = ("model", "agent", "rounds", "max_cost", "timeout", "allow", "no_sandbox", "trust_fork")
+_ALLOWABLE = ("test_change", "public_api", "migration", "large_deletion")
+
+
+class EndsInACommand(click.Command):
+    """What follows `--` is the user's command, so that TARGET can be left out before it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        if args[split:] == ["--"]:
+            raise click.UsageError("No command follows --, as in: regreen fix -- pytest.", ctx)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["command"] = tuple(args[split + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+@click.command(cls=EndsInACommand, epilog="Example: regreen fix --apply -- pytest")
+@click.argument("target", required=False)
+@target_options
+@click.option(
+    "--agent", metavar="CMD", help="Your agent's command, or claude, codex, aider, gemini."
+)
+@click.option("--note", "notes", multiple=True, metavar="TEXT", help="Your word to the proposer.")
+@click.option("--apply", is_flag=True, help="Write a proved patch into the checkout.")
+@click.option("--pr", is_flag=True, help="Open a pull request with a proved patch.")
+@click.option("--yes", is_flag=True, help="Approve the pull request without a prompt.")
+@click.option("--rerun", is_flag=True, help="Rerun the failed jobs if a patch would not help.")
+@click.option("--resume", metavar="ID", help="Take up a stopped run; answer it with --note.")
+@click.option("--allow", multiple=True, type=click.Choice(_ALLOWABLE), help="Ask no person for it.")
+@click.option("--rounds", type=int, help="Patches that a model or agent may try. Default: 4.")
+@click.option("--max-cost", type=float, metavar="USD", help="The spending cap. Default: 2.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For one command. Default: 900.")
+@click.option("--trust-fork", is_flag=True, help="Run a fork's code.")
+@click.option("--no-sandbox", is_flag=True, help="Run the project's code unconfined.")
+@json_option
+def command(
+    apply: bool, pr: bool, yes: bool, rerun: bool, resume: str | None, as_json: bool, **asked: Any
+) -> int:
+    """Reproduce a failure in a sandbox, get a patch and prove it.
+
+    TARGET is as for explain. With a COMMAND, that is what must turn green; else it is the failing
+    step's. Your checkout changes only with --apply.
+    """
+    from regreen.cli.fix_view import show_fix
+    from regreen.cli.publish import approver
+    from regreen.pipeline.fix import fix
+    from regreen.pipeline.request import Caller, Request
+
+    if apply and pr:
+        raise click.UsageError("Choose --apply or --pr.")
+    if yes and not pr:
+        raise click.UsageError("--yes approves a pull request, so it needs --pr.")
+    if resume and asked["target"]:
+        raise click.UsageError("--resume takes its target from the stored run.")
+    flags = {name: asked.pop(name) for name in _SETTINGS}
+    given = {name: value for name, value in flags.items() if value is not False and value != ()}
+    request = Request(**asked, flags=given, then="apply" if apply else "pr" if pr else "show")
+    caller = Caller(progress, confirm, lambda question: rerun or confirm(question), approver(yes))
+    if resume:
+        from regreen.pipeline.resume import resume as resume_run
+
+        result = resume_run(resume, request, caller)
+    else:
+        result = fix(request, caller)
+    if as_json:
+        print_json(result)
+    else:
+        show_fix(result)
+    return result.exit_code

@@ -1,0 +1,42 @@
+"""Facts about a checkout that come before any run: its name, and whose settings it holds."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from regreen import process
+from regreen.settings import Settings, load_settings
+
+_REMOTE = re.compile(
+    r"(?:\w+://)?(?:[^@/]+@)?(?P<host>[^:/]+)(?::\d+)?[:/](?P<path>.+?)(?:\.git)?/?"
+)
+
+
+def repository_name(root: Path) -> str:
+    """The same for every clone of a project, so that they share their memory and history."""
+    origin = _git(root, "config", "remote.origin.url")
+    remote = _REMOTE.fullmatch(origin) if ":" in origin and "file://" not in origin else None
+    return f"{remote['host']}/{remote['path']}" if remote else str(root)
+
+
+def settings_of(root: Path | None, flags: Mapping[str, Any], *, foreign: bool = False) -> Settings:
+    if root is None:
+        return load_settings(flags=flags)
+
+    def read(name: str) -> bytes | None:
+        return (root / name).read_bytes() if (root / name).is_file() else None
+
+    return load_settings(read, flags, foreign=foreign or _is_on_a_strangers_branch(root))
+
+
+def _is_on_a_strangers_branch(root: Path) -> bool:
+    """As `gh pr checkout` and `glab mr checkout` leave the branch of a fork."""
+    branch = _git(root, "branch", "--show-current")
+    keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"
+    upstream = _git(root, "config", "--get-regexp", keys) if branch else ""
+    return bool(re.search(r" refs/(?:pull|merge-requests)/| \S+:", upstream))
+
+
+def _git(root: Path, *words: str) -> str:
+    return process.run(["git", *words], cwd=root).stdout.decode(errors="replace").strip()

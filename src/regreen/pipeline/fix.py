@@ -1,0 +1,204 @@
+"""`fix`: collect, reproduce, locate, propose, prove, publish."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from regreen.errors import InputError
+from regreen.evidence import Command, Stop
+from regreen.pipeline import handoff, memory
+from regreen.pipeline.collect import Case, collect
+from regreen.pipeline.deliver import deliver, destination_of
+from regreen.pipeline.description import describe, grouped
+from regreen.pipeline.jobs import job_statuses, unproved, unverified_jobs
+from regreen.pipeline.judge import Judge
+from regreen.pipeline.meter import Meter, Stopped
+from regreen.pipeline.remote import NothingRed, rerun, rerun_hint
+from regreen.pipeline.repair import Repair, choose_author, repair
+from regreen.pipeline.request import Caller, Request
+from regreen.pipeline.result import FixResult
+from regreen.proof.job import JobPlan, plan_job
+from regreen.proof.records import Gate
+from regreen.proof.reproduction import Reproduction, reproduce
+from regreen.repo.trees import Tree
+from regreen.trace import open_store
+from regreen.workspace import open_workspace
+
+_NO_GATE = Gate(*["not_applicable"] * 5)  # type: ignore[arg-type]
+
+
+def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None) -> FixResult:
+    try:
+        with collect("fix", request, caller) as case:
+            assert case.tree, "collect finds a repository for fix, or says that there is none"
+            meter = Meter(case.settings, case.recorder)
+            try:
+                result = _before_running(case) or _work(case, case.tree, meter, resumed)
+            except Stopped as stopped:
+                result = _asking(stopped.stop)
+            return _finish(case, case.tree, replace(result, spent=meter.spent))
+    except NothingRed as nothing:
+        run = (caller.store or open_store()).start("fix", str(nothing), "", id=caller.run_id)
+        result = FixResult("already_green", str(nothing), gate=_NO_GATE, run=run.id)
+        run.finish(result.as_json())
+        return result
+
+
+def _before_running(case: Case) -> FixResult | None:
+    """What the log and the forge settle by themselves."""
+    seen, remote = case.seen, case.remote
+    if remote and (halt := remote.halt):
+        return FixResult(halt.outcome, halt.message, halt.reason)
+    if seen and seen.passed:
+        return FixResult("already_green", "The log is of a run that passed.", gate=_NO_GATE)
+    if seen and seen.retry:
+        advice = f"A patch would not help ({seen.retry_reason or 'flaky'}): run the job again."
+        if remote and case.caller.confirm_rerun(f"{advice} Rerun its failed jobs now?"):
+            rerun(remote, case.caller.access)
+            return FixResult("retry", f"The failed jobs are running again: {remote.url}")
+        return FixResult("retry", f"{advice} {rerun_hint(remote)}" if remote else advice)
+    if remote and remote.fork and not case.settings.trust_fork:
+        question = "This is a fork's code, so none of it ran. To run it, pass --trust-fork."
+        return _asking(Stop("approval", question))
+    return None
+
+
+def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -> FixResult:
+    recorder, settings = case.recorder, case.settings
+    carried = handoff.carried_items(resumed, case, red) if resumed else []
+    author = choose_author(meter)
+    plan = _plan(case, red)
+    assert plan.command
+    with open_workspace(red.repository, settings, meter.on_command) as workspace:
+        recorder.step("reproduce", f"running {plan.command.text} (sandbox: {workspace.sandbox})")
+        found = reproduce(
+            workspace,
+            red,
+            plan.command,
+            settings,
+            redactor=recorder.redactor,
+            seen_in_ci=case.seen,
+            hints=plan.hints,
+        )
+        recorder.handover(
+            "reproduce", evidence=found.evidence, log=meter.red_output, status=found.status
+        )
+        if ending := _without_a_patch(case, red, found):
+            return replace(
+                ending, brief=(case.seen or found.evidence).brief, runs=grouped(found.runs)
+            )
+        destination = destination_of(case, found)
+        judge = Judge(case, meter, workspace, red, found, plan.later)
+        done = repair(judge, author, carried, resumed.proposal if resumed else None)
+        result = _result(judge, done)
+        if result.outcome != "fixed" or done.best is None:
+            return result
+        memory.remember_fix(case, red, found.evidence, found.command.text, done.best.tree)
+        return deliver(judge, done.best, result, destination)
+
+
+def _plan(case: Case, red: Tree) -> JobPlan:
+    own = _own_command(case, red) if case.request.command else None
+    job = case.remote.groups[0].jobs[0].name if case.remote else case.request.job
+    plan = plan_job(red, case.seen, case.settings, job, own)
+    if plan.stop and not (plan.command and case.caller.confirm(plan.stop.question)):
+        raise Stopped(plan.stop)
+    if plan.command is None:
+        raise InputError("the log names no command to run: add it, as in regreen fix LOG -- pytest")
+    return plan
+
+
+def _own_command(case: Case, red: Tree) -> Command:
+    """It runs where the user stands. One quoted word with spaces in it is for the shell."""
+    words, here, root = (
+        case.request.command,
+        Path(case.request.repo or ".").resolve(),
+        red.repository.root,
+    )
+    directory = here.relative_to(root).as_posix() if here.is_relative_to(root) else "."
+    if len(words) == 1 and " " in words[0] and not (here / words[0]).exists():
+        return Command(("sh", "-c", words[0]), directory, script=words[0])
+    return Command(words, directory)
+
+
+def _without_a_patch(case: Case, red: Tree, found: Reproduction) -> FixResult | None:
+    if found.status == "green":
+        return FixResult("already_green", f"`{found.command.text}` passes.", gate=_NO_GATE)
+    if found.status == "unstable":
+        memory.remember_flaky(
+            case, red, found.evidence if found.evidence.failures else case.seen or found.evidence
+        )
+    if found.stop:
+        return _asking(found.stop)
+    if found.evidence.retry and case.seen is None:
+        advice = f"The failure is not in the code ({found.evidence.retry_reason}): run it again."
+        closed = " The sandbox has no network unless you set network = true."
+        return FixResult("retry", advice + ("" if case.settings.network else closed))
+    return None
+
+
+def _result(judge: Judge, done: Repair) -> FixResult:
+    scene, best = done.scene, done.best
+    result = replace(
+        _asking(done.stop) if done.stop else FixResult("not_fixed", done.failure),
+        brief=judge.reproduction.evidence.brief,
+        culprit=scene.culprit.text if scene.culprit else None,
+        candidates=scene.located.candidates,
+        excluded=scene.located.excluded,
+        runs=grouped(judge.reproduction.runs),
+        notes=done.notes,
+    )
+    if best is None:
+        return result
+    proof = best.proof
+    remarks = [f"{each.path}: {each.message}" for each in proof.findings if each.severity == "note"]
+    result = replace(
+        result,
+        patch=best.patch,
+        gate=proof.gate,
+        proposers=tuple(each.proposer for each in best.proposals),
+        reverts=best.reverts,
+        findings=proof.findings,
+        runs=grouped((*judge.reproduction.runs, *proof.runs)),
+        notes=(*done.notes, *proof.notes, *remarks),
+    )
+    if proof.verdict != "passed":
+        return result
+    jobs = job_statuses(judge, best)
+    others = [f"Red, and not shown to be mended: {job.name}" for job in unproved(jobs)]
+    result = replace(
+        result, jobs=jobs, pull_request=describe(judge, best, (*result.notes, *others))
+    )
+    if others and not judge.case.request.job:
+        names = ", ".join(job.name for job in unproved(jobs))
+        question = f"The patch mends {jobs[0].name}, but not {names}. To take it alone, pass --job."
+        return replace(
+            result, outcome="needs_person", reason="validation_incomplete", message=question
+        )
+    summary = f"It is a partial revert of {best.reverts:.12}." if best.reverts else ""
+    message = f"`{judge.reproduction.command.text}` was red and passes with this patch. {summary}"
+    return replace(result, outcome="fixed", message=message.strip())
+
+
+def _asking(stop: Stop) -> FixResult:
+    return FixResult("needs_person", stop.question, stop.reason)
+
+
+def _finish(case: Case, red: Tree, result: FixResult) -> FixResult:
+    recorder, remote = case.recorder, case.remote
+    result = replace(
+        result,
+        run=recorder.run.id,
+        source=case.source,
+        commit=red.commit,
+        brief=result.brief or (case.seen.brief if case.seen else ""),
+        jobs=result.jobs or unverified_jobs(remote),
+        message=recorder.safe(result.message),
+        culprit=recorder.safe(result.culprit),
+        notes=tuple(recorder.safe((*(remote.notes if remote else ()), *result.notes))),
+        runs=tuple(replace(each, command=recorder.safe(each.command)) for each in result.runs),
+    )
+    if result.outcome not in ("already_green", "retry"):
+        handoff.leave(case, red, result)
+    recorder.decide(result.reason or result.outcome, result.message)
+    recorder.run.finish(result.as_json())
+    return result

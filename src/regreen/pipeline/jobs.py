@@ -1,0 +1,57 @@
+"""What a proved patch means for each red job of the run."""
+
+from collections.abc import Sequence
+
+from regreen.pipeline.judge import Judge, Judged
+from regreen.pipeline.remote_records import JobGroup, RemoteRun
+from regreen.pipeline.result import JobStatus
+from regreen.proof.job import plan_job
+from regreen.proof.prove import prove
+from regreen.proof.reproduction import reproduce
+
+
+def job_statuses(judge: Judge, judged: Judged) -> tuple[JobStatus, ...]:
+    statuses = []
+    for number, group in enumerate(judge.case.remote.groups if judge.case.remote else ()):
+        first, *rest = group.jobs
+        if number == 0 or _is_mended_too(judge, judged, group):
+            statuses.append(JobStatus(first.name, first.url, "proved"))
+            statuses += [JobStatus(job.name, job.url, "same_cause") for job in rest]
+        else:
+            statuses += [JobStatus(job.name, job.url, "unverified") for job in group.jobs]
+    return tuple(statuses)
+
+
+def unverified_jobs(remote: RemoteRun | None) -> tuple[JobStatus, ...]:
+    jobs = [job for group in remote.groups for job in group.jobs] if remote else []
+    return tuple(JobStatus(job.name, job.url, "unverified") for job in jobs)
+
+
+def unproved(jobs: Sequence[JobStatus]) -> list[JobStatus]:
+    return [job for job in jobs if job.status == "unverified"]
+
+
+def _is_mended_too(judge: Judge, judged: Judged, group: JobGroup) -> bool:
+    """One fault often shows in two ways, say to the tests and to the type checker."""
+    settings, recorder, name = judge.case.settings, judge.case.recorder, group.jobs[0].name
+    plan = plan_job(judge.red, group.evidence, settings, name)
+    if plan.stop or plan.command is None or group.evidence.retry:
+        return False
+    recorder.step("prove", f"trying the patch on {name}")
+    workspace, red, redactor = judge.workspace, judge.red, recorder.redactor
+    found = reproduce(
+        workspace, red, plan.command, settings, redactor=redactor, seen_in_ci=group.evidence
+    )
+    if found.status != "red":
+        return False
+    proof = prove(
+        workspace,
+        red,
+        judged.tree,
+        found,
+        settings,
+        redactor=redactor,
+        later=plan.later,
+        minimise=False,
+    )
+    return proof.verdict == "passed"

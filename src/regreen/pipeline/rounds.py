@@ -1,0 +1,101 @@
+"""What a proposer is shown in one round of a repair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from regreen.context import Item
+from regreen.evidence import Command, Evidence
+from regreen.pipeline import workbench
+from regreen.pipeline.briefer import Briefer
+from regreen.pipeline.collect import Case
+from regreen.pipeline.locate import Scene, locate
+from regreen.pipeline.memory import recall
+from regreen.pipeline.templates import render
+from regreen.proof.constraints import constraints_for
+from regreen.proposers.protocol import Briefing
+from regreen.repo import is_test_path
+from regreen.repo.trees import Tree
+
+Reader = Literal["model", "small model", "agent"]
+SMALL_CONTEXT = 1000
+
+
+@dataclass
+class Rounds:
+    """Carries facts from round to round, and never a conversation."""
+
+    case: Case
+    briefer: Briefer
+    reader: Reader
+    command: Command
+    tree: Tree
+    evidence: Evidence
+    log: str | None
+    scene: Scene
+    carried: Sequence[Item] = ()  # from the run that this one resumes
+    fetched: list[Item] = field(default_factory=list)
+    attempts: list[workbench.Attempt] = field(default_factory=list)
+    uncovered: Evidence | None = None  # what stayed red once the latest patch mended the rest
+
+    @property
+    def left(self) -> int:
+        return self.case.settings.rounds - len(self.attempts)
+
+    def briefing(self) -> Briefing:
+        memories, versions = recall(self.case, self.tree, self.evidence, self.scene.located)
+        request, items = self._plain() if self.reader == "small model" else self._full(memories)
+        items += workbench.note_items(self.case.request.notes)
+        package = self.briefer.build(request, items, versions)
+        return Briefing(package, workbench.files_shown(package.admitted))
+
+    def _full(self, memories: Sequence[Item]) -> tuple[str, list[Item]]:
+        settings, spent = self.case.settings, self.briefer.meter.spent
+        request = render(
+            "round",
+            command=self.command.text,
+            attempts=self.attempts,
+            rounds=self.left,
+            reads=settings.max_reads - spent.reads if self.reader == "model" else None,
+        )
+        return request, [
+            _policy("policy", render("repair", constraints=constraints_for(settings)), "goal"),
+            _policy("actions", render(f"{self.reader}_actions"), "tools"),
+            Item("environment", self._environment(), "state", "runtime", area="goal", layer="task"),
+            *workbench.failure_items(self.evidence, self.log),
+            *workbench.source_items(self.tree, self.evidence, self.scene),
+            *self._uncovered_code(),
+            *memories,
+            *self.carried,
+            *self.fetched,
+            *workbench.attempt_items(self.attempts),
+        ]
+
+    def _plain(self) -> tuple[str, list[Item]]:
+        """A small model gets the failure, the test and one function at a time."""
+        units = [
+            unit for unit in self.scene.located.units if unit.name and not is_test_path(unit.path)
+        ]
+        unit = units[len(self.attempts) % len(units)] if units else None
+        failure = workbench.failure_items(self.evidence, None)[0]
+        items = [
+            _policy("policy", render("small"), "goal"),
+            replace(failure, text=self.evidence.observation, key=False),
+            *workbench.plain_code_items(self.tree, self.scene.located, unit),
+        ]
+        return render("small_round", function=unit.name if unit else "the code"), items
+
+    def _environment(self) -> str:
+        runtime = self.case.seen.runtime if self.case.seen else {}
+        facts = [f"Source: {self.case.source}", f"Directory: {self.command.directory}"]
+        return ". ".join([*facts, *(f"CI's {name}: {value}" for name, value in runtime.items())])
+
+    def _uncovered_code(self) -> list[Item]:
+        if self.uncovered is None:
+            return []
+        located = locate(self.case, self.tree, self.uncovered).located
+        return workbench.code_items(self.tree, located, priority=1)
+
+
+def _policy(name: str, text: str, area: str) -> Item:
+    return Item(name, text, "instructions", "policy", area=area)

@@ -1,0 +1,128 @@
+"""Turns what is known into context items. Source is read afresh each time, from the pinned tree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from regreen import repo
+from regreen.context import Item, Observation, count_tokens
+from regreen.evidence import Evidence
+from regreen.pipeline.locate import Scene, paths_of
+from regreen.repo.trees import Tree
+
+LEFT_OUT = "left-out:"
+_CODE = "code:"
+_MAP_TOKENS = 500
+_LONGEST_DIFF = 60  # lines of a refused patch that come back
+
+
+@dataclass(frozen=True)
+class Attempt:
+    patch: str  # empty if the answer held none
+    refusal: str
+
+
+def failure_items(evidence: Evidence, log: str | None, name: str = "failure") -> list[Item]:
+    first = evidence.failures[0] if evidence.failures else None
+    seen = Observation(first.command, first.exit_code) if first and first.command else None
+    where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
+    item = Item(name, evidence.brief, "tool", "runtime", area="failure", key=True, origin=where)
+    return [replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)]
+
+
+def source_items(tree: Tree, evidence: Evidence, scene: Scene) -> list[Item]:
+    located = scene.located
+    overview = repo.repository_map(tree, located, _MAP_TOKENS, count_tokens)
+    guides = repo.conventions(tree, paths_of(located.candidates[:3]), None).documents
+    return [
+        _repository("map", overview, "code", kind="map", short_text=overview.partition("\n")[0]),
+        *code_items(tree, located),
+        *(_document("spec", each, "code") for each in repo.find_specs(tree, evidence)),
+        *(replace(_document("guide", each, "conventions"), stable=True) for each in guides),
+        *_change_items(tree, scene),
+        *(
+            _repository(f"{LEFT_OUT}{each.path}", each.reason, "code", origin=each.reason)
+            for each in located.excluded[:20]
+        ),
+    ]
+
+
+def code_items(tree: Tree, located: repo.Located, priority: int = 0) -> list[Item]:
+    return [replace(code_item(each), priority=priority) for each in repo.excerpts(tree, located)]
+
+
+def code_item(excerpt: repo.Excerpt) -> Item:
+    return _document(_CODE.rstrip(":"), excerpt, "code")
+
+
+def plain_code_items(tree: Tree, located: repo.Located, suspect: repo.Unit | None) -> list[Item]:
+    """The test and one function, without the line numbers that a small model would copy."""
+    if suspect is None:
+        return code_items(tree, located)
+    tests = [unit for unit in located.units if repo.is_test_path(unit.path)]
+    items = []
+    for unit in (*tests[:1], suspect):
+        lines = (tree.read(unit.path) or b"").decode(errors="replace").split("\n")
+        first, last = unit.lines
+        text, name = "\n".join(lines[first - 1 : last]), f"{_CODE}{unit.path}:{first}-{last}"
+        items.append(_repository(name, text, "code", key=unit is suspect))
+    return items
+
+
+def files_shown(admitted: Sequence[str]) -> frozenset[str]:
+    ids = (each.removeprefix(_CODE) for each in admitted if each.startswith(_CODE))
+    return frozenset(each.rpartition(":")[0] for each in ids)
+
+
+def attempt_items(attempts: Sequence[Attempt]) -> Iterator[Item]:
+    """The latest attempt stands whole, beside the failure; each earlier one takes two lines."""
+    for number, attempt in enumerate(attempts, start=1):
+        item = Item(f"attempt:{number}", _in_two_lines(attempt), "tool", "runtime", area="history")
+        if number < len(attempts):
+            yield replace(item, kind="excerpt", origin="refused")
+            continue
+        diff = "\n".join(_hunks(attempt.patch)[:_LONGEST_DIFF])
+        whole = f"{diff}\n\nRefused: {attempt.refusal}" if diff else attempt.refusal
+        yield replace(item, text=whole, area="failure", key=True, origin="your latest answer")
+
+
+def note_items(notes: Sequence[str]) -> Iterator[Item]:
+    for number, note in enumerate(notes, start=1):
+        earlier = f"note:{number - 1}" if number > 1 else None
+        yield Item(f"note:{number}", note, "request", "user", area="goal", supersedes=earlier)
+
+
+def _change_items(tree: Tree, scene: Scene) -> Iterator[Item]:
+    if scene.baseline is None:
+        return
+    green = tree.repository.tree(scene.baseline.commit)
+    summary = repo.summarize_changes(green, tree).text
+    yield _repository("changes", summary, "diff", origin=scene.baseline.why, priority=1)
+    if scene.culprit and scene.culprit.hunks:
+        found = _repository("culprit", scene.culprit.text, "diff", origin="found by running")
+        yield replace(found, authority="runtime", priority=2)
+        return
+    for hunk in repo.related_hunks(green, tree, scene.located):
+        name = f"hunk:{hunk.path}:{hunk.lines[0]}"
+        yield _repository(name, hunk.text, "diff", origin="changed since green")
+
+
+def _repository(name: str, text: str, area: str, **more: Any) -> Item:
+    return Item(name, text, "knowledge", "repository", area=area, **{"kind": "excerpt", **more})
+
+
+def _document(label: str, excerpt: repo.Excerpt, area: str) -> Item:
+    name = f"{label}:{excerpt.path}:{excerpt.lines[0]}-{excerpt.lines[1]}"
+    origin = f"{excerpt.reason}, blob {excerpt.blob[:7]}"
+    shorter = excerpt.short_text if excerpt.short_text != excerpt.text else None
+    return _repository(name, excerpt.text, area, origin=origin, short_text=shorter)
+
+
+def _hunks(patch: str) -> list[str]:
+    return [line for line in patch.splitlines() if not line.startswith(("diff ", "index ", "--- "))]
+
+
+def _in_two_lines(attempt: Attempt) -> str:
+    added = [line[1:].strip() for line in _hunks(attempt.patch) if line.startswith("+")]
+    tried = " | ".join(line.removeprefix("++ b/") for line in added)
+    return f"Tried: {tried or 'no patch':.160}\nRefused: {' '.join(attempt.refusal.split()):.200}"

@@ -1,0 +1,92 @@
+"""The typed actions that a model may answer with, and how to find one in its text."""
+
+import json
+import re
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from regreen.evidence import Category
+from regreen.proposers.protocol import LookUp, Miss
+
+
+class Edit(BaseModel):
+    """With neither `search` nor `definition`, `replace` is the content of a new file."""
+
+    path: str
+    replace: str
+    search: str = ""
+    definition: str = ""
+
+
+class Quote(BaseModel):
+    source: str  # a path, or "log"
+    text: str
+
+
+class Question(BaseModel):
+    reason: Literal["spec_conflict", "evidence_conflict", "test_change", "public_api", "migration"]
+    question: str
+    quotes: list[Quote] = []
+
+
+class Claim(BaseModel):
+    claim: str
+    quote: Quote
+
+
+class Account(BaseModel):
+    root_cause: str
+    category: Category
+    confidence: float
+    suggested_fix: str = ""
+    evidence: list[Claim] = []
+
+
+class RepairAction(BaseModel):
+    look: list[LookUp] = []
+    edits: list[Edit] = []
+    ask: Question | None = None
+    summary: str = ""
+
+    @model_validator(mode="after")
+    def _has_an_action(self) -> "RepairAction":
+        if not (self.look or self.edits or self.ask):
+            raise ValueError("give one of look, edits or ask")
+        return self
+
+
+class DiagnosisAction(BaseModel):
+    look: list[LookUp] = []
+    diagnosis: Account | None = None
+
+
+Action = TypeVar("Action", bound=BaseModel)
+_SHORTEST_QUOTE = 6
+
+
+def parse_action(text: str, shape: type[Action]) -> Action | Miss:
+    """The last JSON object in `text` that opens with one of the action's keys."""
+    opening = re.compile(rf'\{{\s*"(?:{"|".join(shape.model_fields)})"')
+    decoder = json.JSONDecoder(strict=False)  # models put raw newlines in strings
+    found, problem, position = None, "it holds no JSON object", 0
+    while start := opening.search(text, position):
+        try:
+            found, position = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            problem, position = f"its JSON is broken ({error.msg})", max(error.pos, start.end())
+        except RecursionError:
+            break
+    if found is not None:
+        try:
+            return shape.model_validate(found)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = f"{'.'.join(map(str, first['loc'])) or 'action'}: {first['msg']}"
+    return Miss(f"The answer could not be used: {problem}. Answer with one JSON object as shown.")
+
+
+def is_quoted(quote: str, text: str) -> bool:
+    """Spacing aside, and long enough to show something."""
+    squeezed = "".join(quote.split())
+    return len(squeezed) >= _SHORTEST_QUOTE and squeezed in "".join(text.split())

@@ -1,0 +1,109 @@
+"""A model as proposer: one call, one typed action, checked against the pinned tree."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from regreen.context import Package
+from regreen.errors import InputError
+from regreen.evidence import Stop
+from regreen.proposers.actions import Edit, Question, RepairAction, is_quoted, parse_action
+from regreen.proposers.chat import Reply
+from regreen.proposers.edits import EditMissed, Source, replace_lines, replace_text
+from regreen.proposers.protocol import Answer, Briefing, Miss, Proposal, Task
+from regreen.repo import definitions, find_definitions, is_test_path
+from regreen.repo.trees import Tree
+
+_FENCED = re.compile(r"^```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+UNUSABLE = {
+    "truncated": "The answer was cut off at the output limit, so none of it was used. Be brief.",
+    "refused": "The model declined to answer.",
+}
+
+
+@dataclass(frozen=True)
+class ModelProposer:
+    ask: Callable[[Package], Reply]
+    redact: Callable[[str], str]
+    small: bool
+
+    def __call__(self, task: Task, /) -> Answer:
+        briefing = task.briefing()
+        reply = self.ask(briefing.package)
+        if reply.ending != "complete":
+            return Miss(UNUSABLE[reply.ending])
+        if self.small:
+            return self._edit(task.red, briefing, _rewrites(reply.text, task.red, briefing), "")
+        action = parse_action(reply.text, RepairAction)
+        if isinstance(action, Miss):
+            return action
+        if action.ask:
+            return _stop(action.ask, task)
+        if action.edits:
+            return self._edit(task.red, briefing, action.edits, action.summary)
+        return tuple(action.look)
+
+    def _edit(self, red: Tree, briefing: Briefing, edits: Sequence[Edit], summary: str) -> Answer:
+        files: dict[str, bytes] = {}
+        try:
+            for edit in edits:
+                path = edit.path.removeprefix("./")
+                if path in red.entries and path not in briefing.files:
+                    raise EditMissed(f"{path} was not shown to you: look at it before editing it.")
+                files[path] = self._edited(path, files.get(path, red.read(path)), edit)
+            patch = red.diff(red.with_files(files))
+        except (EditMissed, InputError) as missed:
+            return Miss(str(missed))
+        if not patch:
+            return Miss("The answer changes nothing in the code that was shown.")
+        return Proposal("model", patch, " ".join(summary.split())[:300])
+
+    def _edited(self, path: str, content: bytes | None, edit: Edit) -> bytes:
+        if content is None:
+            if edit.search or edit.definition:
+                raise EditMissed(f"There is no file {path}.")
+            return edit.replace.encode(errors="replace")
+        source = Source.of(path, content, self.redact)
+        if not edit.definition:
+            return replace_text(source, edit.search, edit.replace)
+        found = find_definitions(path, content, edit.definition)
+        if len(found) != 1:
+            listed = found or definitions(path, content)
+            known = ", ".join(f"{each.qualified} (line {each.lines[0]})" for each in listed[:20])
+            raise EditMissed(f"{path} has {len(found)} definitions {edit.definition}: {known}.")
+        return replace_lines(source, found[0].lines, edit.replace)
+
+
+def question_in(text: str, task: Task) -> Stop | Miss | None:
+    action = parse_action(text, RepairAction)
+    return None if isinstance(action, Miss) or not action.ask else _stop(action.ask, task)
+
+
+def _stop(asked: Question, task: Task) -> Stop | Miss:
+    """A conflict counts only with a true quote from each side."""
+
+    def text_of(source: str) -> str:
+        content = task.red.read(source) or b""
+        return task.evidence.brief if source == "log" else content.decode(errors="replace")
+
+    true = [quote for quote in asked.quotes if is_quoted(quote.text, text_of(quote.source))]
+    if asked.reason.endswith("_conflict") and len({quote.text for quote in true}) < 2:
+        return Miss("A conflict needs an exact quote from each side, each with its source.")
+    quoted = [f'- {quote.source}: "{" ".join(quote.text.split())}"' for quote in true]
+    return Stop(asked.reason, "\n".join([asked.question, *quoted]))
+
+
+def _rewrites(text: str, red: Tree, briefing: Briefing) -> list[Edit]:
+    """A small model answers in plain code: each function in it replaces its one namesake."""
+    code = next(iter(_FENCED.findall(text)), text)
+    lines, edits = code.split("\n"), []
+    for path in sorted(path for path in briefing.files if not is_test_path(path)):
+        content = red.read(path) or b""
+        for new in definitions(path, code):
+            if new.kind in ("function", "method") and find_definitions(
+                path, content, new.qualified
+            ):
+                body = "\n".join(lines[new.lines[0] - 1 : new.lines[1]])
+                edits.append(Edit(path=path, definition=new.qualified, replace=body))
+    names = [edit.definition for edit in edits]
+    return [edit for edit in edits if names.count(edit.definition) == 1]
