@@ -132,6 +132,9 @@ def main():
     with scratch_dir() as folder:
         os.environ["REGREEN_HOME"] = str(folder / "home")
         os.environ.pop("REGREEN_DATABASE_URL", None)
+        # An installed copy starts from compiled bytecode.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         store = open_store()
         fill(store, FEW)
         few = reading_times(store)

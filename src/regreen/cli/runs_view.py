@@ -1,6 +1,5 @@
 """Stored runs on a terminal."""
 
-import os
 import shutil
 import sys
 import textwrap
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from regreen.cli.output import plain
+from regreen.cli.output import heading, styled
 from regreen.trace import ContextPackage, StoredRun, Summary
 from regreen.trace.compare import Comparison
 from regreen.trace.story import Story, tell, tone
@@ -45,16 +44,16 @@ def story(run: StoredRun) -> None:
         facts.append(dollars(summary.cost))
     _echo(f"Run {summary.id}: {summary.outcome}", bold=True, fg=_COLOURS[tone(summary.outcome)])
     _echo(" · ".join(filter(None, facts)))
-    _heading("What was the goal?")
+    heading("What was the goal?")
     _table([["goal", told.goal], *_ending(summary, told)])
-    _heading("What evidence was relied on?")
+    heading("What evidence was relied on?")
     _table(_evidence(told) or [["None was recorded."]])
-    _heading("What was cut, and why?")
+    heading("What was cut, and why?")
     cuts: list[list[Cell]] = [
         [cut.decision, f"{cut.id}: {cut.reason}{_tokens(cut.tokens)}"] for cut in told.cuts
     ]
     _table(_first(cuts) or [["No file or context item was cut."]])
-    _heading("Which gates passed?")
+    heading("Which gates passed?")
     _table(_gates(told) or [["None ran."]])
     _details(run, told)
 
@@ -82,7 +81,7 @@ def replay(replayed: "Replay") -> None:
             comparison(one.comparison, ("stored", "rebuilt"))
     if answer := replayed.answer:
         usage = answer.usage
-        _heading(f"{usage.model} answers (run {answer.run}; nothing was applied or proved)")
+        heading(f"{usage.model} answers (run {answer.run}; nothing was applied or proved)")
         _echo(answer.text)
         _echo(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, ", nl=False)
         _echo(dollars(usage.cost))
@@ -128,7 +127,7 @@ def _gates(told: Story) -> list[list[Cell]]:
 
 def _details(run: StoredRun, told: Story) -> None:
     if package := run.last(ContextPackage):
-        _heading(f"Context, round {package.round}: {package.tokens:,} of {package.budget:,} tokens")
+        heading(f"Context, round {package.round}: {package.tokens:,} of {package.budget:,} tokens")
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
         _table([[("warning", "yellow"), warning] for warning in package.warnings])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
@@ -139,10 +138,10 @@ def _details(run: StoredRun, told: Story) -> None:
             output = f"output {moment.call.raw[:8]}" if moment.call and moment.call.raw else ""
             rows.append(["", " · ".join(filter(None, (moment.title, moment.detail, output)))])
     if rows:
-        _heading("Timeline")
+        heading("Timeline")
         _table(rows)
     if told.patch:
-        _heading("Patch")
+        heading("Patch")
         _patch(told.patch)
 
 
@@ -171,13 +170,8 @@ def _patch(text: str) -> None:
         _echo(line.removesuffix("\r"), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
-def _heading(text: str) -> None:
-    _echo(f"\n{text}", bold=True)
-
-
 def _echo(text: str, *, nl: bool = True, bold: bool = False, fg: str | None = None) -> None:
-    colour = False if os.environ.get("NO_COLOR") else None
-    click.secho(plain(text), nl=nl, bold=bold or None, fg=fg, color=colour)
+    click.echo(styled(text, bold=bold or None, fg=fg), nl=nl)
 
 
 def _when(run: Summary) -> str:

@@ -51,9 +51,7 @@ class Sqlite:
                 self.path, timeout=120, isolation_level=None, check_same_thread=False
             )
             connection.executescript(
-                "PRAGMA auto_vacuum = INCREMENTAL;"
-                * (self.path.stat().st_size == 0)
-                + "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
             )
         return connection
@@ -83,7 +81,8 @@ class Sqlite:
         return "BEGIN" if mode == "read" else "BEGIN IMMEDIATE"
 
     def scrub(self, connection: sqlite3.Connection) -> None:
-        connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
+        # secure_delete misses the copies that a page keeps of rows that have moved out of it.
+        connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def explain(self, error: Exception) -> RegreenError | None:
         if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):

@@ -8,6 +8,8 @@ import hashlib
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import IO
 
 from regreen.errors import InputError
@@ -41,15 +43,31 @@ class Packed:
 
 def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
     digest, size, parts, unended = hashlib.sha256(), 0, [], False
-    compressor = zstd.ZstdCompressor(level=1)
-    for part in _even_parts(chunks):
+    for part, compressed in _compressed(_even_parts(chunks)):
         digest.update(part)
-        written = spool.write(compressor.compress(part, zstd.ZstdCompressor.FLUSH_FRAME))
-        parts.append((written, part.count(b"\n")))
+        parts.append((spool.write(compressed), part.count(b"\n")))
         size += len(part)
         unended = not part.endswith(b"\n")
     lines = sum(newlines for _, newlines in parts) + unended
     return Packed(Raw(digest.hexdigest(), size, lines), tuple(parts), spool)
+
+
+def _compressed(parts: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """From the second part on, another core compresses one while this one fetches the next."""
+    compress = partial(zstd.compress, level=1)
+    for part in islice(parts, 1):
+        yield part, compress(part)
+    if (part := next(parts, b"")) == b"":
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as worker:
+        job = worker.submit(compress, part)
+        for following in parts:
+            next_job = worker.submit(compress, following)
+            yield part, job.result()
+            part, job = following, next_job
+        yield part, job.result()
 
 
 def _even_parts(chunks: Iterable[bytes]) -> Iterator[bytes]:

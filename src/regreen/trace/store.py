@@ -181,13 +181,17 @@ class Store:
 
     def expire(self, days: float, repository: str | None = None) -> int:
         """Delete the runs, of one repository or all, idle for `days`. Returns how many."""
-        idle = ("started + seconds < ?", time.time() - days * DAY)
-        where, values = self._where([idle, *_filters("", repository, None, None)])
+        cutoff = time.time() - days * DAY
+        idle = [("started < ?", cutoff), ("started + seconds < ?", cutoff)]  # the first is indexed
+        where, values = self._where([*idle, *_filters("", repository, None, None)])
+        due = f"SELECT id FROM runs WHERE {where}"
+        with self._database.transaction() as tx:  # most calls find none, and need no lock
+            if not tx.row(f"{due} LIMIT 1", *values):
+                return 0
         with self._database.transaction("exclusive") as tx:
-            ids = [row[0] for row in tx.rows(f"SELECT id FROM runs WHERE {where}", *values)]
+            ids = [row[0] for row in tx.rows(due, *values)]
             _delete(tx, ids)
-        if ids:
-            self._database.scrub()
+        self._database.scrub()
         return len(ids)
 
     def _summary(self, tx: Transaction, run_id: str) -> Summary:
