@@ -5,14 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from regreen.evidence import Evidence, Failure
+from regreen.evidence import Evidence, Failure, Location
+from regreen.repo.graph import holds_tests
 from regreen.repo.index import Index
 from regreen.repo.layout import Layout
 from regreen.repo.roles import is_test_path
 
+# helper: test support code in a stack. cited: named by the failure's message. mention: by the log.
+Kind = Literal["diagnostic", "cited", "frame", "test", "helper", "mention"]
+
 _PATH = re.compile(
     r"(?<![\w.@+\-/\\])((?:[A-Za-z]:)?[\w.@+\-/\\]{1,300}\.[A-Za-z]\w{0,9})(?![\w/\\])"
-    r"(?:(?:\", line |:\[?|\()(\d{1,7}))?"
+    r"(?:(?:\"?, line |:\[?|\()(\d{1,7}))?"
 )
 _QUOTED = re.compile(r"""(?<!\w)(?:'([^'\n]{3,80})'|"([^"\n]{3,80})"|`([^`'\n]{3,80})[`'])""")
 _COMPOUND = re.compile(
@@ -20,6 +24,13 @@ _COMPOUND = re.compile(
 )
 _PHRASE = re.compile(r"\b[A-Za-z]+(?: [A-Za-z]+){3,11}\b")
 _TOOL_WORD = re.compile(r"^(assert|expect|to[A-Z]|__)|(Error|Exception|Warning|Failure)$")
+_STACK = re.compile(r'(?m)^\s*(File ".*", line \d+, in |at \S.*:\d+\)?$|Traceback )')
+_DOES_NOT_PARSE = re.compile(r"\b(Syntax|Indentation|Tab|Parse)Error\b")
+_MISSING_MODULE = re.compile(
+    r"(?:No module named|[Cc]annot find (?:module|package|crate(?: for)?)|cannot load such file --"
+    r"|Failed to (?:resolve import|load url)|no required module provides package|unresolved import"
+    r"|package(?= \S+ does not exist)|NoClassDefFoundError:)\s+[`'\"]?([@\w][\w@./-]*)"
+)
 _MAX_FAILURES, _MAX_FRAMES, _MAX_TESTS, _MAX_TERMS = 12, 12, 8, 24
 
 
@@ -27,7 +38,7 @@ _MAX_FAILURES, _MAX_FRAMES, _MAX_TESTS, _MAX_TERMS = 12, 12, 8, 24
 class Place:
     path: str
     line: int | None
-    kind: Literal["test", "frame", "diagnostic", "mention"]
+    kind: Kind
     failure: int  # which failure names it; 0 is the cause
     rank: int = 0  # among that failure's frames; 0 is the nearest to the fault
 
@@ -37,51 +48,79 @@ class Clues:
     places: tuple[Place, ...]
     tests: tuple[str, ...]  # the failing tests' own names, without file, class or parameters
     terms: tuple[str, ...]
+    missing: str | None  # a module that could not be imported, and that is not the repository's
 
 
 def read_clues(index: Index, evidence: Evidence) -> Clues:
     causes = [failure for failure in evidence.failures if not failure.consequence]
     failures = (causes or evidence.failures)[:_MAX_FAILURES]
-    directory = (evidence.step.directory if evidence.step else None) or ""
+    step, layout = evidence.step, index.layout
+    directory = (step.directory if step else None) or ""
     texts = [failure.excerpt for failure in failures]
     # Paths with directories are rarely ambiguous, and show which package the bare names are in.
-    near = [path for path, _ in mentioned(index.layout, "\n".join(texts), directory, bare=False)][
-        :20
-    ]
+    near = [path for path, _ in mentioned(layout, "\n".join(texts), directory, bare=False)][:20]
     places = [
         place
         for number, failure in enumerate(failures)
-        for place in _places(index.layout, failure, number, near, directory)
+        for place in _places(index, failure, number, near, directory)
     ]
+    in_command = {path for path, _ in mentioned(layout, (step.command if step else None) or "")}
     for number, text in enumerate([*texts, evidence.brief]):
-        named = mentioned(index.layout, text, directory, near)
-        places += [Place(path, line, "mention", number) for path, line in named]
-    tests = [test_name(test) for failure in failures for test in failure.tests[:_MAX_TESTS]]
-    return Clues(tuple(places), _distinct(tests, _MAX_TESTS), failure_terms(failures))
+        named = mentioned(layout, text, directory, near)
+        places += [
+            Place(p, line, "mention", number) for p, line in named if line or p not in in_command
+        ]
+    tests = [name_of_test(test) for failure in failures for test in failure.tests[:_MAX_TESTS]]
+    missing = _missing_module(layout, failures[0]) if failures else None
+    return Clues(tuple(places), _distinct(tests, _MAX_TESTS), _terms(failures), missing)
 
 
 def _places(
-    layout: Layout, failure: Failure, number: int, near: Sequence[str], directory: str
+    index: Index, failure: Failure, number: int, near: Sequence[str], directory: str
 ) -> Iterator[Place]:
-    printed = [failure.test_file] if failure.test_file else []
-    tests = (
-        layout.resolve(test, near, directory) for test in [*printed, *failure.tests[:_MAX_TESTS]]
+    layout = index.layout
+    printed = [*filter(None, [failure.test_file]), *failure.tests[:_MAX_TESTS]]
+    tests = dict.fromkeys(filter(None, (layout.resolve(test, near, directory) for test in printed)))
+    yield from (Place(path, None, "test", number) for path in tests)
+    frames = [
+        (path, frame)
+        for frame in failure.frames[:_MAX_FRAMES]
+        if (path := _file_of(layout, frame, near, directory))
+    ]
+    is_stack = failure.category == "test" or _STACK.search(failure.excerpt)
+    for rank, (path, frame) in enumerate(frames):
+        kind: Kind = "frame"
+        if not is_stack or (rank == 0 and _DOES_NOT_PARSE.search(failure.message)):
+            kind = "diagnostic"
+        elif path in tests or is_test_path(path):
+            kind = "test" if path in tests or holds_tests(index, path) else "helper"
+        yield Place(path, frame.line, kind, number, rank)
+    in_stack = {path for path, _ in frames}
+    for path, line in mentioned(layout, failure.message[:1000], directory, near):
+        if path not in in_stack:
+            yield Place(path, line, "cited" if line else "mention", number)
+
+
+def _file_of(layout: Layout, frame: Location, near: Sequence[str], directory: str) -> str | None:
+    """A JVM frame may have a bare file name, and its package in the symbol."""
+    by_class = (
+        layout.resolve(frame.symbol, near) if frame.symbol and "/" not in frame.path else None
     )
-    for path in dict.fromkeys(filter(None, tests)):
-        yield Place(path, None, "test", number)
-    rank = 0
-    for frame in failure.frames[:_MAX_FRAMES]:
-        # A JVM frame has a bare file name, and its package in the symbol.
-        by_class = "/" not in frame.path and layout.resolve(frame.symbol or "", near)
-        same_file = by_class and by_class.endswith(f"/{frame.path}")
-        if found := by_class if same_file else layout.resolve(frame.path, near, directory):
-            if failure.category != "test":
-                yield Place(found, frame.line, "diagnostic", number, rank)
-            else:
-                yield Place(
-                    found, frame.line, "test" if is_test_path(found) else "frame", number, rank
-                )
-            rank += 1
+    if by_class and by_class.endswith(f"/{frame.path}"):
+        return by_class
+    return layout.resolve(frame.path, near, directory)
+
+
+def _missing_module(layout: Layout, failure: Failure) -> str | None:
+    found = _MISSING_MODULE.search(failure.message)
+    if found is None or found[1].startswith("@/"):
+        return None
+    parts = re.split(r"[./]", found[1])
+    # A JVM package begins with a reversed domain, which strangers share.
+    home = "/".join(parts[:3] if parts[0] in ("com", "org", "net", "io") else parts[:1])
+    directories = (f"/{directory}/" for directory in layout.by_directory)
+    is_own = home in ("crate", "super") or layout.named(f"{home}.py")
+    return None if is_own or any(f"/{home}/" in name for name in directories) else found[1]
 
 
 def mentioned(
@@ -95,7 +134,7 @@ def mentioned(
             yield path, int(line) if line else None
 
 
-def test_name(test: str) -> str:
+def name_of_test(test: str) -> str:
     """`tests/a.py::A::test_b[1]` as `test_b`, `a.B.c(D)` as `c`, and `a > b c` as `b c`."""
     if called := re.fullmatch(r"([\w.$#]+) ?[(\[].*[)\]]", test):
         test = called[1]
@@ -105,7 +144,7 @@ def test_name(test: str) -> str:
     return last if " " in last else re.split(r"[.#:]", last)[-1]
 
 
-def failure_terms(failures: Iterable[Failure]) -> tuple[str, ...]:
+def _terms(failures: Iterable[Failure]) -> tuple[str, ...]:
     """The quoted values, compound names and phrases in failures' messages and assertions."""
     terms: list[str] = []
     for failure in failures:

@@ -26,9 +26,9 @@ _NAME_OR_VALUE = re.compile(
 )
 _TEST_RUNNER = re.compile(
     r"\b(pytest|py\.test|unittest|nosetests|nose2|tox|nox|setup\.py test|jest|vitest|mocha|karma"
-    r"|node --test"
+    r"|node --test|ctest|rspec|phpunit"
     r"|(?:npm|pnpm|yarn|bun)(?: run)? test[\w:-]*|(?:make|just) (?:test|check)[\w-]*"
-    r"|(?:go|cargo|dotnet|rake|mvnw?|gradlew?) (?:test|nextest|verify)|ctest|rspec|phpunit)(?![\w.-])"
+    r"|(?:go|cargo|dotnet|rake|mvnw?|gradlew?) (?:test|nextest|verify))(?![\w.-])"
 )
 
 

@@ -44,7 +44,7 @@ def related_tests(tree: Tree, paths: Iterable[str]) -> list[str]:
         found += sorted(frontier)
         reached = reached | frontier
     return [
-        path for path in dict.fromkeys(found) if is_test_path(path) and _holds_tests(index, path)
+        path for path in dict.fromkeys(found) if is_test_path(path) and holds_tests(index, path)
     ]
 
 
@@ -73,7 +73,7 @@ def subject_of(path: str) -> str:
     return re.sub(r"[_-]", "", bare).lower()
 
 
-def _holds_tests(index: Index, path: str) -> bool:
+def holds_tests(index: Index, path: str) -> bool:
     """A test file proper, not a helper or a fixture."""
     marks = r"\b(def test|func (Test|Example)|function test|(it|test|describe)[.( ]|TEST\w*\()"
     annotations = r"@\w*Test\b|#\[(\w+::)?test|\[(Fact|Theory|Test\w*)|TestCase\b"

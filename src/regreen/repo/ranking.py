@@ -1,6 +1,7 @@
 """From a failure to the files worth reading, and those left out, each with its reason."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -39,9 +40,10 @@ def locate(
         *signals.from_places(places, evidence),
         *signals.from_failing_path(index, direct, units),
         *signals.from_search(hits, clues),
-        *signals.from_category(index, evidence, package or ""),
+        *signals.from_set_up(index, evidence, clues, package or ""),
     ]
-    located = Located(units=tuple(units), package=package, terms=clues.terms)
+    rare = (term for term in clues.terms if len(hits[term]) <= signals.MAX_HITS)
+    located = Located(units=tuple(units), package=package, terms=tuple(rare))
     if baseline:
         so_far = tuple(_candidate(path, own) for path, own in _by_file(found).items())
         found += signals.from_changes(baseline, tree, replace(located, candidates=so_far))
@@ -73,9 +75,14 @@ def _tests_found_by_name(
 
 
 def _owner(index: Index, places: Sequence[Place], evidence: Evidence) -> str | None:
+    """The package of the failing test or file, else the one that the message or the step names."""
     own = [place for place in places if not why_foreign(place.path)]
     if own:
         return index.layout.package_of(min(own, key=lambda place: place.kind != "test").path)
+    words = re.findall(r"[\w-]+", evidence.failures[0].message[:1000]) if evidence.failures else []
+    named = [home for home in index.layout.packages if posixpath.basename(home) in words]
+    if len(named) == 1:
+        return named[0]
     directory = posixpath.normpath(evidence.step.directory or ".") if evidence.step else "."
     return directory if directory in index.layout.packages else None
 

@@ -1,16 +1,16 @@
 """Reasons to read a file, each with a weight. A file's score is the sum over kinds of reason."""
 
 import math
-import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from regreen.evidence import Evidence
+from regreen.evidence import Evidence, Step
 from regreen.repo.changes import changed_files, hunks_of
 from regreen.repo.clues import Clues, Place, mentioned
 from regreen.repo.graph import subject_of
 from regreen.repo.index import Index
-from regreen.repo.layout import ancestors, nearest_first
+from regreen.repo.languages import language_of
+from regreen.repo.layout import ancestors, join
 from regreen.repo.located import Located, Unit
 from regreen.repo.roles import (
     is_document,
@@ -23,15 +23,17 @@ from regreen.repo.roles import (
 from regreen.repo.trees import Tree
 
 # Reasons that show a file to be in use, whatever its directory is called.
-LIVE = ("diagnostic", "test", "frame", "used", "imported")
+LIVE = ("diagnostic", "cited", "helper", "test", "frame", "used", "imported")
 
 _PLACES = {
     "diagnostic": (12.0, "named by {tool}"),
-    "test": (4.0, "failing test"),
+    "cited": (7.0, "named in the failure's message"),
+    "helper": (1.5, "test support code in the stack"),
+    "test": (4.5, "failing test"),
     "frame": (5.0, "stack frame"),
     "mention": (1.5, "named in the log"),
 }
-_MAX_HITS = 12  # a term that more files hold points at none of them
+MAX_HITS = 12  # a term that more files hold points at none of them
 _MAX_DIFFED = 100
 
 
@@ -49,6 +51,8 @@ def from_places(places: Sequence[Place], evidence: Evidence) -> Iterator[Signal]
     direct = {place.path for place in places if place.kind != "mention"}
     for place in places:
         weight, reason = _PLACES[place.kind]
+        if not direct:  # a tool that no format describes: its mentions are all that there is
+            weight *= 3 if place.line else 2
         if place.kind != "mention" or place.path not in direct:
             faded = weight / (1 + 0.25 * place.failure + 0.4 * place.rank)
             yield Signal(place.path, place.kind, faded, reason.format(tool=tool), place.line)
@@ -61,7 +65,7 @@ def from_failing_path(
     tests = list(dict.fromkeys(place.path for place in places if place.kind == "test"))
     for unit in units:
         if unit.depth and unit.path not in direct:
-            weight = 3.0 / unit.depth * (0.5 if is_test_path(unit.path) else 1)
+            weight = 2.5 / unit.depth * (0.5 if is_test_path(unit.path) else 1)
             yield Signal(unit.path, "used", weight, f"defines {unit.name}, which {unit.via} uses")
     for test in tests[:8]:
         for path in index.imports(test):
@@ -77,7 +81,9 @@ def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
     files = [file for file in changed_files(green, red) if not is_document(file.path)]
     for file in files:
         verb = "changed" if file.status == "modified" else file.status
-        yield Signal(file.path, "changed", 2 + 3 / math.sqrt(len(files)), f"{verb} since green")
+        is_code = language_of(file.path) and not is_manifest(file.path)
+        weight = (2 if is_code else 1) + 2 / math.sqrt(len(files))
+        yield Signal(file.path, "changed", weight, f"{verb} since green")
     on_path = {candidate.path for candidate in so_far.candidates}
     diffed = sorted(files, key=lambda file: file.path not in on_path)[:_MAX_DIFFED]
     for hunk in hunks_of(green, red, diffed):
@@ -93,38 +99,46 @@ def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
 
 def from_search(hits: dict[str, list[str]], clues: Clues) -> Iterator[Signal]:
     for term, paths in hits.items():
-        if len(paths) <= _MAX_HITS and term not in clues.tests:
+        if len(paths) <= MAX_HITS and term not in clues.tests:
             for path in paths:
                 yield Signal(path, "search", 2.5 / math.sqrt(len(paths)), f"contains {term!r}")
 
 
-def from_category(index: Index, evidence: Evidence, package: str) -> Iterator[Signal]:
-    """For a failure that is not in code, the files that set up the job."""
-    if evidence.category not in ("dependency", "config"):
-        return
-    homes = {*ancestors(f"{package}/")}
+def from_set_up(index: Index, evidence: Evidence, clues: Clues, package: str) -> Iterator[Signal]:
+    """For a failure that may not be in code, the files that set up the job."""
+    category, homes = evidence.category, list(ancestors(f"{package}/"))
     nearby = [
-        p
-        for p in index.layout.paths
-        if posixpath.dirname(p).removesuffix("requirements").rstrip("/") in homes
+        path
+        for home in homes
+        for path in (*index.layout.inside(home), *index.layout.inside(join(home, "requirements")))
     ]
-    workflows = [path for path in index.layout.paths if is_workflow(path)]
-    is_dependency = evidence.category == "dependency"
-    for path in nearest_first(filter(is_manifest, nearby), [f"{package}/"]):
-        weight = (5.0 if is_dependency else 1.0) * (0.5 if is_lock_file(path) else 1)
-        own = posixpath.dirname(path) == package
-        yield Signal(path, "setup", weight + 0.5 * own, "declares the dependencies")
-    if not is_dependency:
+    message = evidence.failures[0].message if evidence.failures else ""
+    in_no_file = not clues.tests and all(place.kind == "mention" for place in clues.places)
+    reason = "declares the dependencies"
+    if clues.missing:
+        weight, reason = 13.0, f"should declare {clues.missing}, which cannot be imported"
+    elif category == "dependency" or (in_no_file and "dependenc" in message.lower()):
+        weight = 5.0
+    elif in_no_file and category == "build":
+        weight, reason = 2.0, "sets up the build, which failed outside any source file"
+    else:
+        weight = 0
+    for path in filter(is_manifest, nearby) if weight else ():
+        distance = homes.index(index.layout.package_of(path)) if "/" in path else len(homes) - 1
+        yield Signal(path, "setup", weight / (1 + is_lock_file(path) + 0.3 * distance), reason)
+    if category == "config":
         yield from (
             Signal(p, "setup", 1.0, "configures a tool") for p in nearby if is_tool_config(p)
         )
-    step = evidence.step
-    marks = (
-        [text.strip().split("\n")[0] for text in (step.command, step.name) if text] if step else []
-    )
-    for path, text in index.texts(workflows).items():
-        weight = 2.0 if is_dependency else 4.0
-        if any(mark.removeprefix("Run ") in text for mark in marks):
+    if category in ("config", "dependency"):
+        yield from _workflows(index, evidence.step, 4.0 if category == "config" else 2.0)
+
+
+def _workflows(index: Index, step: Step | None, weight: float) -> Iterator[Signal]:
+    printed = filter(None, (step.command, step.name) if step else ())
+    marks = [text.strip().split("\n")[0].removeprefix("Run ") for text in printed]
+    for path, text in index.texts(filter(is_workflow, index.layout.paths)).items():
+        if any(mark in text for mark in marks):
             yield Signal(path, "setup", weight + 2, "defines the failing step")
         else:
             yield Signal(path, "setup", weight, "defines the CI jobs")
