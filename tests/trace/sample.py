@@ -9,7 +9,7 @@ from regreen.redact import Redactor
 from regreen.trace import Decision, Diff, Handover, Progress, ToolCall, Usage
 from regreen.trace.packages import package_records
 
-GOAL = "Make `pytest -q` pass"
+GOAL = "Make pytest pass"
 FAILURE = "assert 9999 == 9000"
 FAILING_LINES = (701, 703)
 GATE = dict.fromkeys(("targeted", "related", "full", "diff_policy", "secrets"), "passed")

@@ -40,7 +40,7 @@ def test_show_answers_the_four_questions_first_and_in_order(runs):
     expected = [
         *("What was the goal?", GOAL),
         *("What evidence was relied on?", FAILURE, "log lines 701-703", "changed since green"),
-        *("What was cut, and why?", "old: ", "billing/legacy.py: nothing imports it"),
+        *("What was cut, and why?", "billing/legacy.py: nothing imports it", "Member pricing"),
         *("Which gates passed?", "targeted     passed"),
         *("Timeline", "not accepted, diff_policy, tests-stay", "+    return rate * subtotal"),
     ]

@@ -12,8 +12,8 @@ import click
 from regreen.cli.output import heading, styled
 from regreen.trace import ContextPackage, StoredRun, Summary
 from regreen.trace.compare import Comparison
-from regreen.trace.story import Story, tell, tone
-from regreen.trace.timeline import dollars, duration, timeline
+from regreen.trace.story import Cut, Story, first_line, tell, tone
+from regreen.trace.timeline import Moment, dollars, duration, timeline
 
 if TYPE_CHECKING:
     from regreen.pipeline.replay import Replay
@@ -49,10 +49,8 @@ def story(run: StoredRun) -> None:
     heading("What evidence was relied on?")
     _table(_evidence(told) or [["None was recorded."]])
     heading("What was cut, and why?")
-    cuts: list[list[Cell]] = [
-        [cut.decision, f"{cut.id}: {cut.reason}{_tokens(cut.tokens)}"] for cut in told.cuts
-    ]
-    _table(_first(cuts) or [["No file or context item was cut."]])
+    cuts: list[list[Cell]] = [[cut.decision, _cut(cut)] for cut in told.cuts]
+    _table(_first(cuts) or [["Nothing was recorded as cut."]])
     heading("Which gates passed?")
     _table(_gates(told) or [["None ran."]])
     _details(run, told)
@@ -104,12 +102,11 @@ def _evidence(told: Story) -> list[list[Cell]]:
         where = f"{failure.tool}, log lines {failure.lines[0]}-{failure.lines[1]}"
         named = "".join(f"{test}: " for test in failure.tests[:1])
         failures.append(["failure", f"{named}{failure.message} ({where})"])
-    decisions: list[list[Cell]] = []
-    for decision in told.decisions:
-        cited = f" [{', '.join(decision.evidence)}]" if decision.evidence else ""
-        decisions.append(["decision", f"{decision.what}: {decision.why}{cited}"])
+    causes: list[list[Cell]] = [[cause.what, first_line(cause.why)] for cause in told.causes]
     files: list[list[Cell]] = [["file", f"{f.path}: {f.reason}"] for f in told.candidates]
-    rows = [*_first(failures), *_first(files), *_first(decisions)]
+    rows = [*_first(failures), *causes, *_first(files)]
+    if told.commands:
+        rows.append(["commands", f"{told.commands}, each in the timeline below"])
     if told.items:
         rows.append(["context", ", ".join(item.id for item in told.items)])
     return rows
@@ -122,7 +119,7 @@ def _gates(told: Story) -> list[list[Cell]]:
     for finding in told.findings:
         place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
         rows.append([(finding["constraint"], "red"), f"{place} {finding['message']}".strip()])
-    return rows
+    return [*rows, *(["note", note] for note in told.notes)]
 
 
 def _details(run: StoredRun, told: Story) -> None:
@@ -134,12 +131,9 @@ def _details(run: StoredRun, told: Story) -> None:
     rows: list[list[Cell]] = []
     for stage in timeline(run):
         rows.append([stage.name, duration(stage.seconds)])
-        for moment in stage.moments:
-            output = f"output {moment.call.raw[:8]}" if moment.call and moment.call.raw else ""
-            rows.append(["", " · ".join(filter(None, (moment.title, moment.detail, output)))])
-    if rows:
-        heading("Timeline")
-        _table(rows)
+        rows += [["", _moment(moment)] for moment in stage.moments]
+    heading("Timeline")
+    _table(rows)
     if told.patch:
         heading("Patch")
         _patch(told.patch)
@@ -178,5 +172,14 @@ def _when(run: Summary) -> str:
     return f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M}"
 
 
-def _tokens(count: int | None) -> str:
-    return f" ({count:,} tokens)" if count else ""
+def _cut(cut: Cut) -> str:
+    size = f" ({cut.tokens:,} tokens)" if cut.tokens else ""
+    return f"{cut.id}: {cut.reason}{size}" + (f': "{cut.sample}"' if cut.sample else "")
+
+
+def _moment(moment: Moment) -> str:
+    ends = ", ".join(str(call.exit_code) for call in moment.calls if call.exit_code is not None)
+    outputs = " ".join(dict.fromkeys(call.raw[:8] for call in moment.calls if call.raw))
+    cites = f"cites {', '.join(moment.cited)}" if moment.cited else ""
+    parts = (moment.title, moment.command, moment.detail, ends and f"exit {ends}", cites)
+    return " · ".join(filter(None, (*parts, outputs and f"output {outputs}")))

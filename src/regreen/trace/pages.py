@@ -15,14 +15,14 @@ from markupsafe import Markup, escape
 
 from regreen.trace.compare import contexts
 from regreen.trace.records import Diff, Json, StoredRun
-from regreen.trace.story import Sighting, admitted, cuts, tell, tone
+from regreen.trace.story import Sighting, admitted, cuts, first_line, tell, tone
 from regreen.trace.timeline import dollars, duration, timeline
 
 TEMPLATES = Path(__file__).with_name("templates")
 Slicer = Callable[[str, int, int], bytes]  # raw reference, first line, last line
 
 _SHOWN_FAILURES = 5
-_MARGIN_LINES = 3
+_MARGIN_LINES = 2
 _LINE_CHARACTERS = 2000
 _DIFF_LINES = 3000
 _COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -70,6 +70,9 @@ def environment(*folders: Path) -> Environment:
         "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
         "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
         "exact": _exact,
+        "prose": _prose,
+        "first_line": first_line,
+        "project": lambda name: Path(name).name if name.startswith("/") else name,
         "diff_lines": diff_lines,
         "segments": segments,
         "admitted": admitted,
@@ -128,8 +131,11 @@ def diff_lines(patch: str) -> list[Line]:
         if hunk := _HUNK.match(text):
             old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
             lines.append(Line(None, text, "hunk"))
+        elif text.startswith("diff --git "):
+            lines.append(Line(None, _file_name(text), "file"))
         elif not in_hunk or text.startswith("\\"):
-            lines.append(Line(None, text, "file"))
+            if not text.startswith(("index ", "--- ", "+++ ")):
+                lines.append(Line(None, text, "hunk"))
         else:
             kind = {"+": "add", "-": "del"}.get(text[:1], "")
             lines.append(Line(old if kind == "del" else new, text, kind))
@@ -148,6 +154,13 @@ def segments(sections: dict[str, int], budget: int) -> list[Segment]:
     return found
 
 
+def _file_name(header: str) -> str:
+    """Both names where they differ."""
+    names = header.removeprefix("diff --git ")
+    name = names[2 : len(names) // 2]
+    return name if names == f"a/{name} b/{name}" else names
+
+
 def _window(failure: Sighting, slicer: Slicer) -> list[Line]:
     if failure.log is None:
         return [Line(None, text, "hit") for text in failure.excerpt.split("\n")]
@@ -160,6 +173,11 @@ def _readable(line: str) -> str:
     text = _COLOUR_CODE.sub("", line[: 2 * _LINE_CHARACTERS]).rstrip("\r").replace("\r", "\u240d")
     is_cut = len(text) > _LINE_CHARACTERS or len(line) > 2 * _LINE_CHARACTERS
     return f"{text[:_LINE_CHARACTERS]} [line cut]" if is_cut else text
+
+
+def _prose(text: str) -> Markup:
+    """`Quoted` words as code, and nothing else as markup."""
+    return Markup(re.sub(r"`([^`\n]{1,300})`", r"<code>\1</code>", str(escape(_printable(text)))))
 
 
 def _exact(text: str) -> Markup:

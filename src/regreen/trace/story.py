@@ -7,13 +7,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from regreen.evidence import Candidate
-from regreen.trace.records import ContextPackage, Decision, Diff, Handover, Json, StoredRun
+from regreen.trace.records import (
+    ContextPackage,
+    Decision,
+    Diff,
+    Handover,
+    Json,
+    StoredRun,
+    ToolCall,
+)
 
 Tone = Literal["good", "bad", "wait", "plain"]
 
+_SAMPLE_CHARACTERS = 120
 _TONES: dict[Tone, tuple[str, ...]] = {
     "good": ("fixed", "passed", "already_green", "green", "proved"),
-    "bad": ("not_fixed", "blocked", "failed", "error", "red", "blocker"),
+    "bad": ("not_fixed", "blocked", "failed", "error", "refused", "red", "blocker"),
     "wait": ("needs_person", "retry", "missing", "unverified", "ask"),
 }
 
@@ -22,7 +31,6 @@ _TONES: dict[Tone, tuple[str, ...]] = {
 class Sighting:
     """A failure, and where in a kept log it shows."""
 
-    step: str
     tool: str
     message: str
     tests: tuple[str, ...]
@@ -47,6 +55,7 @@ class Cut:
     decision: str
     reason: str
     tokens: int | None = None
+    sample: str = ""  # how it begins
 
 
 @dataclass(frozen=True)
@@ -58,10 +67,12 @@ class Story:
     failures: tuple[Sighting, ...]
     candidates: tuple[Candidate, ...]
     items: tuple[Admitted, ...]  # those in the last context
-    decisions: tuple[Decision, ...]
+    causes: tuple[Decision, ...]  # the culprit, a model's diagnosis
+    commands: int  # how many it ran
     cuts: tuple[Cut, ...]
     gate: dict[str, str]
     findings: tuple[Json, ...]
+    notes: tuple[str, ...]  # such as what was not run
     patch: str | None
 
 
@@ -73,7 +84,6 @@ def tell(run: StoredRun) -> Story:
     result, package, diff = run.result or {}, run.last(ContextPackage), run.last(Diff)
     message = result.get("message") or result.get("error") or ""
     waiting = run.summary.outcome == "needs_person"
-    excluded = [Cut(f["path"], "excluded", f["reason"]) for f in _latest(run, "excluded")]
     last_findings = [vars(finding) for finding in diff.findings] if diff else []
     return Story(
         goal=run.summary.goal,
@@ -83,10 +93,12 @@ def tell(run: StoredRun) -> Story:
         failures=_failures(run),
         candidates=tuple(Candidate(f["path"], f["reason"]) for f in _latest(run, "candidates")),
         items=admitted(package) if package else (),
-        decisions=tuple(run.all(Decision)),
-        cuts=(*(cuts(package) if package else ()), *excluded),
+        causes=tuple(d for d in run.all(Decision) if d.what in ("culprit", "diagnosis")),
+        commands=sum(call.exit_code is not None for call in run.all(ToolCall)),
+        cuts=_all_cuts(run, package),
         gate=result.get("gate") or (diff.gate if diff else {}),
         findings=tuple(result.get("findings", last_findings)),
+        notes=tuple(result.get("notes", ())),
         patch=result.get("patch", diff.proposed if diff and run.summary.kind == "check" else None),
     )
 
@@ -98,10 +110,40 @@ def admitted(package: ContextPackage) -> tuple[Admitted, ...]:
 
 
 def cuts(package: ContextPackage) -> tuple[Cut, ...]:
+    samples = {item["id"]: _sample(item.get("text", "")) for item in package.items}
     return tuple(
-        Cut(cut["id"], cut["decision"], cut["reason"], cut.get("tokens"))
+        Cut(cut["id"], cut["decision"], cut["reason"], cut["tokens"], samples.get(cut["id"], ""))
         for cut in package.trim_log
     )
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+def _sample(text: str) -> str:
+    line = first_line(text)
+    return line if len(line) <= _SAMPLE_CHARACTERS else f"{line[:_SAMPLE_CHARACTERS]}…"
+
+
+def _all_cuts(run: StoredRun, package: ContextPackage | None) -> tuple[Cut, ...]:
+    """From the log, from the files that were ranked, and from the last context."""
+    evidence = step.data["evidence"] if (step := _first_failing(run)) else {}
+    noise = [_noise(kind) for kind in evidence.get("noise", ())]
+    files = [Cut(file["path"], "excluded", file["reason"]) for file in _latest(run, "excluded")]
+    # A context logs each excluded file again, under a prefix and without the reason.
+    told = {(cut.id, cut.decision) for cut in files}
+    trimmed = cuts(package) if package else ()
+    return (
+        *noise,
+        *files,
+        *(c for c in trimmed if (c.id.partition(":")[2], c.decision) not in told),
+    )
+
+
+def _noise(noise: Json) -> Cut:
+    name = f"{noise['count']:,} log line{'s' * (noise['count'] != 1)}"
+    return Cut(name, "noise", f"{noise['kind']}, not the cause", sample=_sample(noise["sample"]))
 
 
 def _admitted(name: str, known: Json) -> Admitted:
@@ -110,19 +152,22 @@ def _admitted(name: str, known: Json) -> Admitted:
     return Admitted(name, reason, known.get("tokens", 0), *described)
 
 
+def _first_failing(run: StoredRun) -> Handover | None:
+    """What the run set out from."""
+    steps = run.all(Handover)
+    return next((s for s in steps if (s.data.get("evidence") or {}).get("failures")), None)
+
+
 def _failures(run: StoredRun) -> tuple[Sighting, ...]:
-    """Those of the first step that saw any: what the run set out from."""
-    for step in run.all(Handover):
-        if failures := (step.data.get("evidence") or {}).get("failures"):
-            return tuple(_sighting(step.name, f, step.data.get("log")) for f in failures)
-    return ()
+    data = step.data if (step := _first_failing(run)) else {"evidence": {"failures": ()}}
+    return tuple(_sighting(failure, data.get("log")) for failure in data["evidence"]["failures"])
 
 
-def _sighting(step: str, failure: Json, log: str | None) -> Sighting:
+def _sighting(failure: Json, log: str | None) -> Sighting:
     first, last = failure["lines"]
     tests = tuple(failure.get("tests", ()))
     message, excerpt = failure["message"], failure["excerpt"]
-    return Sighting(step, failure["tool"], message, tests, (first, last), excerpt, log)
+    return Sighting(failure["tool"], message, tests, (first, last), excerpt, log)
 
 
 def _latest(run: StoredRun, key: str) -> list[Json]:

@@ -10,45 +10,52 @@ from regreen.trace.records import (
     Entry,
     Feedback,
     Progress,
+    Record,
     StoredRun,
     ToolCall,
     Usage,
 )
-from regreen.trace.story import Tone, tone
+from regreen.trace.story import Tone, first_line, tone
 
 
-@dataclass(frozen=True)
+@dataclass
 class Moment:
-    seq: int
-    offset: float  # seconds into the run
     title: str
     detail: str = ""
     tone: Tone = "plain"
-    call: ToolCall | None = None
+    command: str = ""
+    calls: list[ToolCall] = field(default_factory=list)  # several, if a command was repeated
+    cited: tuple[str, ...] = ()
 
 
 @dataclass
 class Stage:
     name: str
-    offset: float
+    offset: float  # seconds into the run
     seconds: float = 0.0
     moments: list[Moment] = field(default_factory=list)
 
+    def add(self, moment: Moment) -> None:
+        last = self.moments[-1] if self.moments else Moment("")
+        if moment.command and (moment.title, moment.command) == (last.title, last.command):
+            last.calls += moment.calls
+            seconds = sum(call.seconds for call in last.calls)
+            last.detail = f"{len(last.calls)} runs, {duration(seconds)}"
+        else:
+            self.moments.append(moment)
+
 
 def timeline(run: StoredRun) -> list[Stage]:
-    stages: list[Stage] = []
+    stages = [Stage("collect" if run.step("collect") else run.summary.kind, 0.0)]
     for entry in run.entries:
-        offset, record = entry.at - run.summary.started, entry.record
-        name = _step_opened(entry) or (stages[-1].name if stages else "start")
-        if not stages or stages[-1].name != name:
-            stages.append(Stage(name, offset))
-        if line := _describe(entry):
-            call = record if isinstance(record, ToolCall) else None
-            stages[-1].moments.append(Moment(entry.seq, offset, *line, call))
+        if (name := _step_opened(entry)) not in (None, stages[-1].name):
+            stages.append(Stage(name or "", entry.at - run.summary.started))
+        if moment := _describe(entry.record):
+            stages[-1].add(moment)
     ends = [stage.offset for stage in stages[1:]] + [run.summary.seconds]
-    for stage, end in zip(stages, ends, strict=False):
+    for stage, end in zip(stages, ends, strict=True):
         stage.seconds = max(min(end, run.summary.seconds) - stage.offset, 0.0)
-    return [stage for stage in stages if stage.moments or stage.name != "start"]
+    return stages if stages[0].moments or len(stages) == 1 else stages[1:]
 
 
 def _step_opened(entry: Entry) -> str | None:
@@ -57,43 +64,44 @@ def _step_opened(entry: Entry) -> str | None:
     return "feedback" if isinstance(entry.record, Feedback) else None
 
 
-def _describe(entry: Entry) -> tuple[str, str, Tone] | None:
-    match entry.record:
+def _describe(record: Record) -> Moment | None:
+    match record:
         case Progress(message=message) if message:
-            return message, "", "plain"
-        case ToolCall() as call:
-            return _describe_call(call)
-        case ContextPackage() as package:
-            size = f"{package.tokens:,} of {package.budget:,} tokens"
-            counts = f"{len(package.admitted)} admitted, {len(package.trim_log)} cut"
-            return f"Context for round {package.round}", f"{size} · {counts}", "plain"
-        case Diff(accepted=True) as diff:
-            return f"Patch from {diff.proposer}", "passed the gate", "good"
-        case Diff() as diff:
-            detail = ", ".join(["not accepted", *diff.objections])
-            return f"Patch from {diff.proposer}", detail, "bad"
-        case Decision() as decision:
-            return decision.what, decision.why, "plain"
-        case Feedback() as feedback:
-            later = ["reopened"] * feedback.reopened + ["reverted"] * feedback.reverted
-            ci = f"CI {feedback.ci.replace('_', ' ')}"
-            title = ", ".join([f"Pull request {feedback.state}", *later, ci])
-            return title, " · ".join(feedback.comments), "bad" if later else tone(feedback.ci)
+            return Moment("", message)
+        case ToolCall():
+            return _describe_call(record)
+        case ContextPackage():
+            counts = f"{len(record.admitted)} items admitted, {len(record.trim_log)} cut"
+            return Moment(f"context for round {record.round}", counts)
+        case Diff(accepted=True):
+            return Moment(f"patch from {record.proposer}", "passed the gate", "good")
+        case Diff():
+            detail = ", ".join(["not accepted", *record.objections])
+            return Moment(f"patch from {record.proposer}", detail, "bad")
+        case Decision():
+            title = record.what.replace("_", " ")
+            return Moment(title, first_line(record.why), tone(record.what), cited=record.evidence)
+        case Feedback():
+            later = ["reopened"] * record.reopened + ["reverted"] * record.reverted
+            ci = f"CI {record.ci.replace('_', ' ')}"
+            title = ", ".join([f"pull request {record.state}", *later, ci])
+            return Moment(title, " · ".join(record.comments), "bad" if later else tone(record.ci))
     return None
 
 
-def _describe_call(call: ToolCall) -> tuple[str, str, Tone]:
+def _describe_call(call: ToolCall) -> Moment:
     took = duration(call.seconds)
     if isinstance(usage := call.usage, Usage):
         spent = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        return f"Asked {usage.model}", f"{spent} · {dollars(usage.cost)} · {took}", "plain"
-    arguments = json.dumps(call.arguments, ensure_ascii=False) if call.arguments else ""
-    title = str(call.arguments.get("command") or f"{call.name} {arguments}".strip())
-    if call.policy != "allowed":
-        return title, call.policy, "wait"
-    ended = None if call.exit_code is None else f"exit {call.exit_code}"
-    detail = " · ".join(str(part) for part in (call.arguments.get("purpose"), ended, took) if part)
-    return title, detail, "plain" if ended is None else "bad" if call.exit_code else "good"
+        detail = f"{spent} · {dollars(usage.cost)} · {took}"
+        return Moment(f"asked {usage.model}", detail, calls=[call])
+    allowed = call.policy == "allowed"
+    if allowed and (command := call.arguments.get("command")):
+        purpose = str(call.arguments.get("purpose", call.name))
+        return Moment(purpose, took, command=str(command), calls=[call])
+    given = {name: value for name, value in call.arguments.items() if value}
+    detail = f"{json.dumps(given, ensure_ascii=False)} · {call.policy}"
+    return Moment(call.name, detail, "plain" if allowed else "wait", calls=[call])
 
 
 def duration(seconds: float) -> str:
