@@ -10,6 +10,7 @@ from regreen.logs.dialects import EXIT
 from regreen.logs.failures import Found, failures_of
 from regreen.logs.fingerprint import is_assertion
 from regreen.logs.hits import Hit, find_hits
+from regreen.logs.noise import is_noise
 from regreen.logs.signals import LIKELY, STRONG, general_hits, weigh
 from regreen.logs.view import View
 
@@ -80,12 +81,11 @@ def _likeliest(
 
 def _last_words(view: View) -> list[Hit]:
     rows = view.filled(range(len(view) - 30, len(view)))
-    own = [row for row in rows if not EXIT.search(view.bare[row])] or rows
-    if not own:
-        return []
-    last = own[-1]
-    span = range(own[-10:][0], last + 1)
-    return [Hit("unknown", "inconclusive", span, message=view.bare[last].strip(), anchor=last)]
+    own = [row for row in rows if not EXIT.search(view.bare[row])]
+    said = view.bare[own[-1]].strip() if own else "It failed without a word."
+    last = (own or rows or [len(view) - 1])[-10:]
+    span = range(last[0], last[-1] + 1)
+    return [Hit("unknown", "inconclusive", span, message=said, anchor=last[-1])]
 
 
 def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[int]) -> str | None:
@@ -96,9 +96,14 @@ def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[
         return transient_reason(said, in_project=True)
     if failure.tests:
         return None
+    if "(from versions: none)" in view.bare[cause.anchor]:  # pip says so of an unreachable index
+        return transient_reason(
+            view.bare[max(0, cause.anchor - 3) : cause.anchor], in_project=False
+        )
     ending = [row for row in view.filled(range(len(view) - _ENDING, len(view))) if row not in green]
     rows = [row for row in [*cause.rows, *ending] if row in weights or row == cause.anchor]
-    return transient_reason((view.bare[row] for row in rows[-60:] + ending[-2:]), in_project=False)
+    rows += [row for row in ending[-2:] if not is_noise(view.bare[row])]
+    return transient_reason((view.bare[row] for row in rows[-60:]), in_project=False)
 
 
 def _labelled(

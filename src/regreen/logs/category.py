@@ -41,10 +41,12 @@ _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[?::1\b|0\.0\.0\.0")
 _BY_MESSAGE: tuple[tuple[Category, str], ...] = (
     (
         "config",
-        r"Input required and not supplied|not accessible by|Bad credentials|Unable to resolve action"
+        r"Input required and not supplied|not accessible by|Bad credentials"
+        r"|Unable to resolve action"
         r"|Invalid workflow|\b(?:GH|GITHUB)_TOKEN|access token|SAML|\blabels?\b|changelog|milestone"
-        r"|(?:PR|pull request) title|sign(?:ed)?-off|already exists|(?:HTTP|status(?: code)?) 40[13]"
-        r"|Authentication failed|Permission to \S+ denied|not (?:set|configured|authorized)\b"
+        r"|(?:PR|pull request) title|sign(?:ed)?-off|already exists"
+        r"|(?:HTTP|status(?: code)?) 40[13]|Authentication failed|Permission to \S+ denied"
+        r"|not (?:set|configured|authorized)\b"
         r"|Missing script|was not found (?:for|in the local cache)|command not found"
         r"|environment variable|is not installed for the toolchain|dubious ownership",
     ),

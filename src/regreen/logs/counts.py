@@ -1,5 +1,7 @@
 """How many tests passed, failed and were skipped, by the runner's own summary."""
 
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
 import re
 from collections import Counter
 
@@ -39,12 +41,11 @@ def ends_green(view: View) -> bool:
     last = view.filled(range(len(view) - 12, len(view)))[-6:]
     if last and _SUCCESS.match(view.bare[last[-1]]):
         return True
+    closing = [row for row in last if _SUMMARY.match(view.bare[row])]
+    if not closing or re.search(r"(?i)error|fail|fatal", "".join(view.bare[closing[-1] + 1 :])):
+        return False
     counts = counts_in(view)
-    closing = any(_SUMMARY.match(view.bare[row]) for row in last)
-    after = " ".join(view.bare[row] for row in last if not _SUMMARY.match(view.bare[row]))
-    return bool(counts and counts.passed and not counts.failed and closing) and not re.search(
-        r"(?i)error|fail|fatal", after
-    )
+    return bool(counts and counts.passed and not counts.failed)
 
 
 def counts_in(view: View) -> Counts | None:

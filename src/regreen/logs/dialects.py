@@ -72,8 +72,14 @@ DIALECTS = (
     GITHUB,
     Dialect(
         "jenkins",
-        signs=("[Pipeline] ", "Finished: FAILURE", "Finished: SUCCESS", "Finished: UNSTABLE")
-        + ("Finished: ABORTED", "Building in workspace "),
+        signs=(
+            "[Pipeline] ",
+            "Finished: FAILURE",
+            "Finished: SUCCESS",
+            "Finished: UNSTABLE",
+            "Finished: ABORTED",
+            "Building in workspace ",
+        ),
         opens=r"\[Pipeline\] (?:sh|bat|powershell|checkout)\r?\n|\] \$ ",
         fails="' marked build as failure",
         verdict="Finished: (?:FAILURE|UNSTABLE|ABORTED)|ERROR: script returned exit code",

@@ -1,5 +1,7 @@
 """Facts that a failure's own lines state: its message, its frames, expected and actual values."""
 
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -13,13 +15,16 @@ _EXCEPTION = re.compile(
 _CAPTURED = re.compile(r"-+ (?:Captured|>> begin captured)")
 _RULER = re.compile(r"[\W_]*$|\s*(?:Error Message|Message|FAILED|Caused an ERROR):?$")
 
+_PLACE_ONLY = re.compile(r"\.\w+:\d+\]:$|^\s*\S+\.\w+:\d+$")
+
 _EXTENSION = (
     r"\.(?:py[ix]?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|php|java|kts?|scala|groovy|cs|fs|swift|exs?"
     r"|erl|[ch](?:pp|xx|c|h)?|mm?|sh|lua|pl|pm|hs|dart|coffee|ya?ml|toml|json|md|rst|css|ps1)"
 )
 _FRAME = re.compile(
     r'File "(?P<py>[^"]+)", line (?P<py_line>\d{1,9})(?:,? in (?P<py_symbol>\S+))?'
-    r"|\bat (?:\S+/)?(?P<jvm>[\w$.]+)\.(?P<method>[^.(]+)\((?P<source>[\w$]+\.\w+):(?P<jvm_line>\d{1,9})\)"
+    r"|(?:\bat |^ +)(?:\S+/)?(?P<jvm>[\w$.]+)\.(?P<method>[^.(]+)"
+    r"\((?P<source>[\w$]+\.\w+):(?P<jvm_line>\d{1,9})\)"
     r"|(?:(?:\bat|❯) (?:async |new )?(?P<symbol>[^\s(]+) \(?|(?<![\w@./\\~+:-]))(?:file://)?"
     rf"(?P<path>(?:[A-Za-z]:)?[\w@./\\~+-]+{_EXTENSION})(?::line |: line |:)(?P<line>\d{{1,9}})"
     r"(?:: in (?P<function>\S+))?"
@@ -38,7 +43,7 @@ _COMPARISONS = (
     r"^\s*[Ee]xpected(?: \w+)? ?: +(?P<expected>.+)\n\s*(?:Received|[Aa]ctual|got)(?: \w+)? *: +"
     r"(?P<actual>.+?),?$",
     r"^\s*actual: (?P<actual>.+?),\n\s*expected: (?P<expected>.+?),$",
-    r"^\s*left: (?P<actual>.+?),?\n\s*right: (?P<expected>.+)",
+    r"^\s*left: +(?P<actual>.+?),?\n\s*right: +(?P<expected>.+)",
     r"[Ee]xpected: ?<(?P<expected>.*?)> but was: ?<(?P<actual>.*)>",
     r"expected (?P<actual>.+?) to (?:be|(?:deeply |strictly )?equal) (?P<expected>.+?)(?: //.*)?$",
     r"^(?:E +)?AssertionError: (?:\w+ differ: )?(?P<actual>.+?) != (?P<expected>.+)$",
@@ -68,7 +73,7 @@ def message_row(lines: Sequence[str]) -> int:
         after = range(frames[-1] + 1, len(lines))
         return next((i for i in after if lines[i][:1].strip()), frames[-1])
     rest = [i for i in range(1, len(lines)) if not _RULER.match(lines[i])]
-    rest = [i for i in rest if not (i < 9 and lines[i].endswith("]:"))]  # more of the heading
+    rest = [i for i in rest if not _PLACE_ONLY.search(lines[i])]
     return next((i for i in rest[:12] if _EXCEPTION.match(lines[i])), rest[0] if rest else 0)
 
 

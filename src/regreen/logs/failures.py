@@ -1,12 +1,13 @@
 """Turn hits into failures: state the facts of each, and fold those with one cause together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from regreen.evidence import Failure, Location
 from regreen.logs import facts
-from regreen.logs.fingerprint import fingerprint, gist, is_assertion, steady
+from regreen.logs.fingerprint import fingerprint, gist, is_assertion, steady, steady_name
 from regreen.logs.hits import Hit
 from regreen.logs.view import View
 
@@ -82,10 +83,13 @@ def _stack_around(view: View, anchor: int) -> list[str]:
 def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:
     if hit.file and hit.category != "test":
         return [Location(hit.file, hit.line)]
-    python = hit.tool == "pytest" or any(line.startswith('  File "') for line in lines)
+    python = hit.tool == "pytest" or any(line.startswith(('  File "', "E   ")) for line in lines)
     own = lines[1:] if hit.tool in ("playwright", "node:test") else lines  # headed by a place
     frames = facts.frames_in([x for x in own if "location: '" not in x], outermost_first=python)
-    return frames or ([Location(hit.file, hit.line)] if hit.file else [])
+    frames = [replace(frame, path=frame.path.removeprefix("./")) for frame in frames]
+    return list({(f.path, f.line): f for f in frames}.values()) or (
+        [Location(hit.file, hit.line)] if hit.file else []
+    )
 
 
 def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
@@ -108,11 +112,13 @@ def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
 def _cause(failure: Failure) -> str:
     """An assertion belongs to its test; an exception to the file that raised it."""
     message = gist(failure.message)
+    if failure.tool == "node:test":  # its TAP reporter leaves the error's class out
+        message = re.sub(r"^\w*Error(?: \[\w+\])?: ", "", message)
     if not failure.tests:
         return fingerprint(failure.tool, message)
     if is_assertion(failure.message) or not failure.frames:
         values = "" if "assert " in failure.message else f"{failure.expected} {failure.actual}"
-        test = steady(failure.tests[0].split("[")[0] or failure.tests[0])
+        test = steady_name(failure.tests[0])
         return fingerprint(failure.tool, message, test, steady(values))
     return fingerprint(failure.tool, message, facts.base_name(failure.frames[0].path))
 

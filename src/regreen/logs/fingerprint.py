@@ -12,8 +12,10 @@ _VARYING = re.compile(
     r"|(?<=\w)(?::\d+)+\b|\(\d+[,:] ?\d+\)|\b(?:line|pid|PID|port|process)[ =:]+\d+"
     r"|\btmp[\w.]{6,}|\[REDACTED[^\]]*\]|\*\*\*"
 )
+# Some reporters print the class of an assertion error, and some leave it out.
+_CLASS = re.compile(r"^AssertionError(?: \[\w+\])?: ")
 _ASSERTION = re.compile(
-    r"(?i)assert|expect|\bwant\b|\bshould\b|^Failed: |ComparisonFailure|not equal|timed? ?out"
+    r"(?i)assert|\bexpect|\bwant\b|\bshould\b|^Failed: |ComparisonFailure|not equal|timed? ?out"
 )
 
 
@@ -28,11 +30,16 @@ def is_assertion(message: str) -> bool:
 
 def gist(message: str) -> str:
     """Runners shorten long values unless verbose, so only the start of each side counts."""
-    message = re.sub(r"^AssertionError: (?=assert )", "", message)
+    message = _CLASS.sub("", message)
     if not message.startswith("assert "):
         return steady(message)[:160]
     sides = re.split(r" (==|!=|not in|in|is) ", message.removeprefix("assert "), maxsplit=1)
     return " ".join("path" if "/" in side[:12] else steady(side)[:10] for side in sides)
+
+
+def steady_name(test: str) -> str:
+    """A test's name without its parameters, its file's directory or its place in the file."""
+    return re.sub(r"\S*[/\\](?=[\w.-]+\.\w)|:\d+:\d+|(?<=\w)\[.*", "", test)
 
 
 def fingerprint(*parts: str | None) -> str:

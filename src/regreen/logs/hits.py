@@ -1,5 +1,7 @@
 """The engine that runs the table of formats over a view."""
 
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -11,8 +13,6 @@ from regreen.logs.facts import is_test_file
 from regreen.logs.formats import FORMATS
 from regreen.logs.formats.record import Format
 from regreen.logs.view import View
-
-_HEADING_REACH = 500
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ def _matches(view: View, form: Format) -> Iterator[Hit]:
     if not (rows := view.rows_with(form.hints)):
         return
     start = re.compile(form.start, re.M)
-    done = 0
+    done, headed, file = 0, 0, None
     for row in (row - form.above for row in rows):
         if row >= done and (match := start.match(view.joined, view.offsets[row])):
             body = view.row_at(match.end() - 1) + 1
             done = _extent(view, form, row, body)
-            yield _hit(view, form, range(row, done), match.groupdict())
+            file, headed = _heading(view, form, range(headed, row)) or file, row
+            yield _hit(view, form, range(row, done), {"file": file} | match.groupdict())
 
 
 def _extent(view: View, form: Format, first: int, body: int) -> int:
@@ -103,7 +104,7 @@ def _hit(view: View, form: Format, rows: range, groups: dict[str, str | None]) -
         form.category,
         rows,
         test=_test_name(groups.get("suite"), groups.get("test") or groups.get("title")),
-        file=groups.get("file") or _heading(view, form, rows.start),
+        file=groups.get("file"),
         line=int(line[:9]) if line else None,
         message=message,
         anchor=anchor,
@@ -123,8 +124,8 @@ def _test_name(suite: str | None, test: str | None) -> str | None:
     return suite if suite.endswith(f".{test}") else f"{suite}.{test}"
 
 
-def _heading(view: View, form: Format, first: int) -> str | None:
-    for row in range(first - 1, max(-1, first - _HEADING_REACH), -1) if form.heading else ():
+def _heading(view: View, form: Format, above: range) -> str | None:
+    for row in reversed(above) if form.heading else ():
         if found := re.match(form.heading, view.bare[row]):
             return found["file"]
     return None
@@ -163,7 +164,7 @@ def _with_pytest_ids(view: View, hits: list[Hit]) -> list[Hit]:
 
 
 def _guessed_id(view: View, title: str, rows: range) -> str:
-    places = (re.match(r"([^\s:]+\.py):\d+: ", view.bare[row]) for row in rows)
+    places = (re.match(r"([^\s:]+\.py):\d+:", view.bare[row]) for row in rows)
     file = next((place[1] for place in places if place and is_test_file(place[1])), None)
     name, bracket, parameters = title.partition("[")
     if not file or "/" in name or name.endswith(".py"):

@@ -3,7 +3,8 @@
 import re
 
 ORIGIN_MARKS = (
-    "Complete job name: |git log -1 --format|HEAD is now at |Checking out |git checkout -|Successfully set up "
+    "Complete job name: |git log -1 --format|HEAD is now at |Checking out "
+    "|git checkout -|Successfully set up "
     "|Image: |node: v|go version go|Using docker image|Docker executor with image|--version"
 )
 

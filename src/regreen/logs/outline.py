@@ -11,6 +11,7 @@ from regreen.logs.origin import ORIGIN_MARKS
 from regreen.logs.raw import RawLog, Span
 
 _END_BYTES = 1 << 16
+_SET_UP_BYTES = 4 << 20  # how far into a job its checkout and toolchain are looked for
 _MOST_STEPS = 60  # described on each side of the failing one
 _MOST_FAILED = 20
 _KINDS = ("opens", "fails", "remarks", "verdict", "epilogue", "begins")
@@ -77,7 +78,9 @@ def outline(raw: RawLog) -> Outline:
         ],
         origin=[
             (raw.line_start(at), raw.line_end(raw.line_end(raw.line_end(at))))
-            for at in marks.within("origin", job)[:30]
+            for at in raw.search([ORIGIN_MARKS], (job[0], min(job[1], job[0] + _SET_UP_BYTES)))[0][
+                :30
+            ]
         ],
         passed=not failed and bool(dialect.success and re.search(dialect.success.encode(), tail)),
         cancelled=b"The operation was canceled" in ending,
@@ -89,7 +92,7 @@ class _Marks:
 
     def __init__(self, raw: RawLog, dialect: Dialect) -> None:
         self._raw, self._dialect = raw, dialect
-        patterns = {kind: getattr(dialect, kind) for kind in _KINDS} | {"origin": ORIGIN_MARKS}
+        patterns = {kind: getattr(dialect, kind) for kind in _KINDS}
         patterns = {kind: pattern for kind, pattern in patterns.items() if pattern}
         found = raw.search(list(patterns.values()), (0, raw.size))
         self._at: dict[str, Sequence[int]] = dict.fromkeys(_KINDS, ())

@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from regreen.evidence import Compression, Evidence, Failure, Noise, Step
+from regreen.evidence import Compression, Evidence, Noise, Step
 from regreen.logs import origin, summary
 from regreen.logs.analysis import Analysis, analyse
 from regreen.logs.brief import CountTokens, estimate_tokens, write_brief
 from regreen.logs.compression import dropped_sections
 from regreen.logs.counts import counts_in, ends_green
 from regreen.logs.dialects import PLAIN
-from regreen.logs.fingerprint import fingerprint
 from regreen.logs.noise import TOLERATED, noise_in, rows_also_in
 from regreen.logs.outline import Outline, Part, outline, whole
 from regreen.logs.raw import RawLog, open_raw
 from regreen.logs.signals import STRONG
 from regreen.logs.steps import describe_steps
-from regreen.logs.view import Redact, read_view
+from regreen.logs.view import Redact, View, read_view
 from regreen.logs.windows import spans_to_read
 from regreen.redact import Redactor
 
@@ -98,6 +97,7 @@ def _analyse(job: _Job, part: Part) -> Analysis:
     view = read_view(
         job.raw, [*spans_to_read(job.raw, (part.body, part.end)), *verdict], job.redact
     )
+    view = view or View([step.lines[0] if step else 1], [""])  # silence is evidence too
     if job.outline.passed:
         return Analysis(view, step, [], {}, [], set())
     green = rows_also_in(job.green, view) if job.green else set()
@@ -108,8 +108,6 @@ def _evidence(
     job: _Job, cause: Analysis, later: Sequence[Analysis], earlier: Sequence[Analysis]
 ) -> Evidence:
     failures = [found.failure for found in cause.found]
-    if job.outline.failed and not failures:
-        failures = [_no_output(cause.step)]
     failures += [replace(f.failure, consequence=True) for step in later for f in step.found]
     plain = job.outline.dialect is PLAIN
     setting = read_view(job.raw, job.outline.origin, job.redact).joined
@@ -139,21 +137,6 @@ def _noise(cause: Analysis, earlier: Sequence[Analysis]) -> Iterator[Noise]:
         yield Noise(TOLERATED, 1, one.found[0].failure.message, line)
     blocks = (rows for found in cause.found for rows in (found.rows, *found.repeats))
     yield from noise_in(cause.view, {row for rows in blocks for row in rows}, cause.green)
-
-
-def _no_output(step: Step | None) -> Failure:
-    code, line = (step.exit_code, step.lines[0]) if step else (None, 1)
-    return Failure(
-        tool="unknown",
-        category="inconclusive",
-        message="It failed and printed nothing.",
-        lines=(line, line),
-        excerpt="",
-        fingerprint=fingerprint("no output", str(code)),
-        confidence=0.1,
-        command=step.command if step else None,
-        exit_code=code,
-    )
 
 
 def _with_brief(

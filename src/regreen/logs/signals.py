@@ -1,5 +1,7 @@
 """The general path: how much each line looks like an error, for tools that no format describes."""
 
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
 import re
 from collections.abc import Set
 

@@ -27,7 +27,7 @@ def describe_steps(raw: RawLog, outline: Outline, redact: Redact) -> dict[int, S
     steps = {}
     for part, opening in zip(parts.values(), openings, strict=True):
         name, *lines = [next(redacted) for _ in opening]
-        step = Step("Set up job", raw.lines((part.start, part.end)))
+        step = Step("", raw.lines((part.start, part.end)))
         if part.body > part.start and lines:
             step = (_from_header if outline.dialect.header else _from_prompt)(step, lines)
         steps[part.start] = _with_result(replace(step, name=name or step.name), raw, part, outline)

@@ -24,9 +24,7 @@ def heading(evidence: Evidence) -> list[str]:
     lines += [f"Later, at line {failure.lines[0]}: {_line(failure)}" for failure in later[:3]]
     for noise in evidence.noise:
         if noise.kind == TOLERATED:
-            lines.append(
-                f"Earlier, without stopping the job (line {noise.line}): {_short(noise.sample, 140)}"
-            )
+            lines.append(f"Earlier, not fatal, at line {noise.line}: {_short(noise.sample, 140)}")
     if kinds := [f"{n.kind} {n.count}" for n in evidence.noise if n.kind != TOLERATED]:
         lines.append(f"Non-blocking lines: {', '.join(kinds)}")
     return lines

@@ -17,7 +17,8 @@ _KEY_EDGE = re.compile(rb"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 _WRAPPER = re.compile(
     r"\n(?:#\d+ \d+\.\d+(?: |(?=\n))"  # docker buildx
     r"| *+\[(?:junit|junitlauncher|javac|java|exec|testng)\] ?"  # Ant
-    r"|(?:[\w@/.-]++:|[\w@.-]++/[\w/.-]++ )(?:test|build|lint|typecheck)(?:[:-]\w+)*:(?: |(?=\n))"  # turbo
+    r"|(?:[\w@/.-]++:|[\w@.-]++/[\w/.-]++ )(?:test|build|lint|typecheck)(?:[:-]\w+)*:(?: "
+    r"|(?=\n))"  # turbo
     r"|[a-z][\w.-]*[_-]\d+ ++\| ?"  # docker compose
     r"|\[\d\d:\d\d:\d\d\]:? "
     r"|\d\d:\d\d:\d\d )"  # Jenkins's timestamper

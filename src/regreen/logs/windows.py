@@ -5,6 +5,7 @@ import re
 from regreen.logs.raw import RawLog, Span
 
 WHOLE_BYTES = 4 << 20
+_WHOLE_LINES = 100_000
 _TAIL_BYTES = 384 << 10
 _BEFORE, _AFTER = 4 << 10, 12 << 10
 _MOST_WINDOWS = 48
@@ -24,7 +25,8 @@ _MARKERS = (
 def spans_to_read(raw: RawLog, step: Span) -> list[Span]:
     """Of a huge step: its start, its end, and the surroundings of its rarest error markers."""
     start, end = step
-    if end - start <= WHOLE_BYTES:
+    first, last = raw.lines(step)
+    if end - start <= _TAIL_BYTES or (end - start <= WHOLE_BYTES and last - first <= _WHOLE_LINES):
         return [step]
     tail = end - _TAIL_BYTES
     found = raw.search([_literal(marker) for marker in _MARKERS], (start, tail), sample=True)

@@ -1,5 +1,7 @@
 """JavaScript's and TypeScript's test runners, linters and compiler."""
 
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
 from regreen.logs.formats.record import PATH, Format
 
 FORMATS = (
@@ -125,6 +127,7 @@ FORMATS = (
         "lint",
         (" ━━━",),
         rf"(?P<file>{PATH})(?::(?P<line>\d+):\d+)? "
-        r"(?P<rule>(?:lint|assist)/\S+|format|parse|organizeImports) .*━+\n\n +[×✖] (?P<message>.+)",
+        r"(?P<rule>(?:lint|assist)/\S+|format|parse"
+        r"|organizeImports) .*━+\n\n +[×✖] (?P<message>.+)",
     ),
 )

@@ -31,7 +31,8 @@ FORMATS = (
         "test",
         (" FAILED",),
         r"(?:Gradle [^>\n]+ > )*(?!> Task|:)"
-        r"(?:(?P<suite>[\w.$]+) > (?P<test>.+)|(?P<title>(?:[a-z]\w*\.)+[A-Z][\w$]*[. ].+)) FAILED$",
+        r"(?:(?P<suite>[\w.$]+) > (?P<test>.+)"
+        r"|(?P<title>(?:[a-z]\w*\.)+[A-Z][\w$]*[. ].+)) FAILED$",
     ),
     Format(
         "ant",

@@ -41,7 +41,8 @@ FORMATS = (
         ("FAIL [", "SIGSEGV [", "SIGABRT [", "TIMEOUT ["),
         r" +(?:FAIL|SIG[A-Z]+|TIMEOUT) \[ *[\d.]+s\] (?:\( *\d+/\d+\) )?(?P<test>\S+ \S+)$",
         extent="end",
-        end=r" +(?:PASS|FAIL|SIG[A-Z]+|TIMEOUT|SLOW|SKIP|Summary) \[| +Cancell?ing|─{5}|error: test",
+        end=r" +(?:PASS|FAIL|SIG[A-Z]+|TIMEOUT|SLOW|SKIP|Summary) \["
+        r"| +Cancell?ing|─{5}|error: test",
         message=_RUST_PANIC,
     ),
     Format(

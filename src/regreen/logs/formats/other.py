@@ -44,7 +44,10 @@ FORMATS = (
         r"(?P<message>.+?)(?: \[\S+proj\S*\])?$",
     ),
     Format(
-        "exunit", "test", (") test ", ") doctest "), r" +\d+\) (?P<test>(?:doc)?test .+ \(.+\))$"
+        "exunit",
+        "test",
+        (") test ", ") doctest "),
+        r" +\d+\) (?P<test>(?:doc)?test .+ \(.+\))\n +\S+\.exs:\d+$",
     ),
     Format(
         "tap",
@@ -80,7 +83,8 @@ FORMATS = (
         (".Failed",),
         r".*\.Failed\n- (?P<message>hook id: \S+)$",
         extent="end",
-        end=r".*\.{3}(?:\(no files to check\))?(?:Failed|Passed|Skipped)$|pre-commit hook\(s\) made",
+        end=r".*\.{3}(?:\(no files to check\))?(?:Failed|Passed|Skipped)$"
+        r"|pre-commit hook\(s\) made",
     ),
     Format(
         "diff",

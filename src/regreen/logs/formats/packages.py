@@ -1,5 +1,7 @@
 """Package managers that could not resolve or install, and Docker builds."""
 
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
 from regreen.logs.formats.record import Format
 
 _NPM = r"npm (?:ERR!|error)"
@@ -8,8 +10,13 @@ FORMATS = (
     Format(
         "pip",
         "dependency",
-        ("ERROR: Cannot install", "Could not find a version", "ERROR: Could not install")
-        + ("requires a different Python", "ERROR: THESE PACKAGES DO NOT MATCH"),
+        (
+            "ERROR: Cannot install",
+            "Could not find a version",
+            "ERROR: Could not install",
+            "requires a different Python",
+            "ERROR: THESE PACKAGES DO NOT MATCH",
+        ),
         r" *(?:ERROR: |(?=Could not find a version))(?P<message>.+?)(?: \(from versions: .*)?$",
         extent="end",
         end=r"To fix this|\[notice\]|(?! |$|The conflict|ERROR: |No matching)",
@@ -43,15 +50,27 @@ FORMATS = (
     Format(
         "yarn",
         "dependency",
-        ("error Couldn't find", "error Your lockfile", "error An unexpected", ": The engine ")
-        + ("YN0028", "YN0082", "YN0035"),
+        (
+            "error Couldn't find",
+            "error Your lockfile",
+            "error An unexpected",
+            ": The engine ",
+            "YN0028",
+            "YN0082",
+            "YN0035",
+        ),
         r"(?:error|➤ YN00(?:28|82|35):(?: │)?) (?P<message>.+)",
     ),
     Format(
         "cargo",
         "dependency",
-        ("error: failed to select a version", "error: no matching package", "error: failed to get")
-        + ("error: the lock file", "error: cannot update the lock file"),
+        (
+            "error: failed to select a version",
+            "error: no matching package",
+            "error: failed to get",
+            "error: the lock file",
+            "error: cannot update the lock file",
+        ),
         r"error: (?P<message>.+)",
         extent="end",
         end=r"Process completed",

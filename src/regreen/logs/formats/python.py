@@ -24,7 +24,8 @@ FORMATS = (
         "test",
         ("FAILED ", "ERROR ", "SUBFAIL"),
         r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?(?:FAILED|ERROR|SUBFAIL\w*(?:\(.*?\)|\[.*?\])?) "
-        r"(?P<test>[^\s:]+\.\w+::[^\[\n]+?(?:\[.*?\])?|[\w./-]+\.(?:py|ipynb|rst))(?: - (?P<message>.*))?$",
+        r"(?P<test>[^\s:]+\.\w+::[^\[\n]+?(?:\[.*?\])?|[\w./-]+\.(?:py|ipynb"
+        r"|rst))(?: - (?P<message>.*))?$",
         extent="line",
         recap=True,
     ),

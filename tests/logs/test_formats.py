@@ -1,0 +1,72 @@
+"""Each tool's real output beside its expected parse. See fixtures/README.md."""
+
+import json
+import re
+
+import pytest
+
+from regreen.logs.formats import FORMATS
+from tests.logs.support import TOOLS, output
+
+EXPECTED = json.loads((TOOLS.parent / "expected.json").read_text())
+
+
+def parse(evidence):
+    def facts(failure):
+        stated = {
+            "tool": failure.tool,
+            "lines": "{}-{}".format(*failure.lines),
+            "message": failure.message,
+            "tests": " | ".join(failure.tests),
+            "test_file": failure.test_file,
+            "frames": " | ".join(f"{frame.path}:{frame.line or ''}" for frame in failure.frames),
+            "assertion": failure.assertion,
+            "expected": failure.expected,
+            "actual": failure.actual,
+        }
+        return {name: value for name, value in stated.items() if value}
+
+    return {"category": evidence.category, "failures": list(map(facts, evidence.failures))}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in TOOLS.glob("*.log")))
+def test_output_is_parsed_as_expected(read, name):
+    evidence = read(output(name), exit_code=1)
+    assert parse(evidence) == EXPECTED[name]
+    assert not evidence.compression.lost
+
+
+def test_every_tool_has_output():
+    found = {failure["tool"] for parsed in EXPECTED.values() for failure in parsed["failures"]}
+    assert {form.tool for form in FORMATS} <= found
+
+
+def test_every_pattern_compiles():
+    for form in FORMATS:
+        for pattern in (form.start, form.end, form.message, form.heading):
+            re.compile(pattern)
+        assert (form.extent == "end") == bool(form.end), form.tool
+
+
+@pytest.mark.parametrize("prefix", ["#12 3.456 ", "shop:test: ", "web-1  | "])
+def test_a_wrappers_prefix_does_not_hide_the_tool(read, prefix):
+    wrapped = "".join(f"{prefix}{line}\n" for line in output("jest").splitlines())
+    assert parse(read(wrapped, exit_code=1)) == EXPECTED["jest"]
+
+
+def test_pytest_ids_are_rebuilt_without_a_summary(read):
+    log = output("pytest").partition("=========================== short")[0]
+    assert [failure["tests"] for failure in parse(read(log, exit_code=1))["failures"]] == [
+        failure["tests"] for failure in EXPECTED["pytest"]["failures"]
+    ]
+
+
+def test_a_mocha_title_may_end_in_a_colon(read):
+    log = output("mocha").replace("1) cart\n", "1) cart:\n")
+    assert read(log, exit_code=1).failures[0].tests == ("cart: adds prices",)
+
+
+def test_one_rule_broken_in_many_files_is_one_failure(read):
+    log = "".join(f"shop/m{n}.py:1:8: F401 'os' imported but unused\n" for n in range(7))
+    (failure,) = read(log, exit_code=1).failures
+    assert (failure.count, len(failure.frames)) == (7, 7)
