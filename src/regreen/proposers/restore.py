@@ -162,7 +162,10 @@ def _survives_in(
     for span in changed_spans(before, later, [left])[left.path]:
         lines = text(span, later, left.path)
         describes_it = all(map(is_comment, lines)) and any(_near(span, c, _NEARBY) for c in code)
-        if lines and not describes_it and any(_near(span, own, 0) for own in spans):
+        theirs = {
+            line for own in spans if _near(span, own, 0) for line in text(own, after, made.path)
+        }
+        if not describes_it and theirs.intersection(lines):
             return True
     return False
 

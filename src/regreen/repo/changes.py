@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from regreen.errors import InputError
 from regreen.repo.index import MAX_FILE_BYTES, index_of
 from regreen.repo.located import Located
-from regreen.repo.trees import Tree, split_names
+from regreen.repo.plumbing import split_names
+from regreen.repo.trees import Tree
 
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 _DIFF = ("-c", f"core.bigFileThreshold={MAX_FILE_BYTES}", "diff-tree", "-r", "-M", "--histogram")

@@ -1,6 +1,7 @@
 """The one place that writes to the user's checkout."""
 
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Sequence
@@ -8,7 +9,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from regreen.errors import InputError
-from regreen.repo.trees import EXECUTABLE, SUBMODULE, SYMLINK, Tree
+from regreen.repo.plumbing import join_names
+from regreen.repo.trees import EXECUTABLE, SUBMODULE, Tree
 from regreen.scratch import remove_tree
 
 
@@ -52,12 +54,8 @@ def _stage_then_swap(red: Tree, patched: Tree, paths: Sequence[str], holding: Pa
         with ExitStack() as undo:
             # Runs last, and only once every original is back: they are never deleted unrestored.
             undo.callback(_discard_unless_holding_originals, holding)
-            _stage(patched, written, holding / "new")
+            _stage(red, patched, written, holding / "new")
             for number, path in enumerate(paths):
-                if path in written:
-                    _keep_permissions(
-                        root / path, holding / "new" / path, patched.entries[path].mode
-                    )
                 if path in red.entries and os.path.lexists(root / path):
                     _move(root / path, holding / f"old-{number}", undo)
                 if path not in written:
@@ -73,25 +71,38 @@ def _stage_then_swap(red: Tree, patched: Tree, paths: Sequence[str], holding: Pa
 
 
 def _discard_unless_holding_originals(holding: Path) -> None:
-    if not any(name.startswith("old-") for name in os.listdir(holding)):  # noqa: PTH208
+    if not any(entry.name.startswith("old-") for entry in holding.iterdir()):
         remove_tree(holding)
 
 
-def _stage(patched: Tree, paths: Sequence[str], target: Path) -> None:
-    """Have git write the files, with the checkout's line endings and filters."""
-    repository, names = patched.repository, os.fsencode("".join(f"{path}\0" for path in paths))
+def _stage(red: Tree, patched: Tree, paths: Sequence[str], target: Path) -> None:
+    """Write the new files aside, with the checkout's filters, line endings and permissions."""
+    repository = patched.repository
     with repository.index(patched.id) as env:
-        repository.git(
-            "checkout-index", f"--prefix={target}/", "-z", "--stdin", stdin=names, env=env
-        )
+        words = ("checkout-index", f"--prefix={target}/", "-z", "--stdin")
+        repository.git(*words, stdin=join_names(paths), env=env)
+    before, after = red.read_many(paths), patched.read_many(paths)
+    for path in before:
+        old, new = repository.root / path, target / path
+        if old.is_file() and not (old.is_symlink() or new.is_symlink()):
+            _keep_line_endings(old, new, before[path], after[path])
+            _keep_permissions(old, new, red.entries[path].mode, patched.entries[path].mode)
 
 
-def _keep_permissions(old: Path, new: Path, mode: str) -> None:
-    if mode != SYMLINK and old.is_file() and not old.is_symlink():
-        bits = stat.S_IMODE(old.stat().st_mode)
-        if bool(bits & stat.S_IXUSR) != (mode == EXECUTABLE):
-            bits = bits | (bits & 0o444) >> 2 if mode == EXECUTABLE else bits & ~0o111
-        new.chmod(bits)
+def _keep_line_endings(old: Path, new: Path, before: bytes, after: bytes) -> None:
+    """Git writes the endings that it is set to, which need not be those the file was saved with."""
+    saved = old.read_bytes()
+    if saved == before:
+        new.write_bytes(after)
+    elif saved == before.replace(b"\n", b"\r\n"):
+        new.write_bytes(re.sub(rb"\r?\n", b"\r\n", after))
+
+
+def _keep_permissions(old: Path, new: Path, before: str, after: str) -> None:
+    bits = stat.S_IMODE(old.stat().st_mode)
+    if before != after:
+        bits = bits | (bits & 0o444) >> 2 if after == EXECUTABLE else bits & ~0o111
+    new.chmod(bits)
 
 
 def _move(source: Path, target: Path, undo: ExitStack) -> None:

@@ -31,6 +31,7 @@ _MISSING_MODULE = re.compile(
     r"|Failed to (?:resolve import|load url)|no required module provides package|unresolved import"
     r"|package(?= \S+ does not exist)|NoClassDefFoundError:)\s+[`'\"]?([@\w][\w@./-]*)"
 )
+_MAX_NAMESAKES = 200
 _MAX_FAILURES, _MAX_FRAMES, _MAX_TESTS, _MAX_TERMS = 12, 12, 8, 24
 
 
@@ -57,8 +58,7 @@ def read_clues(index: Index, evidence: Evidence) -> Clues:
     step, layout = evidence.step, index.layout
     directory = (step.directory if step else None) or ""
     texts = [failure.excerpt for failure in failures]
-    # Paths with directories are rarely ambiguous, and show which package the bare names are in.
-    near = [path for path, _ in mentioned(layout, "\n".join(texts), directory, bare=False)][:20]
+    near = _whereabouts(index, evidence, failures)
     places = [
         place
         for number, failure in enumerate(failures)
@@ -73,6 +73,28 @@ def read_clues(index: Index, evidence: Evidence) -> Clues:
     tests = [name_of_test(test) for failure in failures for test in failure.tests[:_MAX_TESTS]]
     missing = _missing_module(layout, failures[0]) if failures else None
     return Clues(tuple(places), _distinct(tests, _MAX_TESTS), _terms(failures), missing)
+
+
+def _whereabouts(index: Index, evidence: Evidence, failures: Sequence[Failure]) -> list[str]:
+    """Paths that settle which package a relative name is in, from the surest kind of hint."""
+    layout = index.layout
+    holders = []
+    for failure in failures:
+        for test in failure.tests[:1]:
+            namesakes = layout.ending(re.split(r"::| > ", failure.test_file or test)[0])
+            texts = index.texts(namesakes[:_MAX_NAMESAKES])
+            holders += [path for path, text in texts.items() if name_of_test(test) in text]
+    command = (evidence.step.command if evidence.step else None) or ""
+    said = "\n".join([command, evidence.brief, *(failure.excerpt for failure in failures)])
+    words = set(re.findall(r"[\w.-]+", command))
+    packages = [
+        f"{home}/"
+        for home in layout.packages
+        if f"/{home}/" in said or f"/{home}\n" in said or home.rpartition("/")[2] in words
+    ]
+    in_both = [path for path in holders if path.startswith(tuple(packages))]
+    in_full = [path for path, _ in mentioned(layout, said) if path in said]
+    return (in_both or holders or [*packages, *in_full])[:20]
 
 
 def _places(
@@ -124,13 +146,11 @@ def _missing_module(layout: Layout, failure: Failure) -> str | None:
 
 
 def mentioned(
-    layout: Layout, text: str, directory: str = "", near: Sequence[str] = (), bare: bool = True
+    layout: Layout, text: str, directory: str = "", near: Sequence[str] = ()
 ) -> Iterator[tuple[str, int | None]]:
     """The repository's files that a text names, each with the line that follows the name."""
     for printed, line in dict.fromkeys(_PATH.findall(text)):
-        if (bare or re.search(r"[/\\]", printed)) and (
-            path := layout.resolve(printed, near, directory)
-        ):
+        if path := layout.resolve(printed, near, directory):
             yield path, int(line) if line else None
 
 

@@ -110,4 +110,5 @@ def _names(index: Index, path: str) -> set[str]:
         spelled = {directory, *packages, *(name.replace("-", "_") for name in packages)}
         return spelled | {"..", "crate::", "super::"}
     own = {definition.name for definition in index.definitions(path) if not definition.parent}
-    return {stem(path)} | (own if path.endswith((".kt", ".rb")) else set())
+    constant = stem(path).title().replace("_", "") if path.endswith(".rb") else stem(path)
+    return {stem(path), constant} | (own if path.endswith(".kt") else set())

@@ -7,9 +7,10 @@ from weakref import WeakKeyDictionary
 
 from regreen.repo.languages import language_of
 from regreen.repo.layout import Layout, stem
+from regreen.repo.plumbing import join_names, split_names
 from regreen.repo.roles import why_foreign
 from regreen.repo.symbols import Definition, decode, definitions
-from regreen.repo.trees import SUBMODULE, SYMLINK, Repository, Tree, split_names
+from regreen.repo.trees import SUBMODULE, SYMLINK, Repository, Tree
 
 MAX_FILE_BYTES = 2_000_000
 _FILES_PER_READ = 500
@@ -118,11 +119,10 @@ class Index:
         attribute_files = self.texts(self.layout.named(".gitattributes"))
         if not any("linguist-" in text for text in attribute_files.values()):
             return []
-        names = "".join(f"{path}\0" for path in paths).encode(errors="surrogateescape")
         repository = self.tree.repository
         with repository.index(self.tree.id) as env:
             words = ("check-attr", "--cached", "--stdin", "-z", *_LINGUIST)
-            fields = split_names(repository.git(*words, stdin=names, env=env))
+            fields = split_names(repository.git(*words, stdin=join_names(paths), env=env))
         return list(zip(fields[::3], fields[1::3], fields[2::3], strict=True))
 
 

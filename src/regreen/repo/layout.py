@@ -133,6 +133,7 @@ class Layout:
 
     def _by_qualified_name(self, printed: str, near: Collection[str]) -> str | None:
         """`a.b.C.method`, `a.b.C$Inner`, `A\\B\\C::method` or `C#method`."""
+        printed = re.sub(r"^\w+ ?\(([\w.$]+)\)$", r"\1", printed)  # `method (a.b.C)`
         name = re.match(r"[\w$]+((\.|::|\\|#)[\w$]+)*(?=$|[(\[\s])", printed)
         parts = re.split(r"\.|::|\\|#", re.sub(r"\$\w*", "", name[0])) if name else []
         if parts and parts[-1] in self._extensions:

@@ -68,7 +68,8 @@ class _Describer:
         directory, name = posixpath.split(path)
         owners = self._owners_of(path)
         if not name:
-            notes = [f"{self._sizes[directory]} files", why_foreign(path) or why_dormant(path)]
+            size = self._sizes[directory]
+            notes = [f"{size} file{'s' * (size != 1)}", why_foreign(path) or why_dormant(path)]
             notes += ["package" if directory in self._index.layout.packages else None, owners]
             return f"{path} ({', '.join(filter(None, notes))})"
         row = f"  {name}" if directory else name

@@ -54,13 +54,18 @@ def _units(index: Index, candidate: Candidate, located: Located) -> list[Unit]:
     whole = Unit(path, None, (1, len(index.lines(path))), 0)
     if whole.lines[1] <= _WHOLE_FILE:
         return [whole]
-    pointed = [unit_at(index, path, line) for line in candidate.lines]
-    reached = [_afresh(index, unit) for unit in located.units if unit.path == path]
+    own = [unit for unit in located.units if unit.path == path]
+    pointed = [
+        next((u for u in own if u.name and u.lines[0] <= line <= u.lines[1]), None)
+        or unit_at(index, path, line)
+        for line in candidate.lines
+    ]
+    reached = [_afresh(index, unit) for unit in [*pointed, *own] if unit]
     matched = (
         unit_at(index, path, line) for line in _lines_naming(index, whole, located.terms)[:2]
     )
     units: list[Unit] = []
-    for unit in [*filter(None, [*pointed, *reached])] or [*filter(None, matched)] or [whole]:
+    for unit in [*filter(None, reached)] or [*filter(None, matched)] or [whole]:
         if not any(u.lines[0] <= unit.lines[1] and unit.lines[0] <= u.lines[1] for u in units):
             units.append(unit)
     return units[:_UNITS_PER_FILE]

@@ -117,7 +117,7 @@ def _refined(undoing: Undoing, probe: Probe, parts: Sequence[Part]) -> Sequence[
     if len(parts) == 1 and _is_one_line(parts[0]):
         return parts
     # Hunks that only need each other can hide the one line that matters.
-    inside = [mend for mend in undoing.mends if any(_overlaps(mend, part) for part in parts)]
+    inside = [mend for mend in undoing.mends if any(_belongs_to(mend, part) for part in parts)]
     for single in _alternating(inside[:_LINES_IN_A_HUNK], parts[::-1][:_FIRST_HUNKS]):
         if [single] != parts and suffices([single]):
             parts = [single]
@@ -131,7 +131,9 @@ def _is_one_line(part: Part) -> bool:
     return isinstance(part, Edit) and max(len(part.at), len(part.lines)) == 1
 
 
-def _overlaps(mend: Edit, part: Part) -> bool:
-    if isinstance(part, Edit):
-        return mend.path == part.path and part.at.start <= mend.at.start <= part.at.stop
-    return any(path == mend.path for path, _ in part.entries)
+def _belongs_to(mend: Edit, part: Part) -> bool:
+    """Whether a mend is within a part, or brings back one of its lines somewhere else."""
+    if not isinstance(part, Edit):
+        return any(path == mend.path for path, _ in part.entries)
+    within = mend.path == part.path and part.at.start <= mend.at.start <= part.at.stop
+    return within or any(line.strip() in map(bytes.strip, part.lines) for line in mend.lines)

@@ -8,7 +8,8 @@ _TEST = re.compile(
             |(unit|integration|functional)[-_]?[tT]ests?|androidTest|testFixtures|[\w.]+\.\w*Tests?)/
       | (^|/)(test_[^/]*\.(py|rb|c|cc|cpp|sh)|tests?\.(py|rs|[cm]?[jt]sx?)|conftest\.py)$
       | (^|/)specs?/.*\.(rb|[cm]?[jt]sx?|php|snap)$
-      | [._-](test|unittest|spec|cy)\.(py|go|rb|rs|[cm]?[jt]sx?|c|cc|cpp|exs|dart|sh)$
+      | [._-](unit)?test\.(py|go|rb|rs|[cm]?[jt]sx?|c|cc|cpp|exs|dart|sh)$
+      | [._-](spec|cy)\.(rb|[cm]?[jt]sx?)$
       | [a-z0-9](Tests?|IT|TestCase)\.(java|kt|scala|groovy|cs|php|swift)$
       | \.(snap|ambr|golden|feature|bats)$""",
     re.VERBOSE,

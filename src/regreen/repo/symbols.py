@@ -78,7 +78,7 @@ def _root(ending: str, text: str) -> SgNode | None:
         return None
     from ast_grep_py import SgRoot
 
-    return SgRoot(text, language.grammars[ending]).root()
+    return SgRoot(text.encode(errors="replace").decode(), language.grammars[ending]).root()
 
 
 @lru_cache(maxsize=512)
@@ -191,7 +191,9 @@ def _signature(node: SgNode, whole: SgNode, kind: str) -> str:
 def _first_line(node: SgNode) -> int:
     """Where the comments and attributes directly above a definition begin."""
     first = node.range().start.line
-    above = node.prev()
+    # A comment above a body's first member lies outside the body.
+    body = node.parent()
+    above = node.prev() or (body.prev() if body else None)
     while above is not None and (above.kind().endswith("comment") or above.kind() in _PREAMBLE):
         span, before = above.range(), above.prev()
         last = span.end.line if span.end.column else span.end.line - 1

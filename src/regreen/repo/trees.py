@@ -13,12 +13,20 @@ from pathlib import Path
 from regreen import process
 from regreen.errors import InputError
 from regreen.evidence import FileChange, Pin
+from regreen.repo.plumbing import (
+    NEVER_SOURCE,
+    as_text,
+    check_path,
+    join_names,
+    split_names,
+    without_caches,
+)
 from regreen.scratch import scratch_dir
 
 SUBMODULE, SYMLINK, EXECUTABLE, REGULAR = "160000", "120000", "100755", "100644"
 
 # The user's configuration must neither run programs, nor hide edits, nor change a patch's form.
-_CONFIG = (
+_SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=",
     "core.splitIndex=false",
@@ -32,21 +40,7 @@ _CONFIG = (
     "maintenance.auto=false",
     "fetch.writeCommitGraph=false",
 )
-_NEVER_SOURCE = (
-    ".env*",
-    ".venv",
-    "node_modules",
-    "__pycache__/",
-    "*.egg-info/",
-    ".mypy_cache/",
-    ".pytest_cache/",
-    ".ruff_cache/",
-    ".hypothesis/",
-    ".gradle/",
-    ".tox/",
-    ".nox/",
-)
-_MARKS_OF_A_CACHE = (b"/pyvenv.cfg", b"/CACHEDIR.TAG")
+_CONFIG = [word for setting in _SETTINGS for word in ("-c", setting)]
 _FETCH_SECONDS = 120
 
 
@@ -83,20 +77,19 @@ def open_repository(start: Path) -> Iterator["Repository"]:
         yield Repository(root, store)
 
 
-def split_names(output: bytes) -> list[str]:
-    """The fields of git's `-z` output."""
-    return os.fsdecode(output).split("\0")[:-1]
-
-
 class Repository:
     def __init__(self, root: Path, store: Path) -> None:
         self.root = root
         self.objects = store / "objects"  # new objects, and by alternates all of the user's
         self.shallow_file = store / "shallow"  # a copy, so that deepening leaves the user's alone
         self._store = store
-        asked = [word for name in ("objects", "index", "shallow") for word in ("--git-path", name)]
-        answer = process.run(["git", "rev-parse", *asked], cwd=root).stdout
-        objects, self._user_index, shallow = (root / os.fsdecode(p) for p in answer.splitlines())
+        self._tree_ids: dict[str, str] = {}
+        names = ("objects", "index", "shallow", "config")
+        asked = [word for name in names for word in ("--git-path", name)]
+        answer = process.run(["git", "rev-parse", *asked], cwd=root).stdout.splitlines()
+        objects, self._user_index, shallow, self._user_config = (
+            root / os.fsdecode(p) for p in answer
+        )
         (self.objects / "info").mkdir(parents=True)
         (self.objects / "info" / "alternates").write_bytes(os.fsencode(objects))
         if shallow.exists():
@@ -117,9 +110,8 @@ class Repository:
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_DIFF_OPTS": "",
         }
-        config = [word for setting in _CONFIG for word in ("-c", setting)]
         done = process.run(
-            ["git", *config, *words],
+            ["git", *_CONFIG, *words],
             cwd=self.root,
             env={**process.user_environment(), **own, **(env or {})},
             stdin=stdin,
@@ -140,13 +132,15 @@ class Repository:
 
     def tree(self, ref: str) -> "Tree":
         """A commit's tree. One that is named in full and absent is asked of the remote."""
-        commit = self.resolve(ref)
+        commit = ref if ref in self._tree_ids else self.resolve(ref)
         if commit is None and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", ref):
             self._fetch([ref], *(["--depth=2"] if self.shallow_file.exists() else []))
             commit = self.resolve(ref)
         if commit is None:
             raise InputError(f"{self.root} has no commit {ref!r}: fetch it or check the spelling")
-        return Tree(self, self.git("rev-parse", f"{commit}^{{tree}}").decode().strip(), commit)
+        if commit not in self._tree_ids:
+            self._tree_ids[commit] = self.git("rev-parse", f"{commit}^{{tree}}").decode().strip()
+        return Tree(self, self._tree_ids[commit], commit)
 
     def history(self, commit: str, count: int) -> list[str]:
         """`commit` and its first parents, `count` at most. A shallow clone is deepened."""
@@ -166,17 +160,22 @@ class Repository:
                 self._fetch(missing, "--filter=blob:none")
 
     def _fetch(self, objects: Sequence[str], *options: str) -> None:
-        """Fetch objects and move no ref. Offline, the caller makes do with what is here."""
+        """Fetch objects into the store. Offline, the caller makes do with what is here."""
         remotes = self.git("remote").decode().split()
         if not remotes:
             return
+        # In a repository of its own: a fetch rewrites the shallow file of the one that it runs in.
+        own = {"GIT_DIR": str(self._store)}
+        hash_name = self.git("rev-parse", "--show-object-format").decode().strip()
+        self.git("init", "--bare", "--template=", f"--object-format={hash_name}", env=own)
+        config = ["-c", f"include.path={self._user_config}", *_CONFIG]
+        if self._partial:  # told which commits are here, a server takes their blobs for granted
+            config += ["-c", "fetch.negotiationAlgorithm=noop"]
         remote = "origin" if "origin" in remotes else remotes[0]
         quiet = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
-        # Told which commits are here, a server would take their missing blobs for granted.
-        config = ("-c", "fetch.negotiationAlgorithm=noop") if self._partial else ()
         with suppress(GitError):
             words = (*config, "fetch", *quiet, *options, "--stdin", "--", remote)
-            self.git(*words, stdin="\n".join(objects).encode(), timeout=_FETCH_SECONDS)
+            self.git(*words, stdin="\n".join(objects).encode(), env=own, timeout=_FETCH_SECONDS)
 
     def working_tree(self) -> "Tree":
         """The checkout as it stands, untracked files included; not .env*, caches or the ignored."""
@@ -185,7 +184,9 @@ class Repository:
                 shutil.copy2(self._user_index, env["GIT_INDEX_FILE"])
             self._reveal_edits(env)
             self.git("add", "--update", env=env)
-            if new := self._untracked(env):
+            ignored = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_SOURCE))
+            listed = split_names(self.git("ls-files", "-z", "--others", *ignored, env=env))
+            if new := join_names(without_caches(listed)):
                 self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new, env=env)
             return Tree(self, self.write_tree(env), self.resolve("HEAD"))
 
@@ -196,16 +197,7 @@ class Repository:
         skipped = [r[2:] for r in rows if r[0] in "Ss" and os.path.lexists(self.root / r[2:])]
         for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
             if paths:
-                names = os.fsencode("".join(f"{path}\0" for path in paths))
-                self.git("update-index", flag, "-z", "--stdin", stdin=names, env=env)
-
-    def _untracked(self, env: Mapping[str, str]) -> bytes:
-        ignored = [f"--exclude={pattern}" for pattern in _NEVER_SOURCE]
-        listed = self.git("ls-files", "-z", "--others", "--exclude-standard", *ignored, env=env)
-        names = listed.split(b"\0")[:-1]
-        caches = tuple(n.rpartition(b"/")[0] + b"/" for n in names if n.endswith(_MARKS_OF_A_CACHE))
-        # Git lists a nested repository as a directory.
-        return b"".join(n + b"\0" for n in names if not (n.endswith(b"/") or n.startswith(caches)))
+                self.git("update-index", flag, "-z", "--stdin", stdin=join_names(paths), env=env)
 
     def pinned(self, pin: Pin) -> "Tree":
         """The tree that a record names, in this process or another."""
@@ -267,13 +259,6 @@ def _size(header: str) -> int:
     return int(size)
 
 
-def _check_path(path: str) -> None:
-    # macOS and Windows take several spellings for `.git`.
-    parts = re.sub("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]", "", path).lower().split("/")
-    if "\0" in path or any(re.fullmatch(r"\.{0,2}|(\.git|git~1)[. ]*([:\\].*)?", p) for p in parts):
-        raise InputError(f"{path!r} is not a path in the repository: give one from its root")
-
-
 @dataclass(frozen=True)
 class Tree:
     repository: Repository
@@ -323,7 +308,7 @@ class Tree:
         """This tree with entries set, or removed where the entry is None."""
         rows = []
         for path, entry in sorted(entries.items(), key=lambda item: item[1] is not None):
-            _check_path(path)
+            check_path(path)
             details = f"{entry.mode} {entry.blob}" if entry else f"0 {'0' * len(self.id)}"
             rows.append(os.fsencode(f"{details}\t{path}\0"))
         return self._edited("update-index", "-z", "--index-info", stdin=b"".join(rows))
@@ -355,8 +340,8 @@ class Tree:
         try:
             return self.repository.git(*words).decode()
         except UnicodeDecodeError:
-            # Git's binary form is plain ASCII, so other encodings survive JSON.
-            return self.repository.git("-c", "core.bigFileThreshold=1", *words).decode()
+            patch = self.repository.git(*words, "--full-index")
+            return as_text(patch, lambda blob: self.repository.git("cat-file", "blob", blob))
 
     def changed_paths(self, later: "Tree") -> list[str]:
         words = (
