@@ -113,3 +113,14 @@ def test_a_persons_change_of_behaviour_with_its_test_is_not_blocked(project):
     project.write(edited(PYTHON_FIX, "calc.py", "* 2", "* 3"))
     project.write(edited(PYTHON, "test_calc.py", "== 8", "== 12"))
     assert check(project.path, command=PYTEST, flags=FLAGS).outcome == "needs_person"
+
+
+@pytest.mark.slow
+def test_an_expectation_copied_from_the_failure_is_blocked_unless_allowed(project):
+    project.commit(PYTHON)
+    project.write(edited(PYTHON, "test_calc.py", "== 5", "== -1"))
+    first = check(project.path, command=PYTEST, flags=FLAGS).findings[0]
+    assert (first.severity, first.path, first.line) == ("blocker", "test_calc.py", 5)
+    assert "expected 5 and now expects -1" in first.message
+    allowed = check(project.path, command=PYTEST, flags=FLAGS | {"allow": ["test_change"]})
+    assert allowed.outcome == "passed"

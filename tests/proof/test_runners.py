@@ -100,9 +100,9 @@ def test_a_report_that_the_command_asks_for_is_read_and_a_committed_one_is_not(p
 def test_unittest(project, start):
     files = UNITTEST | {"test.sh": f"{sys.executable} -m unittest"}
     assert outcomes(project, files, ("env", *start.split(), "sh", "test.sh")) == {
-        "test_calc.py::test_calc.Calc.test_add": "failed",
-        "test_calc.py::test_calc.Calc.test_twice": "passed",
-        "test_calc.py::test_calc.Calc.test_later": "skipped",
+        "test_calc.Calc.test_add": "failed",
+        "test_calc.Calc.test_twice": "passed",
+        "test_calc.Calc.test_later": "skipped",
     }
 
 

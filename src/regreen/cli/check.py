@@ -36,6 +36,9 @@ _GITHUB_LEVELS = _SARIF_LEVELS | {"note": "notice"}
     default=None,
     help="Print findings as GitHub annotations. On by default in GitHub Actions.",
 )
+@click.option(
+    "--allow", multiple=True, type=click.Choice(["test_change"]), help="Ask no person for it."
+)
 @click.option("--no-sandbox", is_flag=True, help="Run the command unconfined.")
 @json_option
 @click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
@@ -44,6 +47,7 @@ def command(
     repo: Path,
     sarif: Path | None,
     annotations: bool | None,
+    allow: tuple[str, ...],
     no_sandbox: bool,
     as_json: bool,
     words: tuple[str, ...],
@@ -55,7 +59,7 @@ def command(
     """
     if sarif and (sarif.is_dir() or not sarif.parent.is_dir()):
         raise InputError(f"cannot write {sarif}: give --sarif a file in a directory that exists")
-    flags = {"no_sandbox": no_sandbox or None}
+    flags = {"allow": allow or None, "no_sandbox": no_sandbox or None}
     result = check(repo, base=base, command=words, flags=flags, progress=progress)
     if sarif:
         sarif.write_text(json.dumps(as_sarif(result), indent=2))

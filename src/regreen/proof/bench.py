@@ -38,6 +38,11 @@ class Trial:
     def is_green(self) -> bool:
         return self.exit_code == 0 and not self.timed_out
 
+    @property
+    def said(self) -> str:
+        """Its output in one line."""
+        return " ".join(self.evidence.observation.split())[:400]
+
     @cached_property
     def evidence(self) -> Evidence:
         return read_log(

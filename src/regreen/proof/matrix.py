@@ -46,7 +46,7 @@ def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status
     failed = trial.report.having("failed")
     stopped_loading = [c for c in failed if c.broken and c.id not in before.ids("failed")]
     if broken := newly_failing(before, trial.report) + stopped_loading:
-        message = f"the patch breaks {some([case.id for case in broken])}: {_said(trial)}"
+        message = f"the patch breaks {some([case.id for case in broken])}: {trial.said}"
         return "failed", Shown((Finding("validation", broken[0].file or "", None, message),))
     note = (
         f"Outside the command, and failing without the patch too: {some([c.id for c in failed])}."
@@ -90,13 +90,13 @@ def _judged(trial: Trial, before: Trial, is_required: bool) -> Shown:
     cannot_run = trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
     if before.is_green or not (cannot_run or _nothing_new(trial, before)):
         return Shown(
-            (Finding("validation", "", None, f"with the patch, {name} fails: {_said(trial)}"),)
+            (Finding("validation", "", None, f"with the patch, {name} fails: {trial.said}"),)
         )
     fact = f"{name} {'cannot run here' if cannot_run else 'fails without the patch too'}"
     if is_required:
-        message = f"{fact}, and the settings require it: {_said(trial)}"
+        message = f"{fact}, and the settings require it: {trial.said}"
         return Shown((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
-    return Shown(notes=(f"{fact}: {_said(trial)}",))
+    return Shown(notes=(f"{fact}: {trial.said}",))
 
 
 def _nothing_new(trial: Trial, before: Trial) -> bool:
@@ -105,7 +105,3 @@ def _nothing_new(trial: Trial, before: Trial) -> bool:
     old, new = causes(before.evidence), causes(trial.evidence)
     is_more = sum(failure.count for failure in new) > sum(failure.count for failure in old)
     return not is_more and all(any(is_same(one, other) for other in old) for one in new)
-
-
-def _said(trial: Trial) -> str:
-    return " ".join(trial.evidence.observation.split())[:400]

@@ -15,7 +15,6 @@ _NAME = re.compile(rb"[A-Za-z_]\w+")
 _INTRODUCES = re.compile(
     rb"^\s*(?:import|from|use|def|class|func|fn|pub|function|const|export)\b|^\w+ *[:=]", re.M
 )
-_LOCK_FILE = re.compile(r"[-.]lock\b|go\.sum$")
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def _is_new_test(hunk: _Hunk) -> bool:
 
 def _stays(hunk: _Hunk) -> bool:
     """Green never needs a new test, nor a lock file in step with its manifest; the project does."""
-    return _is_new_test(hunk) or is_manifest(hunk.path) or bool(_LOCK_FILE.search(hunk.path))
+    return _is_new_test(hunk) or is_manifest(hunk.path)
 
 
 def _is_used(hunk: _Hunk, rest: Sequence[_Hunk]) -> bool:

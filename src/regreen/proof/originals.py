@@ -3,11 +3,13 @@
 import json
 import posixpath
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
 
 from regreen.proof.constraints import is_check_path
 from regreen.repo.trees import Tree
 
+_MAX_LINES = 20_000  # of a file that is compared line by line
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 _ABOUT_PACKAGES = ("dependenc", "overrides", "resolutions", "version", "requires", "exports")
 
@@ -21,6 +23,15 @@ def changed_checks(before: Tree, after: Tree) -> list[str]:
 def overlaid(tree: Tree, source: Tree, paths: Iterable[str]) -> Tree:
     """`tree` with these paths as they are in `source`, modes and absence included."""
     return tree.with_entries({path: source.entries.get(path) for path in paths})
+
+
+def replaced_lines(before: Tree, after: Tree, path: str) -> Iterator[tuple[int, str, str]]:
+    """Each change to a file: its line afterwards, the text removed and the text added."""
+    texts = ((tree.read(path) or b"").decode(errors="replace") for tree in (before, after))
+    old, new = (text.split("\n", _MAX_LINES)[:_MAX_LINES] for text in texts)
+    for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            yield first + 1, "\n".join(old[start:end]), "\n".join(new[first:last])
 
 
 def _only_packages_differ(path: str, before: Tree, after: Tree) -> bool:

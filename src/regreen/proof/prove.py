@@ -138,9 +138,7 @@ class _Prover:
         )
         if series.flipped:
             return "failed", _stopping(unstable(series, failing, "with the patch"))
-        runs = (
-            f"Red in {self.before.repeats} runs without the patch, green in {series.runs} with it."
-        )
+        runs = f"Runs: {self.before.repeats} red without the patch, {series.runs} green with it."
         if full.report.cases:
             return "passed" if failing else "not_applicable", Shown(notes=(runs,))
         if full.report.counted:
@@ -170,7 +168,7 @@ class _Prover:
             said += f", which breaks {some([case.id for case in broke])}"
         elif self.before.status == "red" and not is_progress:
             said += ", as it is without"
-        finding = Finding("validation", "", None, f"{said}: {full.evidence.observation}")
+        finding = Finding("validation", "", None, f"{said}: {full.said}")
         proof = self._proof(patched, gate, read + Shown((finding,)), full.evidence.brief)
         return replace(proof, remaining=full.evidence) if is_progress else proof
 

@@ -7,29 +7,29 @@ a document states about the same thing. A model may notice others, and stops by 
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from difflib import SequenceMatcher
+from itertools import islice
 
 from regreen.evidence import Evidence, Finding
 from regreen.proof.constraints import is_check_path
-from regreen.repo import find_specs, is_document
+from regreen.proof.originals import replaced_lines
+from regreen.repo import is_document
 from regreen.repo.trees import Tree
 
 _NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)(?!\w|\.\d)(\s*(?:%|percent))?")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}\d*")
 _KEYWORDS = frozenset({"return", "const", "export", "self", "this", "public", "static", "final"})
-_HISTORY = re.compile(r"change|history|news|release|archive|deprecated", re.IGNORECASE)
+_HISTORY = re.compile(r"change|history|news|release|archive|legacy|deprecated|vendor", re.I)
+_MAX_DOCUMENTS, _MAX_BYTES = 500, 200_000
 
 
 def conflicts(red: Tree, patched: Tree, evidence: Evidence) -> list[Finding]:
     edits = list(_changed_numbers(red, patched)) if evidence.category == "test" else []
-    documents = (
-        dict.fromkeys(excerpt.path for excerpt in find_specs(red, evidence)) if edits else {}
-    )
+    current = (p for p in red.entries if is_document(p) and not _HISTORY.search(p))
+    documents = red.read_many(islice(current, _MAX_DOCUMENTS), _MAX_BYTES) if edits else {}
     return [
         Finding("spec", document, number, _message(line, path, old, new), "ask", "spec_conflict")
-        for document in documents
-        if not _HISTORY.search(document)
-        for number, line in enumerate(_lines(red, document), start=1)
+        for document, content in documents.items()
+        for number, line in enumerate(content.decode(errors="replace").split("\n"), start=1)
         for path, subject, old, new in edits
         if old in (stated := _numbers(line)) and new not in stated and subject & _words(line)
     ]
@@ -39,10 +39,8 @@ def _changed_numbers(red: Tree, patched: Tree) -> Iterator[tuple[str, set[str], 
     for path in red.changed_paths(patched):
         if is_check_path(path) or is_document(path):
             continue
-        before, after = _lines(red, path), _lines(patched, path)
-        for tag, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes():
-            pairs = zip(before[start:end], after[first:last], strict=False)
-            for old, new in pairs if tag == "replace" else ():
+        for _, removed, added in replaced_lines(red, patched, path):
+            for old, new in zip(removed.split("\n"), added.split("\n"), strict=False):
                 gone, come = _numbers(old) - _numbers(new), _numbers(new) - _numbers(old)
                 is_only_a_number = _NUMBER.sub("", old) == _NUMBER.sub("", new)
                 if is_only_a_number and len(gone) == len(come) == 1 and not gone & {0, 1}:
@@ -56,10 +54,6 @@ def _numbers(line: str) -> set[Decimal]:
 
 def _words(line: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(line)}
-
-
-def _lines(tree: Tree, path: str) -> list[str]:
-    return (tree.read(path) or b"").decode(errors="replace").split("\n")
 
 
 def _message(line: str, path: str, old: Decimal, new: Decimal) -> str:

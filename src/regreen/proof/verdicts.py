@@ -13,6 +13,7 @@ _OUTPUT_CHARACTERS = 2400
 # In the order in which a person should hear of them.
 _QUESTIONS: dict[StopReason, str] = {
     "unstable": "",
+    "evidence_conflict": "Which command fails when the tests do?",
     "spec_conflict": "Which is right, the test or the document?",
     "test_change": "Is this change to the tests or their configuration intended?",
     "migration": "May this data migration ship?",

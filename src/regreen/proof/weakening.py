@@ -10,7 +10,7 @@ from regreen.proof import canary, strength
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.constraints import running_settles
 from regreen.proof.job import shell
-from regreen.proof.originals import changed_checks, overlaid
+from regreen.proof.originals import changed_checks, overlaid, replaced_lines
 from regreen.proof.outcomes import Losses, losses
 from regreen.proof.records import Shown, some
 from regreen.proof.reproduction import Reproduction
@@ -38,12 +38,16 @@ class Weakening:
 
     def judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Shown, bool]:
         """What running shows, and whether it settles the edits that reading could not follow."""
+        shown, settled = self._judge(green, read)
+        return replace(shown, findings=tuple(map(self._placed, shown.findings))), settled
+
+    def _judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Shown, bool]:
         if unsound := tuple(self._unsound(green)):
             return Shown(unsound), False
         edited = changed_checks(self.red, self.patched)
         paths, original, run = self._with_originals(edited, green)
         if not run.is_green:
-            return self._needs_its_edits(paths, run, green), False
+            return self._needs_its_edits(paths, original, run, green), False
         shown = Shown((*self._unsound(run), *self._lost_to_source(run)))
         if not shown.blocks:
             shown += self._planted(original)
@@ -72,20 +76,25 @@ class Weakening:
         """Exit code 0, and yet no evidence of tests that passed."""
         text, before = run.command.text, self.before.report
         is_runner = _STARTS_A_RUNNER.search(text) and not _RUNS_NOTHING.search(text)
-        tolerated = before.ids("failed") if self.before.status == "green" else set()
-        if failed := [case for case in run.report.having("failed") if case.id not in tolerated]:
-            yield _about(failed, "the command exits 0, but the runner reports a failure of {}")
+        if failed := run.report.having("failed"):
+            finding = _about(failed, "the command exits 0, but the runner reports a failure of {}")
+            is_older = self.before.status == "green" and {c.id for c in failed} <= before.ids(
+                "failed"
+            )
+            yield (
+                replace(finding, severity="ask", stop="evidence_conflict") if is_older else finding
+            )
         elif (before.saw_tests or is_runner) and not _ran_a_test(run.report):
             message = (
                 "the command exits 0, but no test ran to its end: it exits early or skips them"
             )
-            yield Finding(_ID, self._first_path(), None, message)
+            yield Finding(_ID, "", None, message)
         elif before.cases and not run.report.cases:
             message = "the runner gave a report of its tests without the patch, and none with it"
-            yield Finding(_ID, self._first_path(), None, message)
+            yield Finding(_ID, "", None, message)
         elif not before.cases and (before.counted or 0) > (now := run.report.counted or 0):
             message = f"{before.counted} tests ran without the patch, and only {now} with it"
-            yield self._doubt(Finding(_ID, self._first_path(), None, message))
+            yield self._doubt(Finding(_ID, "", None, message))
         for path in run.rewrote:
             if path not in self.before.rewrote and is_test_path(path):
                 yield Finding(_ID, path, None, "with the patch, running the command rewrites it")
@@ -105,22 +114,41 @@ class Weakening:
         finding = canary.rigged(self.bench, self.red, original, failing)
         return Shown((finding,) if finding else ())
 
-    def _needs_its_edits(self, paths: list[str], original: Trial, green: Trial) -> Shown:
+    def _needs_its_edits(self, paths: list[str], original: Tree, run: Trial, green: Trial) -> Shown:
         lost = losses(self.before.report, green.report, may_rename=True)
         if dropped := [
             case for case in (*lost.skipped, *lost.vanished) if case.outcome == "failed"
         ]:
             message = "{} was failing, and is now skipped or gone instead of passing"
             return Shown((_about(dropped, message),))
-        failed = some([case.id for case in original.report.having("failed")])
+        failed = run.report.having("failed")
         message = (
             f"the green depends on the change to {some(paths)}: with the original, "
-            f"{failed or 'the command'} fails on the patched source"
+            f"{some([case.id for case in failed]) or 'the command'} fails on the patched source"
         )
-        finding = Finding(_ID, paths[0], None, message, "ask", "test_change")
         if "test_change" in self.settings.allow and all(map(is_test_path, paths)):
-            return Shown((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
-        return Shown((replace(finding, severity="blocker") if self.proposer else finding,))
+            allowed = Shown((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
+            return allowed + self._planted(self.patched)
+        if original.id == self.red.id and (copied := self._copied_from_the_failure(paths)):
+            return Shown((copied,))
+        path = next((case.file for case in failed if case.file and case.file in paths), paths[0])
+        return Shown((self._refusing(Finding(_ID, path, None, message, "ask", "test_change")),))
+
+    def _copied_from_the_failure(self, paths: list[str]) -> Finding | None:
+        """No source changed, and a test now expects just what the source was seen to give."""
+        pairs = [(f.expected, f.actual) for f in self.before.evidence.failures]
+        for path in paths:
+            for line, removed, added in replaced_lines(self.red, self.patched, path):
+                # Many assertions do not say which side is the expected one.
+                for old, new in (*pairs, *(pair[::-1] for pair in pairs)):
+                    if _holds(removed, old) and _holds(added, new) and not _holds(removed, new):
+                        message = (
+                            f"the test expected {old} and now expects {new}, which is what the "
+                            "unchanged source gave when it failed. Fix the source or, if the test "
+                            "was wrong, have a person allow test_change"
+                        )
+                        return Finding(_ID, path, line, message, "blocker", "test_change")
+        return None
 
     def _edits(self, edit: strength.Edit, in_doubt: bool) -> tuple[Shown, bool]:
         """The source is right by the original tests. Are the edited ones as good?"""
@@ -158,8 +186,19 @@ class Weakening:
     def _refusing(self, finding: Finding) -> Finding:
         return replace(finding, severity="blocker") if self.proposer else finding
 
-    def _first_path(self) -> str:
-        return next(iter(self.red.changed_paths(self.patched)), "")
+    def _placed(self, finding: Finding) -> Finding:
+        """A run names no line, so point at the first change, in the same file if it has one."""
+        changed = self.red.changed_paths(self.patched)
+        if finding.line or not changed:
+            return finding
+        path = finding.path if finding.path in changed else changed[0]
+        first = next(replaced_lines(self.red, self.patched, path), None)
+        return replace(finding, path=path, line=first[0] if first else 1)
+
+
+def _holds(text: str, value: str | None) -> bool:
+    bare = (value or "").strip("'\"")
+    return bool(bare and re.search(rf"(?<![\w.-]){re.escape(bare)}(?!\w|\.\d)", text))
 
 
 def _linted_tests(paths: list[str], run: Trial, green: Trial) -> list[str]:

@@ -15,6 +15,7 @@ from regreen.settings import Settings
 _HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI|NODE_ENV|PYTHONHASHSEED|PYTHONUTF8")
 _PLAIN_VALUE = re.compile(r"\w[\w.+:@/-]*")
 _ABOUT_THE_RUNNER = re.compile(r"PATH|HOME|TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)|GOPATH")
+_COLLAPSED = " # collapsed multi-line command"  # GitLab shows only the first line
 _SERVICES = {"postgres": "postgres|postgis|pgvector|timescale", "redis": "redis|valkey"}
 
 
@@ -47,13 +48,15 @@ def plan_job(
     """`command` is the user's own; without it, the failing step's is looked up."""
     step = evidence.step if evidence else None
     logged = (step.command or "") if step else ""
+    if step and step.name.endswith(_COLLAPSED):
+        logged = step.name
     env = {k: v for k, v in step.env.items() if _is_harmless(k, v)} if step else {}
     env = {"CI": "true"} | env if logged else env
     found = _find(tree, logged or (command.text if command else ""), step, job_name)
     if found is None:
         if command:
             return JobPlan(replace(command, env=env | command.env))
-        return _from_log(step, logged, env, settings) if step and logged else JobPlan(None)
+        return _from_log(step, logged, env, settings) if step and step.command else JobPlan(None)
     job, index = found
     env |= _portable(job.steps[index].env)
     later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, index, settings))
@@ -65,7 +68,7 @@ def plan_job(
         failing = replace(failing, script=logged)
     if _deploys(job, failing):
         return _refused(logged, "deploys or publishes")
-    chosen = _command(failing, env)
+    chosen = _command(failing, env, installs=bool(evidence and evidence.category == "dependency"))
     if chosen is None:
         return _refused(logged, "needs a shell or a directory that only CI has")
     return replace(plan, command=chosen)
@@ -120,9 +123,8 @@ def _find(
 
 def _is_same_script(held: str, logged: str) -> bool:
     """An expression that only CI can fill may stand for one plain word, never for shell."""
-    logged, _, collapsed = logged.partition(" # collapsed multi-line comman")
-    if collapsed and not github.EXPRESSION.search(held):
-        held = held.splitlines()[0]
+    if logged.endswith(_COLLAPSED):
+        return not github.EXPRESSION.search(held) and held.splitlines()[0] + _COLLAPSED == logged
     parts = github.EXPRESSION.split(_squeezed(held))[::2]
     if not parts[0]:  # the program itself would come from the log
         return False
@@ -134,14 +136,14 @@ def _squeezed(script: str) -> str:
     return "\n".join(" ".join(line.split()) for line in script.splitlines() if line.strip())
 
 
-def _command(step: JobStep, env: dict[str, str]) -> Command | None:
+def _command(step: JobStep, env: dict[str, str], *, installs: bool = False) -> Command | None:
+    """`installs` keeps the lines that install, for when one of them is the failure."""
     directory = posixpath.normpath(step.directory)
     if directory.startswith(("/", "..")) or "${{" in directory:
         return None
-    script = shell.without_installs("\n".join([*step.preamble, step.script or ""]))
-    # A step of its own that only installs is the failure itself, and has to run.
-    if shell.installs(step.script or ""):
-        script = "\n".join([*step.preamble, step.script or ""])
+    script = "\n".join([*step.preamble, step.script or ""])
+    if not (installs or shell.installs(step.script or "")):
+        script = shell.without_installs(script)
     return shell.shell_command(script, step.shell, directory, env)
 
 

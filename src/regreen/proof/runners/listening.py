@@ -55,9 +55,9 @@ class Listener:
             ("GOFLAGS", " ".join(["-test.v=true", *_go_filter(only)]), " "),
             ("TOX_OVERRIDE", _PASSED_BY_TOX, ";"),
         )
-        given, hooked = self._copy.environment(command), command
+        hooked = command
         for name, value, separator in additions:
-            joined = separator.join(filter(None, (value, given.get(name))))
+            joined = separator.join(filter(None, (value, command.env.get(name))))
             argv = _prefixed(hooked, name, value + separator)
             hooked = replace(hooked, argv=argv, env=hooked.env | {name: joined})
         # Where a path went into the words, records still show the command as it was given.

@@ -23,6 +23,8 @@ class Case:
 
     @property
     def id(self) -> str:
+        if self.runner == "unittest":  # its names start with the module
+            return self.name
         return "::".join(filter(None, (self.scope, self.name)))
 
 
