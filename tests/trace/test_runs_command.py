@@ -145,6 +145,13 @@ def test_export_writes_a_private_file_in_the_format_that_its_name_says(runs, tmp
     assert (tmp_path / "a.json").stat().st_mode & 0o077 == 0
 
 
+def test_a_page_printed_in_ci_keeps_the_style_that_its_policy_allows(runs, monkeypatch):
+    sample_run(open_store())
+    page = runs("export", "last").stdout
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    assert runs("export", "last").stdout == page
+
+
 def test_delete_then_import_gives_the_same_run(runs):
     run_id = sample_run(open_store())
     before = runs("show", run_id, "--json").json

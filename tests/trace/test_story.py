@@ -1,4 +1,12 @@
-from regreen.trace import Decision, Feedback, Progress, ToolCall, open_store
+from regreen.trace import (
+    ContextPackage,
+    Decision,
+    Feedback,
+    Handover,
+    Progress,
+    ToolCall,
+    open_store,
+)
 from regreen.trace.pages import Line, diff_lines, log_lines, segments, standalone_page
 from regreen.trace.story import tell
 from regreen.trace.timeline import timeline
@@ -73,4 +81,22 @@ def test_the_bar_is_drawn_against_the_budget():
     assert [(part.name, part.start, part.width) for part in bar] == [
         ("goal", 0, 10),
         ("code", 10, 40),
+    ]
+
+
+def test_the_cuts_account_for_the_log_and_name_an_excluded_file_once():
+    failure = {"tool": "t", "message": "m", "lines": [9, 9], "excerpt": ""}
+    stretches = [([1, 8], "passing"), ([10, 10], "clean-up"), ([11, 12], "passing")]
+    dropped = [{"lines": lines, "reason": reason} for lines, reason in stretches]
+    evidence = {"failures": [failure], "compression": {"dropped": dropped}}
+    again = {"id": "left-out:old.py", "decision": "excluded", "reason": "retired", "tokens": 3}
+    run = stored(
+        Handover("collect", {"evidence": evidence}),
+        Handover("locate", {"excluded": [{"path": "old.py", "reason": "retired"}]}),
+        ContextPackage("1", 1, {}, (), 0, 0, {}, trim_log=(again,)),
+    )
+    assert [(cut.id, cut.reason) for cut in tell(run).cuts] == [
+        ("old.py", "retired"),
+        ("10 log lines", "passing"),
+        ("1 log line", "clean-up"),
     ]

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from regreen.trace.compare import contexts
 from regreen.trace.records import Diff, Json, StoredRun
-from regreen.trace.story import Sighting, admitted, cuts, first_line, tell, tone
+from regreen.trace.story import Sighting, admitted, counted, cuts, first_line, tell, tone
 from regreen.trace.timeline import dollars, duration, timeline
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -67,7 +67,7 @@ def environment(*folders: Path) -> Environment:
         "dollars": dollars,
         "words": lambda name: name.replace("_", " "),
         "number": "{:,}".format,
-        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        "counted": counted,
         "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",
         "exact": _exact,
         "prose": _prose,

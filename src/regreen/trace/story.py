@@ -3,6 +3,7 @@
 The terminal and the pages both show this, so they cannot tell different stories.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -82,7 +83,7 @@ def tone(word: str) -> Tone:
 
 def tell(run: StoredRun) -> Story:
     result, package, diff = run.result or {}, run.last(ContextPackage), run.last(Diff)
-    message = result.get("message") or result.get("error") or ""
+    message = result.get("message") or result.get("error") or _retry_advice(result)
     waiting = run.summary.outcome == "needs_person"
     last_findings = [vars(finding) for finding in diff.findings] if diff else []
     return Story(
@@ -117,8 +118,16 @@ def cuts(package: ContextPackage) -> tuple[Cut, ...]:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
+
+
+def _retry_advice(result: Json) -> str:
+    return "Run the job again: a patch would not help." if result.get("retry") else ""
 
 
 def _sample(text: str) -> str:
@@ -131,18 +140,23 @@ def _all_cuts(run: StoredRun, package: ContextPackage | None) -> tuple[Cut, ...]
     evidence = step.data["evidence"] if (step := _first_failing(run)) else {}
     noise = [_noise(kind) for kind in evidence.get("noise", ())]
     files = [Cut(file["path"], "excluded", file["reason"]) for file in _latest(run, "excluded")]
-    # A context logs each excluded file again, under a prefix and without the reason.
+    # A context logs each excluded file again, under a prefix.
     told = {(cut.id, cut.decision) for cut in files}
     trimmed = cuts(package) if package else ()
-    return (
-        *noise,
-        *files,
-        *(c for c in trimmed if (c.id.partition(":")[2], c.decision) not in told),
-    )
+    others = [cut for cut in trimmed if (cut.id.partition(":")[2], cut.decision) not in told]
+    return (*noise, *files, *others, *_dropped(evidence.get("compression") or {}))
+
+
+def _dropped(compression: Json) -> list[Cut]:
+    lines: Counter[str] = Counter()
+    for stretch in compression.get("dropped", ()):
+        first, last = stretch["lines"]
+        lines[stretch["reason"]] += last - first + 1
+    return [Cut(counted(n, "log line"), "dropped", reason) for reason, n in lines.most_common()]
 
 
 def _noise(noise: Json) -> Cut:
-    name = f"{noise['count']:,} log line{'s' * (noise['count'] != 1)}"
+    name = counted(noise["count"], "log line")
     return Cut(name, "noise", f"{noise['kind']}, not the cause", sample=_sample(noise["sample"]))
 
 

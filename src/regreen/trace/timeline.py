@@ -9,13 +9,14 @@ from regreen.trace.records import (
     Diff,
     Entry,
     Feedback,
+    Handover,
     Progress,
     Record,
     StoredRun,
     ToolCall,
     Usage,
 )
-from regreen.trace.story import Tone, first_line, tone
+from regreen.trace.story import Tone, counted, first_line, tone
 
 
 @dataclass
@@ -68,25 +69,35 @@ def _describe(record: Record) -> Moment | None:
     match record:
         case Progress(message=message) if message:
             return Moment("", message)
+        case Handover(data={"evidence": {"total_lines": lines, "failures": failures}}):
+            found = f"{counted(lines, 'line')}, {counted(len(failures), 'failure')}"
+            return Moment("read the log", found)
+        case Handover(data={"candidates": files}):
+            return Moment("ranked the files", counted(len(files), "candidate"))
         case ToolCall():
             return _describe_call(record)
         case ContextPackage():
-            counts = f"{len(record.admitted)} items admitted, {len(record.trim_log)} cut"
+            counts = f"{counted(len(record.admitted), 'item')} admitted, {len(record.trim_log)} cut"
             return Moment(f"context for round {record.round}", counts)
-        case Diff(accepted=True):
-            return Moment(f"patch from {record.proposer}", "passed the gate", "good")
         case Diff():
-            detail = ", ".join(["not accepted", *record.objections])
-            return Moment(f"patch from {record.proposer}", detail, "bad")
+            said = "passed the gate" if record.accepted else "not accepted"
+            detail = ", ".join([said, *record.objections])
+            return Moment(
+                f"patch from {record.proposer}", detail, "good" if record.accepted else "bad"
+            )
         case Decision():
             title = record.what.replace("_", " ")
             return Moment(title, first_line(record.why), tone(record.what), cited=record.evidence)
         case Feedback():
-            later = ["reopened"] * record.reopened + ["reverted"] * record.reverted
-            ci = f"CI {record.ci.replace('_', ' ')}"
-            title = ", ".join([f"pull request {record.state}", *later, ci])
-            return Moment(title, " · ".join(record.comments), "bad" if later else tone(record.ci))
+            return _describe_feedback(record)
     return None
+
+
+def _describe_feedback(feedback: Feedback) -> Moment:
+    later = ["reopened"] * feedback.reopened + ["reverted"] * feedback.reverted
+    ci = f"CI {feedback.ci.replace('_', ' ')}"
+    title = ", ".join([f"pull request {feedback.state}", *later, ci])
+    return Moment(title, " · ".join(feedback.comments), "bad" if later else tone(feedback.ci))
 
 
 def _describe_call(call: ToolCall) -> Moment:
