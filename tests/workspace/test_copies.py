@@ -114,7 +114,7 @@ def test_a_checkout_for_an_agent_has_the_users_variables_and_its_own_dependencie
     project.write({"node_modules/pad/index.js": "pad", ".env": "A=1"})
     monkeypatch.setenv("MY_AGENT_KEY", "mine")
     opened = bench()
-    script = """test ! -e .env; printf $MY_AGENT_KEY > a.js; echo broken >> node_modules/pad/index.js
+    script = """test ! -e .env; printf $MY_AGENT_KEY > a.js; echo x >> node_modules/pad/index.js
         touch a.js.orig .aider.chat.history.md; git commit -qam Mine"""
     with opened.workspace.checkout(opened.tree) as checkout:
         subprocess.run(

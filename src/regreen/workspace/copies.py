@@ -77,7 +77,7 @@ class Workspace:
     def checkout(self, tree: Tree) -> Iterator[Checkout]:
         checkout = self._runner.checkout
         with self._copy(tree, confined=False) as copy:
-            grant = self._supplies.grant(tree, Command(("agent",)), may_install=False)
+            grant = self._supplies.grant(tree, [Command(("agent",))], may_install=False)
             copy._receive(grant)
             own = granted_variables(copy._cell, grant, checkout) | {"PWD": str(checkout)}
             env = variables.merged(process.user_environment(), own)
@@ -212,8 +212,7 @@ class Copy:
             for install in installs:
                 self._rehearse(install, "setup")
             own += [rest] if rest else []
-        for step in (command, *own):
-            self._receive(self._workspace._supplies.grant(self._locked, step))
+        self._receive(self._workspace._supplies.grant(self._locked, [command, *own]))
         for step in (*self._grant.setup, *own):
             if step not in self._done:
                 execution = self._runner.run(self._cell, self._job(step, "setup", None))

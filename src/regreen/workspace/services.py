@@ -95,7 +95,7 @@ def _redis(site: Site, env: Mapping[str, str]) -> Launch:
     client = shlex.join([found.removesuffix("server") + "cli", "-p", str(port)])
     server = [found, "--port", str(port), "--bind", "127.0.0.1", "--dir", str(site.folder)]
     start = (
-        f"{shlex.join([*server, '--save', ''])} & "
+        f"{shlex.join([*server, '--save', ''])} >/dev/null & "
         f'until [ "$({client} ping)" = PONG ]; do kill -0 $! || exit; sleep 0.02; done'
     )
     urls = _redirected(env, "redis", port)

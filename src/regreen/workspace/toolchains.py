@@ -5,7 +5,10 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
+
+from regreen.workspace.variables import may_hold_a_login
 
 _SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /snap
     /sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm
@@ -18,6 +21,7 @@ _ETC = """alternatives ca-certificates chromium* clang crypto-policies debian_ve
     maven/logging mime.types nsswitch.conf os-release passwd perl php pki/ca-trust pki/tls/certs
     pki/tls/cert.pem protocols python3* R resolv.conf services ssl/cert.pem ssl/certs
     ssl/openssl.cnf timezone""".split()  # noqa: SIM905
+_ETC_WITHOUT_LOGINS = ("gitconfig", "maven/settings.xml")  # tools fail if these are there but shut
 # What tools look for under HOME. A command's own HOME has links to these, and nothing else.
 _IN_HOME = """.pyenv .nvm .volta .asdf .rbenv .rustup .sdkman/candidates .tool-versions .local/lib
     Library/Python .local/share/mise .local/share/uv/python .local/share/pnpm/.tools
@@ -34,11 +38,12 @@ _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".sh", ".jar")
 
 def system() -> list[Path]:
     etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern)]
-    return [*map(Path, _SYSTEM), *etc]
+    settings = (Path("/etc", name) for name in _ETC_WITHOUT_LOGINS)
+    return [*map(Path, _SYSTEM), *etc, *filterfalse(may_hold_a_login, settings)]
 
 
 def in_home() -> dict[str, Path]:
-    return {name: Path.home() / name for name in _IN_HOME if (Path.home() / name).exists()}
+    return {name: Path.home() / name for name in _IN_HOME if os.access(Path.home() / name, os.R_OK)}
 
 
 def named_by(env: Mapping[str, str]) -> list[Path]:
@@ -60,7 +65,7 @@ def programs_in(words: Iterable[str], search_path: str) -> list[Path]:
             found.append(Path(word))
         elif (program := shutil.which(word, path=search_path)) and program.startswith("/"):
             found.append(Path(program))
-    return [path for path in found if path.is_file()]
+    return [path for path in found if os.path.isfile(path)]  # noqa: PTH113
 
 
 def linked_programs(search_path: str) -> list[Path]:
@@ -68,10 +73,10 @@ def linked_programs(search_path: str) -> list[Path]:
     found = []
     for folder in search_path.split(os.pathsep):
         # The system's and conda's thousands of links stay within what is readable anyway.
-        is_closed = folder in _SYSTEM_PROGRAMS or Path(folder, "../conda-meta").exists()
-        if folder.startswith("/") and not is_closed:
-            with suppress(OSError), os.scandir(folder) as entries:
-                links = [Path(entry) for entry in entries if entry.is_symlink()]
+        with suppress(OSError):
+            is_closed = folder in _SYSTEM_PROGRAMS or Path(folder, "../conda-meta").exists()
+            if folder.startswith("/") and not is_closed:
+                links = [entry for entry in Path(folder).iterdir() if entry.is_symlink()]
                 found += [link for link in links if len(link.readlink().parts) > 1]
     return found
 

@@ -29,7 +29,8 @@ _OPTIONS = (
     "MAVEN_OPTS",
     "JAVA_TOOL_OPTIONS",
 )
-LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
+_LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
+_LOGIN_SETTING = re.compile(r"(?i)token|secret|passw|passphrase|auth|header|\[env")
 
 # A result that an earlier run computed proves nothing about this tree.
 NO_STALE_RESULTS = {
@@ -61,8 +62,16 @@ def inherited() -> dict[str, str]:
         for name, value in os.environ.items()
         if _HARMLESS.fullmatch(name)
         and not _SECRET_NAME.search(name)
-        and not LOGIN_IN_URL.search(value)
+        and not _LOGIN_IN_URL.search(value)
     }
+
+
+def may_hold_a_login(file: Path) -> bool:
+    try:
+        text = re.sub(r"(?s)<!--.*?-->", "", file.read_text(errors="replace"))
+    except OSError:
+        return True
+    return bool(_LOGIN_SETTING.search(text) or _LOGIN_IN_URL.search(text))
 
 
 def private(cell: Cell) -> dict[str, str]:

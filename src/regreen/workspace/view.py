@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regreen.settings import home
+from regreen.workspace.variables import may_hold_a_login
 
 _CREDENTIALS_IN_HOME = """.ssh .aws .azure .gnupg .kube .docker .config .netrc .git-credentials
     .gitconfig .npmrc .yarnrc .yarnrc.yml .pypirc .pip .pgpass .condarc .cargo/credentials
@@ -30,7 +31,7 @@ def view(needed: Iterable[Path], granted: Iterable[Path], checkout: Path) -> Vie
     """`needed` was inferred, so credentials are cut out of it; `granted` was asked for by name."""
     links: dict[Path, str] = {}
     hidden = {Path.home() / name for name in _CREDENTIALS_IN_HOME} | {home(), checkout}
-    hidden = {path.resolve() for path in hidden if path.exists()}
+    hidden = {path.resolve() for path in hidden if os.access(path, os.F_OK)}
     too_wide = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), Path("/etc"))
     inferred = [
         path
@@ -43,6 +44,8 @@ def view(needed: Iterable[Path], granted: Iterable[Path], checkout: Path) -> Vie
         for name in _CREDENTIALS_ANYWHERE
         if os.path.isfile(f"{path}/{name}")  # noqa: PTH113
     }
+    maven = (path / "conf/settings.xml" for path in inferred)
+    hidden |= {file for file in maven if os.access(file, os.F_OK) and may_hold_a_login(file)}
     shown = [
         part
         for path in _outermost(inferred)

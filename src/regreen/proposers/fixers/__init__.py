@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -46,6 +47,9 @@ def propose(task: Task) -> Proposal | None:
     with task.workspace.copy(task.red) as copy:
         output = _output(copy.run(task.command, "fixer"))
         left = copy.capture()
+        for call in _listing_calls(calls):
+            with suppress(InputError):
+                output += _output(copy.run(Command(call.words, call.directory), "fixer"))
     directories = [call.directory for call in calls]
     complaint = _Complaint(output, calls, _files_named(task.red, output, directories))
     tree, used = _what_the_job_mended(task.red, left, complaint, script)
@@ -65,6 +69,12 @@ def propose(task: Task) -> Proposal | None:
     if tree.id == task.red.id:
         return None
     return Proposal("fixer", task.red.diff(tree), f"Apply {' and '.join(used)}")
+
+
+def _listing_calls(calls: list[Call]) -> list[Call]:
+    listers = [fixer for fixer in FIXERS if fixer.lists]
+    plain = [call for call in calls if "-l" in call.words and "-w" not in call.words]
+    return [call for call in plain if any(position(fixer, call) == 0 for fixer in listers)]
 
 
 def _is_worth_a_run(task: Task, calls: list[Call], script: str) -> bool:

@@ -19,6 +19,7 @@ class Fixer:
     also_called: str | None = None  # other words that mean the same check
     home: str | None = None  # without the job's call, it runs beside the nearest such file
     takes_files: bool = True
+    lists: bool = False  # jobs often swallow its list of files, so its own call is run to get it
     method: Literal["rewrites", "spelling", "suggestions"] = "rewrites"
 
 
@@ -36,7 +37,8 @@ _SCRIPT = r"\.([cm]?[jt]sx?|vue|svelte|astro)"
 _RUFF_OPTIONS = r"--(config|line-length|target-version)"
 _CARGO: dict[str, Any] = {
     "files": r"\.rs",
-    "options": r"-[pFAWD]|--(package|features|manifest-path|target|bin|test|exclude|allow|warn|deny)",
+    "options": r"-[pFAWD]|--(package|features|manifest-path|target|bin|test|exclude"
+    r"|allow|warn|deny)",
     "flags": r"--|-[AWD].+|--(workspace|all|all-targets|all-features|no-default-features|tests|lib"
     r"|bins|examples|benches|locked|release|no-deps)",
     "home": "Cargo.toml",
@@ -50,7 +52,7 @@ FIXERS = (
         "ruff check",
         "--fix --no-unsafe-fixes --force-exclude",
         _PYTHON,
-        says=r"\[\*\] \d+ fixable with the `--fix`|title=[rR]uff \(",
+        says=r"\[\*\] \d+ fixable with (the )?`--fix`|title=[rR]uff \(",
         options=rf"{_RUFF_OPTIONS}|--(extend-)?(select|ignore|per-file-ignores|unfixable)",
         flags=r"--(preview|isolated)",
     ),
@@ -109,9 +111,11 @@ FIXERS = (
         flags=r"--((jsx-)?single-quote|use-tabs|no-(semi|config|editorconfig|bracket-spacing))",
         home="package.json",
     ),
-    Fixer("goimports", "-w", r"\.go", says=NEVER, options="-local"),
-    Fixer("gofumpt", "-w", r"\.go", says=NEVER, flags="-extra"),
-    Fixer("gofmt", "-w", r"\.go", says=r"\(gofmt\)|(?m:^diff \S+\.go\.orig )", flags="-s"),
+    Fixer("goimports", "-w", r"\.go", says=NEVER, options="-local", lists=True),
+    Fixer("gofumpt", "-w", r"\.go", says=NEVER, flags="-extra", lists=True),
+    Fixer(
+        "gofmt", "-w", r"\.go", says=r"\(gofmt\)|(?m:^diff \S+\.go\.orig )", flags="-s", lists=True
+    ),
     Fixer("cargo clippy", "--message-format=json", says=r"rust-clippy/", **_CARGO),
     Fixer(
         "cargo check",

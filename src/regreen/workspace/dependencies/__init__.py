@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
@@ -11,7 +12,7 @@ from regreen.repo.trees import Repository, Tree
 from regreen.workspace.dependencies.cargo import CARGO
 from regreen.workspace.dependencies.go import GO
 from regreen.workspace.dependencies.installer import Installer
-from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, joined
+from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, joined, words_of
 from regreen.workspace.dependencies.node import NODE
 from regreen.workspace.dependencies.pre_commit import PRE_COMMIT
 from regreen.workspace.dependencies.products import Products
@@ -38,19 +39,23 @@ class Supplies:
         self._grants: dict[object, Grant] = {}
         self._rehearsals: dict[object, tuple[Execution, dict[str, bytes]]] = {}
 
-    def grant(self, tree: Tree, command: Command, *, may_install: bool = True) -> Grant:
-        grant, words = Grant(), _words(command)
+    def grant(self, tree: Tree, commands: Sequence[Command], *, may_install: bool = True) -> Grant:
+        """What these commands need, as one environment."""
+        script = "\n".join(map(_script, commands))
+        words = words_of(script)
         names = [PurePosixPath(word).name for word in words]
         known = [e for e in ECOSYSTEMS if any(map(e.programs.fullmatch, names))]
-        is_script = not known and any(re.match(r"[^/]+/", word) for word in words[:1])
-        opaque = is_script or any(map(_ANYTHING.fullmatch, names))
+        is_own_program = not known and any(re.match(r"[^/]+/", word) for word in words[:1])
+        opaque = is_own_program or any(map(_ANYTHING.fullmatch, names))
+        directories = dict.fromkeys(name for command in commands for name in _directories(command))
+        grant = Grant()
         for ecosystem in ECOSYSTEMS:
             wanted = may_install and (ecosystem in known or (opaque and ecosystem != PRE_COMMIT))
-            for directory in _directories(command):
-                key = (ecosystem, _manifests(ecosystem, tree), directory, words, wanted)
+            for directory in directories:
+                key = (ecosystem, _manifests(ecosystem, tree), directory, script, wanted)
                 if key not in self._grants:
                     self._grants[key] = ecosystem.provide(
-                        self._need(tree, directory, words, wanted)
+                        self._need(tree, directory, script, wanted)
                     )
                 grant |= self._grants[key]
         return grant | self._products.grant(self._source(tree), lambda: self._working)
@@ -61,19 +66,19 @@ class Supplies:
         """Run a package manager's own command, with the network, on the manifests alone."""
         name = PurePosixPath(command.argv[0]).name
         ecosystem = next(e for e in ECOSYSTEMS if e.programs.fullmatch(name))
-        need = self._need(tree, command.directory, command.argv, wanted=True)
+        need = self._need(tree, command.directory, command.text, wanted=True)
         recipe = ecosystem.recipe(need, command)
         key = (tuple(recipe.files.items()), command.argv, command.directory)
         if key not in self._rehearsals:
             self._rehearsals[key] = self._installer.rehearse(tree.id, recipe, purpose)
         return self._rehearsals[key]
 
-    def _need(self, tree: Tree, directory: str, words: tuple[str, ...], wanted: bool) -> Need:
+    def _need(self, tree: Tree, directory: str, script: str, wanted: bool) -> Need:
         base = self._source(self._commit(tree.commit)) if tree.commit else self._working
         install = partial(self._installer.install, tree.id)
         source, checkout = self._source(tree), self._checkout
         return Need(
-            source, base, lambda: self._working, checkout, directory, words, wanted, install
+            source, base, lambda: self._working, checkout, directory, script, wanted, install
         )
 
     @cached_property
@@ -104,10 +109,9 @@ def _is_install(text: str) -> bool:
     return any(e.installs and e.installs.fullmatch(text) for e in ECOSYSTEMS)
 
 
-def _words(command: Command) -> tuple[str, ...]:
+def _script(command: Command) -> str:
     is_shell = PurePosixPath(command.argv[0]).name in ("sh", "bash", "zsh", "dash")
-    text = command.script or (" ".join(command.argv[1:]) if is_shell else None)
-    return tuple(re.findall(r"[^\s'\";|&()`]+", text)) if text else command.argv
+    return command.script or (" ".join(command.argv[1:]) if is_shell else command.text)
 
 
 def _directories(command: Command) -> list[str]:

@@ -8,7 +8,7 @@ from regreen.evidence import Command
 from regreen.workspace.dependencies.installer import cache_folder, registry_access
 from regreen.workspace.dependencies.needs import Ecosystem, Need, Recipe, joined, named
 from regreen.workspace.records import Grant
-from regreen.workspace.variables import LOGIN_IN_URL
+from regreen.workspace.variables import may_hold_a_login
 
 _MANIFESTS = named(r"Cargo\.(toml|lock)")
 _SETTINGS = named(r"\.cargo/config(\.toml)?", r"rust-toolchain(\.toml)?")
@@ -59,12 +59,8 @@ def _settings(*, with_logins: bool) -> dict[str, Path]:
     return {
         name: file
         for name, file in files.items()
-        if file.is_file() and (with_logins or not _may_hold_a_login(file.read_text()))
+        if file.is_file() and (with_logins or not may_hold_a_login(file))
     }
-
-
-def _may_hold_a_login(text: str) -> bool:
-    return bool(re.search(r"(?i)token|secret|passw|\[env", text) or LOGIN_IN_URL.search(text))
 
 
 def _cargo_home() -> Path:

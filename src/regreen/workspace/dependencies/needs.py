@@ -67,9 +67,13 @@ class Need:
     working: Callable[[], Source]  # the checkout as it stands
     checkout: Path
     directory: str
-    words: tuple[str, ...]  # of the command
+    script: str  # the command, and the set-up before it
     wanted: bool  # the command uses this ecosystem, so an install is worth its time
     install: Callable[[Recipe], Installed]
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return words_of(self.script)
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,10 @@ class Ecosystem:
     provide: Callable[[Need], Grant]
     recipe: Callable[[Need, Command], Recipe]  # for one of its package manager's commands
     installs: re.Pattern[str] | None = None  # commands that cannot work without a registry
+
+
+def words_of(script: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s'\";|&()`]+", script))
 
 
 def is_under(path: str, directory: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from regreen.errors import ServiceError
 from regreen.workspace.dependencies import python_install
-from regreen.workspace.dependencies.needs import Ecosystem, Need, joined
+from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, joined
 from regreen.workspace.dependencies.python_installed import Interpreter, compare, describe
 from regreen.workspace.dependencies.python_manifests import (
     LOCKS,
@@ -23,6 +23,7 @@ from regreen.workspace.records import Grant, Layer, PreparationFailed
 _STANDALONE = r"ruff|black|isort|flake8|codespell|pre-commit|tox|nox"
 _TOOLS = rf"{_STANDALONE}|pytest|mypy|pylint|pyright|coverage"
 _PYTHON = r"python[\d.]*"
+_PIP_INSTALL = re.compile(r"\bpip3? install( [^\n;&|#]*)")
 _PROGRAMS = rf"{_TOOLS}|{_PYTHON}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
 
 
@@ -33,28 +34,31 @@ def provide(need: Need) -> Grant:
         *need.source.holders(need.directory, LOCKS),
         *need.source.holders(need.directory, markers),
     ]
-    if not roots or not need.wanted:
+    installs = _PIP_INSTALL.search(need.script)
+    if not need.wanted or not (roots or installs):
         return theirs
-    root = roots[0]
-    declared = _narrowed(read_declared(need.source, root), need.words)
-    if not (declared.required or declared.for_checks or any(p.is_built for p in declared.projects)):
+    root = roots[0] if roots else "."
+    declared, before = _declared(need, need.source, root), _declared(need, need.working(), root)
+    if not (installs or _names_in(declared) or _names_in(before) or _is_built(declared)):
         return theirs
     program = _interpreter(need, theirs)
     interpreter = describe(program, need.checkout) if program else None
-    differences = _differences(need, root, declared, interpreter)
+    differences = _differences(need, declared, before, interpreter)
+    if installs and not theirs.layers:
+        differences.add("other")  # an environment outside the checkout cannot be written to
     if differences:
         try:
             return _fresh(need, root, declared, interpreter, theirs)
         except (PreparationFailed, ServiceError):
             # A missing package can fail a command, but it cannot make one pass.
-            if differences != {"missing"} or declared != _declared_in_checkout(need, root):
+            if differences != {"missing"} or declared != before:
                 raise
     assert interpreter is not None
     return theirs | _source_first(need, declared, interpreter)
 
 
 def _differences(
-    need: Need, root: str, declared: Declared, interpreter: Interpreter | None
+    need: Need, declared: Declared, before: Declared, interpreter: Interpreter | None
 ) -> set[str]:
     if interpreter is None:
         return {"other"}
@@ -64,9 +68,7 @@ def _differences(
     found |= compare(interpreter, declared.for_checks + declared.constraints) - {"missing"}
     if any(name in have and have[name] not in pins for name, pins in declared.locked.items()):
         found.add("other")
-    now = {name_of(line) for line in declared.required + declared.for_checks}
-    before = _declared_in_checkout(need, root)
-    if any(name_of(line) in have.keys() - now for line in before.required + before.for_checks):
+    if (_names_in(before) - _names_in(declared)) & have.keys():
         found.add("other")  # it has a package that this tree no longer asks for
     return found
 
@@ -75,9 +77,7 @@ def _fresh(
     need: Need, root: str, declared: Declared, interpreter: Interpreter | None, theirs: Grant
 ) -> Grant:
     have = interpreter.packages if interpreter else {}
-    listed = {name_of(line) for line in declared.required + declared.for_checks} | {
-        *declared.locked
-    }
+    listed = _names_in(declared) | declared.locked.keys()
     tools = sorted(name for name in _names(need) - listed if re.fullmatch(_TOOLS, name))
     unlisted = [f"{name}=={have[name]}" if name in have else name for name in tools]
     installed = need.install(
@@ -115,8 +115,22 @@ def _narrowed(declared: Declared, words: tuple[str, ...]) -> Declared:
     )
 
 
-def _declared_in_checkout(need: Need, root: str) -> Declared:
-    return _narrowed(read_declared(need.working(), root), need.words)
+def _declared(need: Need, source: Source, root: str) -> Declared:
+    """What the manifests ask for, and what the command itself would install."""
+    declared = _narrowed(read_declared(source, root), need.words)
+    for arguments in _PIP_INSTALL.findall(need.script):
+        words = re.sub(r"\s-(?:[rcif]|-\S+-(?:url|links))[ =]\S+|['\"]", "", arguments).split()
+        declared.required += [word for word in words if name_of(word) and "$" not in word]
+        declared.for_building += ["pip", "setuptools", "wheel", "editables"]
+    return declared
+
+
+def _names_in(declared: Declared) -> set[str]:
+    return {name_of(line) for line in declared.required + declared.for_checks}
+
+
+def _is_built(declared: Declared) -> bool:
+    return any(project.is_built for project in declared.projects)
 
 
 def _source_first(need: Need, declared: Declared, interpreter: Interpreter) -> Grant:

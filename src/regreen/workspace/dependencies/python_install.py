@@ -65,7 +65,7 @@ def environment(
         python = interpreter.base
     files = need.base.matching(_SETTINGS) | need.source.matching(named(r"[^/]+\.whl"))
     steps: list[tuple[str, ...]] = [
-        (uv, "venv", "--no-project", "--relocatable", "--seed", "--python", python, ".venv")
+        (uv, "venv", "--no-project", "--relocatable", "--python", python, ".venv")
     ]
     lines = [*declared.options, *tools, *declared.for_building]
     if declared.projects and joined(root, "uv.lock") in need.source.tree.entries:

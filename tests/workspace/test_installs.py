@@ -1,0 +1,194 @@
+"""Environments follow each tree's manifests, with the real package managers."""
+
+import json
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from regreen.errors import ServiceError
+from tests.support import new_project
+from tests.workspace.kinds import both
+from tests.workspace.registries import add_go_module, add_wheel, npm_tarball, use_go_proxy
+
+pytestmark = pytest.mark.slow
+
+ASK_RATE = ("python", "-c", "import rates; print(rates.RATE)")
+PROJECT = '[project]\nname = "shop"\nversion = "1.2"\nrequires-python = ">=3.9"\n'
+POETRY = (
+    '[tool.poetry]\nname = "shop"\n[tool.poetry.dependencies]\npython = "^3.9"\nrates = ">=1"\n'
+)
+
+
+def sh(project, script):
+    subprocess.run(["sh", "-ec", script], cwd=project.path, check=True, capture_output=True)
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    for version in (1, 2, 3):
+        add_wheel(tmp_path / "wheels", "rates", f"{version}.0", f"RATE = {version}")
+    (tmp_path / "wheels/pip").mkdir()
+    for name in ("UV_FIND_LINKS", "PIP_FIND_LINKS"):
+        monkeypatch.setenv(name, str(tmp_path / "wheels"))
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "wheels/pip").as_uri())
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+
+
+@both
+def test_a_bump_is_installed_once_and_the_checkouts_environment_is_left_alone(
+    bench, project, wheels
+):
+    project.commit({"requirements.txt": "rates==1.0\n", ".gitignore": ".venv\n"})
+    sh(project, "uv venv; uv pip install -p .venv -r requirements.txt")
+    opened, bump = bench(), {"requirements.txt": "rates==2.0\n"}
+    assert (opened.output(ASK_RATE), opened.installs) == ("1", [])
+    assert opened.output(ASK_RATE, bump) == "2"
+    assert opened.output((project.path / ".venv/bin/python", *ASK_RATE[1:]), bump) == "2"
+    assert "No module named" in opened.run(ASK_RATE, {"requirements.txt": "# none\n"})[1]
+    later = bench()
+    assert (later.output(ASK_RATE, bump), later.installs) == ("2", [])
+    assert later.output(ASK_RATE) == "1"
+
+
+def test_an_environment_that_is_behind_the_checkout_is_not_used(bench, project, wheels):
+    project.commit(
+        {"requirements.txt": "\ufeff-r pins.txt\r\n", "pins.txt": "rates==2.0 # new\r\n"}
+    )
+    sh(project, "uv venv; uv pip install -p .venv rates==1.0")
+    assert bench().output(ASK_RATE) == "2"
+
+
+@both
+def test_a_fresh_clone_gets_its_dependencies_and_itself_without_running_its_build(
+    bench, project, wheels
+):
+    pyproject = f'{PROJECT}dependencies = ["rates<3"]\n[project.scripts]\nshop = "shop:main"\n'
+    code = "import rates, importlib.metadata as m\ndef main(): print({}, m.version('shop'))"
+    files = {"pyproject.toml": pyproject, "src/shop/__init__.py": code.format("rates.RATE")}
+    project.commit({**files, "setup.py": "raise SystemExit('the build ran')", "job.sh": "shop"})
+    opened = bench()
+    assert opened.output(("sh", "job.sh")) == "2 1.2"
+    assert opened.output(("sh", "job.sh"), {"src/shop/__init__.py": code.format(7)}) == "7 1.2"
+
+
+def test_a_poetry_lock_decides_versions(bench, project, wheels):
+    lock = '[[package]]\nname = "rates"\nversion = "2.0"\n'
+    project.commit({"pyproject.toml": POETRY, "poetry.lock": lock})
+    assert bench().output(ASK_RATE) == "2"
+
+
+@pytest.mark.needs("uv")
+def test_a_uv_lock_decides_versions_and_its_drift_is_a_failure(bench, project, wheels):
+    project.write({"pyproject.toml": f'{PROJECT}dependencies = ["rates"]\n'})
+    sh(project, "uv lock -P rates==2.0")
+    project.commit({})
+    opened, script = bench(), "uv sync --locked\nuv run python -c 'import rates; print(rates.RATE)'"
+    assert opened.output(script) == "2"
+    code, output = opened.run(script, {"pyproject.toml": f'{PROJECT}dependencies = ["rates>2"]\n'})
+    assert code != 0
+    assert "needs to be updated" in output
+
+
+def test_an_impossible_requirement_is_the_commands_failure(bench, project, wheels):
+    project.commit({"requirements.txt": "rates==1.0\n"})
+    opened, patch = bench(), {"requirements.txt": "rates==9.0\n"}
+    assert opened.run(ASK_RATE, patch)[0] != 0
+    assert opened.seen[-1].purpose == "install"
+    assert "No matching distribution" in opened.run("pip install -r requirements.txt", patch)[1]
+
+
+def test_a_registry_that_is_down_is_not_the_projects_fault(bench, project, monkeypatch):
+    project.commit({"package.json": json.dumps({"dependencies": {"rates": "1.0.0"}})})
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("npm_config_registry", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("npm_config_fetch_retries", "0")
+        with pytest.raises(ServiceError, match="npm could not reach its registry"):
+            bench().run(("node", "-e", "0"))
+
+
+def node_project(version, **more):
+    package = {"name": "shop", "dependencies": {"rates": f"file:rates-{version}.tgz"}, **more}
+    return {"package.json": json.dumps(package), ".gitignore": "node_modules\n"}
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "manager"),
+    [
+        pytest.param(sandbox, manager, marks=pytest.mark.needs(manager))
+        for sandbox, manager in [
+            ("bubblewrap", "npm"),
+            ("landlock", "npm"),
+            ("bubblewrap", "pnpm"),
+            ("landlock", "pnpm"),
+            ("bubblewrap", "yarn"),
+        ]
+    ],
+)
+def test_a_stale_node_modules_does_not_decide_a_bump(
+    bench, project, manager, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("YARN_CACHE_FOLDER", str(tmp_path / "yarn"))
+    tarballs = {
+        f"rates-{n}.tgz": npm_tarball("rates", f"{n}.0.0", f"exports.n={n}") for n in (1, 2)
+    }
+    project.write(tarballs | node_project(1))
+    sh(project, f"{manager} install; mv node_modules {tmp_path}")
+    project.write(node_project(2))
+    sh(project, f"{manager} install")
+    project.commit({})
+    ask = ("node", "-p", "require('rates').n")
+    current = bench()
+    assert (current.output(ask), current.installs) == ("2", [])
+    sh(project, f"rm -r node_modules; mv {tmp_path}/node_modules .")
+    assert bench().output(ask) == "2"
+
+
+@pytest.mark.needs("npm")
+def test_an_install_runs_packages_scripts_without_logins_and_never_the_projects(
+    bench, project, monkeypatch
+):
+    monkeypatch.setenv("NPM_TOKEN", token := "npm_" + "k3" * 18)
+    tarball = npm_tarball("rates", "1.0.0", "", scripts={"install": "env > built.txt"})
+    files = node_project(1, scripts={"preinstall": "exit 9", "postinstall": "touch own.txt"})
+    project.commit({"rates-1.tgz": tarball, **files})
+    output = bench().output("node -v; cat node_modules/rates/built.txt own.txt")
+    assert "npm_lifecycle_event=install" in output
+    assert token not in output
+
+
+@both
+@pytest.mark.needs("go")
+def test_go_modules_are_fetched_for_each_tree(bench, project, tmp_path, monkeypatch):
+    for n in (1, 2):
+        add_go_module(tmp_path / "proxy", "example.com/rates", f"v1.{n}.0", f"package rates // {n}")
+    use_go_proxy(tmp_path / "proxy", monkeypatch)
+    manifest = "module shop\n\ngo 1.21\n\nrequire example.com/rates v1.{}.0\n"
+    for n in (2, 1):
+        project.write({"go.mod": manifest.format(n)})
+        sh(project, "go mod download example.com/rates")
+    project.commit({})
+    shutil.rmtree(tmp_path / "users-modules")
+    opened, ask = bench(), "cat $(go list -f {{.Dir}} example.com/rates)/code.go"
+    assert opened.output(ask) == "package rates // 1"
+    assert opened.output(ask, {"go.mod": manifest.format(2)}) == "package rates // 2"
+
+
+@both
+@pytest.mark.needs("cargo")
+def test_crates_are_fetched_and_a_warm_build_runs_the_patched_code(bench, project, tmp_path):
+    package = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'
+    rates = new_project(tmp_path / "rates")
+    rates.commit({"Cargo.toml": package.format("rates"), "src/lib.rs": "pub const N: u8 = 4;"})
+    manifest = (
+        f'{package.format("shop")}[dependencies]\nrates = {{ git = "{rates.path.as_uri()}" }}'
+    )
+    main = 'fn main() {{ println!("is {{}}", rates::N + {}); }}'
+    project.commit({"Cargo.toml": manifest, "src/main.rs": main.format(1)})
+    opened = bench(readable=(str(rates.path),))
+    assert opened.output(("cargo", "run")).endswith("is 5")
+    patched = opened.output(("cargo", "run"), {"src/main.rs": main.format(2)})
+    assert patched.endswith("is 6")
+    assert "Compiling rates" not in patched
