@@ -115,6 +115,15 @@ def test_jobs_are_grouped_by_cause_across_pages(forge, project):
         collected(red.url, project, job="nothing")
 
 
+def test_a_job_that_only_reports_on_others_is_no_cause_of_its_own(github, project):
+    broken_shop(github, project)
+    jobs = "jobs:\n  gate: {name: All green, needs: test, if: always()}\n  script: {}\n"
+    commit = project.commit({".github/workflows/ci.yml": jobs})
+    others = [red_job(github, commit, name, f"error: {name}") for name in ("All green", "script")]
+    red = github.add_run(commit, [red_job(github, commit), *others])
+    assert names(collected(red.url, project)) == [["test"], ["script"]]
+
+
 def test_a_pass_in_another_attempt_means_flaky(forge, project):
     commit = broken_shop(forge, project).red
     red = forge.add_run(commit, [red_job(forge, commit), green_job(forge, commit, attempt=2)])

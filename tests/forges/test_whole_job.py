@@ -23,6 +23,11 @@ LEGS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def few_repeats(monkeypatch):
+    monkeypatch.setenv("REGREEN_REPEATS", "2")
+
+
 def matrix(forge, commit, is_red):
     return [
         red_job(forge, commit, leg)
@@ -73,14 +78,17 @@ def test_a_url_becomes_exactly_one_pull_request(forge, project, tmp_path):
     before = forge.branches()
 
     unapproved = regreen("fix", red.url, "--pr", "--json", cwd=tmp_path)
-    assert (unapproved.exit_code, unapproved.json["reason"]) == (3, "approval")
+    assert (unapproved.exit_code, unapproved.json.get("reason")) == (3, "approval"), unapproved
     assert forge.branches() == before
 
-    answers = [regreen("fix", red.url, "--pr", "--yes", "--json", cwd=tmp_path) for _ in range(2)]
-    _, pull = forge.pulls
+    answers = [
+        regreen("publish", unapproved.json["run"], "--yes", "--json"),
+        regreen("fix", red.url, "--pr", "--yes", "--json", cwd=tmp_path),
+    ]
     for answer in answers:
-        assert (answer.exit_code, answer.json["outcome"]) == (0, "fixed")
-        assert answer.json["pull_request"]["url"] == forge.pull_url(pull)
+        assert (answer.exit_code, answer.json.get("outcome")) == (0, "fixed"), answer
+        assert answer.json["pull_request"]["url"] == forge.pull_url(forge.pulls[-1])
+    _, pull = forge.pulls
     assert (pull.base, pull.draft) == ("feature", True)  # a restore is only ever a draft
     assert forge.branches().keys() - before.keys() == {pull.branch}
     assert before.items() <= forge.branches().items()
@@ -97,8 +105,9 @@ def test_a_local_failure_becomes_a_pull_request_without_the_uncommitted_work(git
     project.write({"notes.txt": "mine"})
     words = ("--baseline", "HEAD~", "--pr", "--yes", "--", "python", "-m", "pytest", "-q")
     answer = regreen("fix", *words, cwd=project.path)
+    assert answer.exit_code == 0, answer
     (pull,) = github.pulls
-    assert answer.exit_code == 0 and github.pull_url(pull) in answer.stdout
+    assert github.pull_url(pull) in answer.stdout
     assert github.bare.git("diff", "--name-only", red, pull.branch) == "shop.py"
 
 

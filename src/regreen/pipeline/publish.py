@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -123,13 +123,11 @@ def publish(
         with connect(publication.destination.project, access) as forge:
             forge.require_token("a pull request")
             with clean_clone(forge) as clone:
-                result = _publish(forge, clone, publication, approve)
+                result = _publish(forge, clone, publication, approve, trace.id)
     except ServiceError as error:
         raise _kept(error, trace) from error
     if isinstance(result, Published):
         trace.add(Handover("published", asdict(result)))
-    elif result.reason == "approval":
-        return replace(result, message=f"{result.message} To publish: regreen publish {trace.id}")
     return result
 
 
@@ -146,6 +144,7 @@ def _publish(
     clone: CleanClone,
     publication: Publication,
     approve: Callable[[Publication], bool],
+    run_id: str,
 ) -> Published | Halt:
     base, branch = publication.destination.branch, publication.branch
     pulls = forge.pulls.from_branch(branch)
@@ -156,15 +155,15 @@ def _publish(
     if base not in tips:
         return _gone(base)
     if clone.patched_tree(tips[base], publication.patch) != publication.tree:
-        return _moved(base)
+        return _moved(base, run_id)
     if branch in tips and not clone.is_own(tips[branch]):
         said = f"Someone has added to {branch}, so regreen leaves it alone."
         return Halt("not_fixed", None, f"{said} Finish the work there, or delete the branch.")
     if not approve(publication):
         said = "The patch is proved, and nothing was pushed: a person must approve it."
-        return Halt("needs_person", "approval", said)
+        return Halt("needs_person", "approval", f"{said} To do so: regreen publish {run_id}")
     if clone.tips(base).get(base) != tips[base]:  # a person may have taken a while
-        return _moved(base)
+        return _moved(base, run_id)
     wording = _wording(publication, existing)
     commit = clone.push(tips[base], publication.tree, wording.title, branch, tips.get(branch))
     pull, action = _one_request(forge, publication, wording, existing)
@@ -238,9 +237,9 @@ def _gone(branch: str) -> Halt:
     return Halt("not_fixed", None, f"There is no branch {branch} now to open a request against.")
 
 
-def _moved(branch: str) -> Halt:
+def _moved(branch: str, run_id: str) -> Halt:
     said = f"{branch} is not what the patch was proved on, so nothing was pushed"
-    return Halt("not_fixed", None, f"{said}: run regreen fix again.")
+    return Halt("not_fixed", None, f"{said}. To prove it there: regreen fix --resume {run_id} --pr")
 
 
 def _kept(error: ServiceError, trace: Run) -> ServiceError:

@@ -16,6 +16,7 @@ from regreen.pipeline.remote_history import History, resolve_run
 from regreen.pipeline.remote_jobs import (
     LogReader,
     never_started,
+    only_reports,
     passed_in_another_attempt,
     red_jobs,
 )
@@ -129,7 +130,7 @@ class _Collector:
 
     def collect(self, red: list[Job], named: bool) -> RemoteRun:
         run, reader = self.run, self.reader
-        grouped = reader.grouped(red, named) if red else []
+        grouped = self._without_reporters(reader.grouped(red, named)) if red else []
         primary, evidence = (grouped[0][0][0], grouped[0][1]) if red else (None, None)
         head, commit = self._commits(primary, evidence)
         ancestors = self.source.ancestors(commit) if self.source else frozenset()
@@ -161,6 +162,19 @@ class _Collector:
             notes=tuple(map(reader.redactor.redact, notes)),
             halt=halt,
         )
+
+    def _without_reporters(
+        self, grouped: list[tuple[list[Job], Evidence]]
+    ) -> list[tuple[list[Job], Evidence]]:
+        if len(grouped) == 1 or self.source is None:
+            return grouped
+        workflow, kept = self.source.read(self.run.head, self.run.workflow_path), grouped[:1]
+        for jobs, evidence in grouped[1:]:
+            if all(only_reports(job, evidence, workflow) for job in jobs):
+                self.notes.append(f"{jobs[0].name} waits for other jobs, and is red as they are.")
+            else:
+                kept.append((jobs, evidence))
+        return kept
 
     def _commits(self, primary: Job | None, evidence: Evidence | None) -> tuple[str, str]:
         """The branch's commit, and the one that was tested."""

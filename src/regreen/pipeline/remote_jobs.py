@@ -19,6 +19,7 @@ from regreen.redact import Redactor
 
 _SIDE_BY_SIDE = 8
 _DETAILED_GROUPS = 3  # later ones make do with their logs, to spare the rate limit
+_AFTER_FAILURE = re.compile(r"(?:always|failure|cancelled)\(\)")
 _LEG = re.compile(r"(.*?)(?: \((.+)\)|: \[(.+)\])")
 
 
@@ -40,6 +41,21 @@ def red_jobs(jobs: Sequence[Job], wanted: int | str | None) -> list[Job]:
 
 def passed_in_another_attempt(job: Job, jobs: Sequence[Job]) -> bool:
     return any(other.name == job.name and other.status == "green" for other in jobs)
+
+
+def only_reports(job: Job, evidence: Evidence, workflow: str) -> bool:
+    """Whether it is a job such as "all checks passed", which is red because others are."""
+    if any(failure.tool != "unknown" for failure in evidence.failures):
+        return False
+    import yaml
+
+    try:
+        for key, defined in yaml.load(workflow, yaml.BaseLoader)["jobs"].items():
+            if defined.get("name", key) == job.name and "needs" in defined:
+                return bool(_AFTER_FAILURE.search(defined.get("if", "")))
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError):  # no workflow of GitHub's
+        pass
+    return False
 
 
 def shared_by(group: Sequence[Job], jobs: Sequence[Job]) -> str:

@@ -79,6 +79,9 @@ class Source:
         tips = self._either_way(lambda way: self.remote.tips(self.root, branch, source=way))
         return tips.get(branch)
 
+    def read(self, commit: str, path: str) -> str:
+        return self.remote.ask(self.root, "cat-file", "blob", f"{commit}:{path}") or ""
+
     def parents(self, commit: str) -> list[str]:
         # Read from the object: a shallow clone hides its oldest commits' parents from rev-list.
         header = self.remote.git(self.root, "cat-file", "commit", commit).partition("\n\n")[0]
