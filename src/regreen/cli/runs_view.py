@@ -119,7 +119,8 @@ def _gates(told: Story) -> list[list[Cell]]:
     for finding in told.findings:
         place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
         rows.append([(finding["constraint"], "red"), f"{place} {finding['message']}".strip()])
-    return [*rows, *(["note", note] for note in told.notes)]
+    rows.extend(["note", note] for note in told.notes)
+    return rows
 
 
 def _details(run: StoredRun, told: Story) -> None:

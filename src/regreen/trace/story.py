@@ -173,8 +173,9 @@ def _first_failing(run: StoredRun) -> Handover | None:
 
 
 def _failures(run: StoredRun) -> tuple[Sighting, ...]:
-    data = step.data if (step := _first_failing(run)) else {"evidence": {"failures": ()}}
-    return tuple(_sighting(failure, data.get("log")) for failure in data["evidence"]["failures"])
+    if (step := _first_failing(run)) is None:
+        return ()
+    return tuple(_sighting(f, step.data.get("log")) for f in step.data["evidence"]["failures"])
 
 
 def _sighting(failure: Json, log: str | None) -> Sighting:

@@ -4,12 +4,15 @@ import json
 import shutil
 import socket
 import sys
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from regreen import process
 from regreen.trace import Decision, Progress, RenderedContext, open_store
+from tests.forges.shop import red_run
+from tests.forges.standins import GitHub
 from tests.support import regreen
 from tests.trace.sample import (
     FAILURE,
@@ -59,11 +62,16 @@ def page(browser):
         assert complaints == []
 
 
+@contextmanager
+def viewer(folder):
+    with process.started([sys.executable, "-m", "regreen", "ui", "--json"], cwd=folder) as server:
+        yield json.loads(server.stdout.readline())["url"]
+
+
 @pytest.fixture
 def address(home, tmp_path):
-    argv = [sys.executable, "-m", "regreen", "ui", "--json"]
-    with process.started(argv, cwd=tmp_path) as viewer:
-        yield json.loads(viewer.stdout.readline())["url"]
+    with viewer(tmp_path) as url:
+        yield url
 
 
 def open_newest_run(page, address):
@@ -194,3 +202,18 @@ def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         answer = regreen("ui", "--port", taken.getsockname()[1])
     assert answer.exit_code == 2 and "is taken" in answer.stderr
+
+
+def test_a_pasted_url_is_fetched_from_its_forge_and_explained(project, tmp_path, page, monkeypatch):
+    with GitHub(tmp_path / "forge") as forge:
+        for name, value in forge.env.items():
+            monkeypatch.setenv(name, value)
+        red = red_run(forge, project)
+        with viewer(tmp_path) as address:
+            page.goto(address)
+            page.get_by_label("Why is it red?").fill(red.url)
+            page.get_by_role("button", name="Find the cause").click()
+            expect(page.locator("h1")).to_contain_text("explained")
+            expect(page.get_by_role("cell", name="shop.py", exact=True)).to_be_visible()
+    (run,) = open_store().list()
+    assert red.url in run.goal and run.repository
