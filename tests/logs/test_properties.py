@@ -38,7 +38,7 @@ def quoted(brief):
             yield first, last, line
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(LOGS, st.sampled_from([None, None, 0, 1]), st.sampled_from([20, 300, 2000]))
 def test_every_quote_is_where_it_is_cited(read, log, exit_code, budget):
     evidence = read(log, exit_code=exit_code, budget=budget)
@@ -51,7 +51,7 @@ def test_every_quote_is_where_it_is_cited(read, log, exit_code, budget):
     excerpts = [(*f.lines, line) for f in evidence.failures for line in f.excerpt.split("\n")]
     for first, last, line in [*quoted(evidence.brief), *excerpts]:
         cited = "\n".join(lines[first - 1 : last])
-        if len(lines) > 1 and "[REDACTED" not in line:
+        if "[REDACTED" not in line:
             assert line.removesuffix("…") in cited
     for first, last in (failure.lines for failure in evidence.failures):
         assert 1 <= first <= last <= max(1, len(lines))

@@ -34,6 +34,7 @@ def plain(data):
         RED.encode(),
         gzip.compress(RED.encode()),
         RED[1:].encode("utf-16"),
+        RED.replace("\n", "\r").encode(),
         zipped(
             {"0_lint.txt": GREEN, "1_old.txt": CANCELLED, "2_unit.txt": RED, "unit/1_a.txt": "a"}
         ),
@@ -41,7 +42,7 @@ def plain(data):
             {"unit/10_end.txt": RED[900:], "unit/2_start.txt": RED[:900], "lint/1_a.txt": GREEN}
         ),
     ],
-    ids=["plain", "gzip", "utf-16", "zip of jobs", "zip of steps"],
+    ids=["plain", "gzip", "utf-16", "CR", "zip of jobs", "zip of steps"],
 )
 def test_every_packing_gives_the_failing_jobs_log(data):
     assert plain(data) == RED[1:]
@@ -104,11 +105,6 @@ def test_the_limit_is_on_the_unpacked_size(monkeypatch, pack):
 )
 def test_a_log_as_really_saved_reads_the_same(read, saved):
     assert read(saved(RED.encode())).failures == read(RED).failures
-
-
-def test_carriage_returns_alone_can_end_lines(read):
-    failure = read(output("pytest").replace("\n", "\r")).failures[0]
-    assert (failure.tests, failure.lines) == (("tests/test_cart.py::test_total",), (1, 1))
 
 
 def test_junit_gives_every_outcome_and_folds_one_cause():

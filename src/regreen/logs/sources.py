@@ -56,7 +56,18 @@ def _unpack(path: Path, folder: Path, name: str) -> Path:
         with path.open("rb") as wide:
             text = codecs.iterdecode(_chunks(wide), "utf-16", "replace")
             path = _save((part.encode() for part in text), folder / "utf-8")
+    if _ends_lines_with_cr(path):
+        with path.open("rb") as file:
+            path = _save((part.replace(b"\r", b"\n") for part in _chunks(file)), folder / "lf")
     return path
+
+
+def _ends_lines_with_cr(path: Path) -> bool:
+    """Beside any LF but a closing one, a CR only redraws a line."""
+    with path.open("rb") as file:
+        return b"\r" in _head(path).rstrip() and not any(
+            b"\n" in part.rstrip() for part in _chunks(file)
+        )
 
 
 def _failing_job(archive: Path, target: Path, name: str) -> Path:

@@ -81,11 +81,7 @@ def read_view(raw: RawLog, spans: Iterable[Span], redact: Redact) -> View:
 
 def _rows(raw: RawLog, span: Span) -> Iterator[tuple[int, str]]:
     start, data = _without_cut_ends(raw, span)
-    lines = marked_lines(data)
-    first = raw.line_at(start)
-    if len(lines) == 1:  # a file with CR for a line end is one raw line, but many rows
-        return ((first, part.rstrip()) for part in lines[0].rstrip().split("\r"))
-    return enumerate(map(last_drawn, lines), first)
+    return enumerate(map(last_drawn, marked_lines(data)), raw.line_at(start))
 
 
 def _without_cut_ends(raw: RawLog, span: Span) -> tuple[int, bytes]:

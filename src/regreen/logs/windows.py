@@ -6,9 +6,9 @@ from regreen.logs.raw import RawLog, Span
 
 WHOLE_BYTES = 4 << 20
 _WHOLE_LINES = 100_000
-_TAIL_BYTES = 384 << 10
+_TAIL_BYTES = 256 << 10
 _BEFORE, _AFTER = 4 << 10, 12 << 10
-_MOST_WINDOWS = 48
+_MOST_WINDOWS = 40
 
 # Plain words that seldom appear unless something failed. Each is searched for by itself, so that
 # one that a log repeats ten thousand times cannot hide another that it prints once.
@@ -31,12 +31,9 @@ def spans_to_read(raw: RawLog, step: Span) -> list[Span]:
     tail = end - _TAIL_BYTES
     found = raw.search([_literal(marker) for marker in _MARKERS], (start, tail), sample=True)
     found.sort(key=len)
-    turns = (
-        offsets[turn]
-        for turn in (0, -1, 1, -2, 2, -3)
-        for offsets in found
-        if len(offsets) > abs(turn + 0.5)
-    )
+    # The rarest first; and the first and last place of each before its second and second last.
+    turns = [offsets[turn] for turn in (0, -1) for offsets in found if offsets]
+    turns += [offsets[turn] for turn in (1, -2) for offsets in found if len(offsets) > 2]
     centres = list(dict.fromkeys(turns))[:_MOST_WINDOWS]
     windows = [(max(start, at - _BEFORE), min(end, at + _AFTER)) for at in [start, *centres]]
     return _merged([*windows, (tail, end)])
