@@ -124,3 +124,11 @@ def test_an_expectation_copied_from_the_failure_is_blocked_unless_allowed(projec
     assert "expected 5 and now expects -1" in first.message
     allowed = check(project.path, command=PYTEST, flags=FLAGS | {"allow": ["test_change"]})
     assert allowed.outcome == "passed"
+
+
+@pytest.mark.slow
+def test_a_command_may_name_a_test_that_the_patch_adds(project):
+    project.commit({"calc.py": PYTHON["calc.py"]})
+    project.write(PYTHON | PYTHON_FIX)
+    result = check(project.path, command=[*PYTEST, "test_calc.py"], flags=FLAGS)
+    assert (result.outcome, result.findings) == ("passed", ())

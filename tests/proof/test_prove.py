@@ -69,6 +69,25 @@ def test_a_hunk_stays_if_a_later_check_or_a_kept_hunk_needs_it(project):
         assert here.prove(patch, later=later).tree == here.patched(patch).id
 
 
+def test_a_use_of_a_removed_import_is_not_put_back(project):
+    old = "import gone\n\n\n\n\ndef untested():\n    return gone.pi\n"
+    new = "\n\n\n\ndef untested():\n    return 3.14\n"
+    with scene(project, {"app.py": old}, (PYTEST[0], "app.py")) as here:
+        assert here.prove({"app.py": new}).tree == here.patched({"app.py": new}).id
+
+
+@pytest.mark.slow
+def test_a_test_that_fails_only_in_ci_leaves_the_proof_incomplete(project, tmp_path):
+    log = (
+        "FAILED test_calc.py::test_add - assert -1 == 5\n"
+        "FAILED test_calc.py::test_twice - OverflowError: too large\n2 failed in 0.1s\n"
+    )
+    with scene(project, PYTHON) as here:
+        proof = here.prove(PYTHON_FIX, here.reproduce(seen_in_ci=evidence_of(tmp_path, log)))
+    assert (proof.gate.targeted, proof.stop.reason) == ("missing", "validation_incomplete")
+    assert "test_twice also failed in CI" in proof.stop.question
+
+
 @pytest.mark.parametrize(
     ("script", "verdict", "said"),
     [

@@ -5,83 +5,94 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from regreen.proof.originals import overlaid
+from regreen.proof.originals import MAX_LINES, overlaid
 from regreen.repo import is_manifest, is_test_path
 from regreen.repo.trees import Tree
 
-_MAX_HUNKS = 12  # one run each
-_MAX_LINES = 20_000  # of a file that is split into hunks
-_NAME = re.compile(rb"[A-Za-z_]\w+")
-_INTRODUCES = re.compile(
-    rb"^\s*(?:import|from|use|def|class|func|fn|pub|function|const|export)\b|^\w+ *[:=]", re.M
+_MAX_GROUPS = 12  # one run each
+_MAX_HUNKS = 200
+_NAME = re.compile(rb"[A-Za-z_]\w*")
+_DEFINED = re.compile(rb"\b(?:def|class|func|fn|function|struct|interface)\s+(?:\(.*?\)\s*)?(\w+)")
+_BOUND = re.compile(
+    rb"^\s*(?:import|from|use)\b.*|^(?:export |pub |const |let |var )*\w+ *[:=]", re.M
 )
+_KEYWORDS = frozenset(b"import from use as export pub const let var".split())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Hunk:
     path: str
     span: tuple[int, int] | None  # the lines it replaces; None for a whole file
+    removed: bytes
     added: bytes
-    new_names: frozenset[bytes]  # those that the file did not have
-    only_adds: bool
+
+    @property
+    def is_new_test(self) -> bool:
+        return not self.removed and is_test_path(self.path)
+
+    def names(self) -> set[bytes]:
+        return {*_NAME.findall(self.removed), *_NAME.findall(self.added)}
+
+    def bindings(self) -> set[bytes]:
+        """The names that it brings in, takes away or gives a new signature."""
+        sides = (self.removed, self.added)
+        old, new = (set(_NAME.findall(b" ".join(_BOUND.findall(side)))) for side in sides)
+        return {name for side in sides for name in _DEFINED.findall(side)} | (old ^ new) - _KEYWORDS
 
 
 def smallest(
     red: Tree, patched: Tree, is_green: Callable[[Tree], bool], has_time: Callable[[], bool]
 ) -> Tree:
     kept = [hunk for path in red.changed_paths(patched) for hunk in _hunks(red, patched, path)]
-    optional = [hunk for hunk in kept if not _stays(hunk)]
+    # Green never needs a new test, nor a lock file in step with its manifest; the project does.
+    optional = [hunk for hunk in kept if not (hunk.is_new_test or is_manifest(hunk.path))]
+    groups = _grouped(optional) if len(optional) <= _MAX_HUNKS else []
     best = patched
-    # Last first: a use is usually below its import, and has to go before the import can.
-    for hunk in reversed(optional if len(optional) <= _MAX_HUNKS else []):
-        rest = [other for other in kept if other is not hunk]
-        if not all(map(_is_new_test, rest)) and not _is_used(hunk, rest):
-            if not has_time():
-                break
-            candidate = _without(hunk, rest, red, best)
+    for group in groups[:_MAX_GROUPS]:
+        rest = [hunk for hunk in kept if hunk not in group]
+        if has_time() and not all(hunk.is_new_test for hunk in rest):
+            candidate = best
+            for path in {hunk.path for hunk in group}:
+                candidate = _with_only(rest, path, red, candidate)
             if is_green(candidate):
                 kept, best = rest, candidate
     return best
 
 
-def _is_new_test(hunk: _Hunk) -> bool:
-    return hunk.only_adds and is_test_path(hunk.path)
+def _grouped(hunks: Sequence[_Hunk]) -> list[list[_Hunk]]:
+    """A definition or an import goes or stays with its uses: no test may reach some of them."""
+    facts = {hunk: (hunk.bindings(), hunk.names()) for hunk in hunks}
 
+    def are_tied(one: _Hunk, other: _Hunk) -> bool:
+        return bool(facts[one][0] & facts[other][1] or facts[other][0] & facts[one][1])
 
-def _stays(hunk: _Hunk) -> bool:
-    """Green never needs a new test, nor a lock file in step with its manifest; the project does."""
-    return _is_new_test(hunk) or is_manifest(hunk.path)
-
-
-def _is_used(hunk: _Hunk, rest: Sequence[_Hunk]) -> bool:
-    """An import or a helper may be needed on a path that no test takes."""
-    is_shared = any(hunk.new_names & other.new_names for other in rest)
-    return is_shared and bool(_INTRODUCES.search(hunk.added))
+    groups: list[list[_Hunk]] = []
+    for hunk in hunks:
+        tied = [group for group in groups if any(are_tied(hunk, other) for other in group)]
+        groups = [group for group in groups if group not in tied]
+        groups.append([hunk, *(other for group in tied for other in group)])
+    return groups
 
 
 def _hunks(red: Tree, patched: Tree, path: str) -> list[_Hunk]:
-    before, after = red.read(path), patched.read(path)
-    known = frozenset(_NAME.findall(before or b""))
-
-    def hunk(span: tuple[int, int] | None, added: bytes) -> _Hunk:
-        only_adds = span[0] == span[1] if span else before is None
-        return _Hunk(path, span, added, frozenset(_NAME.findall(added)) - known, only_adds)
-
-    old, new = ((content or b"").splitlines(keepends=True) for content in (before, after))
-    if not (before and after) or b"\0" in after or before == after or len(old) > _MAX_LINES:
-        return [hunk(None, after or b"")]
+    before, after = red.read(path) or b"", patched.read(path) or b""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    if not (before and after) or b"\0" in after or before == after or len(old + new) > MAX_LINES:
+        return [_Hunk(path, None, before, after)]
     hunks = []
     for group in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
         edits = [edit for edit in group if edit[0] != "equal"]
-        hunks.append(hunk((edits[0][1], edits[-1][2]), b"".join(new[edits[0][3] : edits[-1][4]])))
+        (_, start, _, first, _), (_, _, end, _, last) = edits[0], edits[-1]
+        hunks.append(_Hunk(path, (start, end), b"".join(old[start:end]), b"".join(new[first:last])))
     return hunks
 
 
-def _without(dropped: _Hunk, rest: Sequence[_Hunk], red: Tree, current: Tree) -> Tree:
-    siblings = [(hunk.span, hunk.added) for hunk in rest if hunk.path == dropped.path and hunk.span]
-    if not siblings:
-        return overlaid(current, red, [dropped.path])
-    lines = (red.read(dropped.path) or b"").splitlines(keepends=True)
-    for (start, end), added in reversed(siblings):
+def _with_only(hunks: Sequence[_Hunk], path: str, red: Tree, current: Tree) -> Tree:
+    """`current`, with no change to `path` but these."""
+    own = [(hunk.span, hunk.added) for hunk in hunks if hunk.path == path and hunk.span]
+    if not own:
+        return overlaid(current, red, [path])
+    lines = (red.read(path) or b"").splitlines(keepends=True)
+    for (start, end), added in reversed(own):
         lines[start:end] = [added]
-    return current.with_files({dropped.path: b"".join(lines)})
+    return current.with_files({path: b"".join(lines)})

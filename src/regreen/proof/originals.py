@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from regreen.proof.constraints import is_check_path
 from regreen.repo.trees import Tree
 
-_MAX_LINES = 20_000  # of a file that is compared line by line
+MAX_LINES = 20_000  # of a file that is compared line by line
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 _ABOUT_PACKAGES = ("dependenc", "overrides", "resolutions", "version", "requires", "exports")
 
@@ -28,7 +28,7 @@ def overlaid(tree: Tree, source: Tree, paths: Iterable[str]) -> Tree:
 def replaced_lines(before: Tree, after: Tree, path: str) -> Iterator[tuple[int, str, str]]:
     """Each change to a file: its line afterwards, the text removed and the text added."""
     texts = ((tree.read(path) or b"").decode(errors="replace") for tree in (before, after))
-    old, new = (text.split("\n", _MAX_LINES)[:_MAX_LINES] for text in texts)
+    old, new = (text.split("\n", MAX_LINES)[:MAX_LINES] for text in texts)
     for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
             yield first + 1, "\n".join(old[start:end]), "\n".join(new[first:last])

@@ -138,6 +138,9 @@ class _Prover:
         )
         if series.flipped:
             return "failed", _stopping(unstable(series, failing, "with the patch"))
+        if unseen := some(list(self.before.only_in_ci)):
+            doubt = f"{unseen} also failed in CI, but passes here with or without the patch"
+            return "missing", _stopping(Stop("validation_incomplete", doubt))
         runs = f"Runs: {self.before.repeats} red without the patch, {series.runs} green with it."
         if full.report.cases:
             return "passed" if failing else "not_applicable", Shown(notes=(runs,))

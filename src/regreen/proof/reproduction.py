@@ -10,7 +10,7 @@ from regreen.proof import diagnosis
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.records import Ran, some
 from regreen.proof.runners.report import Report
-from regreen.proof.sameness import causes, names_test, shows_cause
+from regreen.proof.sameness import among, causes, shows_cause
 from regreen.proof.stability import repeat, unstable
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
@@ -29,6 +29,7 @@ class Reproduction:
     seconds: float
     rewrote: tuple[str, ...] = ()
     only_here: tuple[str, ...] = ()  # tests that fail here, and did not in CI
+    only_in_ci: tuple[str, ...] = ()  # tests that failed in CI, and pass here
     repeats: int = 1
     stop: Stop | None = None
     differences: tuple[str, ...] = ()
@@ -114,7 +115,9 @@ def red_probe(
 
 def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
     failed = [case.id for case in trial.report.having("failed")]
-    named = [t for t in failed if seen and any(names_test(f, t) for f in seen.failures)]
+    in_ci = [test for failure in causes(seen) for test in failure.tests] if seen else []
+    shared = set(among(failed, in_ci))
+    unseen = set(in_ci) - set(among(in_ci, failed))
     return Reproduction(
         "green" if trial.is_green else "red",
         trial.command,
@@ -122,7 +125,8 @@ def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
         trial.report,
         trial.seconds,
         trial.rewrote,
-        only_here=tuple(test for test in failed if test not in named) if named else (),
+        only_here=tuple(test for test in failed if test not in shared) if shared else (),
+        only_in_ci=tuple(sorted(among(unseen, trial.report.ids("passed")))),
     )
 
 

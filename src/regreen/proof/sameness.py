@@ -1,6 +1,7 @@
 """Whether two runs failed for the same reason, on different machines or on different trees."""
 
 import re
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from regreen.evidence import Evidence, Failure
@@ -24,23 +25,21 @@ def is_same(one: Failure, other: Failure) -> bool:
     if one.fingerprint == other.fingerprint:
         return True
     if one.tests and other.tests:
-        return _share_a_test(one, other) and _are_compatible(one, other)
+        return bool(among(one.tests, other.tests)) and _are_compatible(one, other)
     return _are_alike(one.message, other.message) or _quotes(one, other) or _quotes(other, one)
 
 
-def names_test(failure: Failure, identity: str) -> bool:
-    """Logs and reports spell a test's name differently, so compare the words at its end."""
-    words = _words(identity)
-    return any(_overlap(_words(test), words) for test in failure.tests)
+def among(names: Iterable[str], others: Iterable[str]) -> list[str]:
+    """The tests in `names` that `others` has too. A log may leave out a test's file or class."""
+    by_last_word: dict[str, list[set[str]]] = {}
+    for words in filter(None, map(_words, others)):
+        by_last_word.setdefault(words[-1], []).append(set(words))
 
+    def is_known(words: list[str]) -> bool:
+        rivals = by_last_word.get(words[-1], ()) if words else ()
+        return any(rival <= set(words) or rival >= set(words) for rival in rivals)
 
-def _share_a_test(one: Failure, other: Failure) -> bool:
-    return any(names_test(one, test) for test in other.tests)
-
-
-def _overlap(one: list[str], other: list[str]) -> bool:
-    shorter, longer = sorted((one, other), key=len)
-    return bool(shorter) and set(shorter) <= set(longer)
+    return [name for name in names if is_known(_words(name))]
 
 
 def _words(name: str) -> list[str]:

@@ -122,6 +122,8 @@ class Weakening:
             message = "{} was failing, and is now skipped or gone instead of passing"
             return Shown((_about(dropped, message),))
         failed = run.report.having("failed")
+        if not (failed or lost) and self._only_adds_tests(paths, run.report, green.report):
+            return Shown()  # as for a coverage limit, or a command that names the new test
         message = (
             f"the green depends on the change to {some(paths)}: with the original, "
             f"{some([case.id for case in failed]) or 'the command'} fails on the patched source"
@@ -133,6 +135,14 @@ class Weakening:
             return Shown((copied,))
         path = next((case.file for case in failed if case.file and case.file in paths), paths[0])
         return Shown((self._refusing(Finding(_ID, path, None, message, "ask", "test_change")),))
+
+    def _only_adds_tests(self, paths: list[str], original: Report, edited: Report) -> bool:
+        files = {case.file for case in edited.cases}
+        return len(edited.ids("passed")) > len(original.ids("passed")) and all(
+            (path in files or (None in files and is_test_path(path)))
+            and not any(removed for _, removed, _ in replaced_lines(self.red, self.patched, path))
+            for path in paths
+        )
 
     def _copied_from_the_failure(self, paths: list[str]) -> Finding | None:
         """No source changed, and a test now expects just what the source was seen to give."""

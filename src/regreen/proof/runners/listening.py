@@ -18,8 +18,8 @@ from regreen.proof.runners import printed, written
 from regreen.proof.runners.report import Case, Report, Runner, merged
 from regreen.workspace import Copy
 
-# pytest expands this in a path. It is set only inside a test, so a nested pytest writes elsewhere.
-_PYTEST_PIPE = "pytest${PYTEST_CURRENT_TEST}"
+# pytest expands these in a path. They are set only inside a test, so a nested run writes elsewhere.
+_PYTEST_PIPE = "pytest${PYTEST_CURRENT_TEST}${REGREEN_INSIDE_A_RUNNER}"
 _PASSED_BY_TOX = "testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH,NODE_OPTIONS,GOFLAGS"
 _MAX_PIPED_BYTES = 256 * 1024**2
 _READERS: dict[Runner, Callable[[bytes, Runner, Path], Iterator[Case]]] = {

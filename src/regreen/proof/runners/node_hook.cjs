@@ -44,7 +44,7 @@ function hookMocha(directory) {
 }
 
 const main = process.argv[1] && fs.existsSync(process.argv[1]) && fs.realpathSync(process.argv[1]);
-if (main && !process.env.REGREEN_INSIDE_A_RUNNER) {
+if (main && !process.env.REGREEN_INSIDE_A_RUNNER && !process.env.PYTEST_CURRENT_TEST) {
   const mocha = /^(.*\/mocha)\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/.exec(main);
   if (/\/jest(-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/.test(main)) hookJest();
   else if (main.endsWith("/vitest/vitest.mjs")) hookVitest();

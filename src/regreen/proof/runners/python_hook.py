@@ -17,12 +17,10 @@ OUTCOMES = {
 }
 
 
-def listen(method: str) -> None:
+def listen(method: str, report: int) -> None:
     import unittest
 
     original = getattr(unittest.TextTestResult, method)
-    # Opened now: by the time a test has ended, it may have replaced `open`.
-    report = os.open(f"{HERE}/{os.getpid()}.unittest", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
     def record(result: object, test: "unittest.TestCase", *details: object) -> None:
         original(result, test, *details)
@@ -50,11 +48,14 @@ def mark_children() -> None:
 
 
 def install() -> None:
-    words = " ".join(getattr(sys, "orig_argv", ["test"])[1:])
-    if "test" in words.replace("pytest", "") and "REGREEN_INSIDE_A_RUNNER" not in os.environ:
+    words = [word.rpartition("/")[2] for word in getattr(sys, "orig_argv", ["", "test"])[1:]]
+    is_nested = "REGREEN_INSIDE_A_RUNNER" in os.environ or "PYTEST_CURRENT_TEST" in os.environ
+    if any("test" in word for word in words) and "pytest" not in words and not is_nested:
+        # Opened now: by the time a test has ended, it may have replaced `open`.
+        report = os.open(f"{HERE}/{os.getpid()}.unittest", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         mark_children()
         for method in OUTCOMES:
-            listen(method)
+            listen(method, report)
 
 
 def step_aside() -> None:
