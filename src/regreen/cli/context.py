@@ -47,7 +47,7 @@ def command(plan: Path, text: bool, after: Path | None, as_json: bool) -> int:
 
 def _built(path: Path, previous: Package | None) -> Package:
     plan, items = load_plan(path)
-    return build(plan, items, previous=previous, redactor=Redactor(plan.redact))
+    return build(plan, items, previous=previous, redactor=Redactor())
 
 
 def _show(package: Package) -> None:

@@ -22,6 +22,8 @@ def admit(plan: Plan, items: Sequence[Item], log: TrimLog) -> list[Item]:
     on_demand, asked = selector(plan.retrieve_on_demand), [terms(q) for q in plan.questions]
 
     def objection(item: Item) -> Objection:
+        if item.left_out:
+            return "excluded", item.left_out
         if excluded(item) and item.id not in plan.always_include:
             return "excluded", "the plan excludes it"
         if item.pinned:

@@ -32,7 +32,7 @@ def build(
     """
     offered = list(items)
     check_items(plan, offered)
-    redactor = redactor or Redactor(plan.redact, environ={})
+    redactor = (redactor or Redactor(environ={})).including(plan.redact)
     count = scaled(count, plan.token_scale)
     log = TrimLog(count)
 
@@ -89,7 +89,7 @@ def build(
 def _laid_out(
     blocks: Sequence[Block], ranked: Sequence[Block], plan: Plan, count: Counter
 ) -> tuple[dict[Block, Form], list[layout.Part]]:
-    """A tokenizer may count the whole above the sum of its parts, so the whole has the last word."""
+    """A tokenizer may count the whole above the sum of its parts, so the whole is checked."""
     limit = plan.limit - count(render.PREAMBLE)
     while True:
         shown = fit(ranked, plan, limit, count)

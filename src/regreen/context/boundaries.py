@@ -70,7 +70,13 @@ def _without_classified_fields(plan: Plan, item: Item) -> Item:
 def _without_secrets(item: Item, redactor: Redactor) -> Item:
     """Most items hold none, so one scan of all that can be shown settles them."""
     shown = [item.text, item.short_text, item.id, item.origin, item.area, item.answers, item.reads]
-    shown += [item.subject, item.claim, *item.scope.values(), *item.valid_for.values()]
+    shown += [
+        item.subject,
+        item.claim,
+        item.left_out,
+        *item.scope.values(),
+        *item.valid_for.values(),
+    ]
     if item.observation:
         shown += [item.observation.command, item.observation.environment]
     joined = "\n".join(filter(None, shown))

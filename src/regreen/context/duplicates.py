@@ -15,7 +15,7 @@ from regreen.errors import ServiceError, require_extra
 _MOST_ADDED = 0.15  # the share of words by which a near copy may be longer
 _MOST_COMPARED = 4  # for each item, which keeps the time linear
 _PARAPHRASE = 0.85  # cosine similarity
-_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DECISIVE = frozenset(
     """no not never none nor without cannot unless except only must may always all before after
     under over above below more less if or but until non zero one two three four five six seven
@@ -115,9 +115,11 @@ def _paraphrases(ranked: list[Item]) -> Iterator[tuple[Item, Item]]:
 def _model() -> Any:
     require_extra("paraphrase", "fastembed")
     from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
 
     from regreen.settings import home
 
+    TextEmbedding.add_custom_model(_MODEL, PoolingType.MEAN, True, ModelSource(hf=_MODEL), dim=384)
     try:
         return TextEmbedding(_MODEL, cache_dir=str(home() / "models"))
     except ValueError as error:

@@ -54,6 +54,7 @@ class Item:
     pinned: bool = False  # whole, or the build fails
     key: bool = False  # goes next to the request
     stable: bool = False  # goes in the cached prefix
+    left_out: str | None = None  # the caller's own reason to keep it out, for the trim log
 
     # Where it is from, and what ends it
     origin: str = ""

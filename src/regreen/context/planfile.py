@@ -62,7 +62,7 @@ def dump_plan(
     plan: Plan, items: Sequence[Item], redactor: Redactor | None = None
 ) -> dict[str, Any]:
     """Data that is safe to store, from which `build(*parse_plan(data))` gives the same text."""
-    redactor = redactor or Redactor(plan.redact, environ={})
+    redactor = (redactor or Redactor(environ={})).including(plan.redact)
     safe = iter(screen(plan, items, redactor, TrimLog(len)))
     stored = [_stub(item, redactor) if why_withheld(plan, item) else next(safe) for item in items]
     # The order of areas is the order of sections, and a store may sort the keys of a mapping.

@@ -55,8 +55,8 @@ def raw_payloads(items: Sequence[Item], plan: Plan) -> Iterator[str]:
             if len(useful) <= len(found) / 3:
                 names = list(dict.fromkeys(".".join(filter(None, path)) for path in useful))
                 yield (
-                    f"raw_tool_output: {item.id} has {len(found)} fields, and {len(useful)} bear on "
-                    f"the request; set `keep_fields: [{', '.join(names[:6]) or 'a.path'}]` on it"
+                    f"raw_tool_output: {item.id} has {len(found)} fields, and {len(useful)} bear "
+                    f"on the request; set `keep_fields: [{', '.join(names[:6]) or 'a.path'}]` on it"
                 )
 
 

@@ -4,7 +4,7 @@ import re
 
 _WORD = re.compile(r"[-+]?\d+(?:[.,:]\d+)*\w*|\w+(?:[-./:']\w+)*|[^\w\s.,;:'\"`*#()!?-]|!=")
 _FILLER = frozenset(
-    "a an the is are be been am do does please that which of it its this these just also note".split()  # noqa: SIM905
+    "a an the is are be been am do does please which of it its this that just also note".split()  # noqa: SIM905
 )
 _COMMON = _FILLER | frozenset(
     """about and any as at but by can could did for from get had has have how i if in me my no not

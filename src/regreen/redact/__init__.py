@@ -1,14 +1,16 @@
 """Mask secrets, and leave every other byte and every line number as it was."""
 
+import copy
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import IO
 
 from regreen.errors import InputError
 from regreen.redact.rules import Span, secret_values
-from regreen.redact.scan import KEY_HEADER, LONGEST_KEY, scan
+from regreen.redact.scan import COLOUR, KEY_HEADER, LONGEST_KEY, scan
 
 __all__ = ["MASK", "Redactor", "Secret"]
 
@@ -41,7 +43,13 @@ class Redactor:
         self._patterns = [_compiled(pattern) for pattern in patterns]
         self._values = secret_values(environ)
         self._masks: dict[bytes, bytes] = {}
-        self._last_number = 0
+        self._numbers: set[int] = set()
+
+    def including(self, patterns: Sequence[str]) -> "Redactor":
+        """A redactor with more patterns, which gives each secret the same mask as this one."""
+        wider = copy.copy(self)
+        wider._patterns = [*self._patterns, *map(_compiled, patterns)]
+        return wider
 
     def redact(self, text: str, *, thorough: bool = False) -> str:
         """`thorough` is for text about to be published: it may take seconds to start."""
@@ -78,21 +86,21 @@ class Redactor:
         return b"".join([*pieces, data[position:]])
 
     def _spans(self, data: bytes, thorough: bool) -> list[Span]:
+        # Masks already in the text are no material for a rule, and their numbers are taken.
+        if masks := list(_MASK.finditer(data)):
+            data = _MASK.sub(lambda mask: b"*" * len(mask[0]), data)
+            self._numbers.update(int(mask[1]) for mask in masks)
         spans = scan(data, self._values, thorough)
         for pattern in self._patterns:
             spans += _matches(pattern, data)
-        if not spans:
-            return []
-        masks = list(_MASK.finditer(data))
-        # An earlier redactor's numbers stay its own.
-        self._last_number = max([self._last_number, *(int(mask[1]) for mask in masks)])
-        return list(_outside(_merged(spans), masks))
+        return list(_outside(_merged(spans), masks)) if spans else []
 
     def _mask(self, kind: str, written: bytes) -> bytes:
-        secret = re.sub(rb"\x1b\[[0-9;]*[mK]", b"", written)
+        secret = COLOUR.sub(b"", written)
         if secret not in self._masks:
-            self._last_number += 1
-            self._masks[secret] = f"[REDACTED:{kind}:{len(secret)}#{self._last_number}]".encode()
+            number = next(n for n in count(len(self._numbers) + 1) if n not in self._numbers)
+            self._numbers.add(number)
+            self._masks[secret] = f"[REDACTED:{kind}:{len(secret)}#{number}]".encode()
         return self._masks[secret]
 
 

@@ -36,7 +36,8 @@ _VALUE = (
 )
 
 _PLACEHOLDER = (
-    rb"(?i)[\W_x]*$|[$%#]\{|\$[(a-z_]\w*(?:$|\W)|%\(?\w+[%)]|%s|[<{(\[]|\*\*\*|~?/[\w.-]{1,24}/|\.\.?/"
+    rb"(?i)[\W_x]*$|[$%#]\{|\$[(a-z_]\w*(?:$|\W)|%\(?\w+[%)]|%s|[<{(\[]|\*\*\*"
+    rb"|~?/[\w.-]{1,24}/|\.\.?/"
     rb"|[a-z]:[\\/]|https?://|(?:true|false|none|null|nil|undefined|yes|no|on|off|required|optional"
     rb"|read|write|inherit|str|string|bytes|int|bool|final|secretstr|secure|hidden|masked|redacted"
     rb"|empty|unset|not|missing)(?:$|[^\w!@#$%^&*+/=-])"
@@ -45,11 +46,11 @@ _SAMPLE = rb"(?i)test|example|dummy|fake|sample|mock|change-?me|placeholder|xxxx
 _CODE = rb"[A-Za-z_][\w]*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$"
 
 
-def is_random(value: bytes) -> bool:
+def is_random(value: bytes, share: float = 0.2) -> bool:
     """Keys switch between digits, capitals and small letters far more often than names do."""
     kinds = [(c > 57) + (c > 90) for c in re.sub(rb"[^A-Za-z0-9]", b"", value[:256])]
     switches = sum(a != b and (a, b) != (1, 2) for a, b in pairwise(kinds))
-    return len(kinds) >= 12 and switches >= len(kinds) / 5
+    return len(kinds) >= 12 and switches >= len(kinds) * share
 
 
 def secret_group(match: re.Match[bytes]) -> str:
@@ -162,7 +163,8 @@ RULES = (
         "password",
         r"--(?:password|token|api-key) |curl [^\n]*(?:-u|--user) |login [^\n]*-p |sshpass -p",
         r"(?:--(?:password|token|api-key) +|curl .{0,512}?(?<= )(?:-u|--user) +[\"']?[^\s:]{1,128}:"
-        r"""|(?:login .{0,256}?|sshpass )(?<= )-p +)["']?(?P<secret>[^\s"'`-][^\s"'`]{5,})""",
+        r"""|(?:login .{0,256}?|sshpass )(?<= )-p +)["']?"""
+        r"""(?P<secret>[^\s"'`-][^\s"'`]{5,})""",
         _is_credential,
     ),
     Rule(
@@ -174,9 +176,17 @@ RULES = (
     Rule(
         "secret",
         rf"(?i)(?:{_NAME}){_GAP}[:=]",
-        rf"""(?P<name>(?i:{_NAME}))(?:\\?["'])?(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)"""
-        + _VALUE,
+        rf"""(?P<name>(?i:{_NAME}))(?:\\?["'])?"""
+        r"""(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)""" + _VALUE,
         _is_assigned_secret,
+    ),
+    Rule(  # the shape that most vendors have settled on
+        "token",
+        r"_[A-Za-z0-9]{32}",
+        r"(?<![\w/.+-])(?P<secret>[a-z][a-z0-9]{1,9}_(?:[a-z0-9]{1,8}_)?"
+        r"(?P<body>(?=[a-z0-9]*+[A-Z])(?=[A-Z0-9]*+[a-z])(?=[A-Za-z]*+\d)[A-Za-z0-9]{32,}+))"
+        r"(?![\w/+(-]|\.\w)",
+        lambda match: is_random(match["body"], share=0.4),
     ),
 )
 

@@ -12,13 +12,9 @@ from regreen.redact.rules import RULES, Rule, Span, is_random, secret_group
 KEY_HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 LONGEST_KEY = 32 << 10
 
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
-# Shaped like some vendor's token, or just long and random: the full catalogue decides.
-_VENDOR_LIKE = (
-    rb"(?<![\w/.+-])[a-z][a-z0-9]{1,9}_(?:[a-z0-9]{1,8}_)?([A-Za-z0-9]{32,})(?![\w/+-]|\.\w)"
-)
+COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _KEY_LIKE = rb"(?<![\w+/-])(?![0-9a-f]{40}\b)([\w+/-]{20,})"
-_PRIVATE_KEY, _UNKNOWN_TOKEN, _FIRST_VALUE = range(len(RULES), len(RULES) + 3)
+_PRIVATE_KEY, _FIRST_VALUE = len(RULES), len(RULES) + 1
 _SCANNING = threading.Lock()  # a database has one scratch space
 
 Reader = Callable[[bytes], Iterator[Span]]
@@ -33,8 +29,6 @@ def scan(data: bytes, values: tuple[bytes, ...], thorough: bool) -> list[Span]:
         elif trigger >= _FIRST_VALUE:
             length = len(values[trigger - _FIRST_VALUE])
             spans += (Span(end - length, end, "environment") for end in ends)
-        elif trigger == _UNKNOWN_TOKEN:
-            spans += _in_lines(data, ends, _unknown_tokens)
         else:
             spans += _in_lines(data, ends, partial(_by_rule, RULES[trigger]))
     if thorough and any(is_random(word) for word in re.findall(_KEY_LIKE, data)):
@@ -60,7 +54,6 @@ def _database(values: tuple[bytes, ...]) -> Any:
     triggers = [
         *(rule.trigger.encode() for rule in RULES),
         b"PRIVATE KEY",
-        b"_[A-Za-z0-9]{32}",
         *(b"".join(b"\\x%02x" % byte for byte in value) for value in values),
     ]
     database = hyperscan.Database()
@@ -82,10 +75,10 @@ def _in_lines(data: bytes, ends: list[int], read: Reader) -> Iterator[Span]:
 def _through_colour(text: bytes, read: Reader) -> Iterator[Span]:
     """Read the text as a terminal shows it, and give places in the text as it is written."""
     places, removed = [], [0]
-    for code in _COLOUR.finditer(text):
+    for code in COLOUR.finditer(text):
         places.append(code.start() - removed[-1])
         removed.append(removed[-1] + len(code[0]))
-    for start, end, kind in read(_COLOUR.sub(b"", text)):
+    for start, end, kind in read(COLOUR.sub(b"", text)):
         before, within = bisect_right(places, start), bisect_left(places, end)
         yield Span(start + removed[before], end + removed[within], kind)
 
@@ -125,15 +118,6 @@ def _key_lines(text: bytes) -> Iterator[Span]:
             rb"""(?<![^\s"'])[A-Za-z0-9+/=]{4,}(?=[\s"',+\\]*(?:\n|$))""", body[last:]
         ):
             yield Span(last + run.start(), last + run.end(), "private-key")
-
-
-def _unknown_tokens(line: bytes) -> Iterator[Span]:
-    for match in re.finditer(_VENDOR_LIKE, line):
-        token = match[0]
-        is_mixed = not match[1].islower() and not match[1].isupper() and is_random(match[1])
-        if is_mixed and not any(any(_by_rule(rule, token)) for rule in RULES):
-            for start, end, kind in _by_catalogue(token + b"\n"):
-                yield Span(match.start() + start, match.start() + end, kind)
 
 
 def _by_catalogue(data: bytes) -> Iterator[Span]:
