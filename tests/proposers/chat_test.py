@@ -8,11 +8,11 @@ from regreen.proposers.chat import connect, protocol
 from tests.model_server import Fault, Said
 
 HOSTED = [
-    "anthropic:claude-sonnet-4-5",
-    "openai:gpt-5",
-    "openai-chat:gpt-5",
-    "google:gemini-2.5-pro",
-    "openrouter:anthropic/claude-sonnet-4.5",
+    "anthropic:claude-sonnet-5-5",
+    "openai:gpt-6.1-sol",
+    "openai-chat:gpt-6.1-sol",
+    "google:gemini-3.8-flash",
+    "openrouter:anthropic/claude-sonnet-5.5",
 ]
 EVERY = [*HOSTED, "ollama:qwen2.5-coder"]
 MESSAGES = [Message("system", "The rules.", cache=True), Message("user", "The task.", cache=False)]
@@ -71,16 +71,16 @@ def test_a_rate_limit_is_waited_out(model, waits, name):
 def test_gemini_names_its_delay_in_the_body(model, waits):
     details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "37s"}]
     model.script = [error(429, "RESOURCE_EXHAUSTED", details=details), "At last."]
-    connect("google:gemini-2.5-pro")(MESSAGES, 500)
+    connect("google:gemini-3.8-flash")(MESSAGES, 500)
     assert waits == [37]
 
 
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        ("openai:gpt-5", "insufficient_quota"),
-        ("anthropic:claude-sonnet-4-5", "enforced_spend_limit_reached"),
-        ("google:gemini-2.5-pro", "GenerateRequestsPerDayPerProject"),
+        ("openai:gpt-6.1-sol", "insufficient_quota"),
+        ("anthropic:claude-sonnet-5-5", "enforced_spend_limit_reached"),
+        ("google:gemini-3.8-flash", "GenerateRequestsPerDayPerProject"),
     ],
 )
 def test_a_spent_quota_is_final(model, name, kind):
@@ -133,13 +133,17 @@ def test_a_key_never_goes_to_an_address_from_a_file(model, monkeypatch):
     connect("compatible:any", model.url)(MESSAGES, 500)
     sent = [request.headers["authorization"] for request in model.requests]
     assert sent == ["Bearer none", "Bearer own-key"]
-    with pytest.raises(InputError, match="use compatible:gpt-5"):
-        connect("openai:gpt-5", model.url)
+    with pytest.raises(InputError, match="use compatible:gpt"):
+        connect("openai:gpt-6.1-sol", model.url)
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("gpt-5", "provider:name"), ("acme:x", "unknown model provider"), ("local:no.gguf", "GGUF")],
+    [
+        ("gpt-6.1-sol", "provider:name"),
+        ("acme:x", "unknown model provider"),
+        ("local:no.gguf", "GGUF"),
+    ],
 )
 def test_a_bad_name_is_explained(name, message):
     with pytest.raises(InputError, match=message):

@@ -56,11 +56,13 @@ def _tell(demo: Demo) -> int:
     heading("4. A prepared example: a patch that only looks like a fix", "blue")
     patch, verdict = demo.cheat()
     fix_view.show_diff(patch)
-    heading(f"regreen check: {verdict.outcome}", "red")
-    say(*(f"  {each.path}:{each.line}: {each.message}" for each in verdict.findings))
+    heading(f"regreen check answers: {verdict.outcome}", "red")
+    say(*(f"  {each.path}:{each.line or 1}: {each.message}" for each in verdict.findings))
 
     heading("Next")
-    say(f"  regreen runs show {result.run}", "      the whole run, with the context for a model")
+    say(
+        f"  regreen runs show {result.run}", "      the whole run; regreen ui shows it in a browser"
+    )
     say(
         "  regreen fix -- YOUR TEST COMMAND",
         "      in your repository; it changes only with --apply",
@@ -70,7 +72,7 @@ def _tell(demo: Demo) -> int:
 
 def _show_choices(result: FixResult, package: ContextPackage | None) -> None:
     heading("Read")
-    say(*(f"  {each.path}: {each.reason}" for each in result.candidates[:4]))
+    say(*(f"  {each.path}: {each.reason.partition(';')[0]}" for each in result.candidates))
     heading("Left out")
     say(*(f"  {each.path}: {each.reason}" for each in result.excluded))
     if package:

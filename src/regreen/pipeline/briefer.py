@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from regreen.context import REPAIR_AREAS, Item, Package, Plan, build, calibrated
 from regreen.evidence import Stop
-from regreen.pipeline.memory import LINKED
 from regreen.pipeline.meter import Meter, Stopped
-from regreen.pipeline.workbench import LEFT_OUT
 from regreen.trace import ContextPackage
 from regreen.trace.packages import package_records
 
@@ -26,9 +24,7 @@ class Briefer:
             self.objective,
             request,
             self.budget,
-            exclude=(f"{LEFT_OUT}*",),
             areas=dict(REPAIR_AREAS),
-            questions=(LINKED,),
             versions=versions,
             token_scale=self._token_scale(),
         )

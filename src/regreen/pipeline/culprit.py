@@ -1,10 +1,8 @@
 """The part of locating that runs the command: which commit, and which of its lines."""
 
-from dataclasses import replace
-
 from regreen import repo
 from regreen.pipeline.judge import Judge
-from regreen.pipeline.locate import Scene, locate
+from regreen.pipeline.locate import Scene, locate, narrowed
 from regreen.proof.reproduction import Reproduction, red_probe
 from regreen.repo.trees import Tree
 
@@ -26,6 +24,6 @@ def find_culprit(
     culprit = repo.find_culprit(tree, case.known_green, is_red, runs, scene.located)
     standing = None if case.remote else repo.compare_with_base(tree, is_red)
     if culprit:
-        scene = replace(locate(case, tree, reproduction.evidence, culprit.green), culprit=culprit)
-        case.recorder.decide("culprit", culprit.text, ("culprit",))
+        scene = narrowed(locate(case, tree, reproduction.evidence, culprit.green), culprit)
+        case.recorder.decide("culprit", culprit.text.partition("\n")[0], ("culprit",))
     return scene, (standing.message,) if standing else ()

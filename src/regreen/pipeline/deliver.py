@@ -7,7 +7,7 @@ from regreen.pipeline.collect import Case
 from regreen.pipeline.description import Description, describe
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.publish import Publication, local_destination, prepare, publish
-from regreen.pipeline.remote_records import Destination, Halt
+from regreen.pipeline.remote_records import Destination, Halt, cause_of
 from regreen.pipeline.result import FixResult
 from regreen.proof.reproduction import Reproduction, reproduce
 from regreen.redact import MASK
@@ -21,9 +21,7 @@ def destination_of(case: Case, found: Reproduction) -> Destination | None:
         return None
     if case.remote:
         return case.remote.destination
-    cause = (
-        found.evidence.failures[0].fingerprint if found.evidence.failures else found.command.text
-    )
+    cause = cause_of(found.evidence) or found.command.text
     return local_destination(case.tree.repository.root, cause, case.caller.access)
 
 

@@ -39,10 +39,14 @@ def describe(judge: Judge, judged: Judged, notes: Sequence[str]) -> Description:
     reverts = judged.reverts
     title = f"Partly revert {reverts:.7} to fix {subject}" if reverts else f"Fix {subject}"
     sandbox = judge.workspace.sandbox
+
+    def prose(text: str) -> str:
+        return inert.sentence(text, case.remote.project.url) if case.remote else inert.text(text)
+
     body = render(
         "pull_request",
         command=command,
-        url=inert.text(case.remote.url) if case.remote else None,
+        url=prose(case.remote.url) if case.remote else None,
         failure=evidence.observation,
         reverts=reverts and reverts[:12],
         proposals=judged.proposals,
@@ -51,7 +55,7 @@ def describe(judge: Judge, judged: Judged, notes: Sequence[str]) -> Description:
         gate=asdict(proof.gate),
         sandbox="with no sandbox" if sandbox == "none" else f"in a {sandbox} sandbox",
         runs=grouped((*judge.reproduction.runs, *proof.runs)),
-        notes=notes,
+        notes=[prose(note) for note in notes],
         tree=proof.tree,
     )
     redact = case.recorder.redactor.redact

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
-from regreen.evidence import Candidate, Category, Compression, Failure, Noise
+from regreen.evidence import Candidate, Category, Compression, Counts, Failure, Noise, Step
 from regreen.pipeline.collect import Case, collect
 from regreen.pipeline.request import Caller, Request
 
@@ -20,6 +20,10 @@ class Explanation:
     category: Category
     retry: bool
     failures: tuple[Failure, ...]
+    passed: bool
+    retry_reason: str | None
+    step: Step | None
+    counts: Counts | None
     noise: tuple[Noise, ...]
     compression: Compression | None
     source: str
@@ -43,6 +47,10 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
             seen.category,
             seen.retry,
             seen.failures,
+            seen.passed,
+            seen.retry_reason,
+            seen.step,
+            seen.counts,
             seen.noise,
             seen.compression,
             case.source,

@@ -9,7 +9,7 @@ from regreen.pipeline import handoff, memory
 from regreen.pipeline.collect import Case, collect
 from regreen.pipeline.deliver import deliver, destination_of
 from regreen.pipeline.description import describe, grouped
-from regreen.pipeline.jobs import job_statuses, unproved, unverified_jobs
+from regreen.pipeline.jobs import blocking, job_statuses, unverified_jobs
 from regreen.pipeline.judge import Judge
 from regreen.pipeline.meter import Meter, Stopped
 from regreen.pipeline.remote import NothingRed, rerun, rerun_hint
@@ -80,7 +80,7 @@ def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -
             hints=plan.hints,
         )
         recorder.handover(
-            "reproduce", evidence=found.evidence, log=meter.red_output, status=found.status
+            "reproduce", evidence=found.evidence, log=meter.red_output, reproduction=found
         )
         if ending := _without_a_patch(case, red, found):
             return replace(
@@ -164,12 +164,12 @@ def _result(judge: Judge, done: Repair) -> FixResult:
     if proof.verdict != "passed":
         return result
     jobs = job_statuses(judge, best)
-    others = [f"Red, and not shown to be mended: {job.name}" for job in unproved(jobs)]
+    others = [f"Not verified: {job.name}" for job in jobs if job.status == "unverified"]
     result = replace(
         result, jobs=jobs, pull_request=describe(judge, best, (*result.notes, *others))
     )
-    if others and not judge.case.request.job:
-        names = ", ".join(job.name for job in unproved(jobs))
+    names = ", ".join(job.name for job in blocking(jobs, judge.case.remote))
+    if names and not judge.case.request.job:
         question = f"The patch mends {jobs[0].name}, but not {names}. To take it alone, pass --job."
         return replace(
             result, outcome="needs_person", reason="validation_incomplete", message=question

@@ -27,8 +27,11 @@ def unverified_jobs(remote: RemoteRun | None) -> tuple[JobStatus, ...]:
     return tuple(JobStatus(job.name, job.url, "unverified") for job in jobs)
 
 
-def unproved(jobs: Sequence[JobStatus]) -> list[JobStatus]:
-    return [job for job in jobs if job.status == "unverified"]
+def blocking(jobs: Sequence[JobStatus], remote: RemoteRun | None) -> list[JobStatus]:
+    """A job that only lost its runner says nothing about the patch."""
+    groups = remote.groups if remote else ()
+    passing_faults = {job.url for group in groups if group.evidence.retry for job in group.jobs}
+    return [job for job in jobs if job.status == "unverified" and job.url not in passing_faults]
 
 
 def _is_mended_too(judge: Judge, judged: Judged, group: JobGroup) -> bool:

@@ -21,10 +21,31 @@ def locate(case: Case, tree: Tree, evidence: Evidence, seen_green: str | None = 
     green = tree.repository.tree(baseline.commit) if baseline else None
     memories = case.recorder.store.memories.list(case.name)
     located = repo.locate(tree, evidence, green, [m.text for m in memories if m.kind == "note"])
-    command = evidence.step.command if evidence.step else None
+    command = evidence.failures[0].command if evidence.failures else None
     stale = repo.conventions(tree, paths_of(located.candidates), command).excluded
     excluded = {each.path: each for each in (*located.excluded, *stale)}
     return Scene(replace(located, excluded=tuple(excluded.values())), baseline)
+
+
+def narrowed(scene: Scene, culprit: repo.Culprit) -> Scene:
+    """Once running has shown which lines are at fault, other changes are no longer suspects."""
+    located = scene.located
+    guilty = {hunk.path: hunk.lines for hunk in culprit.hunks}
+    if not guilty:
+        return replace(scene, culprit=culprit)
+    found = [
+        Candidate(path, "holds the change that broke it", 1, at) for path, at in guilty.items()
+    ]
+    on_path = {unit.path for unit in located.units} or set(paths_of(located.candidates[:3]))
+    others = [each for each in located.candidates if each.path not in guilty]
+    cleared = [
+        replace(each, reason=f"{each.reason}, but off the failing path")
+        for each in others
+        if each.path not in on_path
+    ]
+    candidates = (*found, *(each for each in others if each.path in on_path))
+    located = replace(located, candidates=candidates, excluded=(*cleared, *located.excluded))
+    return Scene(located, scene.baseline, culprit)
 
 
 def record(case: Case, scene: Scene) -> None:

@@ -14,8 +14,7 @@ from regreen.redact import Redactor
 from regreen.repo.trees import Tree, open_repository
 from regreen.trace import Memory, Store
 
-LINKED = "What is known about this failure?"
-_UNLINKED = "a matter with no link to this failure"
+_UNLINKED = "it names no file, function or test of this failure"
 _FAILURE = "failure"  # among a memory's versions; the others are paths, with their blob ids
 _MAX_NOTE = 2000
 
@@ -84,7 +83,7 @@ def recall(
             area="history",
             origin="a person's earlier note" if memory.kind == "note" else memory.source,
             valid_for=_files(memory),
-            answers=LINKED if is_linked else _UNLINKED,
+            left_out=None if is_linked else _UNLINKED,
         )
 
     paths = [path for memory in memories for path in _files(memory)]

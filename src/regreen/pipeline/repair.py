@@ -99,7 +99,9 @@ def repair(
     rounds = Rounds(
         case, briefer, reader, reproduction.command, tree, evidence, log, scene, carried
     )
-    conflict = None if case.request.notes else spec_conflict(tree, evidence)
+    conflict = (
+        None if carried and case.request.notes else spec_conflict(tree, evidence, scene.located)
+    )
     if conflict or author is None:
         rounds.briefing()  # stored all the same: it shows the evidence, and can be put to a model
     if conflict:

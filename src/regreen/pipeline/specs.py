@@ -10,12 +10,17 @@ from regreen.repo.trees import Tree
 _DISTINCT = re.compile(r"""["']?(?P<value>(?=.*\d)[\w.,%$/-]{3,40})["']?""")
 
 
-def spec_conflict(tree: Tree, evidence: Evidence) -> Stop | None:
+def spec_conflict(tree: Tree, evidence: Evidence, located: repo.Located) -> Stop | None:
     """A section about the failing case gives the value that the code gave, and not the test's."""
     failure = evidence.failures[0] if evidence.failures else None
     actual = failure and failure.expected and _DISTINCT.fullmatch(failure.actual or "")
     if not failure or not actual:
         return None
+    tests = [
+        repo.read_range(tree, unit.path, unit.lines) for unit in located.units if not unit.depth
+    ]
+    if any(_line_with(actual["value"], test.text) for test in tests):
+        return None  # it is one of the inputs, which a spec's example would name as well
     sections = repo.find_specs(tree, evidence)
     if any(_line_with(failure.expected or "", each.text) for each in sections):
         return None

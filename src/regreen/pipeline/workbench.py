@@ -10,7 +10,6 @@ from regreen.evidence import Evidence
 from regreen.pipeline.locate import Scene, paths_of
 from regreen.repo.trees import Tree
 
-LEFT_OUT = "left-out:"
 _CODE = "code:"
 _MAP_TOKENS = 500
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
@@ -41,7 +40,7 @@ def source_items(tree: Tree, evidence: Evidence, scene: Scene) -> list[Item]:
         *(replace(_document("guide", each, "conventions"), stable=True) for each in guides),
         *_change_items(tree, scene),
         *(
-            _repository(f"{LEFT_OUT}{each.path}", each.reason, "code", origin=each.reason)
+            _repository(f"file:{each.path}", each.path, "code", left_out=each.reason)
             for each in located.excluded[:20]
         ),
     ]

@@ -1,0 +1,57 @@
+import pytest
+
+from regreen.errors import InputError
+from regreen.pipeline.checkout import repository_name, settings_of
+from regreen.settings import Settings, load_settings
+
+
+def from_file(text, name="regreen.toml", **more):
+    return load_settings({name: text.encode()}.get, **more)
+
+
+def test_flags_outrank_variables_which_outrank_the_file(monkeypatch):
+    monkeypatch.setenv("REGREEN_ROUNDS", "2")
+    monkeypatch.setenv("REGREEN_TIMEOUT", "2")
+    monkeypatch.setenv("REGREEN_SETUP", '["make"]')
+    settings = from_file("rounds = 1\ntimeout = 1\nmax-cost = 1", flags={"rounds": 3})
+    assert settings == Settings(rounds=3, timeout=2, max_cost=1, setup=("make",))
+
+
+def test_a_flag_s_agent_replaces_the_file_s_model():
+    settings = from_file("[tool.regreen]\nmodel = 'a:b'", "pyproject.toml", flags={"agent": "x"})
+    assert (settings.model, settings.agent) == (None, "x")
+
+
+def test_a_file_saved_on_windows_reads_the_same():
+    assert from_file("\ufeffrounds = 2\r\n") == from_file("rounds = 2\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rounds = 'many'", "setting rounds"),
+        ("rounds = 0", "above zero"),
+        ("no_sandbox = true", "pass --no-sandbox"),
+        ("rounds = ", "line 1|end of document"),
+        ("services = ['mysql']", "postgres"),
+        ("[[constraints]]\nid = 'a'\nrule = 'b'\npath = ['c']", "constraints.0.path"),
+    ],
+)
+def test_a_bad_setting_is_named(text, message):
+    with pytest.raises(InputError, match=message):
+        from_file(text)
+
+
+def test_a_fork_s_branch_names_no_agent_and_opens_no_sandbox(project):
+    project.commit({"regreen.toml": "agent = 'theirs'\nnetwork = true\nrounds = 2\n"})
+    assert settings_of(project.path, {}).agent == "theirs"
+    project.git("config", "branch.main.merge", "refs/pull/7/head")
+    assert settings_of(project.path, {}) == Settings(rounds=2)
+
+
+@pytest.mark.parametrize(
+    "url", ["https://me:pw@example.com/a/b.git", "git@example.com:a/b", "ssh://example.com:22/a/b/"]
+)
+def test_every_clone_has_the_same_name(project, url):
+    project.git("remote", "add", "origin", url)
+    assert repository_name(project.path) == "example.com/a/b"
