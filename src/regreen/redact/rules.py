@@ -43,7 +43,10 @@ _PLACEHOLDER = (
     rb"|empty|unset|not|missing)(?:$|[^\w!@#$%^&*+/=-])"
 )
 _SAMPLE = rb"(?i)test|example|dummy|fake|sample|mock|change-?me|placeholder|xxxx|your[_-]|\{\w*\}"
-_CODE = rb"[A-Za-z_][\w]*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$"
+_CODE = (
+    rb"[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)"
+    rb"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$"
+)
 
 
 def is_random(value: bytes, share: float = 0.2) -> bool:
@@ -71,7 +74,7 @@ def _is_credential(match: re.Match[bytes]) -> bool:
 def _is_assigned_secret(match: re.Match[bytes]) -> bool:
     """The name alone settles it in a variable or an option; in code, the value must too."""
     value, name, quoted = match[secret_group(match)], match["name"], bool(match["quoted"])
-    if not _is_filled_in(match) or len(value) < 4 or (not quoted and re.match(_CODE, value)):
+    if not _is_filled_in(match) or len(value) < 4:
         return False
     is_password = bool(re.search(rb"(?i)pass|pwd", name))
     if name.upper() == b"PWD" and (value.startswith(b"/") or match["sign"].strip() != b"="):
@@ -81,7 +84,11 @@ def _is_assigned_secret(match: re.Match[bytes]) -> bool:
     is_variable = name.isupper() and (
         match["sign"] == b"=" or (match["sign"] == b": " and not quoted)
     )
-    if is_variable or (is_option and match["sign"] == b"="):
+    is_setting = is_variable or (is_option and match["sign"] == b"=")
+    has_digit = re.match(rb"[A-Za-z]*\d[A-Za-z\d]*[,;]|[^_.(\[]*\d[^_]*[^,;)\]]$", value)
+    if not quoted and re.match(_CODE, value) and not (is_setting and has_digit):
+        return False
+    if is_setting:
         return is_password or (len(value) >= 8 and not re.fullmatch(rb"[A-Z_]+|\d{1,11}", value))
     if re.search(_SAMPLE, value) or b" " in value:
         return False
@@ -162,7 +169,8 @@ RULES = (
     Rule(
         "password",
         r"--(?:password|token|api-key) |curl [^\n]*(?:-u|--user) |login [^\n]*-p |sshpass -p",
-        r"(?:--(?:password|token|api-key) +|curl .{0,512}?(?<= )(?:-u|--user) +[\"']?[^\s:]{1,128}:"
+        r"(?:--(?:password|token|api-key) +"
+        r"|curl .{0,512}?(?<= )(?:-u|--user) +[\"']?[^\s:]{1,128}:"
         r"""|(?:login .{0,256}?|sshpass )(?<= )-p +)["']?"""
         r"""(?P<secret>[^\s"'`-][^\s"'`]{5,})""",
         _is_credential,

@@ -91,7 +91,7 @@ def _by_rule(rule: Rule, line: bytes) -> Iterator[Span]:
             yield Span(start, end, rule.kind)
             position = match.end()
         else:  # what was turned down may hold the next name
-            position = max(start, end - 256)
+            position = max(match.start() + 1, start, end - 256)
 
 
 def _private_keys(data: bytes) -> Iterator[Span]:
