@@ -16,6 +16,8 @@ from regreen.repo.trees import open_repository
 from tests.forges.shop import MENDED, TEST, broken_shop, red_job, red_run
 from tests.support import new_project
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -75,13 +77,17 @@ def test_a_fork_gets_a_diagnosis_only(github, project):
     assert [comment.on for comment in github.comments] == ["1"] and github.pulls == [pull]
 
 
+def test_a_cancelled_run_is_passed_over_in_silence(github):
+    cancelled = github.add_run("0" * 40, [], conclusion="cancelled")
+    assert "was cancelled" in handed_over(cancelled, None).message and not github.comments
+
+
 @pytest.mark.parametrize("text", [b"not base64", b"AAAA", packed(Offer("a", "b")).encode()[:20]])
 def test_a_damaged_handover_is_bad_input(text):
     with pytest.raises(InputError, match="damaged"):
         unpacked(text)
 
 
-@pytest.mark.slow
 @pytest.mark.needs("act")
 def test_the_generated_workflow_opens_a_pull_request(github, project, tmp_path):
     red = red_run(github, project)

@@ -51,6 +51,7 @@ def test_a_url_alone_gives_a_clone_the_failure_and_the_last_green_run(forge, pro
     assert TypeAdapter(RemoteRun).validate_python(json.loads(json.dumps(asdict(run)))) == run
 
 
+@pytest.mark.slow
 def test_every_kind_of_target_finds_the_run(forge, project):
     red, _, _ = red_merge_run(forge, project)
     other = forge.add_run(red.commit, [red_job(forge, red.commit)], branch="regreen/main-1")
@@ -134,6 +135,14 @@ def test_a_pass_in_another_attempt_means_flaky(forge, project):
     assert forge.reruns == [red.id]
 
 
+def test_a_green_job_of_the_same_name_is_no_sign_of_flakiness(github, project):
+    commit = broken_shop(github, project).red
+    jobs = [make(github, commit, attempt=n) for n in (1, 2) for make in (red_job, green_job)]
+    lint = red_job(github, commit, "lint", failing("test_lint"))
+    run = collected(github.add_run(commit, [*jobs, lint]).url, project)
+    assert not run.flaky and names(run) == [["test"], ["lint"]]
+
+
 def test_a_branch_that_is_green_again_halts_even_if_the_index_lags(forge, project):
     red = red_run(forge, project)
     later = project.commit({"shop.py": GOOD})
@@ -146,6 +155,7 @@ def test_a_branch_that_is_green_again_halts_even_if_the_index_lags(forge, projec
     assert run.green.commit == forge.runs[0].commit
 
 
+@pytest.mark.slow
 def test_a_branch_that_is_only_behind_is_told_to_update(forge, project):
     red_run(forge, project)
     project.git("checkout", "-qb", "feature")

@@ -6,7 +6,7 @@ import pytest
 
 from regreen.errors import ServiceError
 from regreen.forges import connect
-from regreen.forges.access import Access
+from regreen.forges.access import Access, Host
 from regreen.pipeline.remote import open_remote
 from tests.forges.shop import red_run
 from tests.forges.standins import Job
@@ -68,7 +68,7 @@ def test_a_log_that_is_not_there_yet_is_asked_for_again(github, tmp_path, waits)
 
 def test_tokens_that_are_missing_or_wrong(forge, tmp_path):
     with pytest.raises(ServiceError, match=r"no token for .*set G\w+_TOKEN"):
-        fetch_log(forge, tmp_path, Access(()))
+        fetch_log(forge, tmp_path, Access((Host(forge.name, forge.url),)))
     with pytest.raises(ServiceError, match="wrong or has expired"):
         fetch_log(forge, tmp_path, forge.access("stale"))
 
@@ -102,7 +102,7 @@ def test_an_expired_log_fails_only_if_it_is_the_red_one(forge, project):
 
 def test_without_git_there_is_still_a_diagnosis(forge, project):
     red = red_run(forge, project)
-    forge.refuse("info/refs", Reply(b"", 500), times=2)
+    forge.refuse("info/refs", Reply(b"", 500), times=10)
     with open_remote(red.url, None, need_source=False) as got:
         assert got.root is None and "source was not read" in got.run.notes[0]
         assert "test_total" in got.run.evidence.brief

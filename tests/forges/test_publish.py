@@ -25,6 +25,8 @@ from tests.forges.shop import (
 from tests.forges.standins.server import Reply
 from tests.support import regreen
 
+pytestmark = pytest.mark.slow
+
 
 def remote(red, project):
     with open_remote(red.url, project.path) as got:
@@ -163,6 +165,15 @@ def test_after_a_failure_the_patch_is_kept_and_publishing_goes_on(github, projec
         approved(publication, trace)
     pushed = github.branches()[publication.branch]
     assert approved(publication, trace).commit == pushed and len(github.pulls) == 1
+
+
+def test_where_git_is_not_served_over_http_the_advertised_address_is_used(forge, project):
+    forge.other_address = forge.bare.path.as_uri()
+    forge.refuse("info/refs", Reply(b"", 403), times=100)
+    trace, publication = ready(forge, project)
+    with pytest.raises(ServiceError):
+        approved(publication, trace, access=forge.access())
+    assert approved(publication, trace).branch in forge.branches()
 
 
 def test_a_lost_answer_opens_no_second_request(forge, project):

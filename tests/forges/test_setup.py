@@ -88,6 +88,7 @@ def test_every_commented_setting_is_valid_once_uncommented():
         load_settings({"regreen.toml": line.encode()}.get)
 
 
+@pytest.mark.slow
 def test_doctor_tries_the_token_for_reading_and_for_pushing(forge, project, monkeypatch):
     red_run(forge, project)
     variable = next(name for name in forge.env if name.endswith("TOKEN"))
@@ -98,6 +99,7 @@ def test_doctor_tries_the_token_for_reading_and_for_pushing(forge, project, monk
     assert list(forge.branches()) == ["main"]
 
 
+@pytest.mark.slow
 def test_doctor_names_what_is_broken(project):
     project.write({"regreen.toml": 'agent = "no-such-agent --go"'})
     answer = regreen("doctor", cwd=project.path)

@@ -123,4 +123,15 @@ def test_gh_is_asked_for_its_login_but_not_shown_the_variables(tmp_path, monkeyp
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "for another host")
     project = Project("github", "https://e.test", "a/b")
     assert Access.from_environment().host_of(project).token == "login-for-e.test"
-    assert Access(()).host_of(project).token is None
+    assert Access((Host("github", project.server),)).host_of(project).token is None
+
+
+def test_a_tenant_reaches_only_its_own_forges():
+    with pytest.raises(InputError, match="not a forge that is set up"):
+        Access((Host("gitlab", LAB),)).host_of(ON_HUB)
+
+
+def test_a_malformed_address_names_its_variable(monkeypatch):
+    monkeypatch.setenv("GITLAB_HOST", "https://a b:c")
+    with pytest.raises(InputError, match="GITLAB_HOST"):
+        Access.from_environment()

@@ -4,7 +4,6 @@ import importlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from regreen.errors import InputError, ServiceError
 from regreen.forges.access import Access, Host
@@ -12,15 +11,11 @@ from regreen.forges.git import Remote
 from regreen.forges.protocol import Pulls, Runs
 from regreen.forges.records import Project
 
-if TYPE_CHECKING:
-    from regreen.forges.api import Api
-
 
 @dataclass(frozen=True)
 class Forge:
     project: Project
     host: Host
-    api: "Api"
     git: Remote
     pulls: Pulls
     _runs: Runs | None
@@ -49,5 +44,7 @@ def connect(
     host = access.host_of(project)
     module = importlib.import_module(f"regreen.forges.{project.forge}")
     with closing(Api(host, module.headers(host.token), notify)) as api:
-        remote = Remote(project, host, access.personal)
-        yield Forge(project, host, api, remote, *module.adapters(api, project))
+        pulls, runs = module.adapters(api, project)
+        yield Forge(
+            project, host, Remote(project, host, access.personal, pulls.addresses), pulls, runs
+        )

@@ -1,6 +1,7 @@
 """Which hosts are forges, and the token of each. A token goes only to its own host."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from regreen.errors import InputError
 from regreen.forges.records import ForgeName, Project
 
 GITHUB, GITLAB = "https://github.com", "https://gitlab.com"
+_ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[\w./~-]*)?")
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,17 @@ class Access:
     def host_of(self, project: Project) -> Host:
         wanted = (project.forge, project.server.lower())
         known = (host for host in self.hosts if (host.forge, host.server.lower()) == wanted)
-        host = next(known, Host(project.forge, project.server))
+        host = next(known, None)
+        if host is None and not self.personal:  # a service goes only where it was told to
+            raise InputError(f"{project.server} is not a forge that is set up here: add it first")
+        host = host or Host(project.forge, project.server)
         if self.personal and host.forge == "github" and not host.token:
             return replace(host, token=_gh_token(host))
         return host
 
 
 def _github_hosts() -> Iterator[Host]:
-    token, api = _variable("GH_TOKEN", "GITHUB_TOKEN"), _variable("GITHUB_API_URL")
+    token, api = _variable("GH_TOKEN", "GITHUB_TOKEN"), _address("GITHUB_API_URL")
     server = _address("GITHUB_SERVER_URL", "GH_HOST") or _server_of(api)
     if server == GITHUB:
         yield Host("github", GITHUB, token, api)
@@ -105,7 +110,11 @@ def _variable(*names: str) -> str | None:
 
 def _address(*names: str) -> str | None:
     value = _variable(*names)
-    return value and (value if "://" in value else f"https://{value}").rstrip("/")
+    address = value and (value if "://" in value else f"https://{value}").rstrip("/")
+    if address and not _ADDRESS.fullmatch(address):
+        given = next(name for name in names if _variable(name))
+        raise InputError(f"{given} is not a server's address: write it as https://HOST")
+    return address
 
 
 def _gh_token(host: Host) -> str | None:

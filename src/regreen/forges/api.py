@@ -2,8 +2,8 @@
 
 import io
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping
-from itertools import count
 from pathlib import Path
 from time import sleep
 from typing import Any, BinaryIO
@@ -30,6 +30,7 @@ class Api:
         self._base = httpx2.URL(host.api_url)
         self._headers = headers
         self._notify = notify
+        logging.getLogger("httpx2").setLevel(logging.WARNING)  # it would log signed addresses
         agent = {"User-Agent": f"regreen/{__version__}"}
         self._client = httpx2.Client(headers=agent, timeout=httpx2.Timeout(60, connect=15))
 
@@ -77,12 +78,13 @@ class Api:
         self, method: str, url: httpx2.URL, body: Json, into: BinaryIO, limit: int
     ) -> httpx2.Response:
         """Each try starts at the API again, because a redirect's signed address soon expires."""
-        for tries in count():
+        tries = 0
+        while True:
             # A write that got no clear answer may have happened, so only a limit repeats it.
             backoff = 0.5 * 2**tries if method == "GET" else None
             try:
                 response = self._follow(method, url, body, into, limit)
-            except httpx2.HTTPError as error:
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 wait, failure = backoff, self._unreachable(error)
             else:
                 if response.is_success:
@@ -94,9 +96,9 @@ class Api:
                     wait = None if response.status_code == 404 else backoff
             if wait is None or wait > MAX_WAIT_SECONDS or tries == _RETRIES:
                 raise failure
-            self._notify(f"{self.host.name} is busy: trying again in {wait:.0f} s")
+            self._notify(f"{self.host.name} is busy or unreachable: trying again in {wait:g} s")
             sleep(wait)
-        raise AssertionError("unreachable")
+            tries += 1
 
     def _follow(
         self, method: str, url: httpx2.URL, body: Json, into: BinaryIO, limit: int
@@ -127,7 +129,7 @@ class Api:
     def _is_own(self, url: httpx2.URL) -> bool:
         return (url.scheme, url.netloc) == (self._base.scheme, self._base.netloc)
 
-    def _unreachable(self, error: httpx2.HTTPError) -> ForgeError:
+    def _unreachable(self, error: Exception) -> ForgeError:
         return ForgeError(
             f"cannot reach {self.host.name} ({error or type(error).__name__}): check the network, "
             "HTTPS_PROXY and, for a private certificate, SSL_CERT_FILE"

@@ -1,7 +1,7 @@
 """Git's side of a forge: fetching and pushing, with the token in neither argv nor a file."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,15 +28,18 @@ class GitFailure(ServiceError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass
 class Remote:
     project: Project
     host: Host
     personal: bool
+    advertised: Callable[[], list[str]]  # the addresses that the forge gives for cloning
+    checkouts_address: str | None = None
+    _working_address: str | None = None
 
     @property
     def url(self) -> str:
-        return f"{self.project.url}.git"
+        return self._working_address or f"{self.project.url}.git"
 
     def git(
         self, cwd: Path, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -63,18 +66,38 @@ class Remote:
     def has(self, root: Path, commit: str) -> bool:
         return self.ask(root, "cat-file", "-e", "--end-of-options", f"{commit}^{{commit}}") == ""
 
-    def fetch(self, root: Path, *wanted: str, source: str | None = None, depth: int = 0) -> None:
+    def fetch(self, root: Path, *wanted: str, depth: int = 0) -> None:
         """Objects only: no branch, tag or FETCH_HEAD of `root` moves unless `wanted` says so."""
         options = ["-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
         options += ["--refmap=", *([f"--depth={depth}"] if depth else [])]
-        self.git(root, "fetch", *options, "--", source or self.url, *wanted)
+        self._read(root, ["fetch", *options], wanted)
 
-    def tips(self, cwd: Path, *branches: str, source: str | None = None) -> dict[str, str]:
+    def tips(self, cwd: Path, *branches: str) -> dict[str, str]:
         """The commit at each of the branches that exists."""
         names = {f"refs/heads/{branch}": branch for branch in branches}
-        rows = self.git(cwd, "ls-remote", "--", source or self.url, *names).splitlines()
+        rows = self._read(cwd, ["ls-remote"], tuple(names)).splitlines()
         pairs = (row.split("\t") for row in rows)
         return {names[ref]: commit for commit, ref in pairs if ref in names}
+
+    def _read(self, cwd: Path, command: list[str], refs: tuple[str, ...]) -> str:
+        """Some servers take only SSH, or serve git at another address than their pages."""
+        try:
+            return self.git(cwd, *command, "--", self.url, *refs)
+        except GitFailure:
+            if self._working_address:
+                raise
+            failed = self.url
+            working = (a for a in self._addresses() if self.ask(cwd, "ls-remote", "--", a, "HEAD"))
+            self._working_address = next(working, failed)
+            if self.url == failed:
+                raise
+        return self.git(cwd, *command, "--", self.url, *refs)
+
+    def _addresses(self) -> Iterator[str]:
+        yield self.url
+        if self.personal:  # a tenant's server must not send git to this machine's files or keys
+            yield from filter(None, [self.checkouts_address])
+            yield from (address for address in self.advertised() if address != self.url)
 
     def _login(self) -> tuple[str, ...]:
         if not self.host.token:

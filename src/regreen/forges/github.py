@@ -60,16 +60,19 @@ class GitHubRuns:
     def jobs(self, run: Run) -> list[Job]:
         rows = list(self.api.pages(f"{self.root}/actions/runs/{run.id}/jobs", "jobs", filter="all"))
         failed_at = [_ended(row) for row in rows if row["conclusion"] == "failure"]
-        jobs = []
-        for row in rows:
-            job = _job(row, run.attempt)
+        jobs = list(map(_job, rows))
+        # A rerun of one job need not list the others again.
+        until_now = sorted((j for j in jobs if j.attempt <= run.attempt), key=lambda j: j.attempt)
+        current = {job.name: job.attempt for job in until_now}
+        for index, row in enumerate(rows):
+            job = replace(jobs[index], superseded=jobs[index].attempt != current.get(row["name"]))
             if job.status == "cancelled" and not job.superseded and row.get("steps"):
                 since = (_ended(row) - moment for moment in failed_at)
                 if not any(0 <= seconds <= _FAIL_FAST_SECONDS for seconds in since):
                     job = self._with_ending(job)
             elif job.status == "red" and not job.superseded and job.step is None:
                 job = self._with_ending(job)
-            jobs.append(job)
+            jobs[index] = job
         return jobs
 
     def _with_ending(self, job: Job) -> Job:
@@ -137,17 +140,15 @@ def _run(row: Json) -> Run:
     )
 
 
-def _job(row: Json, current_attempt: int) -> Job:
+def _job(row: Json) -> Job:
     steps = row.get("steps") or ()
     failed = (step["name"] for step in steps if step["conclusion"] in ("failure", "timed_out"))
-    attempt = row.get("run_attempt") or 1
     return Job(
         id=row["id"],
         name=row["name"],
         url=row["html_url"] or "",
         status=status_of(row),
-        attempt=attempt,
-        superseded=attempt != current_attempt,
+        attempt=row.get("run_attempt") or 1,
         step=next(failed, None),
         timeout="The job ran out of time." if row["conclusion"] == "timed_out" else "",
     )

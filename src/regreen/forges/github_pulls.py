@@ -35,6 +35,10 @@ class GitHubPulls:
     def root(self) -> str:
         return f"/repos/{self.project.path}"
 
+    def addresses(self) -> list[str]:
+        project = self.api.get(self.root)
+        return [project[key] for key in ("clone_url", "ssh_url") if project.get(key)]
+
     def default_branch(self) -> str:
         return str(self.api.get(self.root)["default_branch"])
 

@@ -1,6 +1,7 @@
 """GitLab CI: pipelines, their child pipelines, jobs, traces and test reports."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -82,9 +83,11 @@ class GitLabRuns:
         path = f"{self._root_of(elsewhere)}/pipelines/{pipeline}"
         rows = sorted(self.api.pages(f"{path}/jobs", include_retried="true"), key=lambda r: r["id"])
         latest = {row["name"]: row["id"] for row in rows}
+        tries: Counter[str] = Counter()
         for row in rows:
-            superseded = latest[row["name"]] != row["id"]
-            yield replace(_job(row, prefix), superseded=superseded, elsewhere=elsewhere)
+            tries[row["name"]] += 1
+            job = replace(_job(row, prefix), attempt=tries[row["name"]], elsewhere=elsewhere)
+            yield replace(job, superseded=latest[row["name"]] != row["id"])
         for bridge in self.api.pages(f"{path}/bridges") if depth else ():
             if below := bridge.get("downstream_pipeline"):
                 same = below["project_id"] == bridge["pipeline"]["project_id"]

@@ -26,6 +26,10 @@ class GitLabPulls:
     project: Project
     root: str
 
+    def addresses(self) -> list[str]:
+        project = self.api.get(self.root)
+        return [project[key] for key in ("http_url_to_repo", "ssh_url_to_repo") if project.get(key)]
+
     def default_branch(self) -> str:
         return str(self.api.get(self.root)["default_branch"])
 

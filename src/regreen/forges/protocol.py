@@ -31,6 +31,9 @@ class Runs(Protocol):
 
 
 class Pulls(Protocol):
+    def addresses(self) -> list[str]:
+        """For cloning."""
+
     def default_branch(self) -> str: ...
 
     def pull(self, number: int) -> PullRequest: ...

@@ -26,7 +26,7 @@ def seconds_to_wait(response: "Response", tries: int) -> float | None:
     for prefix in ("x-ratelimit", "ratelimit"):
         reset = headers.get(f"{prefix}-reset", "")
         if headers.get(f"{prefix}-remaining") == "0" and reset.isdecimal():
-            return max(int(reset) - time.time(), 0) + 1
+            return max(int(reset) - int(time.time()), 0) + 1
     if response.status_code == 429 or "secondary rate limit" in response.text:
         return 60 * (tries + 1)
     return None

@@ -94,11 +94,11 @@ def _parse_url(url: str, access: Access) -> Target:
     try:
         parts = urlsplit(url)
         origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower().removeprefix('www.')}"
-        _ = parts.port
+        _ = parts.port, origin.encode("ascii")  # each raises if it is malformed
     except ValueError as error:
         raise InputError(f"that URL is malformed ({error}): copy it again") from error
     address = origin + unquote(parts.path).rstrip("/").removesuffix(".git")
-    known = [host for host in access.hosts if address.startswith(f"{host.server.lower()}/")]
+    known = [host for host in access.hosts if address.lower().startswith(f"{host.server.lower()}/")]
     for host in known or [Host(forge, origin) for forge in _PAGES]:
         pages = _PAGES.get(host.forge, ()) + (_PROJECT_PAGES.get(host.forge, ()) if known else ())
         for page in pages:

@@ -4,6 +4,7 @@ import base64
 import json
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from regreen.errors import InputError, ServiceError
 from regreen.forges import connect, inert
 from regreen.pipeline.comment import comment, diagnosis
 from regreen.pipeline.publish import Publication, Published, publish
-from regreen.pipeline.remote import Collected, Halt, RemoteRun, open_remote
+from regreen.pipeline.remote import Collected, Halt, NothingRed, RemoteRun, open_remote
 from regreen.pipeline.remote_source import Source
 from regreen.pipeline.request import Caller, Request
 from regreen.proof.constraints import read_patch
@@ -94,7 +95,13 @@ def second_job(
     progress: Callable[[str], None],
 ) -> Report:
     """Read the run afresh, judge the patch by the default branch's rules, publish and comment."""
-    with open_remote(target, None, redactor_for=_redactor, progress=progress) as got:
+    with ExitStack() as stack:
+        try:
+            got = stack.enter_context(
+                open_remote(target, None, redactor_for=_redactor, progress=progress)
+            )
+        except NothingRed as nothing:  # say, cancelled for a newer run
+            return Report("already_green", str(nothing), inert.text(str(nothing)))
         run, failure = got.run, None
         try:
             report = _settled(got, offer, approve)

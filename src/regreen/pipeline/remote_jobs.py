@@ -36,11 +36,16 @@ def red_jobs(jobs: Sequence[Job], wanted: int | str | None) -> list[Job]:
     if not named:
         names = ", ".join(repr(job.name) for job in red[:8])
         raise InputError(f"job {wanted!r} is not among the red ones: choose one of {names}")
-    return [named[0], *(job for job in red if job.name != named[0].name)]
+    first = named[0]
+    replaces = {job for job in red if job.name == first.name and job.attempt != first.attempt}
+    return [first, *(job for job in red if job != first and job not in replaces)]
 
 
 def passed_in_another_attempt(job: Job, jobs: Sequence[Job]) -> bool:
-    return any(other.name == job.name and other.status == "green" for other in jobs)
+    """Every job of that name must have: the legs of a matrix can share one."""
+    namesakes = [other for other in jobs if other.name == job.name]
+    not_green = {other.attempt for other in namesakes if other.status != "green"}
+    return any(other.attempt not in not_green for other in namesakes)
 
 
 def only_reports(job: Job, evidence: Evidence, workflow: str) -> bool:

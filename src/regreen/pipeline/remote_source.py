@@ -3,11 +3,10 @@
 import fcntl
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from regreen import process
 from regreen.forges.access import Host
@@ -16,15 +15,13 @@ from regreen.forges.records import Project, Run
 from regreen.forges.targets import project_of_remote
 from regreen.settings import home
 
-T = TypeVar("T")
-
 _FULL_SHA = re.compile("[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _MERGE = re.compile(rb"HEAD is now at \w+ Merge ([0-9a-f]{40}) into ([0-9a-f]{40})")
 _CHECKOUT_WITHIN = 4 * 1024**2  # bytes from the start of a log
 
 
 def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, str]:
-    """Each project that the checkout knows, with its remote's name; the branch's own first."""
+    """Each project that the checkout knows, with its address; the branch's own first."""
     if checkout is None:
         return {}
     config = _git(checkout, "config", "--get-regexp", r"^remote\..*\.url$")
@@ -32,8 +29,12 @@ def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, 
     own = _git(checkout, "config", f"branch.{current_branch(checkout)}.remote")
     found: dict[Project, str] = {}
     for name in sorted(urls, key=lambda name: (name != own, name != "origin")):
-        if project := project_of_remote(urls[name], hosts):
-            found.setdefault(project, name)
+        # The second is what `insteadOf` makes of a short form.
+        project = project_of_remote(urls[name], hosts) or project_of_remote(
+            _git(checkout, "remote", "get-url", "--", name), hosts
+        )
+        if project:
+            found.setdefault(project, urls[name])
     return found
 
 
@@ -50,14 +51,14 @@ class Source:
     remote: Remote
     root: Path
     cached: bool
-    remote_name: str | None = None  # the checkout's own way there, such as SSH
 
     @classmethod
     def at(cls, remote: Remote, root: Path) -> "Source":
         known = remotes_of(root, (remote.host,))
         path = remote.project.path.lower()
-        names = (name for project, name in known.items() if project.path.lower() == path)
-        return cls(remote, root, (root / ".git" / "regreen.lock").exists(), next(names, None))
+        own = (address for project, address in known.items() if project.path.lower() == path)
+        remote.checkouts_address = next(own, None)
+        return cls(remote, root, cached=(root / ".git" / "regreen.lock").exists())
 
     def require(self, commit: str) -> None:
         if not _FULL_SHA.fullmatch(commit):
@@ -66,7 +67,7 @@ class Source:
             # In the cache a ref keeps it, and spares the next fetch its history.
             wanted = f"{commit}:refs/regreen/{commit}" if self.cached else commit
             with _locked(self.root) if self.cached else nullcontext():
-                self._either_way(lambda way: self.remote.fetch(self.root, wanted, source=way))
+                self.remote.fetch(self.root, wanted)
 
     def obtain(self, commit: str) -> bool:
         try:
@@ -76,8 +77,7 @@ class Source:
         return True
 
     def tip(self, branch: str) -> str | None:
-        tips = self._either_way(lambda way: self.remote.tips(self.root, branch, source=way))
-        return tips.get(branch)
+        return self.remote.tips(self.root, branch).get(branch)
 
     def read(self, commit: str, path: str) -> str:
         return self.remote.ask(self.root, "cat-file", "blob", f"{commit}:{path}") or ""
@@ -113,19 +113,10 @@ class Source:
         words = ("commit-tree", tree, "-p", base, "-p", head, "-m", f"Merge {head} into {base}")
         return self.remote.git(self.root, *words, env=env)
 
-    def _either_way(self, action: Callable[[str | None], T]) -> T:
-        """By the forge's address with the token, else as the user's own git would."""
-        try:
-            return action(None)
-        except GitFailure:
-            if self.cached or self.remote_name is None:
-                raise
-            return action(self.remote_name)
-
 
 def source_for(remote: Remote, commit: str, checkout: Path | None, cache: Path | None) -> Source:
     source = Source.at(remote, checkout) if checkout else None
-    if source is None or not (source.remote_name or remote.has(source.root, commit)):
+    if source is None or not (remote.checkouts_address or remote.has(source.root, commit)):
         source = _cached_clone(remote, cache or home() / "clones")
     source.require(commit)
     return source

@@ -151,7 +151,9 @@ class GitHub(World):
 
     @route("GET", "")
     def repository(self, request):
-        return Reply({**self._repository(), "default_branch": "main"})
+        return Reply(
+            {**self._repository(), "default_branch": "main", "ssh_url": self.other_address}
+        )
 
     @route("GET", "/actions/runs")
     def list_runs(self, request, workflow=None):

@@ -113,7 +113,7 @@ class GitLab(World):
 
     @route("GET", "")
     def get_project(self, request):
-        return Reply({"id": 1, "default_branch": "main"})
+        return Reply({"id": 1, "default_branch": "main", "ssh_url_to_repo": self.other_address})
 
     @route("GET", "/pipelines")
     def list_pipelines(self, request):

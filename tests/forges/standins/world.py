@@ -84,6 +84,7 @@ class Comment:
 class World:
     name = api_prefix = token = read_token = ""
     page_size = 100
+    other_address = ""  # advertised for cloning
 
     def __init__(self, root, path="acme/shop"):
         self.root, self.path = root, path
