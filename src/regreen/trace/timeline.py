@@ -7,7 +7,6 @@ from regreen.trace.records import (
     ContextPackage,
     Decision,
     Diff,
-    Entry,
     Feedback,
     Handover,
     Progress,
@@ -48,9 +47,13 @@ class Stage:
 
 def timeline(run: StoredRun) -> list[Stage]:
     stages = [Stage("collect" if run.step("collect") else run.summary.kind, 0.0)]
+    previous = run.summary.started
     for entry in run.entries:
-        if (name := _step_opened(entry)) not in (None, stages[-1].name):
-            stages.append(Stage(name or "", entry.at - run.summary.started))
+        if (name := _step_of(entry.record)) and name != stages[-1].name:
+            # A hand-over is written when its step ends.
+            began = previous if isinstance(entry.record, Handover) else entry.at
+            stages.append(Stage(name, began - run.summary.started))
+        previous = entry.at
         if moment := _describe(entry.record):
             stages[-1].add(moment)
     ends = [stage.offset for stage in stages[1:]] + [run.summary.seconds]
@@ -59,10 +62,11 @@ def timeline(run: StoredRun) -> list[Stage]:
     return stages if stages[0].moments or len(stages) == 1 else stages[1:]
 
 
-def _step_opened(entry: Entry) -> str | None:
-    if isinstance(entry.record, Progress):
-        return entry.record.step
-    return "feedback" if isinstance(entry.record, Feedback) else None
+def _step_of(record: Record) -> str | None:
+    match record:
+        case Progress(step=name) | Handover(name="locate" as name):
+            return name
+    return "feedback" if isinstance(record, Feedback) else None
 
 
 def _describe(record: Record) -> Moment | None:
