@@ -185,7 +185,7 @@ RULES = (
         "secret",
         rf"(?i)(?:{_NAME}){_GAP}[:=]",
         rf"""(?P<name>(?i:{_NAME}))(?:\\?["'])?"""
-        r"""(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)""" + _VALUE,
+        rf"""(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)""" + _VALUE,
         _is_assigned_secret,
     ),
     Rule(  # the shape that most vendors have settled on
