@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from regreen.evidence import Step
-from regreen.logs.category import categorise, transient_reason
+from regreen.logs.category import NO_WORDS, categorise, transient_reason
 from regreen.logs.counts import ends_green
 from regreen.logs.dialects import EXIT
 from regreen.logs.failures import Found, failures_of
@@ -82,7 +82,7 @@ def _likeliest(
 def _last_words(view: View) -> list[Hit]:
     rows = view.filled(range(len(view) - 30, len(view)))
     own = [row for row in rows if not EXIT.search(view.bare[row])]
-    said = view.bare[own[-1]].strip() if own else "It failed without a word."
+    said = view.bare[own[-1]].strip() if own else NO_WORDS
     last = (own or rows or [len(view) - 1])[-10:]
     span = range(last[0], last[-1] + 1)
     return [Hit("unknown", "inconclusive", span, message=said, anchor=last[-1])]

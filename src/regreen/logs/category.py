@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from regreen.evidence import Category, Failure
 
+NO_WORDS = "It failed without a word."
+
 # Faults of the machine, whatever was running on it.
 _MACHINE = {
     "full disk": r"No space left on device|ENOSPC: no space|not enough space on the disk"
@@ -24,7 +26,8 @@ _OUTSIDE = {
     r"|TLS handshake timeout|Read timed out|ReadTimeoutError|Operation timed out|dial tcp "
     r"|remote end hung up unexpectedly|early EOF|RPC failed|stream error: |Failed to connect to"
     r"|SSL certificate problem|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL|Hash Sum mismatch"
-    r"|Client\.Timeout exceeded|spurious network error|Could not connect to|UnknownHostException"
+    r"|Client\.Timeout exceeded|spurious network error"
+    r"|(?:Could not|Unable to) connect to|UnknownHostException"
     r"|Failed to fetch some objects|trouble with your network connection",
     "service outage": r"\b50[0234]:? (?:Server Error|Internal Server Error|Bad Gateway"
     r"|Service (?:Temporarily )?Unavailable|Gateway Time-?out)|Service Unavailable"
@@ -86,7 +89,9 @@ def transient_reason(texts: Iterable[str], *, in_project: bool) -> str | None:
 def categorise(failure: Failure, step: str, said: str, *, silent: bool) -> Category:
     """`step` is the step's name and command; `said` is what the failure's error lines say."""
     if silent:
-        return _first(_BY_MESSAGE, said) or "inconclusive"
+        # A checker reports findings without calling them errors.
+        found = _first(_BY_COMMAND[:1], step) if failure.message != NO_WORDS else None
+        return found or _first(_BY_MESSAGE, said) or "inconclusive"
     by_command = _first(_BY_COMMAND, step)
     if failure.category == "build" and failure.tool not in _BUILD_SYSTEMS:
         # A compiler that is run only to check the code is a linter.

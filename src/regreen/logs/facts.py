@@ -33,6 +33,7 @@ _FOREIGN = re.compile(
     r"(?:site|dist)-packages|node_modules|^node:|^internal/|^<|/lib/(?:python|pypy)[\d.]*/"
     r"|^/rustc/|/\.cargo/|/\.rustup/|/go/pkg/mod/|/(?:go|x64)/src/(?:runtime|testing)/|/gems/"
     r"|/vendor/|^/usr/(?:lib|include|share)/|hostedtoolcache|/_temp/|/_actions/"
+    r"|\.\./(?:sysdeps|csu)/"
     r"|^(?:java|javax|jdk|sun|com/sun|kotlin|scala|junit|groovy"
     r"|org/(?:junit|gradle|testng|assertj|hamcrest|mockito|opentest4j|apache/maven))/"
 )

@@ -29,7 +29,8 @@ _STRONG = re.compile(
     r"|^[^\w\s]*error(?![\w.-])|^\s*\[error\]|^E: |^ERROR\b"
     r"|(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\W*[✗✖✘×❌⨯✕] ?\S|^\s*\[-\] |^!! |^npm ERR! |^curl: \(\d"
     r"|command not found|No such file or directory|Permission denied|Segmentation fault"
-    r"|core dumped|panicked at|[Aa]ssertion.{0,200} failed|No space left|^CMake Error|^Killed"
+    r"|core dumped|panicked at|[Aa]ssertion.{0,200} failed|No space left|^CMake Error"
+    r"|Something went wrong|^Killed"
     r"|^::error|^Exception in thread|unbound variable|syntax error|\(HTTP [45]\d\d\)|: not found$"
 )
 _LIKELY = re.compile(
@@ -43,7 +44,7 @@ _LIKELY = re.compile(
 _FAINT = re.compile(
     r"\b(?:missing|expected|unknown|must|please|conflicts?|issues|problems?|not|no|timeout)\b", re.I
 )
-_PLACE = re.compile(r"\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?:? ?[A-Za-z`'\"\[]")
+_PLACE = re.compile(r"\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?[: -]{0,4}[A-Za-z`'\"\[]")
 
 # Error words that are not about an error: a passing test, a warning, a retry, an echo, a zero.
 _HARMLESS = re.compile(

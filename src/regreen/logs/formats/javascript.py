@@ -14,6 +14,7 @@ FORMATS = (
         extent="end",
         end=r" *● | ?(?:PASS|FAIL) |Test Suites: |Summary of all|-{5,}\|| › \d+ snapshot",
         heading=r" ?FAIL +(?:\S+ +)??(?P<file>\S+\.\w+)",
+        needs=("Test Suites: ", "FAIL "),
     ),
     Format(
         "vitest",
@@ -64,6 +65,7 @@ FORMATS = (
         reach=120,
         needs=(" failing\n",),
     ),
+    Format("jasmine", "test", (") ",), r"\d+\) (?P<test>.+)\n  Message:$"),
     Format(
         "karma",
         "test",

@@ -20,7 +20,7 @@ FORMATS = (
         "maven",
         "test",
         ("Test", "IT."),
-        r"(?:\[ERROR\] )?  (?:(?P<test>\w+(?:\[.*?\])?)\((?P<suite>[a-z]\w*\.[\w.$]+)\)"
+        r"(?:\[ERROR\] )?  (?:(?P<test>\w+(?:\[.*?\])?)[ \w]*\((?P<suite>[a-z]\w*\.[\w.$]+)\)"
         r"|(?P<title>[A-Z][\w$]*(?:>[\w$]+)?\.\w+)(?::\d\S*)?(?= |$)):? ?(?P<message>.+)?",
         extent="line",
         needs=("Failed tests:", "Tests in error:", "[ERROR] Failures:", "[ERROR] Errors:"),

@@ -52,6 +52,7 @@ FORMATS = (
         r"---- (?P<test>.+) stdout ----$",
         extent="end",
         end=r"---- .+ stdout ----$|failures:$",
+        needs=("\nfailures:",),
         message=_RUST_PANIC,
     ),
     Format(
@@ -118,5 +119,32 @@ FORMATS = (
         ("undefined reference to", "undefined symbol: ", "multiple definition of"),
         r"(?:\S+: )?(?:\S+:\(\S+\):|\S+:\d+:|error:) "
         r"(?P<message>(?:undefined (?:reference to|symbol:)|multiple definition of) .+)",
+    ),
+    Format(
+        "catch2",
+        "test",
+        (": FAILED:",),
+        rf"(?P<file>{PATH})[:(](?P<line>\d+)\)?: FAILED:$",
+        extent="end",
+        end=r"[=-]{20}|\S+: FAILED:",
+        reach=30,
+    ),
+    Format(
+        "sanitizer",
+        "test",
+        ("Sanitizer: ",),
+        r"(?:==\d+==ERROR|WARNING): (?P<message>\w+Sanitizer: .+?)"
+        r"(?: on (?:unknown )?address .*)?$",
+        extent="paragraph",
+        reach=40,
+    ),
+    Format(
+        "go",
+        "inconclusive",
+        ("panic: ", "fatal error: "),
+        r"(?P<message>(?:panic|fatal error): .+)\n(?:.*\n){0,8}?goroutine \d+ ",
+        extent="paragraph",
+        reach=60,
+        loose=True,
     ),
 )

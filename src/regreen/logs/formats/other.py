@@ -78,6 +78,13 @@ FORMATS = (
         rf"(?P<file>{PATH}):(?P<line>\d+):\d+ +- (?P<message>.+)",
     ),
     Format(
+        "shellcheck",
+        "lint",
+        (" line ",),
+        r"In (?P<file>.+) line (?P<line>\d+):\n.*\n\s*\^-*\^? (?P<message>SC\d+.+)",
+        extent="paragraph",
+    ),
+    Format(
         "pre-commit",
         "lint",
         (".Failed",),
