@@ -25,7 +25,10 @@ _DECISIVE = frozenset(
 
 def distinct(items: Sequence[Item], log: TrimLog, paraphrase: bool) -> list[Item]:
     """The copy with the best standing stays, and takes on the others' claim to room."""
-    ranked = sorted(items, key=lambda item: (standing(item), not item.pinned))
+    # Of two equal turns or outputs the later stays, since the earlier would age out first.
+    dated = [item for item in reversed(items) if item.source in ("history", "tool")]
+    undated = [item for item in items if item.source not in ("history", "tool")]
+    ranked = sorted(undated + dated, key=lambda item: (standing(item), not item.pinned))
     copies = {copy.id: (original, how) for copy, original, how in _copies(ranked)}
     if paraphrase:
         prose = [item for item in ranked if item.id not in copies and _is_prose(item)]
@@ -57,7 +60,8 @@ def _copies(ranked: list[Item]) -> Iterator[tuple[Item, Item, str]]:
             if (original := seen.setdefault((facts, *plain, setting), item)) is not item:
                 yield item, original, "a reformatted copy"
                 continue
-            buckets = [similar[facts, setting, *plain[:3]], similar[facts, setting, *plain[-3:]]]
+            fixed = (facts, setting, *filter(str.isupper, said))  # "plan B", "in the EU"
+            buckets = [similar[fixed, *plain[:3]], similar[fixed, *plain[-3:]]]
             rivals = (pair for bucket in buckets for pair in bucket[:_MOST_COMPARED])
             if near := next((other for other, its in rivals if _is_near(plain, its)), None):
                 yield item, near, "a near copy"

@@ -8,10 +8,11 @@ Counter = Callable[[str], int]
 
 # The pieces that a BPE pre-tokenizer makes, cut where a vocabulary usually runs out.
 _PIECES = re.compile(
-    r" ?(?:[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|[!-/:-@\[-`{-~]{1,2}\n?)|[0-9]{1,3}|\n{1,4}| {1,16}|.",
+    r" ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-/:-@\[-`{-~]{1,2}\n?)"
+    r"|[0-9]{1,3}|\n{1,4}| {1,16}(?= )|.",
     re.DOTALL,
 )
-_MARGIN = 1.08
+_MARGIN = 1.02
 
 
 def count_tokens(text: str) -> int:

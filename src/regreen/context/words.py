@@ -15,7 +15,7 @@ _COMMON = _FILLER | frozenset(
 
 def words(text: str) -> list[str]:
     """Words, numbers, identifiers and operators as written, without articles and the like."""
-    return [word for word in _WORD.findall(text) if word.lower() not in _FILLER]
+    return [word for word in _WORD.findall(text) if word.lower() not in _FILLER or word == "A"]
 
 
 def terms(text: str) -> set[str]:

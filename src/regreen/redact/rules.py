@@ -44,7 +44,7 @@ _PLACEHOLDER = (
 )
 _SAMPLE = rb"(?i)test|example|dummy|fake|sample|mock|change-?me|placeholder|xxxx|your[_-]|\{\w*\}"
 _CODE = (
-    rb"[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)"
+    rb"[A-Za-z_][\w$]*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)"
     rb"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$"
 )
 
@@ -156,8 +156,8 @@ RULES = (
     Rule(
         "authorization",
         rf"(?i)authorization{_GAP}[:=,]|bearer[ \x1b]",
-        r"""(?i)(?:authorization[\\"' ]{0,4}[:=,]>?[\\"' \[]{0,4}(?:basic|token|apikey) +|bearer +"""
-        r"""|authorization: (?=[\w.~+/=-]{20}))(?P<secret>[\w.~+/-]{8,}+=*+)(?![(\[])""",
+        r"""(?i)(?:authorization[\\"' ]{0,4}[:=,]>?[\\"' \[]{0,4}(?:basic|token|apikey) +"""
+        r"""|bearer +|authorization: (?=[\w.~+/=-]{20}))(?P<secret>[\w.~+/-]{8,}+=*+)(?![(\[])""",
         _is_credential,
     ),
     Rule(

@@ -1,0 +1,143 @@
+import io
+import random
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from regreen.errors import InputError
+from regreen.redact import MASK, Redactor
+
+
+def noise(length, seed=0):
+    return "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=length))
+
+
+TOKEN = "gh" + "p_" + noise(36)
+WORD = "hunter" + "2x"
+KEY_LINES = [noise(64, 1), noise(64, 2), noise(10, 3) + "=="]
+KEY = ["-----BEGIN RSA PRIVATE" + " KEY-----", *KEY_LINES, "-----END RSA PRIVATE" + " KEY-----"]
+SECRETS = [
+    ("cloning with {}", TOKEN),
+    ("\x1b[32m{}\x1b[0m", TOKEN),
+    ("id {}.", "AK" + "IA" + noise(16).upper()),
+    ("key {}", "sk-" + "proj-" + noise(48)),
+    ("got {}", "acme" + "_live_" + noise(40)),
+    ("{}", "ey" + f"J{noise(20)}.{noise(30)}.{noise(30)}"),
+    ("> Authorization: Bearer {}", noise(24)),
+    ("'authorization': 'Basic {}'", noise(22) + "=="),
+    ("PASSWORD={} make", WORD),
+    ("export DB_PASSWORD={}; make", WORD),
+    ("PASSWORD=\x1b[1m{}\x1b[0m", WORD),
+    ("  PGPASSWORD: {}\r", "swordfish"),
+    ('PASSWORD="{}"', "two plain words"),
+    ('{{"api_key": "{}"}}', noise(32)),
+    ("Server=db;Password={};", WORD),
+    ("mysql --password={}", "swordfish"),
+    ("curl -u me:{} https://example.com", WORD),
+    ("postgres://app:{}@db/app", "p@" + WORD),
+    ("https://example.com/a?se=1&sig={}&sp=r", noise(30)),
+]
+INNOCENT = [
+    "connect(user=user, password=password)",
+    "password = request.form['password']",
+    'PASSWORD = os.environ["PASSWORD"]',
+    "def login(password: str, token: Token | None = None):",
+    "assert token == 'abc123'",
+    "E   assert {'token': 'expired'} == {'token': 'valid'}",
+    "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
+    "TOKEN=$CI_JOB_TOKEN API_KEY=*** id-token: write",
+    "PWD=/home/runner/work",
+    "SyntaxError: Unexpected token: punc",
+    "Bearer authentication failed",
+    "ssh://git@example.com/a/b.git",
+    "HEAD is now at " + "3f2a9c1d" * 5 + " sha256:" + "0a1b2c3d" * 8,
+    "integrity sha512-" + noise(86) + "==",
+    "sk-learn-is-a-library-with-a-rather-long-name",
+    "test_shouldReturn404WhenTheUserIsNotFoundInCache",
+]
+
+
+def redactor(*patterns, **environ):
+    return Redactor(patterns, environ)
+
+
+@pytest.mark.parametrize(("form", "secret"), SECRETS, ids=[form for form, _ in SECRETS])
+def test_a_secret_is_masked_once_and_for_all(form, secret):
+    masked = redactor().redact(form.format(secret))
+    assert secret not in masked
+    assert len(MASK.findall(masked)) == 1
+    assert redactor().redact(masked) == masked
+
+
+@pytest.mark.parametrize("text", INNOCENT)
+def test_code_assertions_hashes_and_paths_are_left_alone(text):
+    assert redactor().redact(text) == text
+
+
+def test_a_secret_keeps_its_mask_even_when_colour_splits_it():
+    one = redactor()
+    mask = one.redact(TOKEN)
+    assert mask == "[REDACTED:github-token:40#1]"
+    assert one.redact(f"{TOKEN[:4]}\x1b[m\x1b[K{TOKEN[4:]}") == mask
+    assert one.redact(TOKEN[:-1] + "0") != mask
+
+
+@pytest.mark.parametrize("joint", ["\n", "\r\n2030-01-01T00:00:00Z ", "\\n", "\n+", '\\n"\n  "'])
+def test_every_line_of_a_private_key_is_masked(joint):
+    text = joint.join(KEY) + "\nnext"
+    masked = redactor().redact(text)
+    assert not any(line in masked for line in KEY_LINES)
+    assert masked.count("\n") == text.count("\n")
+    assert masked.endswith("KEY-----\nnext")
+
+
+@pytest.mark.parametrize("before_the_boundary", [10, 60, 130, 230])
+def test_a_stream_masks_what_straddles_its_blocks(before_the_boundary):
+    text = "\n".join(["." * (2**20 - before_the_boundary), TOKEN, *KEY, "end"])
+    streamed = b"".join(redactor().redact_stream(io.BytesIO(text.encode())))
+    assert streamed.decode() == redactor().redact(text)
+    assert len(MASK.findall(streamed.decode())) == 4
+
+
+def test_environment_values_are_masked_unless_they_are_plain_words():
+    one = redactor(DEPLOY_TOKEN=WORD, DB_PASSWORD="postgres", EDITOR="nano-1234")
+    assert (
+        one.redact(f"{WORD} postgres nano-1234") == "[REDACTED:environment:8#1] postgres nano-1234"
+    )
+
+
+def test_a_users_pattern_masks_its_group_and_keeps_lines():
+    one = redactor(r"(?s)pin <(?P<secret>.*?)>")
+    assert one.redact("é pin <12\n34>") == "é pin <[REDACTED:custom:2#1]\n[REDACTED:custom:2#2]>"
+    with pytest.raises(InputError, match="not a regular expression"):
+        redactor("(")
+
+
+def test_find_gives_lines_and_no_values():
+    (secret,) = redactor().find(f"one\nPASSWORD={WORD}\n")
+    assert (secret.line, secret.length) == (2, len(WORD))
+    assert WORD not in repr(secret)
+
+
+@pytest.mark.slow
+def test_a_thorough_pass_knows_more_vendors():
+    token = (
+        "PM"
+        + "AK-"
+        + random.Random(1).randbytes(12).hex()
+        + "-"
+        + random.Random(2).randbytes(17).hex()
+    )
+    assert token in redactor().redact(f"use {token}\n")
+    assert token not in redactor().redact(f"use {token}\n", thorough=True)
+
+
+@given(st.lists(st.sampled_from([f.format(s) for f, s in SECRETS] + INNOCENT + KEY) | st.text()))
+def test_lines_survive_and_a_second_pass_changes_nothing(lines):
+    text = "\n".join(lines)
+    masked = redactor().redact(text)
+    assert masked.count("\n") == text.count("\n")
+    assert TOKEN not in masked
+    assert redactor().redact(masked) == masked
