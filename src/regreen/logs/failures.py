@@ -87,9 +87,9 @@ def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:
     own = lines[1:] if hit.tool in ("playwright", "node:test") else lines  # headed by a place
     frames = facts.frames_in([x for x in own if "location: '" not in x], outermost_first=python)
     frames = [replace(frame, path=frame.path.removeprefix("./")) for frame in frames]
-    return list({(f.path, f.line): f for f in frames}.values()) or (
-        [Location(hit.file, hit.line)] if hit.file else []
-    )
+    if not frames and hit.file:
+        return [Location(hit.file, hit.line)]
+    return list({(frame.path, frame.line): frame for frame in frames}.values())
 
 
 def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
@@ -102,11 +102,8 @@ def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
         first = max(first, min(anchor - 15, stop - MOST_LINES))
     rows = view.filled(range(first, min(stop, first + MOST_LINES))) or [anchor]
     rows = [row for row in rows if view.numbers[anchor] - view.numbers[row] < MOST_LINES]
-    return [
-        r
-        for r in range(rows[0], rows[-1] + 1)
-        if view.numbers[r] - view.numbers[rows[0]] < MOST_LINES
-    ]
+    limit = view.numbers[rows[0]] + MOST_LINES
+    return [row for row in range(rows[0], rows[-1] + 1) if view.numbers[row] < limit]
 
 
 def _cause(failure: Failure) -> str:

@@ -81,14 +81,13 @@ def _set_up_errors(job: _Job) -> list[Analysis]:
     """A step can print an error and still pass, leaving the next one to fail for want of it."""
     start = job.outline.failed[0].start if job.outline.failed else 0
     before = [part for part in job.outline.parts if part.end <= start and part.body > part.start]
-    analyses = []
     for part in reversed(before[-_OTHER_STEPS:]):
         if (step := job.steps[part.start]).status == "passed":
             end = (max(part.body, part.end - _SET_UP_BYTES), part.end)
-            analyses.append(analyse(read_view(job.raw, [end], job.redact), step, set(), red=False))
-    return [
-        one for one in analyses if one.found and one.weights.get(one.found[0].anchor) == STRONG
-    ][:1]
+            passed = analyse(read_view(job.raw, [end], job.redact), step, set(), red=False)
+            if passed.found and passed.weights.get(passed.found[0].anchor) == STRONG:
+                return [passed]
+    return []
 
 
 def _analyse(job: _Job, part: Part) -> Analysis:

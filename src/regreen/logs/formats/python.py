@@ -38,6 +38,13 @@ FORMATS = (
         recap=True,
     ),
     Format(
+        "pytest",
+        "test",
+        ("ImportError while loading conftest",),
+        r"ImportError while loading conftest '(?P<file>.+)'",
+        extent="paragraph",
+    ),
+    Format(
         "unittest",
         "test",
         ("FAIL: ", "ERROR: "),
