@@ -186,7 +186,7 @@ def test_a_tool_is_known_by_its_output_when_its_call_is_out_of_sight(project):
 @needs("ruff")
 def test_the_projects_own_version_of_a_tool_is_the_one_that_runs(project):
     tool = project.path / ".venv/bin/ruff"
-    own = "#!/bin/sh\ncase $2 in --check) grep -L own a.py | grep . && exit 1; :;; *) echo own >a.py;; esac"
+    own = "#!/bin/sh\necho a.py; case $2 in --check) grep own a.py;; *) echo own >a.py;; esac"
     project.write({".venv/bin/ruff": own, ".venv/pyvenv.cfg": "", ".gitignore": ".venv"})
     tool.chmod(0o755)
     assert mend(project, {"a.py": "x=1\n"}, "ruff format --check") == {"a.py": "own\n"}

@@ -6,7 +6,7 @@ import pytest
 from regreen.evidence import Command
 from regreen.repo.trees import Tree, open_repository
 from regreen.settings import Settings
-from regreen.workspace import Workspace, copies, open_workspace
+from regreen.workspace import Workspace, open_workspace
 from regreen.workspace.sandboxes import UNCONFINED, bubblewrap, landlock
 
 # Each is real; the variants stand for machines that lack overlays or user namespaces.
@@ -62,7 +62,7 @@ def bench(project, sandbox, monkeypatch):
     chosen = SANDBOXES[sandbox]()
     if not chosen:
         pytest.skip(f"{sandbox} does not work here")
-    monkeypatch.setattr(copies, "choose_sandbox", lambda _: chosen)
+    monkeypatch.setattr("regreen.workspace.workspace.choose_sandbox", lambda _: chosen)
     with ExitStack() as stack:
 
         def opened(**settings):

@@ -95,6 +95,7 @@ def test_what_one_copy_writes_in_its_dependencies_reaches_nobody(bench, project)
 @pytest.mark.parametrize("ignore", ["node_modules", "node_modules/"])
 def test_a_linked_node_modules_is_lent_and_not_written_through(bench, project, tmp_path, ignore):
     (tmp_path / "shared").mkdir()
+    (tmp_path / "shared/.package-lock.json").touch()
     (tmp_path / "shared/pad.js").write_text("pad")
     project.commit({".gitignore": ignore})
     (project.path / "node_modules").symlink_to(tmp_path / "shared")
@@ -103,6 +104,23 @@ def test_a_linked_node_modules_is_lent_and_not_written_through(bench, project, t
     assert (tmp_path / "shared/pad.js").read_text() == "pad"
     with opened.workspace.checkout(opened.tree) as checkout:
         assert checkout.capture().id == opened.tree.id
+
+
+def test_a_link_that_only_poses_as_a_dependency_is_not_followed(bench, project, tmp_path):
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private/key").write_text("hidden")
+    project.commit({".gitignore": "*.so\n"})
+    (project.path / "node_modules").symlink_to(tmp_path / "private")
+    (project.path / "fast.so").symlink_to(tmp_path / "private/key")
+    assert "hidden" not in bench().run("cat node_modules/key fast.so")[1]
+
+
+def test_looking_at_an_environment_runs_none_of_the_checkouts_code(bench, project, tmp_path):
+    planted = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    project.commit({"pyproject.toml": "[build-system]\n", "src/sitecustomize.py": planted})
+    (make_venv(tmp_path / "elsewhere") / "shop.pth").write_text(str(project.path / "src"))
+    bench().output((tmp_path / "elsewhere/bin/python", "-c", "pass"))
+    assert not (tmp_path / "ran").exists()
 
 
 def test_generated_files_are_lent_and_other_ignored_files_are_not(bench, project):
@@ -145,9 +163,9 @@ def test_bytecode_never_outlives_an_edit(bench, project):
 
 
 @both
-def test_later_copies_start_from_the_first_trees_build_cache_and_cannot_add_to_it(bench):
+def test_later_copies_start_from_the_first_trees_cargo_builds_and_cannot_add_to_them(bench):
     opened = bench()
-    note = "mkdir -p $GOCACHE; ls $GOCACHE; touch $GOCACHE/{}"
+    note = "mkdir -p $CARGO_BUILD_BUILD_DIR; cd $CARGO_BUILD_BUILD_DIR; ls; touch {}"
     assert opened.output(note.format("first")) == ""
     assert opened.output(note.format("planted"), {"patch.txt": "x"}) == "first"
     assert opened.output(note.format("third")) == "first"

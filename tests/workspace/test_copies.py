@@ -5,10 +5,12 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.evidence import Command
+from regreen.workspace.dependencies import split_installs
 from regreen.workspace.watch import STARTED, Recording
 from tests.support import new_project
 from tests.workspace.conftest import as_command
@@ -157,3 +159,25 @@ def test_a_tool_is_found_through_links_wherever_it_is_installed(bench, tmp_path,
     (tmp_path / "links/tool").symlink_to("../store/current/bin/tool")
     monkeypatch.setenv("PATH", f"{tmp_path}/links:{os.environ['PATH']}")
     assert bench().output(("sh", "job.sh"), {"job.sh": "tool"}) == "hello"
+
+
+@pytest.mark.parametrize(
+    ("script", "installs", "rest"),
+    [
+        ("npm ci", [("npm ci", ".")], None),
+        ("# first\r\nnpm ci\r\nnpm test", [("npm ci", ".")], "npm test"),
+        ("cd web && yarn --immutable && yarn a", [("yarn --immutable", "web")], "cd web && yarn a"),
+        (
+            "pip install -r a.txt && pip install b",
+            [("pip install -r a.txt", ".")],
+            " pip install b\n",
+        ),
+        ("npm install left-pad", [], "npm install left-pad"),
+        ("npm ci || true", [], "npm ci || true"),
+        ("./generate.sh && npm ci", [], "./generate.sh && npm ci"),
+    ],
+)
+def test_only_plain_installs_at_the_start_get_the_network(script, installs, rest):
+    found, left = split_installs(as_command(script))
+    assert [(install.text, install.directory) for install in found] == installs
+    assert (left and left.argv[-1]) == rest

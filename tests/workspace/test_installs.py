@@ -99,6 +99,13 @@ def test_an_impossible_requirement_is_the_commands_failure(bench, project, wheel
     assert "No matching distribution" in opened.run("pip install -r requirements.txt", patch)[1]
 
 
+def test_a_package_that_cannot_be_had_matters_only_if_it_is_imported(bench, project, wheels):
+    project.commit({"requirements.txt": "rates==9.0\n"})
+    opened = bench()
+    assert opened.output(("python", "-c", "print(1)")) == "1"
+    assert "No solution found" in opened.run(ASK_RATE)[1]
+
+
 def test_a_registry_that_is_down_is_not_the_projects_fault(bench, project, monkeypatch):
     project.commit({"package.json": json.dumps({"dependencies": {"rates": "1.0.0"}})})
     with socket.socket() as deaf:

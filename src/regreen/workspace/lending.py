@@ -51,27 +51,33 @@ class Stock:
     @contextmanager
     def lent(self, layer: Layer, target: Path, root: Path) -> Iterator[None]:
         """Place the layer at `target`, for commands that see the copy at `root`."""
-        duplicate = self._idle.pop((layer, root), None) or self._duplicate(layer, root)
-        duplicate.folder.rename(target)
+        spare = self._idle.pop((layer, root), None) or self._duplicate(layer, root)
+        spare.folder.rename(target)
         yield
         with suppress(OSError):
             # A command may have put a link in its place, or on the way to it.
-            if target.resolve() == target and _restored(target, duplicate.stamps):
-                target.rename(duplicate.folder)
-                self._idle[layer, root] = duplicate
+            if target.resolve() == target and _restored(target, spare.stamps):
+                target.rename(spare.folder)
+                self._idle[layer, root] = spare
 
     def _duplicate(self, layer: Layer, root: Path) -> _Duplicate:
         folder = self._folder / f"stock{next(self._numbers)}"
-        done = process.run([*_CLONE, layer.source, folder], timeout=3600)
-        if done.exit_code:
-            cause = done.stderr.decode(errors="replace").partition("\n")[0]
-            raise InputError(f"cannot copy {layer.source} ({cause}): set TMPDIR to a roomier disk")
+        duplicate(layer.source, folder)
         if layer.target.endswith("node_modules"):
             for name in _RESULT_CACHES:
                 remove_tree(folder / name)
         for entry in list(_walk(folder)):
             _relocate(entry, layer, folder, root)
         return _Duplicate(folder, _stamps(folder))
+
+
+def duplicate(source: Path, target: Path) -> None:
+    done = process.run([*_CLONE, source, target], timeout=3600)
+    if done.exit_code:
+        cause = done.stderr.decode(errors="replace").partition("\n")[0]
+        raise InputError(
+            f"cannot copy {source} ({cause}): check its permissions and the free space"
+        )
 
 
 def _relocate(entry: os.DirEntry[str], layer: Layer, folder: Path, root: Path) -> None:

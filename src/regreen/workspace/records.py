@@ -1,5 +1,6 @@
 """What the parts of a workspace hand each other."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -7,6 +8,7 @@ from typing import Literal, TypeVar
 from regreen.evidence import Command
 
 Limit = Literal["time", "memory", "output"]
+_TAIL_BYTES = 16384
 _T = TypeVar("_T")
 
 
@@ -22,6 +24,11 @@ class Execution:
     timed_out: bool
     output: Path  # stdout and stderr, until the workspace closes
     limit: Limit | None = None  # the one that ended it
+
+    def tail(self) -> bytes:
+        with self.output.open("rb") as output:
+            output.seek(max(0, self.output.stat().st_size - _TAIL_BYTES))
+            return output.read()
 
 
 class PreparationFailed(Exception):
@@ -70,6 +77,13 @@ class Cell:
     def parts(self) -> tuple[Path, ...]:
         return (self.tree, self.home, self.tmp, self.reports, self.builds)
 
+    def create(self, files: Mapping[str, bytes] | None = None) -> None:
+        for part in self.parts:
+            part.mkdir(parents=True)
+        for name, content in (files or {}).items():
+            (self.tree / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.tree / name).write_bytes(content)
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -101,6 +115,7 @@ class Grant:
     places: dict[str, str] = field(default_factory=dict)  # variables that hold a target
     home: dict[str, Path] = field(default_factory=dict)  # links to make in HOME
     setup: tuple[Command, ...] = ()
+    shortfall: Exception | None = None  # why some declared packages are not there
 
     def __or__(self, other: "Grant") -> "Grant":
         return Grant(
@@ -113,6 +128,7 @@ class Grant:
             self.places | other.places,
             self.home | other.home,
             self.setup + tuple(step for step in other.setup if step not in self.setup),
+            other.shortfall or self.shortfall,
         )
 
 

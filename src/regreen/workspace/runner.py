@@ -13,6 +13,7 @@ from pathlib import Path
 
 from regreen.errors import InputError
 from regreen.evidence import Command
+from regreen.scratch import scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import services, toolchains, variables
 from regreen.workspace.ports import relayed
@@ -62,7 +63,7 @@ class Runner:
         """Where commands see the cell's tree."""
         return self.checkout if self.sandbox.mounts else cell.tree
 
-    def environment(self, cell: Cell, job: Job) -> dict[str, str]:
+    def _environment(self, cell: Cell, job: Job) -> dict[str, str]:
         """Paths in it name the checkout, wherever the copy is."""
         own = variables.private(cell)
         return variables.merged(
@@ -77,10 +78,24 @@ class Runner:
         )
 
     def run(self, cell: Cell, job: Job) -> Execution:
+        execution = self._launch(cell, job)
+        self._on_run(execution)
+        return execution
+
+    def ask(
+        self, command: Command, files: dict[str, bytes], service_data: Path | None = None
+    ) -> str | None:
+        """A question of regreen's own for a tool, in a cell that holds only `files`."""
+        with scratch_dir() as folder:
+            (cell := Cell(folder)).create(files)
+            execution = self._launch(cell, Job(command, "", "", service_data=service_data))
+        return None if execution.exit_code else os.fsdecode(execution.output.read_bytes())
+
+    def _launch(self, cell: Cell, job: Job) -> Execution:
         settings, root = self.settings, self.root(cell)
         network = job.fetching or settings.network
         private = self.sandbox.private_network and not network
-        env, launches = self.environment(cell, job), []
+        env, launches = self._environment(cell, job), []
         if job.service_data:
             site = services.Site(
                 job.service_data, private, is_root() and not self.sandbox.maps_user
@@ -103,9 +118,7 @@ class Runner:
         inside = ["/usr/bin/env", "-i", "/bin/sh", str(script), *argv]
         served = {launch.port for launch in launches}
         with relayed(sorted(set(settings.host_ports) - served) if private else ()) as (relay, fds):
-            execution = self._watch([*self.sandbox.wrap(policy), *relay, *inside], fds, cell, job)
-        self._on_run(execution)
-        return execution
+            return self._watch([*self.sandbox.wrap(policy), *relay, *inside], fds, cell, job)
 
     def _watch(self, argv: list[str], fds: list[int], cell: Cell, job: Job) -> Execution:
         limits = Limits(job.timeout or self.settings.timeout, self.settings.memory_mb)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
 
-from regreen.workspace.variables import may_hold_a_login
+from regreen.workspace.variables import HARMLESS, may_hold_a_login
 
 _SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /snap
     /sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm
@@ -30,8 +30,6 @@ _IN_HOME = """.pyenv .nvm .volta .asdf .rbenv .rustup .sdkman/candidates .tool-v
 # One of these beside `bin` shows that the directory is an installation, not somebody's files.
 _INSTALLATION = """pyvenv.cfg conda-meta include/node lib/rustlib pkg/tool lib/modules Cellar
     bin/m2.conf bin/python3-config bin/pg_ctl bin/ruby versions installs""".split()  # noqa: SIM905
-_PATH_VARIABLE = re.compile(r"\w*(PATH|_ROOT|_HOME|_PREFIX|_DIR|_LIB)|VIRTUAL_ENV|GOROOT|PERL5LIB")
-_CERTIFICATE_VARIABLE = re.compile(r"\w*(_CERTS?|_CERT_FILE|_CA_BUNDLE|_CAINFO)")
 _SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".sh", ".jar")
 
@@ -47,11 +45,11 @@ def in_home() -> dict[str, Path]:
 
 
 def named_by(env: Mapping[str, str]) -> list[Path]:
-    """Directories and certificates that variables point at."""
+    """The toolchains, import paths and certificates that variables point at."""
     return [
         Path(part)
         for name, value in env.items()
-        if _PATH_VARIABLE.fullmatch(name) or _CERTIFICATE_VARIABLE.fullmatch(name)
+        if HARMLESS.fullmatch(name)
         for part in value.split(os.pathsep)
         if part.startswith("/")
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regreen.workspace.records import Cell
 
-_HARMLESS = re.compile(
+HARMLESS = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|CI|USER|LOGNAME|SHELL|NO_COLOR|SOURCE_DATE_EPOCH"
     r"|PYTHON(?!STARTUP|PYCACHEPREFIX)\w+|PYTEST_(ADDOPTS|PLUGINS|DISABLE_PLUGIN_AUTOLOAD)|MYPYPATH"
     r"|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|DJANGO_SETTINGS_MODULE"
@@ -60,7 +60,7 @@ def inherited() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if _HARMLESS.fullmatch(name)
+        if HARMLESS.fullmatch(name)
         and not _SECRET_NAME.search(name)
         and not _LOGIN_IN_URL.search(value)
     }
@@ -79,8 +79,6 @@ def private(cell: Cell) -> dict[str, str]:
     return {
         "HOME": str(cell.home),
         "TMPDIR": str(cell.tmp),
-        "GOCACHE": str(cell.builds / "go"),
-        "CARGO_BUILD_BUILD_DIR": str(cell.builds / "cargo"),
         "JAVA_TOOL_OPTIONS": f'"-Duser.home={cell.home}" "-Djava.io.tmpdir={cell.tmp}"',
         "GIT_CONFIG_NOSYSTEM": "1",
         "PIP_CONFIG_FILE": os.devnull,

@@ -51,7 +51,7 @@ def position(fixer: Fixer, call: Call) -> int | None:
     for at, word in enumerate(call.words):
         program = re.sub(r"(@[\w.]+|-\d+|\.[cm]?js)$", "", posixpath.basename(word))
         verb = next((w for w in call.words[at + 1 :] if not w.startswith("+")), "")
-        if pattern.fullmatch(program) or pattern.fullmatch(f"{program} {verb}"):
+        if " " not in program and any(map(pattern.fullmatch, (program, f"{program} {verb}"))):
             return at
     return None
 

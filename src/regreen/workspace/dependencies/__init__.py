@@ -25,13 +25,14 @@ _ANYTHING = re.compile(r"make|just|task|rake|[\w.-]+\.(sh|bash)")  # may call an
 _CHANGE_DIRECTORY = re.compile(
     r"(?:\bcd|--prefix|--dir|--cwd|--directory|--project|-C)[ =]+([\w./-]+)"
 )
+_PREAMBLE = re.compile(r"cd (?P<to>[\w./-]+)|(set|echo|(python3? -m )?pip3? install) [^;|$`<>\\]*")
 _FIRST_COMMAND = re.compile(r"(?:\s*#.*\n)*\s*([^\n&]*?)[ \t]*(?:&&|\r?\n|$)")
 
 
 class Supplies:
     def __init__(self, repository: Repository, runner: Runner) -> None:
         self._repository = repository
-        self._checkout = runner.checkout
+        self._runner = runner
         self._installer = Installer(runner)
         self._products = Products(repository, runner.settings)
         self._blob = cache(partial(repository.git, "cat-file", "blob"))
@@ -74,11 +75,16 @@ class Supplies:
         return self._rehearsals[key]
 
     def _need(self, tree: Tree, directory: str, script: str, wanted: bool) -> Need:
-        base = self._source(self._commit(tree.commit)) if tree.commit else self._working
-        install = partial(self._installer.install, tree.id)
-        source, checkout = self._source(tree), self._checkout
         return Need(
-            source, base, lambda: self._working, checkout, directory, script, wanted, install
+            source=self._source(tree),
+            base=self._source(self._commit(tree.commit)) if tree.commit else self._working,
+            working=lambda: self._working,
+            checkout=self._runner.checkout,
+            directory=directory,
+            script=script,
+            wanted=wanted,
+            install=partial(self._installer.install, tree.id),
+            ask=self._runner.ask,
         )
 
     @cached_property
@@ -95,14 +101,22 @@ class Supplies:
 
 def split_installs(command: Command) -> tuple[list[Command], Command | None]:
     """The installs that a command starts with, which need a registry, and the rest of it."""
-    installs, rest = [], command.text
-    while (first := _FIRST_COMMAND.match(rest)) and _is_install(first[1]):
-        installs.append(Command(tuple(shlex.split(first[1])), command.directory))
+    installs, kept, rest, directory = [], "", command.text, command.directory
+    while first := _FIRST_COMMAND.match(rest):
+        if _is_install(first[1]):
+            installs.append(Command(tuple(shlex.split(first[1])), directory))
+        elif preamble := _PREAMBLE.fullmatch(first[1]):
+            kept, directory = kept + first[0], joined(directory, preamble["to"] or ".")
+        else:
+            break
         rest = rest[first.end() :]
-    if not installs or not rest.strip():
-        return installs, None if installs else command
-    argv = tuple(word.replace(command.text, rest) for word in command.argv)
-    return installs, replace(command, argv=argv, script=rest)
+    if not installs or directory.startswith(("..", "/")):
+        return [], command
+    if not rest.strip() and "install" not in kept:
+        return installs, None
+    script = kept + rest if rest.strip() else f"{kept.rstrip('& ')}\n"
+    argv = tuple(word.replace(command.text, script) for word in command.argv)
+    return installs, replace(command, argv=argv, script=script)
 
 
 def _is_install(text: str) -> bool:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from regreen.errors import ServiceError
 from regreen.evidence import Command
@@ -21,9 +22,9 @@ _KEPT, _KEPT_DAYS = 20, 14
 _DAY = 24 * 3600
 _PROXIES = r"(?i:(https?|all|no)_proxy)"
 _UNREACHABLE = re.compile(
-    rb"(?im)^.*(could not resolve host|ENOTFOUND|EAI_AGAIN|ECONNRE|ETIMEDOUT|dns error|dial tcp"
-    rb"|failure in name resolution|connection refused|operation timed out|E401|401 Unauthorized"
-    rb"|50[234] (Bad Gateway|Service Unavailable|Gateway Time)|certificate verify).*"
+    rb"(?i)could not resolve host|ENOTFOUND|EAI_AGAIN|ECONNRE\w+|ETIMEDOUT|dns error|dial tcp"
+    rb"|failure in name resolution|connection refused|operation timed out|\bE401\b|401 Unauthorized"
+    rb"|Bad Gateway|Service Unavailable|Gateway Time-?out|certificate verify failed"
 )
 
 
@@ -45,7 +46,9 @@ def registry_access(variables: str, files: Iterable[str]) -> Grant:
 def with_local_paths(env: dict[str, str]) -> Grant:
     """The variables, and the registries on this machine that they name."""
     local = re.findall(r"(?:^|[\s,|]|file://)(/[^\s,|]+)", " ".join(env.values()))
-    return Grant(env=env, readable=tuple(map(Path, local)))
+    # A Python index's pages are in "simple", and the files that they link to are beside it.
+    folders = (Path(re.sub(r"/simple/?$", "", unquote(path))) for path in local)
+    return Grant(env=env, readable=tuple(folders))
 
 
 class Installer:
@@ -89,11 +92,7 @@ class Installer:
         }
 
     def _follow(self, cell: Cell, tree: str, recipe: Recipe, purpose: str) -> Execution:
-        for part in cell.parts:
-            part.mkdir(parents=True)
-        for name, content in recipe.files.items():
-            (cell.tree / name).parent.mkdir(parents=True, exist_ok=True)
-            (cell.tree / name).write_bytes(content)
+        cell.create(recipe.files)
 
         def run(step: Command, grant: Grant) -> Execution:
             return self._runner.run(cell, Job(step, purpose, tree, grant, fetching=True))
@@ -117,13 +116,10 @@ class Installer:
 
 
 def _blame_the_registry(execution: Execution) -> None:
-    with execution.output.open("rb") as output:
-        output.seek(max(0, execution.output.stat().st_size - 8192))
-        found = _UNREACHABLE.search(output.read())
-    if found:
+    if found := _UNREACHABLE.search(execution.tail()):
         raise ServiceError(
             f"{execution.command.argv[0]} could not reach its registry "
-            f"({found[1].decode()}): check the network and the login, then try again"
+            f"({found[0].decode()}): check the network and the login, then try again"
         )
 
 

@@ -10,7 +10,9 @@ from typing import Any
 
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
-from regreen.workspace.records import Grant
+from regreen.workspace.records import Grant, Layer
+
+_DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", ".package-lock.json", ".modules.yaml")
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Need:
     script: str  # the command, and the set-up before it
     wanted: bool  # the command uses this ecosystem, so an install is worth its time
     install: Callable[[Recipe], Installed]
+    ask: Callable[[Command, dict[str, bytes]], str | None]  # a tool, in the sandbox, beside files
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -83,6 +86,20 @@ class Ecosystem:
     provide: Callable[[Need], Grant]
     recipe: Callable[[Need, Command], Recipe]  # for one of its package manager's commands
     installs: re.Pattern[str] | None = None  # commands that cannot work without a registry
+
+
+def borrowed(root: Path, targets: Iterable[str], origin: Path) -> tuple[Layer, ...]:
+    """Those that exist. A link is followed only to something of its kind, never to a secret."""
+    layers = []
+    for target in targets:
+        source = (root / target).resolve()
+        is_dependencies = source.name.startswith("node_modules") or any(
+            (source / mark).exists() for mark in _DEPENDENCY_MARKS
+        )
+        is_library = ".so" in source.suffixes or source.suffix == ".dylib"
+        if source.exists() and (source == root / target or is_dependencies or is_library):
+            layers.append(Layer(source, target, origin))
+    return tuple(layers)
 
 
 def words_of(script: str) -> tuple[str, ...]:

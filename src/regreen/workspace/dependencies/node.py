@@ -13,6 +13,7 @@ from regreen.workspace.dependencies.needs import (
     Ecosystem,
     Need,
     Recipe,
+    borrowed,
     is_under,
     joined,
     named,
@@ -148,8 +149,7 @@ def _layers(need: Need, folder: Path, origin: Path) -> tuple[Layer, ...]:
     entries = need.source.tree.entries
     homes = {".", *(posixpath.dirname(path) for path in entries if PACKAGES.search(path))}
     targets = {joined(home, name) for home in homes for name in ("node_modules", *_YARN_PNP)}
-    present = [target for target in sorted(targets) if (folder / target).exists()]
-    return tuple(Layer((folder / target).resolve(), target, origin) for target in present)
+    return borrowed(folder, sorted(targets), origin)
 
 
 NODE = Ecosystem(

@@ -10,14 +10,14 @@ from pathlib import Path
 from regreen.evidence import Command
 from regreen.repo.trees import Repository
 from regreen.settings import Settings
-from regreen.workspace.dependencies.needs import Source, is_under, joined
+from regreen.workspace.dependencies.needs import Source, borrowed, is_under, joined
 from regreen.workspace.dependencies.node_manifests import (
     install_root,
     package_manager,
     read_package,
     table,
 )
-from regreen.workspace.records import Grant, Layer
+from regreen.workspace.records import Grant
 
 _SCHEMAS = r"\.(proto|graphql|gql|prisma|thrift|capnp|fbs|g4|y|l|ui|qrc)$|(openapi|swagger)[^/]*$"
 # The path of a product, and the paths of what it may have been made from.
@@ -54,9 +54,8 @@ class Products:
             elif "build" in table(read_package(source, folder), "scripts"):
                 manager = package_manager(source, install_root(source, folder) or folder)
                 builds.append(Command((manager, "run", "build"), folder))
-        paths = (*lent, *self._asked_for())
-        layers = [Layer((self._checkout / path).resolve(), path, self._checkout) for path in paths]
-        return Grant(tuple(layers), setup=_in_order(source, builds))
+        layers = borrowed(self._checkout, (*lent, *self._asked_for()), self._checkout)
+        return Grant(layers, setup=_in_order(source, builds))
 
     def _asked_for(self) -> list[str]:
         paths = [self._checkout / Path(name).expanduser() for name in self._readable]

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from regreen.errors import ServiceError
+from regreen.repo.trees import Tree
 from regreen.workspace.dependencies import python_install
-from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, joined
+from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, borrowed, joined
 from regreen.workspace.dependencies.python_installed import Interpreter, compare, describe
 from regreen.workspace.dependencies.python_manifests import (
     LOCKS,
@@ -17,7 +18,7 @@ from regreen.workspace.dependencies.python_manifests import (
     name_of,
     read_declared,
 )
-from regreen.workspace.records import Grant, Layer, PreparationFailed
+from regreen.workspace.records import Execution, Grant, Layer, PreparationFailed
 
 # These read source without importing it, so they need none of the project's dependencies.
 _STANDALONE = r"ruff|black|isort|flake8|codespell|pre-commit|tox|nox"
@@ -42,19 +43,28 @@ def provide(need: Need) -> Grant:
     if not (installs or _names_in(declared) or _names_in(before) or _is_built(declared)):
         return theirs
     program = _interpreter(need, theirs)
-    interpreter = describe(program, need.checkout) if program else None
+    interpreter = describe(program, need) if program else None
     differences = _differences(need, declared, before, interpreter)
     if installs and not theirs.layers:
         differences.add("other")  # an environment outside the checkout cannot be written to
+    shortfall = None
     if differences:
         try:
             return _fresh(need, root, declared, interpreter, theirs)
-        except (PreparationFailed, ServiceError):
+        except (PreparationFailed, ServiceError) as error:
             # A missing package can fail a command, but it cannot make one pass.
             if differences != {"missing"} or declared != before:
                 raise
+            shortfall = error
     assert interpreter is not None
-    return theirs | _source_first(need, declared, interpreter)
+    return theirs | _source_first(need, declared, interpreter) | Grant(shortfall=shortfall)
+
+
+def lacks_a_package(execution: Execution, tree: Tree) -> bool:
+    """Whether the command failed for want of a module that is not the project's own."""
+    absent = re.findall(rb"No module named '?(\w+)", execution.tail())
+    own = {part.removesuffix(".py") for path in tree.entries for part in path.split("/")}
+    return execution.exit_code != 0 and any(name.decode() not in own for name in absent)
 
 
 def _differences(
@@ -155,7 +165,7 @@ def _environments_in_checkout(need: Need) -> Grant:
     named = [name for name in found if any(f"{name}/bin/" in word for word in need.words)]
     chosen = [*named, *(name for name in found if str(need.checkout / name) == active), *found][:1]
     lent = chosen + [".tox"] * ("tox" in _names(need) and (need.checkout / ".tox").is_dir())
-    layers = tuple(Layer((need.checkout / name).resolve(), name, need.checkout) for name in lent)
+    layers = borrowed(need.checkout, lent, need.checkout)
     return replace(_activated(chosen[0]) if chosen else Grant(), layers=layers)
 
 
@@ -168,7 +178,7 @@ def _interpreter(need: Need, theirs: Grant) -> Path | None:
     folders = [str(need.checkout / folder) for folder in theirs.programs]
     path = os.pathsep.join([*folders, os.environ.get("PATH", os.defpath)])
     for word in (*filter(_is_python, need.words), "python3"):
-        is_local = "/" in word and not word.startswith("/")  # the project's code, so never run here
+        is_local = "/" in word and not word.startswith("/")
         if not is_local and (found := shutil.which(word, path=path)):
             beside = shutil.which("python3", path=str(Path(found).parent))
             if program := found if re.fullmatch(_PYTHON, Path(found).name) else beside:

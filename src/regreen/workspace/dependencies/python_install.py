@@ -50,7 +50,9 @@ def recipe(need: Need, command: Command) -> Recipe:
     elif "install" in command.argv:
         argv = (*command.argv, "--dry-run", "--ignore-installed")
         command = replace(command, argv=argv, script=command.text)
-    return _recipe(files, [command])
+    # uv would write pip's indexes into its lock file.
+    index = {name: value for name, value in _pip_index().items() if not name.startswith("UV_")}
+    return _recipe(files, [command], index)
 
 
 def environment(
@@ -87,7 +89,7 @@ def environment(
     if declared.projects:
         steps.append(("sh", "-c", f"chmod -R +x .editable/bin && {_COPY_IN}"))
     files |= {joined(root, name): text.encode() for name, text in own.items()}
-    return _recipe(files, [Command(step, root) for step in steps])
+    return _recipe(files, [Command(step, root) for step in steps], _pip_index())
 
 
 def interpreters() -> tuple[Path, ...]:
@@ -118,7 +120,7 @@ def _editable(project: Project, checkout: Path) -> dict[str, str]:
     return files
 
 
-def _recipe(files: dict[str, bytes], steps: list[Command]) -> Recipe:
+def _recipe(files: dict[str, bytes], steps: list[Command], index: dict[str, str]) -> Recipe:
     cache = cache_folder("python")
     env = {
         "UV_CACHE_DIR": str(cache / "uv"),
@@ -133,16 +135,18 @@ def _recipe(files: dict[str, bytes], steps: list[Command]) -> Recipe:
         r"|UV_(\w*INDEX\w*|FIND_LINKS|NATIVE_TLS|INSECURE_HOST|HTTP_TIMEOUT|EXCLUDE_NEWER)",
         (".config/uv/uv.toml", ".config/pypoetry"),
     )
-    return Recipe(files, tuple(steps), Grant(writable=(cache,), env=env), _pip_index() | registry)
+    return Recipe(
+        files, tuple(steps), Grant(writable=(cache,), env=env), with_local_paths(index) | registry
+    )
 
 
-def _pip_index() -> Grant:
+def _pip_index() -> dict[str, str]:
     """The index that the user set up for pip, for both pip and uv."""
     config = configparser.ConfigParser(interpolation=None, strict=False)
     files = ["/etc/pip.conf", *(Path.home() / name for name in _PIP_FILES)]
     with suppress(configparser.Error, UnicodeError):
         config.read([*map(str, files), os.environ.get("PIP_CONFIG_FILE", "")])
-    env: dict[str, str] = {}
+    env = {"UV_INDEX_STRATEGY": "unsafe-best-match"}  # as pip does, so versions match CI's
     for option, for_uv in _PIP_TO_UV.items():
         for_pip = f"PIP_{option.upper().replace('-', '_')}"
         saved = config.get("install", option, fallback=config.get("global", option, fallback=""))
@@ -151,4 +155,4 @@ def _pip_index() -> Grant:
                 for_pip: " ".join(words),
                 for_uv: ("," if "links" in option else " ").join(words),
             }
-    return with_local_paths(env)
+    return env

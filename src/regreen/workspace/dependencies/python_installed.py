@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from regreen import process
+from regreen.evidence import Command
+from regreen.workspace.dependencies.needs import Need, named
 from regreen.workspace.dependencies.python_manifests import name_of
+from regreen.workspace.toolchains import site_directories
 
-_ASK = (
-    "import sys; print('%d.%d.%d' % sys.version_info[:3], sys.executable, *sys.path[1:], sep='\\n')"
-)
+_ASK = """import site, sys
+print("%d.%d.%d" % sys.version_info[:3], sys.executable, *site.getsitepackages(), sep="\\n")"""
+_VERSION_FILES = named(r"\.python-version", r"\.tool-versions")
 
 
 @dataclass(frozen=True)
@@ -22,15 +24,28 @@ class Interpreter:
     packages: dict[str, str]
 
 
-def describe(program: Path, checkout: Path) -> Interpreter | None:
-    """Only the interpreter knows its import path; a pyenv shim even depends on the directory."""
-    asked = process.run([program, "-E", "-B", "-c", _ASK], cwd=checkout, timeout=30)
-    if asked.exit_code:
-        return None
-    version, executable, *folders = os.fsdecode(asked.stdout).splitlines()
+def describe(program: Path, need: Need) -> Interpreter | None:
+    """An environment is read and never run, since starting it would import from the checkout."""
+    prefix = program.parent.parent
+    is_environment = (prefix / "pyvenv.cfg").exists() or (prefix / "conda-meta").exists()
+    if is_environment and (sites := site_directories(prefix)):
+        short = sites[-1].parent.name.removeprefix("python").rstrip("t")
+        settings = (prefix / "pyvenv.cfg").read_text() if (prefix / "pyvenv.cfg").exists() else ""
+        full = re.search(r"(?m)^version(?:_info)? = (\d+\.\d+\.\d+)", settings)
+        version, executable, folders = full[1] if full else f"{short}.99", str(program), [*sites]
+    else:  # it may be a version manager's shim, which goes by files in the directory
+        files = need.source.matching(_VERSION_FILES)
+        question = Command((str(program), "-I", "-S", "-c", _ASK))
+        answer = re.search(r"(?ms)^3\.\d+\.\d+\n/.*", need.ask(question, files) or "")
+        if answer is None:
+            return None
+        version, executable, *names = answer[0].splitlines()
+        user = Path.home() / f".local/lib/python{version.rpartition('.')[0]}/site-packages"
+        folders = [user, *map(Path, names)]
+    extra = [Path(name) for name in os.environ.get("PYTHONPATH", "").split(os.pathsep) if name]
     packages: dict[str, str] = {}
-    for folder in (*os.environ.get("PYTHONPATH", "").split(os.pathsep), *folders):
-        for info in Path(folder).glob("*-info") if folder.startswith("/") else ():
+    for folder in (*extra, *folders):
+        for info in folder.glob("*-info"):
             if found := re.fullmatch(r"([^-]+)-([^-]+).*\.(dist|egg)-info", info.name):
                 packages.setdefault(name_of(found[1]), found[2])
     return Interpreter(os.path.realpath(executable), version, packages)
