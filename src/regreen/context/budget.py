@@ -22,13 +22,13 @@ class Tier(IntEnum):
     SEARCH_HIT = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Form:
     text: str
     tokens: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Block:
     """Something to show. The engine's own blocks, such as the request, have no item."""
 

@@ -1,7 +1,7 @@
 """Keep one copy of what is said twice. A wrong merge loses a fact, so doubt keeps both."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -46,28 +46,30 @@ def distinct(items: Sequence[Item], log: TrimLog, paraphrase: bool) -> list[Item
 
 
 def _copies(ranked: list[Item]) -> Iterator[tuple[Item, Item, str]]:
-    seen: dict[Hashable, Item] = {}
-    similar: dict[Hashable, list[tuple[Item, list[str]]]] = defaultdict(list)
+    # Keys are strings, as a container for each item would keep the garbage collector busy.
+    exact: dict[str, Item] = {}
+    reformatted: dict[str, Item] = {}
+    similar: dict[str, tuple[str, ...]] = {}
     for item in ranked:
         if item.source == "history" and len(item.text) < 20:
             continue  # each "yes" answers its own question
         # The same lines in another file, or from another command, are another fact.
-        setting = (item.origin if _is_code(item) else "", item.observation, item.claim)
-        if (original := seen.setdefault((item.text.strip(), setting), item)) is not item:
+        setting = repr((item.origin if _is_code(item) else "", item.observation, item.claim))
+        if (original := exact.setdefault(setting + item.text.strip(), item)) is not item:
             yield item, original, "an exact copy"
         elif _is_prose(item) and (said := words(item.text)):
-            facts, plain = _facts(said), [word.lower() for word in said]
-            if (original := seen.setdefault((facts, *plain, setting), item)) is not item:
-                yield item, original, "a reformatted copy"
+            facts, plain = setting + " ".join(_facts(said)), " ".join(said).lower()
+            if (key := f"{facts}\n{plain}") in reformatted:
+                yield item, reformatted[key], "a reformatted copy"
                 continue
-            fixed = (facts, setting, *filter(str.isupper, said))  # "plan B", "in the EU"
-            buckets = [similar[fixed, *plain[:3]], similar[fixed, *plain[-3:]]]
-            rivals = (pair for bucket in buckets for pair in bucket[:_MOST_COMPARED])
-            if near := next((other for other, its in rivals if _is_near(plain, its)), None):
-                yield item, near, "a near copy"
+            fixed = " ".join([facts, *filter(str.isupper, said)])  # "plan B", "in the EU"
+            buckets = [f"{fixed}\n{' '.join(end).lower()}" for end in (said[:3], said[-3:])]
+            rivals = (rival for bucket in buckets for rival in similar.get(bucket, ()))
+            if near := next((rival for rival in rivals if _is_near(key, rival)), None):
+                yield item, reformatted[near], "a near copy"
             else:
-                for bucket in buckets:
-                    bucket.append((item, plain))
+                reformatted[key] = item
+                similar |= {b: (*similar.get(b, ()), key)[:_MOST_COMPARED] for b in buckets}
 
 
 def _is_code(item: Item) -> bool:
@@ -89,9 +91,9 @@ def _facts(said: list[str]) -> tuple[str, ...]:
     )
 
 
-def _is_near(one: list[str], other: list[str]) -> bool:
+def _is_near(one: str, other: str) -> bool:
     """A few words added, and none changed: "allowed" for "forbidden" is one word too."""
-    shorter, longer = (one, other) if len(one) < len(other) else (other, one)
+    shorter, longer = sorted((key.rpartition("\n")[2].split() for key in (one, other)), key=len)
     if not 0 < len(longer) - len(shorter) <= _MOST_ADDED * len(longer):
         return False
     rest = iter(longer)

@@ -76,11 +76,11 @@ def ranked(blocks: Sequence[Block], plan: Plan, disputed: Collection[str]) -> li
             return (3,)
         first = (0 if item.key else 1 if item.id in disputed else 2, -item.priority)
         if item.source == "history" or is_observation(item):
-            return (*first, False, 0, (0, 0), not item.evidence, -index)
+            return (*first, False, 0, 0, 0, not item.evidence, -index)
         if item.kind != "note":
-            return (*first, False, 1, (0, 0), 0, index)
+            return (*first, False, 1, 0, 0, 0, index)
         shared = len(asked & terms(item.text))
-        return (*first, not shared, 2, standing(item), -shared, index)
+        return (*first, not shared, 2, *standing(item), -shared, index)
 
     return [block for _, block in sorted(enumerate(blocks), key=rank)]
 

@@ -1,6 +1,7 @@
 """The words of a text that carry its meaning, for matching questions and finding copies."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[-+]?\d+(?:[.,:]\d+)*\w*|\w+(?:[-./:']\w+)*|[^\w\s.,;:'\"`*#()!?-]|!=")
 _FILLER = frozenset(
@@ -23,6 +24,7 @@ def terms(text: str) -> set[str]:
     return {_stem(word) for word in set(re.findall(r"[^\W_]+", text.lower())) - _COMMON}
 
 
+@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     if not word.isalpha() or len(word) < 4:
         return word

@@ -87,7 +87,8 @@ class Redactor:
 
     def _spans(self, data: bytes, thorough: bool) -> list[Span]:
         # Masks already in the text are no material for a rule, and their numbers are taken.
-        if masks := list(_MASK.finditer(data)):
+        masks = list(_MASK.finditer(data)) if b"[REDACTED:" in data else []
+        if masks:
             data = _MASK.sub(lambda mask: b"*" * len(mask[0]), data)
             self._numbers.update(int(mask[1]) for mask in masks)
         spans = scan(data, self._values, thorough)
