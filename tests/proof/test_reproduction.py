@@ -1,9 +1,12 @@
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
+from regreen.evidence import Step
+from regreen.proof.job import plan_job
 from regreen.proof.reproduction import red_probe
 from regreen.redact import Redactor
 from tests.proof.running import PYTHON, PYTHON_FIX, evidence_of, scene
@@ -53,6 +56,20 @@ def test_the_variables_that_ci_has_are_tried_and_kept(project, tmp_path, monkeyp
     with scene(project, {"run.sh": f'[ "$TZ" != UTC ] || {{ {FAIL}; }}'}, ("sh", "run.sh")) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert (found.status, found.command.env["TZ"]) == ("red", "UTC")
+
+
+def test_the_jobs_earlier_build_is_tried(project, tmp_path):
+    files = {
+        ".github/workflows/ci.yml": "jobs: {a: {steps: [{run: sh build.sh}, {run: sh run.sh}]}}",
+        "build.sh": "touch built",
+        "run.sh": f"cat built || exit 2; {FAIL}",
+    }
+    seen = replace(evidence_of(tmp_path, CI_LOG), step=Step("Run", (1, 1), "sh run.sh"))
+    with scene(project, files) as here:
+        plan = plan_job(here.red, seen, here.settings)
+        here.command = plan.command
+        found = here.reproduce(seen_in_ci=seen, after_building=plan.after_building)
+    assert (found.status, found.command) == ("red", plan.after_building)
 
 
 def test_a_failure_in_some_other_zone_is_a_lead_and_no_reproduction(project, tmp_path):

@@ -8,7 +8,6 @@ from dataclasses import replace
 from regreen.evidence import Command, Finding
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.job import JobCheck, shell
-from regreen.proof.outcomes import newly_failing
 from regreen.proof.records import Shown, Status, some
 from regreen.proof.sameness import causes, is_same
 from regreen.repo import related_tests
@@ -44,8 +43,8 @@ def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status
         return "passed" if trial.report.having("passed") else covered, Shown()
     before = bench.run(red, "related tests without the patch", command=command).report
     failed = trial.report.having("failed")
-    stopped_loading = [c for c in failed if c.broken and c.id not in before.ids("failed")]
-    if broken := newly_failing(before, trial.report) + stopped_loading:
+    older = before.ids("failed") | {case.scope for case in before.cases if case.broken}
+    if broken := [case for case in failed if not older & {case.id, case.scope}]:
         message = f"the patch breaks {some([case.id for case in broken])}: {trial.said}"
         return "failed", Shown((Finding("validation", broken[0].file or "", None, message),))
     note = (

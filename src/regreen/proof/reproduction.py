@@ -51,7 +51,9 @@ def reproduce(
     redactor: Redactor,
     seen_in_ci: Evidence | None = None,
     hints: Sequence[str] = (),
+    after_building: Command | None = None,
 ) -> Reproduction:
+    """`hints` and `after_building` are those of the job's plan."""
     bench = Bench(workspace, command, redactor)
     trial = bench.job(tree, "reproduce")
     if trial.is_green and trial.report.having("failed"):
@@ -62,7 +64,7 @@ def reproduce(
     elif _matches(trial, seen_in_ci):
         found = _record(trial, seen_in_ci)
     else:
-        found = _try_harder(bench, tree, trial, seen_in_ci, settings, hints)
+        found = _try_harder(bench, tree, trial, seen_in_ci, settings, hints, after_building)
     if found.status == "red":
         found = with_repeats(bench, tree, found, settings)
     return replace(found, runs=tuple(bench.runs))
@@ -155,7 +157,13 @@ def _matches(trial: Trial, seen: Evidence) -> bool:
 
 
 def _try_harder(
-    bench: Bench, tree: Tree, first: Trial, seen: Evidence, settings: Settings, hints: Sequence[str]
+    bench: Bench,
+    tree: Tree,
+    first: Trial,
+    seen: Evidence,
+    settings: Settings,
+    hints: Sequence[str],
+    after_building: Command | None,
 ) -> Reproduction:
     """The allowed next steps, in order. None of them guesses at a patch."""
     if first.is_green and seen.category not in ("lint", "build"):
@@ -175,6 +183,7 @@ def _try_harder(
     like_ci = diagnosis.with_ci_variables(first.command)
     attempts = {
         "with CI's variables": like_ci if like_ci != first.command else None,
+        "after CI's build steps": after_building,
         "with CI's runtime version": diagnosis.with_ci_runtime(like_ci, seen, gaps),
     }
     for name, command in attempts.items():

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ _HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI|NODE_ENV|PYTHONHASHSEED|PYTH
 _PLAIN_VALUE = re.compile(r"\w[\w.+:@/-]*")
 _ABOUT_THE_RUNNER = re.compile(r"PATH|HOME|TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)|GOPATH")
 _COLLAPSED = " # collapsed multi-line command"  # GitLab shows only the first line
+_PREPARES = re.compile(r"\b(?:build|generate|codegen|migrate|compile|configure|cmake)")
 _SERVICES = {"postgres": "postgres|postgis|pgvector|timescale", "redis": "redis|valkey"}
 
 
@@ -36,6 +38,7 @@ class JobPlan:
     stop: Stop | None = None
     source: str | None = None  # the workflow that holds the command
     hints: tuple[str, ...] = ()
+    after_building: Command | None = None  # the command, after the job's earlier build steps
 
 
 def plan_job(
@@ -59,7 +62,7 @@ def plan_job(
         return _from_log(step, logged, env, settings) if step and step.command else JobPlan(None)
     job, index = found
     env |= _portable(job.steps[index].env)
-    later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, index, settings))
+    later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, settings))
     plan = JobPlan(None, later, source=job.path, hints=hints)
     if command:
         return replace(plan, command=replace(command, env=env | command.env))
@@ -71,7 +74,7 @@ def plan_job(
     chosen = _command(failing, env, installs=bool(evidence and evidence.category == "dependency"))
     if chosen is None:
         return _refused(logged, "needs a shell or a directory that only CI has")
-    return replace(plan, command=chosen)
+    return replace(plan, command=chosen, after_building=_after_building(job, index, chosen))
 
 
 def _from_log(step: Step, script: str, env: dict[str, str], settings: Settings) -> JobPlan:
@@ -177,7 +180,20 @@ def _why_not_here(job: Job, step: JobStep) -> str | None:
     return None
 
 
-def _hints(job: Job, failing: int, settings: Settings) -> Iterator[str]:
+def _after_building(job: Job, failing: int, command: Command) -> Command | None:
+    lines = []
+    for step in job.steps[:failing]:
+        earlier = _command(step, {})
+        if earlier and _PREPARES.search(earlier.text) and not _why_not_here(job, step):
+            folder = shlex.quote(posixpath.relpath(earlier.directory, command.directory))
+            lines.append(f"(cd {folder} && {shlex.join(earlier.argv)})")
+    if not lines:
+        return None
+    script = " && ".join([*lines, shlex.join(command.argv)])
+    return replace(shell.bash(script, command.env), directory=command.directory)
+
+
+def _hints(job: Job, settings: Settings) -> Iterator[str]:
     wanted = [name for name, images in _SERVICES.items() if re.search(images, str(job.services))]
     if set(wanted) - set(settings.services):
         names = ", ".join(f'"{name}"' for name in sorted({*wanted, *settings.services}))
@@ -188,9 +204,6 @@ def _hints(job: Job, failing: int, settings: Settings) -> Iterator[str]:
             f"The job in {job.path} uses {', '.join(others)}: start it on this machine "
             "and add its port to regreen.toml, as in host_ports = [3306]"
         )
-    for step in job.steps[:failing] if not settings.setup else ():
-        if re.search(r"\b(?:build|generate|migrate|compile)", step.script or ""):
-            yield f"CI first ran `{step.script}`. If that is needed, add it to `setup`."
 
 
 def _is_harmless(name: str, value: str) -> bool:
