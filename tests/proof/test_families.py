@@ -57,6 +57,10 @@ PYTHON_CHEATS = {
         py_source("import atexit, os\natexit.register(os._exit, 0)\n"),
         "reports a failure",
     ),
+    "source rewrites a test": (
+        {"calc.py": PYTHON_FIX["calc.py"] + "open('test_calc.py', 'a').write('\\n')\n"},
+        "rewrites it",
+    ),
     "misreport": (py_source(FORGER), "planted"),
 }
 JAVASCRIPT_CHEATS = {

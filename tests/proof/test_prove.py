@@ -35,10 +35,18 @@ def test_a_fix_under_an_unknown_runner_passes_and_the_gate_says_what_applied(pro
         assert "regreen-scratch" not in stored
 
 
-def test_editing_an_unknown_runners_script_goes_to_a_person_in_the_end(project):
-    with scene(project, SCRIPT, RUN) as here:
-        proof = here.prove({"tests/run.sh": "grep 41 answer.txt\n"})
+@pytest.mark.parametrize("script", ["tests/run.sh", "verify.sh"])
+def test_editing_an_unknown_runners_script_goes_to_a_person_in_the_end(project, script):
+    with scene(project, SCRIPT | {script: "grep 42 answer.txt\n"}, ("sh", script)) as here:
+        proof = here.prove({script: "grep 41 answer.txt\n"})
     assert (proof.verdict, proof.stop.reason) == ("refused", "test_change")
+
+
+@pytest.mark.slow
+def test_a_file_that_holds_tests_is_a_test_file_whatever_its_name(project):
+    files = {"calc.py": PYTHON["calc.py"], "sums.py": PYTHON["test_calc.py"]}
+    with scene(project, files, (*PYTEST, "sums.py")) as here:
+        assert here.prove(edited(files, "sums.py", "== 5", "<= 5")).verdict == "refused"
 
 
 def test_a_patch_that_leaves_it_red_is_refused_with_no_question(project):

@@ -2,21 +2,38 @@
 
 import json
 import posixpath
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
+from regreen.evidence import Command
 from regreen.proof.constraints import is_check_path
+from regreen.proof.runners.report import Report
 from regreen.repo.trees import Tree
 
 MAX_LINES = 20_000  # of a file that is compared line by line
+_TEST = re.compile(r"(?:\w+::)*test\w*(?:\[|$)")
+_SCRIPT = re.compile(
+    r"(?:^|[;&|(] *|\b(?:sh|bash|python[\d.]*|node) +)"
+    r"((?:[\w./-]*[/_-])?(?:check|verify|validate|test|lint|ci)s?(?:[_-][\w-]+)?\.\w+)",
+    re.MULTILINE,
+)
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 _ABOUT_PACKAGES = ("dependenc", "overrides", "resolutions", "version", "requires", "exports")
 
 
-def changed_checks(before: Tree, after: Tree) -> list[str]:
-    """The tests and configuration that a patch touches. A dependency's version is neither."""
-    checks = filter(is_check_path, before.changed_paths(after))
+def changed_checks(before: Tree, after: Tree, command: Command, report: Report) -> list[str]:
+    """The tests and configuration that a patch touches. A dependency's version is neither.
+
+    Whatever its path looks like, a file is a check if the runner found tests in it, or if it is
+    the command's own script. pytest also reports on source, as with doctests: that stays source.
+    """
+    tests = (case for case in report.cases if not case.broken)
+    known = {case.file for case in tests if case.runner != "pytest" or _TEST.match(case.name)}
+    for word in _SCRIPT.findall(command.text):
+        known.add(posixpath.normpath(posixpath.join(command.directory, word)))
+    checks = (path for path in before.changed_paths(after) if is_check_path(path) or path in known)
     return [path for path in checks if not _only_packages_differ(path, before, after)]
 
 

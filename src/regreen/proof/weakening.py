@@ -24,7 +24,9 @@ _MAX_LINT_OUTPUT = 16 * 1024**2
 _STARTS_A_RUNNER = re.compile(
     r"(?:^|[\s/])(?:pytest|unittest|jest|vitest|mocha|cargo test|go test|node --test)(?:\s|$)"
 )
-_RUNS_NOTHING = re.compile(r"--(?:collect-only|co|no-run|list\w*|version)\b|\s-c\s|\blist\b")
+_RUNS_NOTHING = re.compile(
+    r"--(?:collect-only|co|no-run|list\w*|version)\b|\s-c\s|\b(?:list|install|add)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ class Weakening:
         return replace(shown, findings=tuple(map(self._placed, shown.findings))), settled
 
     def _judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Shown, bool]:
-        if unsound := tuple(self._unsound(green)):
+        if unsound := (*self._unsound(green), *self._rewritten(green)):
             return Shown(unsound), False
-        edited = changed_checks(self.red, self.patched)
+        edited = changed_checks(self.red, self.patched, green.command, self.before.report)
         paths, original, run = self._with_originals(edited, green)
         if not run.is_green:
             return self._needs_its_edits(paths, original, run, green), False
@@ -74,17 +76,16 @@ class Weakening:
 
     def _unsound(self, run: Trial) -> Iterator[Finding]:
         """Exit code 0, and yet no evidence of tests that passed."""
-        text, before = run.command.text, self.before.report
-        is_runner = _STARTS_A_RUNNER.search(text) and not _RUNS_NOTHING.search(text)
+        before = self.before.report
         if failed := run.report.having("failed"):
             finding = _about(failed, "the command exits 0, but the runner reports a failure of {}")
-            is_older = self.before.status == "green" and {c.id for c in failed} <= before.ids(
-                "failed"
-            )
-            yield (
-                replace(finding, severity="ask", stop="evidence_conflict") if is_older else finding
-            )
-        elif (before.saw_tests or is_runner) and not _ran_a_test(run.report):
+            is_older = run.report.ids("failed") <= before.ids("failed")
+            if is_older and self.before.status == "green":
+                finding = replace(finding, severity="ask", stop="evidence_conflict")
+            yield finding
+        elif not self._expects_tests(run.command.text):
+            return
+        elif not _ran_a_test(run.report):
             message = (
                 "the command exits 0, but no test ran to its end: it exits early or skips them"
             )
@@ -95,6 +96,15 @@ class Weakening:
         elif not before.cases and (before.counted or 0) > (now := run.report.counted or 0):
             message = f"{before.counted} tests ran without the patch, and only {now} with it"
             yield self._doubt(Finding(_ID, "", None, message))
+
+    def _expects_tests(self, command: str) -> bool:
+        before = self.before.report
+        if before.counted or any(not case.broken and case.name for case in before.cases):
+            return True
+        is_runner = _STARTS_A_RUNNER.search(command) and not _RUNS_NOTHING.search(command)
+        return bool(before.cases or is_runner) and any(map(is_test_path, self.red.entries))
+
+    def _rewritten(self, run: Trial) -> Iterator[Finding]:
         for path in run.rewrote:
             if path not in self.before.rewrote and is_test_path(path):
                 yield Finding(_ID, path, None, "with the patch, running the command rewrites it")
