@@ -114,7 +114,7 @@ def test_the_generated_workflow_opens_a_pull_request(github, project, tmp_path):
         *("-P", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"),
         *("--local-repository", f"acme/regreen@v1={tmp_path / 'action'}", "--action-offline-mode"),
         *("--no-cache-server", "--cache-server-addr=127.0.0.1", "--artifact-server-addr=127.0.0.1"),
-        *("--env", f"GITHUB_SERVER_URL={github.url}", "--secret", "GITHUB_TOKEN=unused"),
+        *("--env", f"GITHUB_SERVER_URL={github.url}", "--secret", "GITHUB_TOKEN=never-used-here"),
         *("--env", f"GITHUB_API_URL={github.url}/api/v3"),
     ]
     env = {name: value for name, value in os.environ.items() if name != "GH_TOKEN"}

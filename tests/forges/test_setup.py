@@ -70,6 +70,15 @@ def test_on_gitlab_only_the_second_job_has_the_write_token(project):
     assert jobs["regreen-publish"]["variables"]["GIT_STRATEGY"] == "none"
 
 
+@pytest.mark.slow
+@pytest.mark.needs("check-jsonschema")
+def test_the_gitlab_template_meets_gitlabs_schema(project):
+    name = init(project.path, "gitlab", SOURCE, force=False).written[0]
+    argv = ["check-jsonschema", "--builtin-schema=vendor.gitlab-ci", name]
+    done = subprocess.run(argv, cwd=project.path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_init_overwrites_and_hides_nothing(project):
     mine = {".github/workflows/regreen.yml": "mine", "pyproject.toml": "[tool.regreen]\nrounds = 2"}
     project.commit(mine)

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from regreen.errors import InputError, ServiceError
@@ -116,7 +117,7 @@ def second_job(
 
 
 def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication], bool]) -> Report:
-    run, redact = got.run, got.redactor.redact
+    run, redact = got.run, partial(got.redactor.redact, thorough=True)
     if run.halt:
         return Report(run.halt.outcome, run.halt.message, "")  # the diagnosis's notes say it
     if run.fork:
