@@ -55,7 +55,7 @@ class Runner:
         self._numbers = itertools.count(1)
         self._system = toolchains.system()
         self._in_home = toolchains.in_home()
-        self._needed_for = cache(toolchains.needed_for)
+        self._leads: dict[Path, list[Path]] = {}
         self._linked_programs = cache(toolchains.linked_programs)
         self._view = cache(self._find_view)
 
@@ -180,7 +180,7 @@ class Runner:
         return [*links, *(store for store in stores if not store.is_relative_to(self.checkout))]
 
     def _find_view(self, starts: frozenset[Path], granted: frozenset[Path]) -> View:
-        needed = [path for start in starts for path in self._needed_for(start)]
+        needed = toolchains.needed_for(starts, self._leads)
         return view([*self._system, *needed], granted, self.checkout)
 
 

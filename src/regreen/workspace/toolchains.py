@@ -70,25 +70,28 @@ def linked_programs(search_path: str) -> list[Path]:
     """Links on PATH that lead out of their directory, as pipx's and Homebrew's do."""
     found = []
     for folder in search_path.split(os.pathsep):
-        # The system's and conda's thousands of links stay within what is readable anyway.
+        # The many links of the system, conda and npm stay within what is readable anyway.
         with suppress(OSError):
             is_closed = folder in _SYSTEM_PROGRAMS or Path(folder, "../conda-meta").exists()
+            is_closed |= folder.endswith("/node_modules/.bin")
             if folder.startswith("/") and not is_closed:
                 links = [entry for entry in Path(folder).iterdir() if entry.is_symlink()]
                 found += [link for link in links if len(link.readlink().parts) > 1]
     return found
 
 
-def needed_for(start: Path) -> set[Path]:
-    """`start`, and everything that it leads to."""
+def needed_for(starts: Iterable[Path], known: dict[Path, list[Path]]) -> set[Path]:
+    """`starts`, and everything that they lead to. `known` remembers each step between calls."""
     found: set[Path] = set()
-    waiting = [start]
+    waiting = list(starts)
     while waiting:
         path = Path(os.path.normpath(waiting.pop()))
         with suppress(OSError, ValueError):
             if path not in found and path.exists():
                 found.add(path)
-                waiting += _leads_to(path)
+                if path not in known:
+                    known[path] = list(_leads_to(path))
+                waiting += known[path]
     return found
 
 
@@ -146,9 +149,15 @@ def _python_paths(prefix: Path) -> Iterator[Path]:
 
 
 def _linked_packages(modules: Path) -> Iterator[Path]:
-    for entry in (*modules.glob("*"), *modules.glob("@*/*"), *modules.glob(".bin/*")):
-        if entry.is_symlink() and not entry.resolve().is_relative_to(modules.resolve()):
-            yield entry.parent.resolve() / entry.readlink()
+    folders = [real := modules.resolve()]
+    for folder in folders:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_symlink():
+                    target = folder / Path(entry).readlink()
+                    yield from [] if os.path.normpath(target).startswith(f"{real}/") else [target]
+                elif folder == real and entry.name.startswith(("@", ".bin")) and entry.is_dir():
+                    folders.append(Path(entry))
 
 
 def _text(file: Path) -> str:

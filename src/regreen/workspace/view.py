@@ -32,15 +32,12 @@ def view(needed: Iterable[Path], granted: Iterable[Path], checkout: Path) -> Vie
     links: dict[Path, str] = {}
     hidden = {Path.home() / name for name in _CREDENTIALS_IN_HOME} | {home(), checkout}
     hidden = {path.resolve() for path in hidden if os.access(path, os.F_OK)}
-    too_wide = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), Path("/etc"))
-    inferred = [
-        path
-        for path in _real(needed, links)
-        if not any(wide.is_relative_to(path) for wide in too_wide)
-    ]
+    shared = (Path.home(), Path(tempfile.gettempdir()), Path("/etc"))
+    too_wide = {path for wide in map(Path.resolve, shared) for path in (wide, *wide.parents)}
+    inferred = _real(needed, links) - too_wide
     hidden |= {
         path / name
-        for path in inferred
+        for path in filter(Path.is_dir, inferred)
         for name in _CREDENTIALS_ANYWHERE
         if os.path.isfile(f"{path}/{name}")  # noqa: PTH113
     }
