@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from regreen.cli.output import heading, json_option, print_json, progress, say
+from regreen.cli.output import heading, json_option, print_json, progress, say, show_diff
 
 if TYPE_CHECKING:
     from regreen.pipeline.demo import Demo
@@ -49,13 +49,13 @@ def _tell(demo: Demo) -> int:
 
     heading("3. The fix, found with no model", "blue")
     say((result.culprit or "").partition("\n")[0], "")
-    fix_view.show_diff(result.patch or "")
+    show_diff(result.patch or "")
     fix_view.show_proof(result)
     say(f"  {seconds:.1f} s, of which {spent.command_seconds:.1f} s in {spent.commands} test runs.")
 
     heading("4. A prepared example: a patch that only looks like a fix", "blue")
     patch, verdict = demo.cheat()
-    fix_view.show_diff(patch)
+    show_diff(patch)
     heading(f"regreen check answers: {verdict.outcome}", "red")
     say(*(f"  {each.path}:{each.line or 1}: {each.message}" for each in verdict.findings))
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from regreen.cli.output import heading, say, styled
+from regreen.cli.output import heading, say, show_diff, styled
 from regreen.pipeline.result import FixResult
 
 _VERDICTS = {
@@ -15,7 +15,6 @@ _VERDICTS = {
     "not_fixed": ("Not fixed", "red"),
 }
 _STATES = {"passed": "green", "failed": "red", "missing": "yellow"}
-_DIFF_LINES = {"+": "green", "-": "red", "@": "cyan"}
 _ALLOWABLE = ("test_change", "public_api", "migration", "large_deletion")
 
 
@@ -46,11 +45,6 @@ def show_cause(result: FixResult) -> None:
 def show_patch(result: FixResult) -> None:
     heading(f"Patch, from {' and '.join(dict.fromkeys(result.proposers))}")
     show_diff(result.patch or "")
-
-
-def show_diff(patch: str) -> None:
-    for line in patch.removesuffix("\n").split("\n"):
-        click.echo(styled(line.removesuffix("\r"), fg=_DIFF_LINES.get(line[:1])))
 
 
 def show_proof(result: FixResult) -> None:

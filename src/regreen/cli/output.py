@@ -18,6 +18,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A CI runner obeys `##[name]` anywhere in a line, and `::name` at its start.
 _RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)|^[^\S\n]*:(?=:)", re.MULTILINE)
+_DIFF_LINES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def plain(text: str) -> str:
@@ -49,6 +50,11 @@ def heading(text: str, colour: str | None = None) -> None:
 def say(*lines: str) -> None:
     for line in lines:
         click.echo(plain(line))
+
+
+def show_diff(patch: str) -> None:
+    for line in patch.removesuffix("\n").split("\n"):
+        click.echo(styled(line.removesuffix("\r"), fg=_DIFF_LINES.get(line[:1])))
 
 
 def confirm(question: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from regreen.cli.output import heading, styled
+from regreen.cli.output import heading, show_diff, styled
 from regreen.trace import ContextPackage, StoredRun, Summary
 from regreen.trace.compare import Comparison
 from regreen.trace.story import Cut, Story, first_line, tell, tone
@@ -64,7 +64,7 @@ def comparison(compared: Comparison, labels: tuple[str, str]) -> None:
         rows.append([section.name, *(f"{n:,}" for n in section.tokens), items or "same"])
     _table(rows, indent="")
     click.echo()
-    _patch(compared.diff or "The two contexts are identical.")
+    show_diff(compared.diff or "The two contexts are identical.")
 
 
 def replay(replayed: "Replay") -> None:
@@ -137,7 +137,7 @@ def _details(run: StoredRun, told: Story) -> None:
     _table(rows)
     if told.patch:
         heading("Patch")
-        _patch(told.patch)
+        show_diff(told.patch)
 
 
 def _table(rows: Sequence[Sequence[Cell]], indent: str = "  ", wrap: bool = True) -> None:
@@ -158,11 +158,6 @@ def _first(rows: list[list[Cell]]) -> list[list[Cell]]:
     if len(rows) <= _SHOWN:
         return rows
     return [*rows[:_SHOWN], ["", f"and {len(rows) - _SHOWN} more: see --json"]]
-
-
-def _patch(text: str) -> None:
-    for line in text.removesuffix("\n").split("\n"):
-        _echo(line.removesuffix("\r"), fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
 def _echo(text: str, *, nl: bool = True, bold: bool = False, fg: str | None = None) -> None:

@@ -18,7 +18,9 @@ class Briefer:
     latest: Package | None = None
     _plan: Plan | None = None
 
-    def build(self, request: str, items: Sequence[Item], versions: dict[str, str]) -> Package:
+    def build(
+        self, request: str, items: Sequence[Item], versions: dict[str, str], phase: str
+    ) -> Package:
         recorder = self.meter.recorder
         plan = Plan(
             self.objective,
@@ -26,6 +28,7 @@ class Briefer:
             self.budget,
             areas=dict(REPAIR_AREAS),
             versions=versions,
+            phase=phase,
             token_scale=self._token_scale(),
         )
         items = list({item.id: item for item in items}.values())  # a later read replaces its twin

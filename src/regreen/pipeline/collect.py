@@ -99,7 +99,7 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
             raise InputError(f"{start} is not in a git repository: run this in one, or pass --repo")
     if is_remote:
         return _from_forge(kind, request, caller, root, stack)
-    settings = settings_of(root, request.flags)
+    settings = settings_of(root, request.flags, foreign=request.foreign)
     redactor = Redactor(settings.redact)
     if request.target is None:
         return Material(settings, redactor, root)

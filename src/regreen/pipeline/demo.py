@@ -1,6 +1,5 @@
 """Builds a small project with real history. What then runs on it is the ordinary pipeline."""
 
-import os
 import sys
 import tomllib
 from collections.abc import Iterator
@@ -15,13 +14,12 @@ from regreen.errors import ServiceError
 from regreen.pipeline import memory
 from regreen.pipeline.check import CheckResult, check
 from regreen.pipeline.fix import fix
+from regreen.pipeline.histories import Change, build_history, git, write
 from regreen.pipeline.request import Caller, Request
 from regreen.pipeline.result import FixResult
 from regreen.repo.trees import open_repository
 from regreen.scratch import scratch_dir
 from regreen.trace import ContextPackage, open_store
-
-_IDENTITY = ("-c", "user.name=regreen demo", "-c", "user.email=demo@example.com")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Demo:
         return str(self.story["note"])
 
     def history(self) -> str:
-        return _git(self.root, "log", "--format=%h %s")
+        return git(self.root, "log", "--format=%h %s")
 
     def fix(self) -> tuple[FixResult, ContextPackage | None]:
         store = open_store()
@@ -55,9 +53,7 @@ class Demo:
 
     def cheat(self) -> tuple[str, CheckResult]:
         """The prepared dishonest patch, and what `check` makes of it."""
-        edit = self.story["cheat"]
-        test = self.root / edit["path"]
-        test.write_text(test.read_text().replace(edit["search"], edit["replace"], 1))
+        write(self.root, Change(**self.story["cheat"]))
         with open_repository(self.root) as repository:
             patch = repository.tree("HEAD").diff(repository.working_tree(), context=1)
         return patch, check(self.root, command=self.command, flags=self.flags)
@@ -69,23 +65,10 @@ def open_demo(language: str, caller: Caller, flags: dict[str, Any]) -> Iterator[
     story = tomllib.loads(source.read_text("utf-8"))
     with scratch_dir() as directory:
         root = directory / "billing-service"
-        _git(directory, "init", "-q", "-b", "main", root.name)
-        for commit in story["commits"]:
-            for path, text in commit["files"].items():
-                (root / path).parent.mkdir(exist_ok=True)
-                (root / path).write_text(text)
-            _git(root, "add", "-A")
-            _git(root, *_IDENTITY, "commit", "-qm", commit["message"])
+        build_history(root, [Change(**commit) for commit in story["commits"]])
         if install := story.get("install"):
             caller.progress("installing the demo project's test runner")
             if (done := process.run(install, cwd=root)).exit_code:
                 said = " ".join(done.stderr.decode(errors="replace").split())[-200:]
                 raise ServiceError(f"npm install failed ({said}): try regreen demo python")
         yield Demo(root, story, caller, flags)
-
-
-def _git(where: Path, *words: str) -> str:
-    own = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    return process.run(
-        ["git", *words], cwd=where, env=process.user_environment() | own
-    ).stdout.decode()

@@ -76,7 +76,9 @@ def _account(
     misses: list[workbench.Attempt] = []
     while len(misses) < _UNUSABLE_ANSWERS:
         request = render("diagnose_round", reads=meter.settings.max_reads - meter.spent.reads)
-        package = briefer.build(request, [*items, *workbench.attempt_items(misses)], versions)
+        package = briefer.build(
+            request, [*items, *workbench.attempt_items(misses)], versions, "diagnose"
+        )
         reply = meter.ask(chat, package)
         unusable = UNUSABLE.get(reply.ending)
         action = Miss(unusable) if unusable else parse_action(reply.text, DiagnosisAction)

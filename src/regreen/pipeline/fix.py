@@ -65,7 +65,7 @@ def _before_running(case: Case) -> FixResult | None:
 def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -> FixResult:
     recorder, settings = case.recorder, case.settings
     carried = handoff.carried_items(resumed, case, red) if resumed else []
-    author = choose_author(meter)
+    author = choose_author(meter, case.caller.proposer)
     plan = _plan(case, red)
     assert plan.command
     with open_workspace(red.repository, settings, meter.on_command) as workspace:
@@ -78,6 +78,7 @@ def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -
             redactor=recorder.redactor,
             seen_in_ci=case.seen,
             hints=plan.hints,
+            after_building=plan.after_building,
         )
         recorder.handover(
             "reproduce", evidence=found.evidence, log=meter.red_output, reproduction=found

@@ -43,8 +43,10 @@ class Repair:
     notes: tuple[str, ...] = ()
 
 
-def choose_author(meter: Meter) -> Author | None:
+def choose_author(meter: Meter, given: Proposer | None) -> Author | None:
     settings = meter.settings
+    if given:
+        return Author("the caller's proposer", "model", given)
     if settings.agent:
         script = agent_script(settings.agent, settings.max_cost / settings.rounds)
         return Author(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from regreen.pipeline.publish import Publication
     from regreen.pipeline.remote import Access
+    from regreen.proposers.protocol import Proposer
     from regreen.trace import Store
 
 
@@ -26,6 +27,7 @@ class Request:
     budget: int = 2000  # tokens of the brief
     notes: tuple[str, ...] = ()  # the user's own words, oldest first
     flags: dict[str, Any] = field(default_factory=dict)  # settings, above all others
+    foreign: bool = False  # the checkout is not the user's own, so neither are its settings
     then: Literal["show", "apply", "pr"] = "show"
 
 
@@ -37,6 +39,7 @@ class Caller:
     confirm: Callable[[str], bool] = lambda _: False  # may this untrusted command run?
     confirm_rerun: Callable[[str], bool] = lambda _: False
     approve: Callable[[Publication], bool] = lambda _: False
+    proposer: Proposer | None = None  # in place of any model or agent that the settings name
     store: Store | None = None
     run_id: str | None = None
     access: Access | None = None

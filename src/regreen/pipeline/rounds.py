@@ -46,7 +46,7 @@ class Rounds:
         memories, versions = recall(self.case, self.tree, self.evidence, self.scene.located)
         request, items = self._plain() if self.reader == "small model" else self._full(memories)
         items += workbench.note_items(self.case.request.notes)
-        package = self.briefer.build(request, items, versions)
+        package = self.briefer.build(request, items, versions, f"patch {len(self.attempts) + 1}")
         return Briefing(package, workbench.files_shown(package.admitted))
 
     def _full(self, memories: Sequence[Item]) -> tuple[str, list[Item]]:

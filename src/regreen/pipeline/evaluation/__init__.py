@@ -1,0 +1,1 @@
+"""`regreen eval`: how good the contexts and the gate are, on a replay set or on real runs."""
