@@ -107,9 +107,11 @@ def main(count: int) -> int:
         pytest = [sys.executable, "-B", "-m", "pytest", "-pno:cacheprovider", "packages/p0/tests"]
         log.write_bytes(measured(pytest, root, {"PYTHONPATH": "packages/p0/src"})[3])
         explain = [sys.executable, "-m", "regreen", "explain", str(log), "--json"]
-        cold, *rest = (
-            measured(explain, root, {"REGREEN_HOME": f"{folder}/home"}) for _ in range(6)
-        )
+        # An installed package has its bytecode; a run outside the repository compiles it here.
+        env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        measured(explain, Path(folder), env | {"REGREEN_HOME": f"{folder}/another-home"})
+        env["REGREEN_HOME"] = f"{folder}/home"
+        cold, *rest = (measured(explain, root, env) for _ in range(6))
         grep = [measured(["git", "grep", "-l", "WELCOME10", "HEAD"], root, {})[0] for _ in range(3)]
     warm, warm_cpu = (statistics.median(run[column] for run in rest) for column in (0, 1))
     peak = max(run[2] for run in (cold, *rest))

@@ -28,6 +28,7 @@ def with_first_line(line):
     return REFACTORED.replace("    off =", f"{line}\n    off =")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -71,6 +72,20 @@ def test_it_stops_rather_than_undo_the_authors_purpose(project, change, purpose)
     assert purpose in stop.question
 
 
+def test_an_added_guard_is_not_emptied(project):
+    project.commit(GREEN)
+    project.commit(
+        {"shop.py": with_first_line("    if cents > 99:\n        return 0\n        pass")}
+    )
+    assert "a check added" in answer_for(project).question
+
+
+def test_a_stray_return_is_no_check(project):
+    project.commit(GREEN)
+    project.commit({"shop.py": with_first_line("    return cents")})
+    assert changed_lines(answer_for(project).patch) == ["-    return cents"]
+
+
 def test_an_added_definition_is_not_removed(project):
     project.commit(
         {**GREEN, "tests/test_it.py": "import shop\n\nassert not hasattr(shop, 'extra')\n"}
@@ -79,6 +94,7 @@ def test_an_added_definition_is_not_removed(project):
     assert "the added definition extra" in answer_for(project).question
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "old", "new", "purpose"),
     [

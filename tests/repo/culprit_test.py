@@ -47,6 +47,7 @@ def test_one_line_of_a_large_refactor_in_few_runs(commit):
     assert TypeAdapter(Culprit).validate_json(json.dumps(dataclasses.asdict(found))) == found
 
 
+@pytest.mark.slow
 def test_without_a_failing_path_it_takes_a_few_more_runs(commit):
     commit(GREEN)
     red = commit({"shop.py": NOISE + BROKEN, "other.py": helpers(30, "return x + {n}")})
@@ -103,6 +104,7 @@ REFACTORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", REFACTORS)
 def test_only_the_fault_is_put_back(commit, case):
     files, fix = REFACTORS[case]
@@ -136,6 +138,7 @@ def test_a_deleted_data_file_comes_back(commit):
     ]
 
 
+@pytest.mark.slow
 def test_bisects_a_long_history_past_a_commit_that_cannot_tell(commit):
     commit(GREEN)
     commit({"shop.py": "def ("})
@@ -170,6 +173,7 @@ def test_a_command_that_was_never_green_has_no_culprit(commit):
     assert culprit_of(commit({"later": ""}), known_green=first.commit) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_runs", [1, 2, 3, 5])
 def test_a_small_budget_still_names_the_commit(commit, max_runs):
     commit(GREEN)

@@ -81,7 +81,9 @@ def test_from_a_real_run_the_small_change_on_the_failing_path_comes_first(projec
     )
     located = locate(red, read_log(log, redactor=Redactor()), green, ["Blame members.py for it."])
     reasons = {candidate.path: candidate.reason for candidate in located.candidates}
-    assert paths(located.candidates)[:2] == ["src/shop/coupons.py", "tests/test_invoice.py"]
+    first, *next_two = paths(located.candidates)[:3]
+    assert first == "src/shop/coupons.py"
+    assert set(next_two) == {"src/shop/invoice.py", "tests/test_invoice.py"}
     assert "defines discount, which invoice_total uses" in reasons["src/shop/coupons.py"]
     assert reasons["src/shop/report.py"] == "changed since green"
     last = located.candidates[-1]

@@ -103,3 +103,8 @@ def test_a_bare_name_prefers_the_top_level():
 def test_any_text_is_safe_to_parse(source):
     assert [d.name for d in definitions("a.py", source)] in ([], ["x"])
     assert definitions("Makefile", source) == []
+
+
+def test_minified_code_is_not_indexed():
+    assert definitions("a.js", "var a=1;" * 1000) == []
+    assert len(definitions("a.js", "var a=1;\n" * 1000)) == 1000

@@ -21,6 +21,8 @@ _CHECK = re.compile(
 )
 _GUARD = re.compile(r"\s*(if|unless|guard)\b")
 _EXIT = re.compile(r"\b(return|continue|break|exit)\b")
+# In a hunk: the `if` stays, and only the exit under it was new.
+_EMPTIED_GUARD = re.compile(rf"(?m)^ {_GUARD.pattern}.*\n\+.*{_EXIT.pattern}")
 _VERSION = re.compile(r"""([=<>~^!@]=?\s*v?|\sv|["']v?|<version>|\w:)\d+(\.\d|["'])""")
 _NEARBY = 3  # lines; a comment this close to a change describes it
 _MAX_COMMITS = 50
@@ -59,8 +61,10 @@ def _purposes_undone(
             yield f"{kind} in {change.path}"
     yield from (f"the added definition {name}" for name in _definitions_removed(changes))
     yield from (f"a check added to {change.path}" for change in changes if _drops_a_check(change))
-    history = list(_changes_since_green(red, culprit, [change.path for change in changes]))
-    for name, before, after in history:
+    yield from (
+        f"a check added to {h.path}" for h in culprit.hunks if _EMPTIED_GUARD.search(h.text)
+    )
+    for name, before, after in _changes_since_green(red, culprit, [c.path for c in changes]):
         yield from (
             f"part of the added definition {d}" for d in _gutted(before, after, red, patched)
         )
@@ -100,8 +104,7 @@ def _drops_a_check(change: FileChange) -> bool:
             map(bool, map(pattern.search, put_back))
         )
 
-    only_leaves = not any(put_back) and any(map(_EXIT.search, removed))
-    return loses(_CHECK) or (loses(_GUARD) and loses(_EXIT)) or only_leaves
+    return loses(_CHECK) or (loses(_GUARD) and loses(_EXIT))
 
 
 def _changes_since_green(

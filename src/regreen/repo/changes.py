@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from regreen.errors import InputError
 from regreen.repo.index import MAX_FILE_BYTES, index_of
@@ -65,7 +66,8 @@ class ChangeSummary:
         return "\n".join(rows)
 
 
-def changed_files(older: Tree, newer: Tree) -> list[ChangedFile]:
+@lru_cache(maxsize=8)
+def changed_files(older: Tree, newer: Tree) -> tuple[ChangedFile, ...]:
     older.repository.complete(older.id)
     words = (*_DIFF, "-z", "--raw", "--numstat", older.id, newer.id)
     fields = iter(split_names(older.repository.git(*words)))
@@ -79,7 +81,7 @@ def changed_files(older: Tree, newer: Tree) -> list[ChangedFile]:
             counted.append([int(count) if count != "-" else 0 for count in counts])
             if not name:  # a rename's two names follow
                 next(fields), next(fields)
-    return [ChangedFile(*name, *counts) for name, counts in zip(named, counted, strict=True)]
+    return tuple(ChangedFile(*name, *counts) for name, counts in zip(named, counted, strict=True))
 
 
 def changed_spans(older: Tree, newer: Tree, files: Sequence[ChangedFile]) -> dict[str, list[Span]]:
@@ -127,7 +129,7 @@ def summarize_changes(green: Tree, red: Tree) -> ChangeSummary:
         )
         subjects = red.repository.git(*words).decode(errors="replace").split("\0")[:-1]
     newest = tuple(subject[:100] for subject in subjects[:_MAX_SUBJECTS])
-    return ChangeSummary(len(subjects), newest, red.uncommitted, tuple(changed_files(green, red)))
+    return ChangeSummary(len(subjects), newest, red.uncommitted, changed_files(green, red))
 
 
 def hunks_of(green: Tree, red: Tree, files: Sequence[ChangedFile]) -> list[Hunk]:

@@ -1,9 +1,8 @@
 """What a repository's documents say: specs that bear on a failure, and its conventions."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from regreen.evidence import Candidate, Evidence
@@ -58,20 +57,20 @@ def find_specs(tree: Tree, evidence: Evidence) -> list[Excerpt]:
     ]
     spread = Counter(term for *_, matched in sections for term in matched)
 
-    def weight(matched: Iterable[str]) -> float:
-        """Rare terms count for more; a number or a plain word only beside another term."""
-        return sum(
-            (1 if re.search(r"_|\D\d|[a-z][A-Z]| ", t) else 0.4) / math.sqrt(spread[t])
-            for t in matched
-        )
-
-    best = sorted((s for s in sections if weight(s[2]) > 0.4), key=lambda s: -weight(s[2]))
+    telling = (section for section in sections if _is_telling(section[2]))
+    best = sorted(telling, key=lambda section: -sum(spread[t] ** -0.5 for t in section[2]))
     return [
         excerpt(
             index, path, span, f"speaks of {', '.join(matched)}", [*matched.values()], _MAX_SECTION
         )
         for path, span, matched in best[:_MAX_SPECS]
     ]
+
+
+def _is_telling(terms: Collection[str]) -> bool:
+    """A compound name, a code or a phrase is; a number only beside another term; a word is not."""
+    is_distinct = any(re.search(r"_|[A-Za-z]\d|[a-z][A-Z]| |^[A-Z]{4,}$", term) for term in terms)
+    return is_distinct or (len(terms) > 1 and any(term[0].isdigit() for term in terms))
 
 
 def _may_be_a_spec(path: str) -> bool:
@@ -117,7 +116,7 @@ def _headings(lines: Sequence[str]) -> Iterator[int]:
         fenced ^= line.lstrip().startswith("```")
         if not fenced and re.match(r"(#{1,6}|={1,6}) \S", line):
             yield number
-        elif not fenced and number > 1 and re.fullmatch(r"([=~^-])\1{2,}\s*", line):
+        elif not fenced and number > 1 and re.fullmatch(r"([=~^*#+-])\1{2,}\s*", line):
             yield number - 1 if lines[number - 2].strip() else number
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from regreen.repo.languages import language_of
@@ -29,9 +29,12 @@ _contents: WeakKeyDictionary[Repository, dict[str, str | None]] = WeakKeyDiction
 class Index:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self.layout = Layout(tree.entries)
         self._by_blob = _contents.setdefault(tree.repository, {})  # None: binary or too large
         self._imports: dict[str, list[str]] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.tree.entries)
 
     def texts(self, paths: Iterable[str]) -> dict[str, str]:
         """The text of those paths that are text files, from one read."""

@@ -58,6 +58,7 @@ class Layout:
         self.paths = paths
         self.by_name: dict[str, list[str]] = defaultdict(list)
         self.by_directory: dict[str, list[str]] = defaultdict(list)
+        self._by_parent: dict[str, dict[str, list[str]]] = {}
         for path in paths:
             directory, _, name = path.rpartition("/")
             self.by_name[name].append(path)
@@ -70,13 +71,17 @@ class Layout:
         """The files directly in a directory."""
         return self.by_directory.get(directory, [])
 
-    def under(self, directory: str) -> list[str]:
-        return [path for path in self.paths if is_under(path, directory)]
-
     def ending(self, tail: str) -> list[str]:
         """The files whose last path components are `tail`."""
-        found = self.named(tail.rpartition("/")[2])
-        return [path for path in found if path == tail or path.endswith(f"/{tail}")]
+        *directories, name = tail.split("/")
+        if not directories:
+            return self.named(name)
+        if name not in self._by_parent:  # thousands of files may be called __init__.py or index.ts
+            self._by_parent[name] = defaultdict(list)
+            for path in self.named(name):
+                self._by_parent[name][f"/{path}".rsplit("/", 2)[-2]].append(path)
+        found = self._by_parent[name].get(directories[-1], [])
+        return [path for path in found if f"/{path}".endswith(f"/{tail}")]
 
     def first(self, paths: Iterable[str]) -> str | None:
         return next((path for path in paths if path in self.paths), None)

@@ -12,7 +12,7 @@ from regreen.repo.roles import why_dormant, why_foreign
 from regreen.repo.trees import Tree
 
 _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
-_MAX_NAMES, _MAX_NEIGHBOURS, _MAX_DIRECTORIES = 8, 40, 40
+_MAX_NAMES, _MAX_NEIGHBOURS, _MAX_DIRECTORIES = 6, 40, 40
 
 
 def _estimate(text: str) -> int:
@@ -78,10 +78,15 @@ class _Describer:
         return f"{row}: {names}" if (names := self._names(path)) else row
 
     def _names(self, path: str) -> str:
-        defined = self._index.definitions(path)
-        on_path = [d for d in defined if (path, d.qualified) in self._on_path]
-        outer = sorted((d for d in defined if not d.parent), key=lambda d: not d.public)
-        names = list(dict.fromkeys(d.qualified for d in [*on_path, *outer]))
+        """What is on the failing path, then the other public names, then the rest."""
+        on_path = self._on_path
+        defined = [
+            d
+            for d in self._index.definitions(path)
+            if not d.parent or (d.kind == "method" and (path, d.qualified) in on_path)
+        ]
+        defined.sort(key=lambda d: ((path, d.qualified) not in on_path, not d.public))
+        names = list(dict.fromkeys(d.qualified for d in defined))
         return ", ".join(names[:_MAX_NAMES]) + (", ..." if len(names) > _MAX_NAMES else "")
 
     def _owners_of(self, path: str) -> str:

@@ -18,7 +18,7 @@ from regreen.repo.roles import is_document, is_lock_file, is_test_path, why_dorm
 from regreen.repo.signals import Signal
 from regreen.repo.trees import Tree
 
-MAX_SEARCHED = 3000  # files; in a larger repository, those nearest to the failure
+_MAX_SEARCHED = 2000  # files; in a larger repository, those nearest to the failure
 _MAX_CANDIDATES, _MAX_EXCLUDED, _MAX_JUDGED = 12, 12, 80
 _PRIORITY_FLOORS = (4.0, 2.5, 1.2, 0.3)  # the least score of priorities 1 to 4
 
@@ -31,7 +31,7 @@ def locate(
     anchors = [place.path for place in clues.places if place.kind != "mention"]
     changed = baseline.changed_paths(tree) if baseline else []
     near = anchors or [place.path for place in clues.places] or changed
-    hits = index.search([*clues.tests, *clues.terms], search_scope(index, near[:8]))
+    hits = index.search([*clues.tests, *clues.terms], _search_scope(index, near[:8]))
     places = [*clues.places, *_tests_found_by_name(clues, hits, near[:8])]
     direct = [place for place in places if place.kind != "mention"]
     units = failing_path(index, direct or [p for p in places if p.line], clues.tests)
@@ -52,11 +52,11 @@ def locate(
     return _sorted_out(index, located, _by_file(found))
 
 
-def search_scope(index: Index, near: Sequence[str]) -> list[str]:
+def _search_scope(index: Index, near: Sequence[str]) -> list[str]:
     paths = list(index.layout.paths)
-    if len(paths) > MAX_SEARCHED:
+    if len(paths) > _MAX_SEARCHED:
         directories = nearest_first((f"{d}/" for d in index.layout.by_directory), near)
-        paths = [path for d in directories for path in index.layout.inside(d[:-1])][:MAX_SEARCHED]
+        paths = [path for d in directories for path in index.layout.inside(d[:-1])][:_MAX_SEARCHED]
     return [path for path in paths if not is_lock_file(path)]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from regreen.repo.clues import Place
 from regreen.repo.index import Index
@@ -65,9 +65,12 @@ def _starts(index: Index, places: Sequence[Place], tests: Sequence[str]) -> list
 
 def _test_lines(index: Index, path: str, tests: Sequence[str]) -> Iterator[int]:
     yield from (d.line for d in index.definitions(path) if d.name in tests)
+    is_data = language_of(path) is None
     for number, line in enumerate(index.lines(path), 1):
+        if is_data and any(test in line for test in tests):
+            yield number
         title = _TEST_BLOCK.match(line) and re.search(r"""(["'`])(.+?)\1""", line)
-        if title and any(test.endswith(title[2]) for test in tests):
+        if title and not is_data and any(test.endswith(title[2]) for test in tests):
             yield number
 
 
@@ -130,7 +133,6 @@ class _Walker:
             yield from ((unit.path, d) for d in own if _SET_UP.fullmatch(d.name))
         for word in words:
             found = self._meanings(word, known if word in members else visible)
-            found = [(p, d) for p, d in found if not d.parent or word in members or p == unit.path]
             for path, definition in _most_likely(found, unit, word in members, words):
                 yield path, definition
                 built = self._meanings_of(_CONSTRUCTORS, path) if definition.kind == "class" else ()
@@ -144,7 +146,7 @@ class _Walker:
 
     def _sees(self, path: str) -> list[str]:
         if path not in self._visible:
-            self._visible[path] = visible = visible_from(self._index, path)
+            self._visible[path] = visible = _visible_from(self._index, path)
             room = max(0, _MAX_FILES - len(self._defined))
             for other in self._index.texts([p for p in visible if p not in self._defined][:room]):
                 by_name = self._defined[other] = {}
@@ -154,16 +156,25 @@ class _Walker:
 
 
 def _most_likely(
-    found: list[tuple[str, Definition]], unit: Unit, is_member: bool, words: Iterable[str]
+    found: list[tuple[str, Definition]], unit: Unit, is_member: bool, words: Collection[str]
 ) -> list[tuple[str, Definition]]:
-    others = [(p, d) for p, d in found if (p, d.qualified) != (unit.path, unit.name)]
-    local = [(path, d) for path, d in others if path == unit.path]
-    owned = [(path, d) for path, d in others if is_member and (d.parent or stem(path)) in words]
-    likely = owned or local or others
+    """Without types, a member is taken for the unit's own class's, or that of a class it names."""
+    scope = f"{unit.name}."
+    owned, others = [], []
+    for path, definition in found:
+        owner = definition.parent
+        if (path, definition.qualified) == (unit.path, unit.name):
+            continue
+        is_own = path == unit.path and (scope.startswith(f"{owner}.") if owner else not is_member)
+        if is_own or (is_member and (owner or stem(path)).rpartition(".")[2] in words):
+            owned.append((path, definition))
+        elif not owner or (is_member and definition.kind == "method"):
+            others.append((path, definition))
+    likely = owned or others
     return likely if len(likely) <= _MAX_NAMESAKES else []
 
 
-def visible_from(index: Index, path: str) -> list[str]:
+def _visible_from(index: Index, path: str) -> list[str]:
     """A file, its imports, what their barrels hand on, and for a test its conftest files."""
     visible = [path, *index.imports(path)]
     if path.endswith(".py") and is_test_path(path):

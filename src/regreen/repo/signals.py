@@ -23,7 +23,7 @@ from regreen.repo.roles import (
 from regreen.repo.trees import Tree
 
 # Reasons that show a file to be in use, whatever its directory is called.
-LIVE = ("diagnostic", "cited", "helper", "test", "frame", "used", "imported")
+LIVE = ("diagnostic", "cited", "helper", "test", "frame", "used")
 
 _PLACES = {
     "diagnostic": (12.0, "named by {tool}"),
@@ -34,7 +34,7 @@ _PLACES = {
     "mention": (1.5, "named in the log"),
 }
 MAX_HITS = 12  # a term that more files hold points at none of them
-_MAX_DIFFED = 100
+_MAX_DIFFED = 40
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def from_failing_path(
             yield Signal(unit.path, "used", weight, f"defines {unit.name}, which {unit.via} uses")
     for test in tests[:8]:
         for path in index.imports(test):
-            yield Signal(path, "imported", 0.7, "imported by the failing test")
+            yield Signal(path, "used", 0.7, "imported by the failing test")
         subject, reached = subject_of(test), [*index.imports(test), *(unit.path for unit in units)]
         for path in reached:
             if subject_of(path) == subject and not is_test_path(path):
@@ -90,7 +90,11 @@ def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
         nearness = so_far.nearness(hunk.path, hunk.lines, hunk.text)
         if nearness >= 4:
             yield Signal(
-                hunk.path, "hunk", nearness / 2, "the change is on the failing path", hunk.lines[0]
+                hunk.path,
+                "hunk",
+                0.5 + nearness / 2,
+                "the change is on the failing path",
+                hunk.lines[0],
             )
         elif terms := [term for term in so_far.terms if term in hunk.text]:
             reason = f"the change mentions {terms[0]!r}"
@@ -98,10 +102,14 @@ def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
 
 
 def from_search(hits: dict[str, list[str]], clues: Clues) -> Iterator[Signal]:
+    # The terms come from the failing test, so finding them there says nothing.
+    tests = {place.path for place in clues.places if place.kind == "test"}
     for term, paths in hits.items():
         if len(paths) <= MAX_HITS and term not in clues.tests:
-            for path in paths:
-                yield Signal(path, "search", 2.5 / math.sqrt(len(paths)), f"contains {term!r}")
+            weight = 2.5 / math.sqrt(len(paths) or 1)
+            yield from (
+                Signal(p, "search", weight, f"contains {term!r}") for p in paths if p not in tests
+            )
 
 
 def from_set_up(index: Index, evidence: Evidence, clues: Clues, package: str) -> Iterator[Signal]:

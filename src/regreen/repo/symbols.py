@@ -27,6 +27,7 @@ _LOCAL_SCOPES = (
 )
 _PREAMBLE = ("attribute_item", "decorator")
 _MAX_SIGNATURE = 400
+_MAX_STATEMENTS_ON_A_LINE = 500
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,16 @@ def has_syntax_error(path: str, source: bytes) -> bool:
 
 
 def _root(ending: str, text: str) -> SgNode | None:
-    if (language := language_of(ending)) is None:
+    if (language := language_of(ending)) is None or _is_minified(text):
         return None
     from ast_grep_py import SgRoot
 
     return SgRoot(text.encode(errors="replace").decode(), language.grammars[ending]).root()
+
+
+def _is_minified(text: str) -> bool:
+    """Nobody edits such code, and the parser's columns take quadratic time on its lines."""
+    return any(line.count(";") > _MAX_STATEMENTS_ON_A_LINE for line in text.split("\n"))
 
 
 @lru_cache(maxsize=512)

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from regreen import process
 from regreen.errors import InputError
@@ -41,15 +42,14 @@ _SETTINGS = (
     "fetch.writeCommitGraph=false",
 )
 _CONFIG = [word for setting in _SETTINGS for word in ("-c", setting)]
-_FETCH_SECONDS = 120
+_FETCH_SECONDS = 60
 
 
 class GitError(InputError):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     mode: str
     blob: str
 

@@ -13,7 +13,7 @@ from regreen.repo.roles import is_document
 from regreen.repo.symbols import decode, definitions, has_syntax_error, innermost
 from regreen.repo.trees import SYMLINK, Entry, Tree
 
-_MAX_MENDS, _MAX_LOST = 200, 3000
+_MAX_MENDS, _MAX_LOST, _MAX_PARSED = 200, 3000, 10
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Undoing:
             else:
                 entries.update(part.entries)
         files = {path: _edited(self._new[path], own) for path, own in edits.items()}
-        for path, content in files.items():
+        for path, content in files.items() if len(files) <= _MAX_PARSED else ():
             if has_syntax_error(path, content) and not self._never_parsed(path):
                 return None
         return self.red.with_files(files).with_entries(entries)

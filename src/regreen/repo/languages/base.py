@@ -8,7 +8,8 @@ from regreen.repo.layout import Layout
 
 
 class Files(Protocol):
-    layout: Layout
+    @property
+    def layout(self) -> Layout: ...
 
     def text(self, path: str) -> str: ...
 

@@ -17,9 +17,15 @@ def _imports(files: Files, path: str) -> Iterator[str]:
     imported = {name.replace("\\", ".").strip(".") for name in re.findall(_IMPORT, text)}
     # An import names a class, one of its members, or a whole namespace.
     visible = {own, *imported, *(name.rpartition(".")[0] for name in imported)}
-    for name in dict.fromkeys(re.findall(r"\b[A-Z]\w*", text)):
-        named = [other for end in _EXTENSIONS for other in files.layout.named(name + end)]
-        spaces = {p: _namespace(t) for p, t in files.texts(nearest_first(named, [path])).items()}
+    named = {
+        name: [other for end in _EXTENSIONS for other in files.layout.named(name + end)]
+        for name in dict.fromkeys(re.findall(r"\b[A-Z]\w*", text))
+    }
+    texts = files.texts(other for others in named.values() for other in others)
+    for name, others in named.items():
+        spaces = {
+            other: _namespace(texts.get(other, "")) for other in nearest_first(others, [path])
+        }
         exact = [other for other, space in spaces.items() if f"{space}.{name}" in imported]
         implied = [
             other

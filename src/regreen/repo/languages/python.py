@@ -11,7 +11,9 @@ from regreen.repo.layout import ancestors, join, nearest_first
 _FROM = r"(?m)^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^()]*\)|(?:.*\\\r?\n)*.*)"
 _IMPORT = r"(?m)^[ \t]*import[ \t]+([\w., \t]+)"
 _BY_STRING = r"""(?:import_module|patch|importorskip)\(\s*["']([\w.]+)["']"""
-_ROOT_SETTING = r"(?m)^\s*(?:pythonpath|where|package[-_]dir|python-source)\s*=\s*(\[[^\]]*\]|.*)"
+_ROOT_SETTING = (
+    r"(?m)^[ \t]*(?:pythonpath|where|package[-_]dir|python-source)\s*=\s*(\[[^\]]*\]|.*)"
+)
 _SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
 
 
