@@ -100,6 +100,20 @@ def test_a_url_becomes_exactly_one_pull_request(forge, project, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_stored_patch_follows_a_branch_that_moved_only_by_a_new_proof(github, project):
+    red = red_run(github, project)
+    stored = regreen("fix", red.url, "--pr", "--json", cwd=project.path).json["run"]
+    later = project.commit({"README": "A shop.\n"})
+    github.host(project)
+    stale = regreen("publish", stored, "--yes")
+    assert (stale.exit_code, github.pulls) == (1, [])
+    advised = stale.stdout.partition("regreen ")[2].split()
+    answer = regreen(*advised, "--yes", cwd=project.path)
+    assert answer.exit_code == 0, answer
+    assert github.bare.git("rev-parse", f"{github.pulls[0].branch}^") == later
+
+
+@pytest.mark.slow
 def test_a_local_failure_becomes_a_pull_request_without_the_uncommitted_work(github, project):
     red = red_run(github, project).commit
     project.write({"notes.txt": "mine"})
