@@ -3,7 +3,8 @@ import json
 import pytest
 
 from regreen.evidence import Location
-from regreen.repo import callers, importers, is_test_path, related_tests, resolve_path
+from regreen.repo import callers, is_test_path, related_tests, resolve_path
+from regreen.repo.graph import importers
 from regreen.repo.index import index_of
 
 TSCONFIG = '{ // shared\n "compilerOptions": {"baseUrl": ".", "paths": {"@/*": ["app/src/*"],},}}'
@@ -111,7 +112,7 @@ def test_imports_resolve_as_the_toolchain_does(commit, case):
     tree = commit({path.lstrip("+"): text for path, text in CASES[case].items()})
     importer, wanted = next(iter(CASES[case])), [p[1:] for p in CASES[case] if p.startswith("+")]
     assert sorted(index_of(tree).imports(importer)) == sorted(wanted)
-    assert [path for path in wanted if importer not in importers(tree, [path])] == []
+    assert [path for path in wanted if importer not in importers(index_of(tree), [path])] == []
 
 
 PRINTED = {

@@ -5,7 +5,7 @@ from regreen.repo.changes import ChangeSummary, Hunk, file_diff, related_hunks, 
 from regreen.repo.checkout import apply_to_checkout
 from regreen.repo.culprit import Culprit, find_culprit
 from regreen.repo.documents import Conventions, conventions, find_specs
-from regreen.repo.graph import callers, importers, owning_package, related_tests, resolve_path
+from regreen.repo.graph import callers, related_tests, resolve_path
 from regreen.repo.located import Located, Unit
 from regreen.repo.overview import repository_map
 from regreen.repo.ranking import locate
@@ -35,13 +35,11 @@ __all__ = [
     "find_culprit",
     "find_definitions",
     "find_specs",
-    "importers",
     "is_document",
     "is_manifest",
     "is_test_path",
     "list_directory",
     "locate",
-    "owning_package",
     "read_range",
     "related_hunks",
     "related_tests",

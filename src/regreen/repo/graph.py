@@ -21,17 +21,6 @@ def resolve_path(tree: Tree, printed: str) -> str | None:
     return index_of(tree).layout.resolve(printed)
 
 
-def owning_package(tree: Tree, path: str) -> str:
-    """The directory of the nearest manifest; "" is the root."""
-    return index_of(tree).layout.package_of(path)
-
-
-def importers(tree: Tree, paths: Iterable[str]) -> list[str]:
-    """The files that import any of `paths`, the nearest first."""
-    index, targets = index_of(tree), set(paths)
-    return nearest_first(_importers(index, targets) - targets, targets)
-
-
 def related_tests(tree: Tree, paths: Iterable[str]) -> list[str]:
     """The tests among `paths`, then those named after them, then those that import them."""
     index = index_of(tree)
@@ -40,7 +29,7 @@ def related_tests(tree: Tree, paths: Iterable[str]) -> list[str]:
     namesakes = [p for p in index.code_files() if subject_of(p) in subjects and is_test_path(p)]
     found = [*sorted(reached & tree.entries.keys()), *nearest_first(namesakes, reached)]
     for _ in range(_IMPORT_HOPS):
-        frontier = _importers(index, frontier) - reached
+        frontier = importers(index, frontier) - reached
         found += sorted(frontier)
         reached = reached | frontier
     return [
@@ -80,8 +69,8 @@ def holds_tests(index: Index, path: str) -> bool:
     return stem(path) != "conftest" and bool(re.search(f"{marks}|{annotations}", index.text(path)))
 
 
-def _importers(index: Index, targets: Collection[str]) -> set[str]:
-    """Only a file that spells a target's name, or lies beside it, can import it."""
+def importers(index: Index, targets: Collection[str]) -> set[str]:
+    """The files that import any target. Only one that spells its name or lies beside it can."""
     names = {name.encode(errors="replace") for path in targets for name in _names(index, path)}
     homes = {posixpath.dirname(path) for path in targets}
     languages = {language.imports for path in targets if (language := language_of(path))}
