@@ -45,6 +45,13 @@ def test_the_policy_is_the_bases(project):
     assert "keys/new" in [finding.path for finding in result.findings]
 
 
+def test_a_given_tree_is_judged_in_place_of_the_working_one(project):
+    project.commit({"regreen.toml": 'protected_paths = ["key"]\n', "key": "1"})
+    project.write({"key": "2"})
+    assert check(project.path, tree=project.git("write-tree")).outcome == "passed"
+    assert check(project.path).outcome == "blocked"
+
+
 def test_tests_that_the_base_gained_later_were_not_removed_by_the_branch(project):
     fork = project.commit(PYTHON)
     project.commit({"test_new.py": "def test_new():\n    assert int('1') == 1\n"})

@@ -53,10 +53,14 @@ def check(
     *,
     base: str = "HEAD",
     command: Sequence[str] = (),
+    tree: str | None = None,
     flags: Mapping[str, object] | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> CheckResult:
-    """Judge the working tree around `start`. Settings come from `base`, never from the patch."""
+    """Judge the working tree around `start`, or the git tree `tree`, such as the staged one.
+
+    Settings come from `base`, never from the patch.
+    """
     with open_repository(start) as repository:
         trusted = repository.tree(base)
         settings = load_settings(trusted.read, flags)
@@ -67,7 +71,8 @@ def check(
         if settings.retention_days:
             store.expire(settings.retention_days, str(repository.root))
         try:
-            before, after = _fork_point(trusted), repository.working_tree()
+            before, head = _fork_point(trusted), repository.resolve("HEAD")
+            after = Tree(repository, tree, head) if tree else repository.working_tree()
             case = _Case(run, before, after, settings, redactor, progress)
             directory = os.path.relpath(start.resolve(), repository.root)
             result = case.proved(Command(tuple(command), directory)) if command else case.read()
