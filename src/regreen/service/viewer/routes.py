@@ -12,6 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, StreamingResponse
 
 from regreen.errors import InputError
+from regreen.pipeline.served_job import ALLOWABLE
 from regreen.service.viewer import trends
 from regreen.service.viewer.render import HEADERS, MAX_BODY_BYTES, GuardedRoute, page, root
 from regreen.trace import Store, StoredRun
@@ -21,6 +22,7 @@ from regreen.trace.raws import gone
 RUNS_PER_PAGE = 50
 LINES_PER_PAGE = 500
 _LINES_ABOVE = 100
+_APPROVABLE = ("approval", *ALLOWABLE)
 _ADDRESS = re.compile(r"https?://\S+")
 Count = Annotated[int, Query(ge=0, le=10**12)]
 
@@ -82,7 +84,8 @@ def _run(request: Request, run_id: str) -> Response:
     run = store.load(run_id)
     values = run_values(run, partial(store.slice, run_id))
     seen = run.entries[-1].seq if run.entries else 0
-    return page(request, "live_run.html", seen=seen, actions=request.state.actions, **values)
+    values |= {"seen": seen, "actions": request.state.actions, "approvable": _APPROVABLE}
+    return page(request, "live_run.html", **values)
 
 
 def _state(request: Request, run_id: str, seen: Count = 0) -> Response:

@@ -1,0 +1,95 @@
+"""`regreen run`: the user's own command, as it would run anyway, with its output put in short."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from regreen import process
+from regreen.context.tokens import count_tokens
+from regreen.evidence import Category, Failure
+from regreen.logs import clean_lines, read_log
+from regreen.pipeline.checkout import repository_name, settings_of
+from regreen.pipeline.recorder import Recorder
+from regreen.redact import Redactor
+from regreen.repo.trees import find_root
+from regreen.scratch import scratch_dir
+from regreen.settings import MAX_LOG_BYTES
+from regreen.trace import open_store
+
+_SHORT_BYTES = 400  # an output this short says more than any summary of it
+_TIMED_OUT = 124  # as timeout(1) has it
+
+
+@dataclass(frozen=True)
+class Observed:
+    run: str
+    exit_code: int
+    observation: str
+    whole: bool  # the observation is all of the output
+    lines: int
+    seconds: float
+    category: Category | None
+    failures: tuple[Failure, ...]
+    cut_short: str | None = None  # why regreen ended the command
+
+
+def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -> Observed:
+    root = find_root(Path.cwd())
+    settings, name = settings_of(root, {}), repository_name(root) if root else ""
+    redactor, store, text = Redactor(settings.redact), open_store(), shlex.join(argv)
+    run = store.start("run", redactor.redact(f"Run `{text}`"), name)
+    recorder = Recorder(store, run, redactor, lambda _: None)
+    with recorder.noting_errors(), scratch_dir() as directory:
+        if settings.retention_days:
+            store.expire(settings.retention_days, name)
+        output, start = directory / "output", time.monotonic()
+        exit_code, cut_short = _run(argv, output, timeout)
+        seconds = time.monotonic() - start
+        raw = recorder.keep(output)
+        seen = read_log(
+            output,
+            redactor=redactor,
+            budget=budget,
+            count_tokens=count_tokens,
+            exit_code=exit_code,
+            command=text,
+        )
+        details = {"raw": raw, "exit_code": exit_code, "seconds": seconds}
+        recorder.tool("command", {"command": text, "purpose": "run"}, None, **details)
+        recorder.handover("observe", evidence=seen, log=raw)
+        said = seen.brief if exit_code else seen.observation
+        if whole := output.stat().st_size <= min(_SHORT_BYTES, budget):
+            said = redactor.redact("\n".join(clean_lines(output.read_bytes())))
+        category = seen.category if exit_code else None
+        result = Observed(
+            *(run.id, exit_code, said, whole, seen.total_lines, seconds),
+            *(category, seen.failures, cut_short),
+        )
+        run.finish(asdict(result) | {"outcome": "failed" if exit_code else "passed"})
+        return result
+
+
+def _run(argv: Sequence[str], output: Path, timeout: float | None) -> tuple[int, str | None]:
+    if len(argv) == 1 and " " in argv[0] and not os.path.exists(argv[0]):  # noqa: PTH110
+        argv = ("sh", "-c", argv[0])
+    # Nobody would see a prompt, so a terminal's input is not passed on. A pipe's is.
+    stdin = sys.stdin.fileno() if sys.stdin and not sys.stdin.isatty() else subprocess.DEVNULL
+    start = time.monotonic()
+    with (
+        output.open("wb") as file,
+        process.started(argv, env=os.environ, stdin=stdin, stdout=file, stderr=file) as child,
+    ):
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                code = child.wait(0.2)
+                return (128 - code if code < 0 else code), None
+            if timeout and time.monotonic() - start > timeout:
+                return _TIMED_OUT, f"it was ended after {timeout:g} s"
+            if output.stat().st_size > MAX_LOG_BYTES:
+                return 137, f"it was ended after {MAX_LOG_BYTES >> 30} GB of output"

@@ -1,0 +1,194 @@
+"""A worker: takes jobs from the queue, and takes over those of a worker that has fallen silent."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+from dbos import DBOS
+
+from regreen.errors import RegreenError, ServiceError
+from regreen.pipeline.served_job import Job
+from regreen.service.config import Config
+from regreen.service.desk import open_run
+from regreen.service.queue import APPLICATION, JSON, QUEUE, VERSION, WORKFLOW, Queue
+from regreen.service.runners import Runners
+from regreen.settings import home
+from regreen.trace import Decision, Handover, Run, Store, UnknownRun
+from regreen.trace.run import UNFINISHED
+from regreen.trace.store import DAY
+
+MAX_STARTS = 5  # of one job: it may be what kills its workers
+_TIDY_SECONDS = 600
+Silences = dict[tuple[str, int], float]  # a worker and its last sign of life: when we first saw it
+_log = logging.getLogger("regreen.worker")
+
+
+@contextmanager
+def working(config: Config, store: Store, queue: Queue) -> Iterator[str]:
+    """Takes jobs until the process is interrupted, and yields the worker's name."""
+    name = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
+    worker = Worker(name, config, store, queue)
+
+    # Only the database's failures escape a job, and those are waited out.
+    @DBOS.step(retries_allowed=True, max_attempts=40, backoff_rate=1.3)
+    def attempt(job: dict[str, Any]) -> None:
+        worker.do(Job(**job))
+
+    @DBOS.workflow(name=WORKFLOW)
+    def workflow(job: dict[str, Any]) -> None:
+        attempt(job)
+
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "system_database_url": config.queue_url,
+            "application_version": VERSION,
+            "executor_id": name,
+            "serializer": JSON,
+            "sys_db_pool_size": config.slots + 4,
+            "log_level": "WARNING",
+        }
+    )
+    DBOS.launch()
+    DBOS.register_queue(
+        QUEUE,
+        worker_concurrency=config.slots,
+        partition_concurrency=config.concurrency,
+        polling_interval_sec=0.2,
+        on_conflict="always_update",
+    )
+    threading.Thread(target=worker.keep_watch, daemon=True).start()
+    try:
+        yield name
+    except KeyboardInterrupt:
+        # Stopping is the same as being killed: runners die with us, and the jobs are taken over.
+        os._exit(0)
+
+
+@dataclass(frozen=True)
+class Worker:
+    name: str
+    config: Config
+    store: Store
+    queue: Queue
+    runners: Runners = field(default_factory=Runners)
+
+    def do(self, job: Job) -> None:
+        run = open_run(self.store, job)
+        stored = run.load()
+        starts = sum(step.data.get("id") == job.id for step in stored.all(Handover))
+        outcome = stored.summary.outcome
+        if outcome == "error" and job.id.endswith(".again") and not starts:
+            run.reopen()
+        elif outcome != UNFINISHED:  # cancelled, or done by a worker that died just afterwards
+            return
+        for _ in range(starts, MAX_STARTS):
+            run.add(Handover("job", {"id": job.id, "worker": self.name}), *_approval(job))
+            answer = self._start(job, run)
+            if answer == "outage" and job.retries:
+                again = replace(job, id=f"{job.id}.again", retries=job.retries[1:])
+                self.queue.add(again, delay=job.retries[0])
+            if answer or not self._is_wanted(job):
+                return
+        _fail(run, f"the job was cut short {MAX_STARTS} times: check the workers' memory and logs")
+
+    def _start(self, job: Job, run: Run) -> str | None:
+        try:
+            hosts = [self.config.host_for(job.repository)] if job.repository else []
+        except RegreenError as error:
+            _fail(run, str(error))
+            return "outage" if isinstance(error, ServiceError) else "done"
+        order = {
+            "job": asdict(job),
+            "hosts": [asdict(host) for host in hosts],
+            "cache": str(home() / "tenants" / (quote(job.tenant, safe="") or "operator")),
+            "model": self._affordable_model(job, run),
+        }
+        deadline = time.monotonic() + self.config.job_seconds
+        answer = self.runners.do(
+            order, lambda: time.monotonic() < deadline and self._is_wanted(job)
+        )
+        if not answer and time.monotonic() >= deadline:
+            _fail(run, "the job took too long: if it is not hung, raise REGREEN_JOB_SECONDS")
+        return answer
+
+    def _affordable_model(self, job: Job, run: Run) -> str | None:
+        """The day's limit holds even if every run under way spends all that it may."""
+        config, settings = self.config, self.config.settings
+        if not settings.model or job.action == "approve":
+            return None
+        store, since = self.store.for_tenant(job.tenant), time.time() - DAY
+        # A run that was answered today may be older, so it counts on the day of its last record.
+        runs = store.list(repository=job.repository, since=since - 30 * DAY, limit=None)
+        today = [each for each in runs if each.started + each.seconds >= since]
+        cost = sum(each.cost for each in today) + config.concurrency * settings.max_cost
+        tokens = sum(each.tokens for each in today) + config.concurrency * settings.max_tokens
+        if cost <= config.daily_cost and tokens <= config.daily_tokens:
+            return settings.model
+        run.add(Decision("budget", "The repository's daily budget is spent, so no model is asked."))
+        return None
+
+    def _is_wanted(self, job: Job) -> bool:
+        """Not cancelled, deleted, or taken over while this worker was cut off."""
+        try:
+            outcome = self.store.summary(job.run).outcome
+        except UnknownRun:
+            return False
+        status = DBOS.get_workflow_status(job.id)
+        is_mine = bool(status and (status.status, status.executor_id) == ("PENDING", self.name))
+        return is_mine and outcome == UNFINISHED
+
+    def keep_watch(self) -> None:
+        silent: Silences = {}
+        tidied = time.monotonic()
+        while True:
+            time.sleep(self.config.takeover_seconds / 5)
+            try:
+                silent = self._watch(silent)
+                if time.monotonic() - tidied > _TIDY_SECONDS:
+                    tidied = time.monotonic()
+                    threading.Thread(target=self.tidy, daemon=True).start()
+            except Exception as error:
+                _log.warning("cannot watch the other workers: %s", type(error).__name__)
+                silent = {}  # they could not reach the database either
+
+    def _watch(self, before: Silences) -> Silences:
+        """A live worker keeps touching its jobs. No two clocks are compared."""
+        latest: dict[str, int] = {}
+        for job in DBOS.list_workflows(status="PENDING", load_input=False, load_output=False):
+            if job.executor_id == self.name:
+                DBOS.update_workflow_attributes(job.workflow_id, None)
+            elif job.executor_id:
+                latest[job.executor_id] = max(latest.get(job.executor_id, 0), job.updated_at or 0)
+        now = time.monotonic()
+        silent = {sign: before.get(sign, now) for sign in latest.items()}
+        limit = self.config.takeover_seconds
+        DBOS.recover_workflows([name for (name, _), since in silent.items() if now - since > limit])
+        return silent
+
+    def tidy(self) -> None:
+        """A finished job is of no use after a week: its run is what stops a redelivery."""
+        cutoff = (datetime.now(UTC) - timedelta(days=7)).isoformat()
+        old = DBOS.list_workflows(
+            status="SUCCESS", end_time=cutoff, limit=5000, load_input=False, load_output=False
+        )
+        DBOS.delete_workflows([job.workflow_id for job in old])
+        if days := self.config.settings.retention_days:
+            self.store.expire(days)
+
+
+def _approval(job: Job) -> list[Decision]:
+    what = "the pull request" if job.action == "approve" else job.allow
+    return [Decision("approved", f"A person approved {what}.")] if what else []
+
+
+def _fail(run: Run, message: str) -> None:
+    run.finish({"run": run.id, "error": message})
