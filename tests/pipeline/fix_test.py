@@ -184,7 +184,9 @@ def test_fixers_and_an_agent_chain_when_a_job_has_several_causes(project):
     project.commit({**QUICK, "prices.py": "import os\n" + BAD + "N=1\n", "test_prices.py": TEST})
     script = f"ruff check --select F . && ruff format --check . && {' '.join(COMMAND)}"
     result = fix(project, "--agent", MEND, command=(script,)).json
-    assert (result["outcome"], result["proposers"]) == ("fixed", ["fixer", "fixer", "agent"])
+    assert (result["outcome"], result["proposers"]) == ("fixed", ["fixer", "agent"])
+    for line in ("-import os", "+N = 1", "+    return cents + tax"):
+        assert line in result["patch"].splitlines()
 
 
 @pytest.mark.slow

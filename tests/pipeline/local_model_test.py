@@ -30,7 +30,7 @@ def test_a_tiny_embedded_model_repairs_a_sort(project, tmp_path, monkeypatch):
     project.commit({"numbers.js": SOURCE, "numbers.test.js": TEST})
     monkeypatch.setenv("LLAMA_ARG_THREADS", "1")
     model = f"local:{write_gguf(tmp_path / 'tiny.gguf')}"
-    result = fix(project, "--model", model, command=("node", "--test")).json
+    result = fix(project, "--model", model, "--rounds", "20", command=("node", "--test")).json
     assert (result["outcome"], result["proposers"]) == ("fixed", ["model"]), result["message"]
     assert "+++ b/numbers.js" in result["patch"]
     assert all(each["tokens"] <= 1000 for each in records(result["run"], "context_package"))

@@ -34,7 +34,7 @@ COMMANDS = {
     "doctor": "Check git, the sandbox, tokens and the model key.",
     "serve": "Serve the viewer, the HTTP API and webhooks.",
     "worker": "Take jobs from the service's database.",
-    "hook": "Turn back a coding agent's fake green, as its Stop hook.",
+    "hook": "Run check as a Claude Code hook or a git pre-commit hook.",
     "mcp": "Serve explain and check to a coding agent.",
 }
 

@@ -68,7 +68,7 @@ def _account(
     briefer = Briefer(meter, "Explain why CI is red.", budget)
     shelf = Shelf(meter, case.tree, scene, case.log)
     items = [Item("policy", render("diagnose"), "instructions", "policy", area="goal")]
-    items += workbench.failure_items(seen, case.log)
+    items.append(workbench.failure_item(seen, case.log))
     versions: dict[str, str] = {}
     if case.tree and scene:
         memories, versions = recall(case, case.tree, seen, scene.located)

@@ -158,7 +158,9 @@ def _converse(judge: Judge, rounds: Rounds, stack: tuple[Proposal, ...], author:
                 tried[proposal.patch] = number
                 for_a_person = judged if judged.proof.stop else for_a_person
                 rounds.uncovered = judged.proof.remaining
-                attempt = Attempt(proposal.patch, judged.proof.refusal)
+                attempt = Attempt(
+                    proposal.patch, judged.proof.refusal, judged.proof.gate.full == "failed"
+                )
             case missed:
                 attempt = Attempt("", missed.advice if isinstance(missed, Miss) else "No answer.")
         case.recorder.step("prove", f"refused: {' '.join(attempt.refusal.split()):.160}")

@@ -1,7 +1,7 @@
 """What a proposer is shown in one round of a repair."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from regreen.context import Item
@@ -58,11 +58,12 @@ class Rounds:
             rounds=self.left,
             reads=settings.max_reads - spent.reads if self.reader == "model" else None,
         )
+        has_newer_output = any(attempt.ran for attempt in self.attempts[-1:])
         return request, [
             _policy("policy", render("repair", constraints=constraints_for(settings)), "goal"),
             _policy("actions", render(f"{self.reader}_actions"), "tools"),
             Item("environment", self._environment(), "state", "runtime", area="goal", layer="task"),
-            *workbench.failure_items(self.evidence, self.log),
+            workbench.failure_item(self.evidence, self.log, short=has_newer_output),
             *workbench.source_items(self.tree, self.evidence, self.scene),
             *self._uncovered_code(),
             *memories,
@@ -77,10 +78,9 @@ class Rounds:
             unit for unit in self.scene.located.units if unit.name and not is_test_path(unit.path)
         ]
         unit = units[len(self.attempts) % len(units)] if units else None
-        failure = workbench.failure_items(self.evidence, None)[0]
         items = [
             _policy("policy", render("small"), "goal"),
-            replace(failure, text=self.evidence.observation, key=False),
+            workbench.plain_failure_item(self.evidence),
             *workbench.plain_code_items(self.tree, self.scene.located, unit),
         ]
         return render("small_round", function=unit.name if unit else "the code"), items

@@ -19,14 +19,24 @@ _LONGEST_DIFF = 60  # lines of a refused patch that come back
 class Attempt:
     patch: str  # empty if the answer held none
     refusal: str
+    ran: bool = False  # the refusal quotes what the command printed with the patch
 
 
-def failure_items(evidence: Evidence, log: str | None, name: str = "failure") -> list[Item]:
+def failure_item(evidence: Evidence, log: str | None, *, short: bool = False) -> Item:
     first = evidence.failures[0] if evidence.failures else None
     seen = Observation(first.command, first.exit_code) if first and first.command else None
     where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
-    item = Item(name, evidence.brief, "tool", "runtime", area="failure", key=True, origin=where)
-    return [replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)]
+    text = evidence.observation if short else evidence.brief
+    item = Item("failure", text, "tool", "runtime", area="failure", key=True, origin=where)
+    return replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)
+
+
+def plain_failure_item(evidence: Evidence) -> Item:
+    text = evidence.observation
+    if evidence.failures and (first := evidence.failures[0]).tests:
+        values = first.expected and f"expected {first.expected}, got {first.actual}"
+        text = " ".join(f"{first.tests[0]}: {values or first.message}".split())
+    return Item("failure", text, "tool", "runtime", area="failure")
 
 
 def source_items(tree: Tree, evidence: Evidence, scene: Scene) -> list[Item]:
@@ -75,14 +85,13 @@ def files_shown(admitted: Sequence[str]) -> frozenset[str]:
 
 def attempt_items(attempts: Sequence[Attempt]) -> Iterator[Item]:
     """The latest attempt stands whole, beside the failure; each earlier one takes two lines."""
-    for number, attempt in enumerate(attempts, start=1):
-        item = Item(f"attempt:{number}", _in_two_lines(attempt), "tool", "runtime", area="history")
-        if number < len(attempts):
-            yield replace(item, kind="excerpt", origin="refused")
-            continue
+    if earlier := [_in_two_lines(attempt) for attempt in attempts[:-1]]:
+        text, shorter = "\n".join(earlier), "\n".join(earlier[-2:])
+        yield Item("earlier attempts", text, "tool", "runtime", area="history", short_text=shorter)
+    for attempt in attempts[-1:]:
         diff = "\n".join(_hunks(attempt.patch)[:_LONGEST_DIFF])
         whole = f"{diff}\n\nRefused: {attempt.refusal}" if diff else attempt.refusal
-        yield replace(item, text=whole, area="failure", key=True, origin="your latest answer")
+        yield Item("latest attempt", whole, "tool", "runtime", area="failure", key=True)
 
 
 def note_items(notes: Sequence[str]) -> Iterator[Item]:
@@ -112,7 +121,7 @@ def _repository(name: str, text: str, area: str, **more: Any) -> Item:
 
 def _document(label: str, excerpt: repo.Excerpt, area: str) -> Item:
     name = f"{label}:{excerpt.path}:{excerpt.lines[0]}-{excerpt.lines[1]}"
-    origin = f"{excerpt.reason}, blob {excerpt.blob[:7]}"
+    origin = f"{excerpt.reason.partition(';')[0]}, blob {excerpt.blob[:7]}"
     shorter = excerpt.short_text if excerpt.short_text != excerpt.text else None
     return _repository(name, excerpt.text, area, origin=origin, short_text=shorter)
 
@@ -124,4 +133,5 @@ def _hunks(patch: str) -> list[str]:
 def _in_two_lines(attempt: Attempt) -> str:
     added = [line[1:].strip() for line in _hunks(attempt.patch) if line.startswith("+")]
     tried = " | ".join(line.removeprefix("++ b/") for line in added)
-    return f"Tried: {tried or 'no patch':.160}\nRefused: {' '.join(attempt.refusal.split()):.200}"
+    why = " ".join(attempt.refusal.split()).rpartition("with the patch: ")[2]
+    return f"Tried: {tried or 'no patch':.140}\nRefused: {why:.140}"

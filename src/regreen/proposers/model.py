@@ -14,7 +14,8 @@ from regreen.proposers.protocol import Answer, Briefing, Miss, Proposal, Task
 from regreen.repo import definitions, find_definitions, is_test_path
 from regreen.repo.trees import Tree
 
-_FENCED = re.compile(r"^```\w*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^```[^\n]*\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
+_DRAWS = 5  # a small model often hands the function back unchanged, and asking again is cheap
 UNUSABLE = {
     "truncated": "The answer was cut off at the output limit, so none of it was used. Be brief.",
     "refused": "The model declined to answer.",
@@ -29,6 +30,13 @@ class ModelProposer:
 
     def __call__(self, task: Task, /) -> Answer:
         briefing = task.briefing()
+        for _ in range(_DRAWS if self.small else 1):
+            answer = self._answer(task, briefing)
+            if not isinstance(answer, Miss):
+                break
+        return answer
+
+    def _answer(self, task: Task, briefing: Briefing) -> Answer:
         reply = self.ask(briefing.package)
         if reply.ending != "complete":
             return Miss(UNUSABLE[reply.ending])

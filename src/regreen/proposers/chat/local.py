@@ -25,14 +25,18 @@ class LocalChat:
         if self._path and not _is_gguf(self._path):
             raise InputError(f"{path} is not a GGUF file: give local:PATH a model's .gguf file")
         self.name = f"local:{self._path.name if self._path else _DEFAULT[1]}"
+        self._calls = 0
 
     def price(self, input_tokens: int, output_tokens: int) -> float:
         return 0.0
 
     def __call__(self, messages: Sequence[Message], answer_tokens: int, /) -> Reply:
         turns = [{"role": each.role, "content": each.text} for each in messages]
-        request = {"messages": turns, "max_tokens": answer_tokens, "temperature": 0}
-        answer = self._server.handle_chat_completions(request)
+        # Its best guess first; after that, seeded samples, or it would only repeat itself.
+        sampling = {"temperature": 0.8 if self._calls else 0, "seed": self._calls}
+        self._calls += 1
+        limits = {"max_tokens": answer_tokens, "stop": ["\n```\n"]}  # the end of its code block
+        answer = self._server.handle_chat_completions({"messages": turns, **sampling, **limits})
         if "choices" not in answer:
             raise ServiceError(f"{self.name} failed ({answer!r:.300}): try another model")
         choice, used = answer["choices"][0], answer["usage"]
