@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 import subprocess
+from importlib.metadata import version
 
 import pytest
 
@@ -27,8 +28,10 @@ def sh(project, script):
 
 @pytest.fixture
 def wheels(tmp_path, monkeypatch):
-    for version in (1, 2, 3):
-        add_wheel(tmp_path / "wheels", "rates", f"{version}.0", f"RATE = {version}")
+    for n in (1, 2, 3):
+        add_wheel(tmp_path / "wheels", "rates", f"{n}.0", f"RATE = {n}")
+    for name in ("pip", "setuptools", "wheel", "editables"):  # a command that uses pip gets these
+        add_wheel(tmp_path / "wheels", name, "1.0", "")
     (tmp_path / "wheels/pip").mkdir()
     for name in ("UV_FIND_LINKS", "PIP_FIND_LINKS"):
         monkeypatch.setenv(name, str(tmp_path / "wheels"))
@@ -57,7 +60,25 @@ def test_an_environment_that_is_behind_the_checkout_is_not_used(bench, project, 
         {"requirements.txt": "\ufeff-r pins.txt\r\n", "pins.txt": "rates==2.0 # new\r\n"}
     )
     sh(project, "uv venv; uv pip install -p .venv rates==1.0")
-    assert bench().output(ASK_RATE) == "2"
+    opened = bench()
+    assert opened.output(ASK_RATE) == "2"
+    assert opened.output(ASK_RATE, {"pins.txt": "rates==3.0"}) == "3"
+
+
+def test_a_requirements_file_that_only_the_command_names_is_installed(bench, project, wheels):
+    project.commit({"ci/needs.txt": "rates==2.0\n"})
+    script = "pip install -q -r ci/needs.txt\npython -c 'import rates; print(rates.RATE)'"
+    assert bench().output(script) == "2"
+
+
+@pytest.mark.needs("ruff")
+def test_a_linter_alone_installs_none_of_the_projects_dependencies(bench, project, wheels):
+    project.commit({"requirements.txt": "rates==2.0\n"})
+    add_wheel(project.path.with_name("wheels"), "ruff", version("ruff"), "")
+    opened = bench()
+    opened.output("ruff check")
+    assert opened.installs == []
+    assert opened.output("ruff check -q && python -m rates && echo imported") == "imported"
 
 
 @both
@@ -77,6 +98,21 @@ def test_a_poetry_lock_decides_versions(bench, project, wheels):
     lock = '[[package]]\nname = "rates"\nversion = "2.0"\n'
     project.commit({"pyproject.toml": POETRY, "poetry.lock": lock})
     assert bench().output(ASK_RATE) == "2"
+
+
+@pytest.mark.needs("poetry")
+def test_poetry_runs_in_the_environment_that_regreen_made(bench, project, wheels):
+    project.commit({"pyproject.toml": POETRY.replace("\n", '\nversion = "1"\n', 1)})
+    assert bench().output(("poetry", "run", *ASK_RATE)) == "3"
+
+
+@pytest.mark.needs("npm")
+def test_a_commands_own_install_updates_its_lock_and_nothing_else(bench, project):
+    project.write({f"rates-{n}.tgz": npm_tarball("rates", f"{n}.0.0", "") for n in (1, 2)})
+    project.write(node_project(1))
+    sh(project, "npm install --package-lock-only")
+    project.commit(node_project(2, scripts={"test": "git diff --name-only"}))
+    assert bench().output("npm install && npm test --silent") == "package-lock.json"
 
 
 @pytest.mark.needs("uv")
@@ -116,8 +152,8 @@ def test_a_registry_that_is_down_is_not_the_projects_fault(bench, project, monke
             bench().run(("node", "-e", "0"))
 
 
-def node_project(version, **more):
-    package = {"name": "shop", "dependencies": {"rates": f"file:rates-{version}.tgz"}, **more}
+def node_project(number, **more):
+    package = {"name": "shop", "dependencies": {"rates": f"file:rates-{number}.tgz"}, **more}
     return {"package.json": json.dumps(package), ".gitignore": "node_modules\n"}
 
 

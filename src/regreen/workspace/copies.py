@@ -58,7 +58,7 @@ class Copy:
         try:
             done = [self._rehearse(install, purpose) for install in installs]
             if rest is not None:
-                self._prepare(rest)
+                self._prepare([*installs, rest])
                 done.append(self._execute(rest, purpose, timeout))
         except PreparationFailed as failed:
             return failed.execution
@@ -104,14 +104,15 @@ class Copy:
                 file.write_bytes(content)
         return execution
 
-    def _prepare(self, command: Command) -> None:
+    def _prepare(self, commands: list[Command]) -> None:
         own = []
         for script in self._shared.runner.settings.setup:
             installs, rest = split_installs(Command(("sh", "-ec", script), script=script))
             for install in installs:
                 self._rehearse(install, "setup")
+            commands = [*commands, *installs]
             own += [rest] if rest else []
-        self.receive(self._shared.supplies.grant(self._locked, [command, *own]))
+        self.receive(self._shared.supplies.grant(self._locked, [*commands, *own]))
         for step in (*self._grant.setup, *own):
             if step not in self._done:
                 if (execution := self._execute(step, "setup", None)).exit_code:

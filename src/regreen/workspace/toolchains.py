@@ -18,7 +18,8 @@ _SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /s
 # The rest of /etc is where machines keep passwords, and registry addresses with logins.
 _ETC = """alternatives ca-certificates chromium* clang crypto-policies debian_version fonts gai.conf
     group host.conf hosts java* ld.so.cache ld-musl* locale.alias localtime maven/m2.conf
-    maven/logging mime.types nsswitch.conf os-release passwd perl php pki/ca-trust pki/tls/certs
+    maven/logging maven/toolchains.xml
+    mime.types nsswitch.conf os-release passwd perl php pki/ca-trust pki/tls/certs
     pki/tls/cert.pem protocols python3* R resolv.conf services ssl/cert.pem ssl/certs
     ssl/openssl.cnf timezone""".split()  # noqa: SIM905
 _ETC_WITHOUT_LOGINS = ("gitconfig", "maven/settings.xml")  # tools fail if these are there but shut

@@ -55,13 +55,11 @@ def propose(task: Task) -> Proposal | None:
     tree, used = _what_the_job_mended(task.red, left, complaint, script)
     for lock in LOCKS:
         if re.search(lock.says, output):
-            directory = _lock_directory(tree, lock.files, directories[-1])
+            start = f"{directories[-1]}/{lock.file}"
+            directory = _nearest(tree, start, lock.file) or directories[-1]
             refreshed = task.workspace.relock(tree, Command(tuple(lock.refresh.split()), directory))
-            paths = [
-                c.path for c in tree.changes(refreshed) if PurePosixPath(c.path).name in lock.files
-            ]
-            tree = _taking(tree, refreshed, paths)
-            used += [lock.refresh] * bool(paths)
+            used += [lock.refresh] * (refreshed.id != tree.id)
+            tree = refreshed
     for fixer in FIXERS:
         mended = _run_fixer(task, tree, fixer, complaint)
         used += [fixer.name] * (mended.id != tree.id)
@@ -174,10 +172,6 @@ def _files_named(tree: Tree, output: str, directories: list[str]) -> list[str]:
             found |= exact.intersection(same_name) or set(near)
     found |= {path for path in tree.entries if re.search(r"[\s:,'=]", path) and path in output}
     return sorted(path for path in found if tree.entries[path].mode.startswith("100"))
-
-
-def _lock_directory(tree: Tree, names: tuple[str, ...], directory: str) -> str:
-    return _nearest(tree, f"{directory}/{names[0]}", names[0]) or directory
 
 
 def _nearest(tree: Tree, path: str, name: str | None) -> str | None:

@@ -29,7 +29,7 @@ class Lock:
 
     says: str
     refresh: str
-    files: tuple[str, ...]
+    file: str
 
 
 _PYTHON = r"\.(pyi?|ipynb)"
@@ -164,24 +164,24 @@ LOCKS = (
     Lock(
         r"can only install packages when your package\.json and package-lock\.json",
         "npm install --package-lock-only",
-        ("package-lock.json", "npm-shrinkwrap.json"),
+        "package-lock.json",
     ),
     Lock(
         r"ERR_PNPM_(OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH)",
         "pnpm install --lockfile-only --no-frozen-lockfile",
-        ("pnpm-lock.yaml",),
+        "pnpm-lock.yaml",
     ),
-    Lock(r"Your lockfile needs to be updated", "yarn install", ("yarn.lock",)),
+    Lock(r"Your lockfile needs to be updated", "yarn install", "yarn.lock"),
     Lock(
         r"The lockfile would have been modified by this install",
         "yarn install --no-immutable --mode=update-lockfile",
-        ("yarn.lock",),
+        "yarn.lock",
     ),
-    Lock(r"`uv\.lock` needs to be updated", "uv lock", ("uv.lock",)),
-    Lock(r"Run `poetry lock \[--no-update\]`", "poetry lock --no-update", ("poetry.lock",)),
-    Lock(r"Run `poetry lock` to fix", "poetry lock", ("poetry.lock",)),
-    Lock(r"(?s)lock file .{0,400}--locked was passed", "cargo update --workspace", ("Cargo.lock",)),
-    Lock(r"missing go\.sum entry|updates to go\.mod needed", "go mod tidy", ("go.mod", "go.sum")),
+    Lock(r"`uv\.lock` needs to be updated", "uv lock", "uv.lock"),
+    Lock(r"Run `poetry lock \[--no-update\]`", "poetry lock --no-update", "poetry.lock"),
+    Lock(r"Run `poetry lock` to fix", "poetry lock", "poetry.lock"),
+    Lock(r"(?s)lock file .{0,400}--locked was passed", "cargo update --workspace", "Cargo.lock"),
+    Lock(r"missing go\.sum entry|updates to go\.mod needed", "go mod tidy", "go.mod"),
 )
 
 # Commands that mend files themselves, and then fail because something changed.

@@ -14,12 +14,13 @@ from regreen.errors import ServiceError
 from regreen.evidence import Command
 from regreen.scratch import remove_tree, scratch_dir
 from regreen.settings import home
-from regreen.workspace.dependencies.needs import Installed, Recipe, joined
+from regreen.workspace.dependencies.needs import Installed, Recipe, joined, named
 from regreen.workspace.records import Cell, Execution, Grant, PreparationFailed
 from regreen.workspace.runner import Job, Runner
 
 _KEPT, _KEPT_DAYS = 20, 14
 _DAY = 24 * 3600
+_LOCK_FILES = named(r"[\w-]+(\.lock|-lock\.\w+)", r"npm-shrinkwrap\.json", r"go\.(mod|sum)")
 _PROXIES = r"(?i:(https?|all|no)_proxy)"
 _UNREACHABLE = re.compile(
     rb"(?i)could not resolve host|ENOTFOUND|EAI_AGAIN|ECONNRE\w+|ETIMEDOUT|dns error|dial tcp"
@@ -29,7 +30,7 @@ _UNREACHABLE = re.compile(
 
 
 def cache_folder(name: str) -> Path:
-    folder = home() / "cache" / name
+    folder = Path(os.environ.get("REGREEN_CACHE") or home() / "cache") / name
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     return folder.resolve()
 
@@ -78,12 +79,12 @@ class Installer:
     def rehearse(
         self, tree: str, recipe: Recipe, purpose: str
     ) -> tuple[Execution, dict[str, bytes]]:
-        """Run the recipe and keep only the manifests and locks that it changed."""
+        """Run the recipe and keep only the lock files that it changed."""
         with scratch_dir() as folder:
             cell = Cell(folder)
             execution = self._follow(cell, tree, recipe, purpose)
             names = {*recipe.files, joined(recipe.steps[-1].directory, "go.sum")}
-            files = {name: cell.tree / name for name in names}
+            files = {name: cell.tree / name for name in names if _LOCK_FILES.search(name)}
             after = {
                 n: f.read_bytes() for n, f in files.items() if f.resolve() == f and f.is_file()
             }

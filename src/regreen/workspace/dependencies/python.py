@@ -9,23 +9,24 @@ from pathlib import Path, PurePosixPath
 from regreen.errors import ServiceError
 from regreen.repo.trees import Tree
 from regreen.workspace.dependencies import python_install
-from regreen.workspace.dependencies.needs import Ecosystem, Need, Source, borrowed, joined
+from regreen.workspace.dependencies.needs import Ecosystem, Need, borrowed, joined
+from regreen.workspace.dependencies.python_command import (
+    INTERPRETER,
+    NEEDS_ITS_OWN,
+    TOOLS,
+    declared_for,
+    names_used,
+)
 from regreen.workspace.dependencies.python_installed import Interpreter, compare, describe
 from regreen.workspace.dependencies.python_manifests import (
     LOCKS,
     PROJECT_FILES,
     Declared,
     name_of,
-    read_declared,
 )
 from regreen.workspace.records import Execution, Grant, Layer, PreparationFailed
 
-# These read source without importing it, so they need none of the project's dependencies.
-_STANDALONE = r"ruff|black|isort|flake8|codespell|pre-commit|tox|nox"
-_TOOLS = rf"{_STANDALONE}|pytest|mypy|pylint|pyright|coverage"
-_PYTHON = r"python[\d.]*"
-_PIP_INSTALL = re.compile(r"\bpip3? install( [^\n;&|#]*)")
-_PROGRAMS = rf"{_TOOLS}|{_PYTHON}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
+_PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
 
 
 def provide(need: Need) -> Grant:
@@ -35,18 +36,21 @@ def provide(need: Need) -> Grant:
         *need.source.holders(need.directory, LOCKS),
         *need.source.holders(need.directory, markers),
     ]
-    installs = _PIP_INSTALL.search(need.script)
-    if not need.wanted or not (roots or installs):
+    needs_its_own = NEEDS_ITS_OWN.search(need.script)
+    if not (roots or needs_its_own):
         return theirs
     root = roots[0] if roots else "."
-    declared, before = _declared(need, need.source, root), _declared(need, need.working(), root)
-    if not (installs or _names_in(declared) or _names_in(before) or _is_built(declared)):
+    declared = declared_for(need, need.source, root)
+    if not (need.wanted or _runs_a_dependency(need, declared, theirs)):
+        return theirs
+    before = declared_for(need, need.working(), root)
+    if not (needs_its_own or _names_in(declared) or _names_in(before) or _is_built(declared)):
         return theirs
     program = _interpreter(need, theirs)
     interpreter = describe(program, need) if program else None
     differences = _differences(need, declared, before, interpreter)
-    if installs and not theirs.layers:
-        differences.add("other")  # an environment outside the checkout cannot be written to
+    if needs_its_own and not theirs.layers:
+        differences.add("other")
     shortfall = None
     if differences:
         try:
@@ -67,13 +71,22 @@ def lacks_a_package(execution: Execution, tree: Tree) -> bool:
     return execution.exit_code != 0 and any(name.decode() not in own for name in absent)
 
 
+def _runs_a_dependency(need: Need, declared: Declared, theirs: Grant) -> bool:
+    scripts = {
+        name for project in declared.projects for name in project.entry_points["console_scripts"]
+    }
+    installed = {file.name for name in theirs.programs for file in (need.checkout / name).glob("*")}
+    return not (_names_in(declared) | scripts | installed).isdisjoint(need.words)
+
+
 def _differences(
     need: Need, declared: Declared, before: Declared, interpreter: Interpreter | None
 ) -> set[str]:
     if interpreter is None:
         return {"other"}
     have = interpreter.packages
-    tools = [line for line in declared.for_checks if name_of(line).split("-")[0] in _names(need)]
+    used = names_used(need)
+    tools = [line for line in declared.for_checks if name_of(line).split("-")[0] in used]
     found: set[str] = {*compare(interpreter, declared.required + tools)}
     found |= compare(interpreter, declared.for_checks + declared.constraints) - {"missing"}
     if any(name in have and have[name] not in pins for name, pins in declared.locked.items()):
@@ -88,7 +101,7 @@ def _fresh(
 ) -> Grant:
     have = interpreter.packages if interpreter else {}
     listed = _names_in(declared) | declared.locked.keys()
-    tools = sorted(name for name in _names(need) - listed if re.fullmatch(_TOOLS, name))
+    tools = sorted(name for name in names_used(need) - listed if re.fullmatch(TOOLS, name))
     unlisted = [f"{name}=={have[name]}" if name in have else name for name in tools]
     installed = need.install(
         python_install.environment(need, root, declared, unlisted, interpreter)
@@ -103,36 +116,6 @@ def _fresh(
         readable=python_install.interpreters(),
         superseded=tuple(word.rpartition("/")[0] + "/" for word in elsewhere),
     ) | _activated(target)
-
-
-def _narrowed(declared: Declared, words: tuple[str, ...]) -> Declared:
-    """Only the tools themselves, if the command runs nothing that imports the project."""
-    programs = {name for word in words if re.fullmatch(_TOOLS, name := PurePosixPath(word).name)}
-    runs_python = any(
-        re.fullmatch(_PYTHON, PurePosixPath(word).name) and following != "-m"
-        for word, following in zip(words, (*words[1:], ""), strict=True)
-    )
-    if runs_python or not programs or not all(re.fullmatch(_STANDALONE, p) for p in programs):
-        return declared
-
-    def is_tool(name: str) -> bool:
-        return any(name == tool or name.startswith(f"{tool}-") for tool in programs)
-
-    lines = [line for line in declared.required + declared.for_checks if is_tool(name_of(line))]
-    locked = {name: pins for name, pins in declared.locked.items() if is_tool(name)}
-    return Declared(
-        lines, constraints=declared.constraints, options=declared.options, locked=locked
-    )
-
-
-def _declared(need: Need, source: Source, root: str) -> Declared:
-    """What the manifests ask for, and what the command itself would install."""
-    declared = _narrowed(read_declared(source, root), need.words)
-    for arguments in _PIP_INSTALL.findall(need.script):
-        words = re.sub(r"\s-(?:[rcif]|-\S+-(?:url|links))[ =]\S+|['\"]", "", arguments).split()
-        declared.required += [word for word in words if name_of(word) and "$" not in word]
-        declared.for_building += ["pip", "setuptools", "wheel", "editables"]
-    return declared
 
 
 def _names_in(declared: Declared) -> set[str]:
@@ -164,7 +147,7 @@ def _environments_in_checkout(need: Need) -> Grant:
     active = os.environ.get("VIRTUAL_ENV", "")
     named = [name for name in found if any(f"{name}/bin/" in word for word in need.words)]
     chosen = [*named, *(name for name in found if str(need.checkout / name) == active), *found][:1]
-    lent = chosen + [".tox"] * ("tox" in _names(need) and (need.checkout / ".tox").is_dir())
+    lent = chosen + [".tox"] * ("tox" in names_used(need) and (need.checkout / ".tox").is_dir())
     layers = borrowed(need.checkout, lent, need.checkout)
     return replace(_activated(chosen[0]) if chosen else Grant(), layers=layers)
 
@@ -181,17 +164,13 @@ def _interpreter(need: Need, theirs: Grant) -> Path | None:
         is_local = "/" in word and not word.startswith("/")
         if not is_local and (found := shutil.which(word, path=path)):
             beside = shutil.which("python3", path=str(Path(found).parent))
-            if program := found if re.fullmatch(_PYTHON, Path(found).name) else beside:
+            if program := found if re.fullmatch(INTERPRETER, Path(found).name) else beside:
                 return Path(program)
     return None
 
 
 def _is_python(word: str) -> bool:
-    return bool(re.fullmatch(f"{_TOOLS}|{_PYTHON}", PurePosixPath(word).name))
-
-
-def _names(need: Need) -> set[str]:
-    return {PurePosixPath(word).name for word in need.words}
+    return bool(re.fullmatch(f"{TOOLS}|{INTERPRETER}", PurePosixPath(word).name))
 
 
 PYTHON = Ecosystem(

@@ -22,7 +22,7 @@ from regreen.workspace.dependencies.python_manifests import (
 from regreen.workspace.records import Grant
 
 _REQUIREMENTS = r"[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)"
-MANIFESTS = named(*map(re.escape, (*PROJECT_FILES, *LOCKS)), _REQUIREMENTS)
+MANIFESTS = named(*map(re.escape, (*PROJECT_FILES, *LOCKS)), r"[^/]+\.(txt|in|whl)")
 _DATA = named(r"pyproject\.toml", *map(re.escape, LOCKS), _REQUIREMENTS, r"[^/]+\.whl")
 _SETTINGS = named(r"uv\.toml", r"poetry\.toml")
 _PIP_FILES = (".pip/pip.conf", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf")
@@ -40,6 +40,9 @@ _COPY_IN = "cp -R .editable/bin .venv && cp -R .editable/site/. .venv/lib/*/site
 
 def recipe(need: Need, command: Command) -> Recipe:
     files = need.source.matching(_DATA) | need.base.matching(_SETTINGS)
+    listed = b" ".join([command.text.encode(), *files.values()])
+    for name in re.findall(rb"(?<!\S)-[rc] +(?:\S*/)?([\w.-]+\.(?:txt|in))", listed):
+        files |= need.source.matching(named(re.escape(name.decode())))
     for path in list(files):
         if path.endswith((".txt", ".in")):  # a local project would have to be built
             files[path] = LOCAL_LINE.sub("", need.source.text(path)).encode()
@@ -72,9 +75,11 @@ def environment(
     lines = [*declared.options, *tools, *declared.for_building]
     if declared.projects and joined(root, "uv.lock") in need.source.tree.entries:
         files |= need.source.matching(named(r"pyproject\.toml", r"uv\.lock"), root)
-        extras = [f"--extra={extra}" for extra in declared.extras]
+        choices = declared.uv_choices
+        if "--all-extras" in choices:  # uv takes one or the other
+            choices = [choice for choice in choices if not choice.startswith("--extra")]
         sync = (uv, "sync", "--frozen", "--inexact", "--no-install-local", "--all-packages")
-        steps.append((*sync, "--python", ".venv", *extras))
+        steps.append((*sync, "--python", ".venv", *dict.fromkeys(choices)))
     else:
         lines += declared.required
     pins = [f"{name}=={min(found)}" for name, found in declared.locked.items() if len(found) == 1]

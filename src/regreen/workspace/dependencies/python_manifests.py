@@ -41,9 +41,16 @@ class Declared:
     constraints: list[str] = field(default_factory=list)
     options: list[str] = field(default_factory=list)  # such as --index-url
     locked: dict[str, set[str]] = field(default_factory=dict)
-    extras: list[str] = field(default_factory=list)  # the root project's, among `for_checks`
+    uv_choices: list[str] = field(default_factory=list)  # extras and groups, as uv's options
     python: str = ""
     projects: list[Project] = field(default_factory=list)
+
+    def drop_own_names(self) -> None:
+        """The tree's own projects never come from a registry."""
+        for project in self.projects:
+            self.locked.pop(project.name, None)
+            for lines in (self.required, self.for_checks):
+                lines[:] = [line for line in lines if name_of(line) != project.name]
 
 
 def name_of(line: str) -> str:
@@ -60,22 +67,18 @@ def read_declared(source: Source, root: str) -> Declared:
         for path in source.tree.entries:
             name = path.removeprefix(f"{root}/") if root != "." else path
             if name in ("requirements.txt", "requirements/base.txt") and joined(root, name) == path:
-                _add_file(declared, source, path, declared.required, set())
+                add_file(declared, source, path, declared.required, set())
             elif _CHECK_FILES.fullmatch(name) and joined(root, name) == path:
-                _add_file(declared, source, path, declared.for_checks, set())
+                add_file(declared, source, path, declared.for_checks, set())
         for lock in LOCKS:
             for package in source.toml(joined(root, lock)).get("package", []):
                 if "version" in package:
                     versions = declared.locked.setdefault(name_of(package["name"]), set())
                     versions.add(package["version"])
-    for project in declared.projects:
-        declared.locked.pop(project.name, None)
-        for lines in (declared.required, declared.for_checks):
-            lines[:] = [line for line in lines if name_of(line) != project.name]
     return declared
 
 
-def _add_file(
+def add_file(
     declared: Declared, source: Source, path: str, into: list[str], seen: set[str]
 ) -> None:
     if path in seen:
@@ -85,7 +88,7 @@ def _add_file(
         line = re.sub(r"(^|\s)#.*", "", raw).strip()
         if other := re.fullmatch(r"(?:-([rc])|--(r)equirement|--(c)onstraint)[ =]*(.+)", line):
             target = declared.constraints if "c" in other.groups()[:3] else into
-            _add_file(declared, source, joined(posixpath.dirname(path), other[4]), target, seen)
+            add_file(declared, source, joined(posixpath.dirname(path), other[4]), target, seen)
         elif local := LOCAL_LINE.fullmatch(line):
             folder = joined(posixpath.dirname(path), local[1])
             _add_project(declared, source, folder, (local[2] or "").split(","))
@@ -104,14 +107,15 @@ def _add_project(declared: Declared, source: Source, folder: str, extras: list[s
     name = name_of(project.get("name", ""))
     if extras is None:
         declared.python = project.get("requires-python", "")
-        declared.extras = [extra for extra in groups if re.fullmatch(_FOR_CHECKS, extra)]
+        extras = [extra for extra in groups if re.fullmatch(_FOR_CHECKS, extra)]
+        declared.uv_choices += [f"--extra={extra}" for extra in extras]
         declared.for_checks += _groups(data)
         declared.options += [
             f"--extra-index-url {index['url']}"
             for index in tool.get("poetry", {}).get("source", [])
             if "url" in index
         ]
-    declared.for_checks += _extras(name, groups, declared.extras if extras is None else extras)
+    declared.for_checks += _extras(name, groups, extras)
     if any(known.folder == folder for known in declared.projects):
         return
     declared.required += project.get("dependencies", [])
