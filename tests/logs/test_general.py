@@ -129,3 +129,18 @@ def test_gitlabs_verdict_can_be_the_cause(read):
 )
 def test_the_step_informs_the_category(read, command, printed, category):
     assert read(failed(printed, command)).category == category
+
+
+@pytest.mark.parametrize(
+    ("before", "outermost", "first"),
+    [("", "<module>", "python"), ("", "handle", "unittest"), ("..\n", "<module>", "unittest")],
+)
+def test_only_a_crash_before_the_tests_began_goes_before_their_failure(
+    read, before, outermost, first
+):
+    crash = f'Traceback (most recent call last):\n  File "seed.py", line 3, in {outermost}\n'
+    test = f"F\n{'=' * 70}\nFAIL: test_rows (test_db.Db.test_rows)\n{'-' * 70}\n"
+    summary = f"AssertionError: 0 != 3\n\n{'-' * 70}\nRan 1 test in 0.1s\n\nFAILED (failures=1)\n"
+    evidence = read(failed(f"{before}{crash}KeyError: 'url'\n{test}{summary}"))
+    assert evidence.failures[0].tool == first
+    assert evidence.failures[-1].tests == ("test_db.Db.test_rows",)

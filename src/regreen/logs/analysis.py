@@ -1,5 +1,6 @@
 """Everything that one step's output shows: its failures in order of blame, and why to retry."""
 
+import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ from regreen.logs.view import View
 
 _ENDING = 12  # the rows in which a job says how it died
 _FAR = 80  # after this many more rows, the step has outlived an error
+_RUNNER_SPEAKS = re.compile(r"test session starts|^[.EFsx]+(?:$|Traceback|\s+\[)| \.\.\. ")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ def analyse(view: View, step: Step | None, green: Set[int], *, red: bool) -> Ana
     general = general_hits(view, {row: w for row, w in weights.items() if row not in covered})
     loose = [hit for hit in hits if hit.loose]
     chosen = _firm(hits)
+    if any(hit.test for hit in chosen):
+        chosen = [*_crashes_before_the_tests(view, loose, chosen), *chosen]
     if not chosen and (red or not ends_green(view)):
         chosen = _likeliest(view, loose, general, weights, red)
     silent = not chosen
@@ -59,6 +63,19 @@ def _firm(hits: list[Hit]) -> list[Hit]:
     if any(hit.category == "lint" for hit in firm):  # a formatter shows what it would change
         return firm + [hit for hit in hits if hit.tool == "diff"]
     return firm
+
+
+def _crashes_before_the_tests(view: View, loose: list[Hit], firm: list[Hit]) -> list[Hit]:
+    """A script that died before the runner said anything. A logged traceback starts deeper."""
+    before = range(min(hit.rows.start for hit in firm))
+    begun = next((row for row in before if _RUNNER_SPEAKS.search(view.bare[row])), before.stop)
+    return [
+        hit
+        for hit in loose
+        if hit.tool == "python"
+        and hit.rows.stop <= begun
+        and view.bare[hit.rows.start + 1].endswith("in <module>")
+    ][:1]
 
 
 def _likeliest(

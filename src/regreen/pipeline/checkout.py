@@ -13,6 +13,17 @@ _REMOTE = re.compile(
 )
 
 
+def root_around(start: Path) -> Path | None:
+    """A log outside any checkout is explained without loading what reads source code."""
+    if start.is_dir() and not any(
+        (each / ".git").exists() for each in (start, *start.resolve().parents)
+    ):
+        return None
+    from regreen.repo.trees import find_root
+
+    return find_root(start)
+
+
 def repository_name(root: Path) -> str:
     """The same for every clone of a project, so that they share their memory and history."""
     origin = _git(root, "config", "remote.origin.url")

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 from regreen.errors import InputError
 from regreen.evidence import Evidence
 from regreen.logs import read_log, unpacked
-from regreen.pipeline.checkout import repository_name, settings_of
+from regreen.pipeline.checkout import repository_name, root_around, settings_of
 from regreen.pipeline.recorder import Recorder
 from regreen.pipeline.request import Caller, Request
 from regreen.redact import Redactor
-from regreen.repo.trees import Repository, Tree, find_root, open_repository
 from regreen.settings import Settings, load_settings
 from regreen.trace import open_store
 
 if TYPE_CHECKING:
     from regreen.pipeline.remote import RemoteRun
+    from regreen.repo.trees import Repository, Tree
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
     """Starts the run, which the caller finishes; an error that escapes is recorded in it."""
     with ExitStack() as stack:
         material = _gather(kind, request, caller, stack)
-        repository = stack.enter_context(open_repository(material.root)) if material.root else None
+        repository = _opened(material.root, stack) if material.root else None
         tree, source = _pin(repository, request, material)
         name = repository_name(material.root) if material.root else ""
         store = caller.store or open_store()
@@ -91,7 +91,7 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
 
 def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Material:
     start = Path(request.repo or ".").absolute()
-    root = find_root(start) if request.use_checkout else None
+    root = root_around(start) if request.use_checkout else None
     is_remote = _is_remote(request)
     if root is None and not (is_remote and request.target and not request.repo):
         needs_source = kind == "fix" or is_remote or request.commit or request.baseline
@@ -110,10 +110,16 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
     return Material(settings, redactor, root, seen, (log,))
 
 
+def _opened(root: Path, stack: ExitStack) -> Repository:
+    from regreen.repo.trees import open_repository
+
+    return stack.enter_context(open_repository(root))
+
+
 def _where(request: Request) -> str | None:
     """The checkout, so that a run can be resumed from anywhere."""
     start = Path(request.repo or ".").absolute()
-    return str(start) if request.use_checkout and find_root(start) else None
+    return str(start) if request.use_checkout and root_around(start) else None
 
 
 def _is_remote(request: Request) -> bool:
@@ -150,7 +156,7 @@ def _from_forge(
         raise InputError("--apply needs a checkout of that project: run this in one, or use --pr")
     settings = settings_at(got.root)
     if got.run.fork and got.root and not got.cached:  # the checkout may be on the fork's code
-        repository = stack.enter_context(open_repository(got.root))
+        repository = _opened(got.root, stack)
         base = repository.resolve(f"origin/{got.run.base_branch}")
         flags = request.flags
         settings = (

@@ -6,10 +6,9 @@ slice unpacks only the parts that it touches.
 
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 from regreen.errors import InputError
@@ -23,6 +22,7 @@ else:
 __all__ = ["zstd"]
 
 PART_BYTES = 1024 * 1024
+_PARTS_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,36 @@ class Packed:
 
 def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
     digest, size, parts, unended = hashlib.sha256(), 0, [], False
-    for part, compressed in _compressed(_even_parts(chunks)):
+
+    def absorb(part: bytes) -> None:
         digest.update(part)
-        parts.append((spool.write(compressed), part.count(b"\n")))
+        parts.append((spool.write(zstd.compress(part, level=1)), part.count(b"\n")))
+
+    for part in _absorbing(_even_parts(chunks), absorb):
         size += len(part)
         unended = not part.endswith(b"\n")
     lines = sum(newlines for _, newlines in parts) + unended
     return Packed(Raw(digest.hexdigest(), size, lines), tuple(parts), spool)
 
 
-def _compressed(parts: Iterator[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """From the second part on, another core compresses one while this one fetches the next."""
-    compress = partial(zstd.compress, level=1)
+def _absorbing(parts: Iterator[bytes], absorb: Callable[[bytes], None]) -> Iterator[bytes]:
+    """From the second part on, another core absorbs them in order while this one fetches more."""
     for part in islice(parts, 1):
-        yield part, compress(part)
-    if (part := next(parts, b"")) == b"":
+        absorb(part)
+        yield part
+    if (second := next(parts, None)) is None:
         return
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as worker:
-        job = worker.submit(compress, part)
-        for following in parts:
-            next_job = worker.submit(compress, following)
-            yield part, job.result()
-            part, job = following, next_job
-        yield part, job.result()
+        jobs = []
+        for part in chain([second], parts):
+            jobs.append(worker.submit(absorb, part))
+            if len(jobs) > _PARTS_AHEAD:
+                jobs.pop(0).result()
+            yield part
+        for job in jobs:
+            job.result()
 
 
 def _even_parts(chunks: Iterable[bytes]) -> Iterator[bytes]:
