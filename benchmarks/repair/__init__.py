@@ -1,0 +1,1 @@
+"""How often `regreen fix` is right, on real packages with seeded faults."""
