@@ -32,6 +32,7 @@ from tests.service.running import (
     site,
     variables,
 )
+from tests.workspace.registries import add_wheel
 
 __all__ = ["forge", "github", "postgres", "postgres_server"]
 slow = pytest.mark.slow
@@ -150,19 +151,23 @@ def test_a_forks_code_never_runs(github, project):
 
 @slow
 def test_a_tenant_has_its_own_token_caches_and_memory_and_its_code_sees_no_others(
-    github, project, home, monkeypatch
+    github, project, home, tmp_path, monkeypatch
 ):
     others = home / "tenants" / "other"
     others.mkdir(parents=True)
     (others / "private.txt").write_text("another tenant's")
     looking = f"""\
 import os
-from pathlib import Path
+
+import rates
 
 assert not [name for name in os.environ if "TOKEN" in name or "SECRET" in name]
 for path in ({str(others / "private.txt")!r}, {str(home / "runs.db")!r}):
     assert not os.access(path, os.R_OK)
 """
+    add_wheel(tmp_path / "wheels", "rates", "1.0", "")
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "wheels"))
+    monkeypatch.setitem(shop.FILES, "requirements.txt", "pytest\nrates==1.0\n")
     settings = f'readable = ["{home}"]\n[env]\nPYTHONPATH = "{others}:{home}"\n'
     monkeypatch.setitem(shop.FILES, "conftest.py", looking)
     monkeypatch.setitem(shop.FILES, "regreen.toml", settings)
@@ -172,6 +177,7 @@ for path in ({str(others / "private.txt")!r}, {str(home / "runs.db")!r}):
         assert result_of(client, deliver(client, github, red))["outcome"] == "fixed"
     assert {path.name for path in home.iterdir() if path.is_dir()} == {"tenants"}
     assert len(list(home.glob("tenants/*acme/clones/*/shop"))) == 1
+    assert list(home.glob("tenants/*acme/environments/*/ready"))
     name = "127.0.0.1/acme/shop"
     assert open_store(tenant).memories.list(name)
     assert not open_store("other").memories.list(name)

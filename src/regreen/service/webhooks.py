@@ -42,7 +42,7 @@ def webhook_router(desk: Desk, store: Store) -> APIRouter:
         # GitLab turns off a hook that is refused, so what is of no use is still answered with 200.
         try:
             asker = store.for_tenant(tenant) if tenant else store
-            run = event and await run_in_threadpool(desk.hear, asker, event)
+            run = await run_in_threadpool(desk.hear, asker, event) if event else None
         except NotServed as refusal:
             return JSONResponse({"ignored": str(refusal)})
         return JSONResponse({"run": run}, 202) if run else JSONResponse({"ignored": "no red run"})

@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -84,19 +85,20 @@ class Worker:
     def do(self, job: Job) -> None:
         run = open_run(self.store, job)
         stored = run.load()
-        starts = sum(step.data.get("id") == job.id for step in stored.all(Handover))
-        outcome = stored.summary.outcome
+        starts = [step.data for step in stored.all(Handover) if step.data.get("id") == job.id]
+        outcome, result = stored.summary.outcome, zlib.crc32(ascii(stored.result).encode())
         if outcome == "error" and job.id.endswith(".again") and not starts:
             run.reopen()
-        elif outcome != UNFINISHED:  # cancelled, or done by a worker that died just afterwards
-            return
-        for _ in range(starts, MAX_STARTS):
-            run.add(Handover("job", {"id": job.id, "worker": self.name}), *_approval(job))
+        elif outcome != UNFINISHED or any(start["result"] != result for start in starts):
+            return  # cancelled; or done by a worker that then died, and perhaps answered since
+        start = Handover("job", {"id": job.id, "worker": self.name, "result": result})
+        for _ in range(len(starts), MAX_STARTS):
+            run.add(start, *_approval(job))
             answer = self._start(job, run)
             if answer == "outage" and job.retries:
                 again = replace(job, id=f"{job.id}.again", retries=job.retries[1:])
                 self.queue.add(again, delay=job.retries[0])
-            if answer or not self._is_wanted(job):
+            if answer or not self._is_mine(job) or self._outcome(job) != UNFINISHED:
                 return
         _fail(run, f"the job was cut short {MAX_STARTS} times: check the workers' memory and logs")
 
@@ -106,16 +108,19 @@ class Worker:
         except RegreenError as error:
             _fail(run, str(error))
             return "outage" if isinstance(error, ServiceError) else "done"
-        order = {
+        order: dict[str, object] = {
             "job": asdict(job),
             "hosts": [asdict(host) for host in hosts],
             "cache": str(home() / "tenants" / (quote(job.tenant, safe="") or "operator")),
             "model": self._affordable_model(job, run),
         }
         deadline = time.monotonic() + self.config.job_seconds
-        answer = self.runners.do(
-            order, lambda: time.monotonic() < deadline and self._is_wanted(job)
-        )
+
+        def go_on() -> bool:
+            is_wanted = self._outcome(job) not in ("cancelled", None)
+            return is_wanted and self._is_mine(job) and time.monotonic() < deadline
+
+        answer = self.runners.do(order, go_on)
         if not answer and time.monotonic() >= deadline:
             _fail(run, "the job took too long: if it is not hung, raise REGREEN_JOB_SECONDS")
         return answer
@@ -136,15 +141,16 @@ class Worker:
         run.add(Decision("budget", "The repository's daily budget is spent, so no model is asked."))
         return None
 
-    def _is_wanted(self, job: Job) -> bool:
-        """Not cancelled, deleted, or taken over while this worker was cut off."""
+    def _outcome(self, job: Job) -> str | None:
         try:
-            outcome = self.store.summary(job.run).outcome
-        except UnknownRun:
-            return False
+            return self.store.summary(job.run).outcome
+        except UnknownRun:  # it was deleted
+            return None
+
+    def _is_mine(self, job: Job) -> bool:
+        """Another worker may have taken it over while this one was cut off."""
         status = DBOS.get_workflow_status(job.id)
-        is_mine = bool(status and (status.status, status.executor_id) == ("PENDING", self.name))
-        return is_mine and outcome == UNFINISHED
+        return bool(status and (status.status, status.executor_id) == ("PENDING", self.name))
 
     def keep_watch(self) -> None:
         silent: Silences = {}

@@ -16,7 +16,6 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_time ON runs (started);
 CREATE INDEX runs_by_tenant ON runs (tenant, started);
-CREATE INDEX runs_by_repository ON runs (repository, started);
 
 CREATE TABLE results (
     run TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
