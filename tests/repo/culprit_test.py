@@ -200,3 +200,13 @@ def test_an_alignment_covers_both_sides_in_order(old, new):
     assert [line for span in spans for line in span.old] == list(range(len(old)))
     assert [line for span in spans for line in span.new] == list(range(len(new)))
     assert split_lines(b"".join(old)) == old
+
+
+def test_new_code_with_its_new_test_is_not_blamed_on_the_test(commit):
+    commit({**GREEN, "tests/test_it.py": "import shop\n\n"})
+    test = "import shop\n\nassert shop.fresh() == 1\n"
+    code = GREEN["shop.py"] + "\n\ndef fresh():\n" + "".join(f"    x{n} = 2\n" for n in range(30))
+    found = culprit_of(commit({"shop.py": code, "tests/test_it.py": test}))
+    assert (found.hunks, found.patch) == ((), "")
+    assert "together with the code" in found.text
+    assert found.runs <= 8

@@ -329,3 +329,10 @@ def test_the_command_that_ci_ran_outranks_the_readme(shop):
     )
     assert conventions(script, [], "npx vitest run").excluded == ()
     assert conventions(red, [], "ruff check").excluded == ()
+
+
+def test_many_failing_tests_give_few_excerpts(commit):
+    tests = {f"tests/test_{n}.py": "from a import f\ndef test_f():\n    f()\n" for n in range(6)}
+    tree = commit({"a.py": "def f(): ...\n", **tests})
+    located = locate(tree, failing(tests=tuple(f"{path}::test_f" for path in tests)), None)
+    assert sorted(paths(excerpts(tree, located))) == ["a.py", *list(tests)[:3]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from regreen.repo.baseline import IsRed
 from regreen.repo.changes import ChangedFile, Hunk, changed_files, hunks_of
-from regreen.repo.located import Located
+from regreen.repo.located import ON_THE_PATH, Located
 from regreen.repo.reduction import Probe, bisect, smallest_undoing
 from regreen.repo.roles import is_manifest, is_test_path, is_tool_config
 from regreen.repo.trees import SUBMODULE, Tree
@@ -27,6 +27,7 @@ class Culprit:
     hunks: tuple[Hunk, ...] = ()  # from a green tree to the red one
     patch: str = ""  # undoes them and was seen green; tests are its last resort
     runs: int = 0
+    with_its_test: bool = False  # it changes the failing test along with the code under test
 
     @property
     def name(self) -> str:
@@ -36,6 +37,10 @@ class Culprit:
     def text(self) -> str:
         before = "its parent is green" if self.certain else "before it, the command could not tell"
         rows = [f"The failure begins with {self.name}; {before}."]
+        if self.with_its_test and not self.hunks:
+            rows.append(
+                "It changes the failing test together with the code that the test fails on."
+            )
         if self.hunks:
             rows.append("It appears with this part of the change, and not without it:")
         return "\n".join([*rows, *(f"{hunk.path}\n{hunk.text}" for hunk in self.hunks)])
@@ -66,18 +71,34 @@ def find_culprit(
     boundary = _inside_merges(red, boundary, probe)
     without_culprit = red.merged(boundary.first_red, boundary.parent)
     olders = list({tree.id: tree for tree in (without_culprit, widest) if tree}.values())
-    restored = _reduce(red, olders, probe, max_runs, located or Located())
+    located = located or Located()
+    # A new test always passes once it is taken away, which says nothing about the new code.
+    with_its_test = _changes_test_and_subject(boundary, located)
+    restored = _reduce(red, olders, probe, max_runs, located, spare_tests=with_its_test)
     if restored is None and boundary.green is None:
         return None
-    culprit = replace(_described(boundary), runs=probe.runs)
+    culprit = replace(_described(boundary), runs=probe.runs, with_its_test=with_its_test)
     if restored is None:
         return culprit
     hunks = hunks_of(restored, red, changed_files(restored, red))
     return replace(culprit, hunks=tuple(hunks), patch=red.diff(restored))
 
 
+def _changes_test_and_subject(boundary: _Boundary, located: Located) -> bool:
+    before, after = boundary.parent, boundary.first_red
+    reached = {unit.path for unit in located.units}
+    hunks = hunks_of(before, after, [f for f in changed_files(before, after) if f.path in reached])
+    on_path = (h for h in hunks if located.nearness(h.path, h.lines, "") >= ON_THE_PATH)
+    return {is_test_path(hunk.path) for hunk in on_path} == {True, False}
+
+
 def _reduce(
-    red: Tree, olders: Sequence[Tree], probe: Probe, max_runs: int, located: Located
+    red: Tree,
+    olders: Sequence[Tree],
+    probe: Probe,
+    max_runs: int,
+    located: Located,
+    spare_tests: bool,
 ) -> Tree | None:
     def tier(file: ChangedFile) -> int:
         paths = (file.path, file.old_path)
@@ -86,7 +107,9 @@ def _reduce(
         )
 
     changes = [(older, changed_files(older, red)) for older in olders]
-    tiers = sorted({tier(file) for _, files in changes for file in files})
+    tiers = sorted(
+        {tier(file) for _, files in changes for file in files} - ({2} if spare_tests else set())
+    )
     for number in tiers:
         kept_back = min(_RUNS_FOR_CHECKS, max_runs // 6) if number != tiers[-1] else 0
         probe.limit = max_runs - kept_back // (1 + number)

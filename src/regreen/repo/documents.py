@@ -19,7 +19,7 @@ _GUIDES = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md", "CONTRIBUTING.rst", "CON
 _ROOT_GUIDES = (".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md")
 _READMES = ("README.md", "README.rst", "README")
 _DIARIES = ("changelog", "changes", "history", "news", "license", "notice", "authors")
-_MAX_DOCUMENTS, _MAX_SPECS, _MAX_SECTION = 1000, 3, 60
+_MAX_DOCUMENTS, _MAX_SPECS, _MAX_SECTION = 1000, 2, 30
 _NAME_OR_VALUE = re.compile(
     r"""\b\d[\d.]*\d{2}\b|\b\w+(?:_\w+|[a-z][A-Z]\w*)|["']([\w -]{4,40})["']"""
 )

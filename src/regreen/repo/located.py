@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from regreen.evidence import Candidate
 
+ON_THE_PATH = 4  # the least nearness of a change that touches a unit
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -35,7 +37,7 @@ class Located:
         ranked = [(rank, c) for rank, c in enumerate(self.candidates) if c.path == path]
         pointed_at = any(first <= line <= last for _, c in ranked for line in c.lines)
         return (
-            (4 + 2 / (1 + min(touched)) if touched else 0)
+            (ON_THE_PATH + 2 / (1 + min(touched)) if touched else 0)
             + 2 * pointed_at
             + min(2, sum(term in text for term in self.terms))
             + sum(0.9 / (1 + rank) for rank, _ in ranked)

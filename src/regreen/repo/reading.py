@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from regreen.errors import InputError
 from regreen.evidence import Candidate
@@ -17,7 +17,8 @@ from regreen.repo.trees import SUBMODULE, SYMLINK, Tree
 
 _WHOLE_FILE = 40  # lines; a file this short is shown whole
 _LONG_UNIT, _SHORT_UNIT, _MAX_RANGE = 120, 16, 400
-_UNITS_PER_FILE, _MAX_EXCERPTS, _MAX_SYMBOLS, _MAX_PARSED = 4, 20, 5, 200
+_UNITS_PER_FILE, _MAX_EXCERPTS, _MAX_SYMBOLS, _MAX_PARSED = 3, 8, 5, 200
+_MAX_TESTS, _NEAR = 3, 2  # excerpts of test files; steps from where the evidence points
 _MAX_LINE, _MAX_LISTED = 400, 200
 
 
@@ -32,21 +33,29 @@ class Excerpt:
 
 
 def excerpts(tree: Tree, located: Located) -> list[Excerpt]:
-    """Each candidate's units on the failing path, read from `tree`; the best of each file first."""
+    """The units nearest to the failure, read from `tree`; the best of each file first."""
     index = index_of(tree)
     readable = index.texts(candidate.path for candidate in located.candidates)
-    names = {unit.name.rpartition(".")[2] for unit in located.units if unit.name}
+    words = [*located.terms, *sorted({u.name.rpartition(".")[2] for u in located.units if u.name})]
     ranked = []
     for rank, candidate in enumerate(located.candidates):
         units = _units(index, candidate, located) if readable.get(candidate.path) else []
         for place, unit in enumerate(units):
-            focus = [
-                *candidate.lines,
-                *_lines_naming(index, unit, [*located.terms, *sorted(names)]),
-            ]
-            found = excerpt(index, unit.path, unit.lines, candidate.reason, focus)
-            ranked.append((rank + 2 * place, found))
-    return [found for _, found in sorted(ranked, key=lambda pair: pair[0])][:_MAX_EXCERPTS]
+            if unit.depth <= _NEAR or not (rank or place):
+                ranked.append((rank + 2 * place, candidate, unit, place))
+    found: list[Excerpt] = []
+    for _, candidate, unit, place in sorted(ranked, key=lambda row: row[0]):
+        # One fault can fail a hundred tests, and a few of them say all that the rest would.
+        tests = sum(is_test_path(each.path) for each in found)
+        is_vague = unit.name is None and unit.lines[1] - unit.lines[0] >= _WHOLE_FILE
+        if is_test_path(unit.path) and (tests >= _MAX_TESTS or (tests and is_vague)):
+            continue
+        later = f"used by {unit.via}" if unit.via else "on the failing path"
+        focus = [*candidate.lines, *_lines_naming(index, unit, words)]
+        found.append(
+            excerpt(index, unit.path, unit.lines, later if place else candidate.reason, focus)
+        )
+    return found[:_MAX_EXCERPTS]
 
 
 def _units(index: Index, candidate: Candidate, located: Located) -> list[Unit]:
@@ -60,7 +69,8 @@ def _units(index: Index, candidate: Candidate, located: Located) -> list[Unit]:
         or unit_at(index, path, line)
         for line in candidate.lines
     ]
-    reached = [_afresh(index, unit) for unit in [*pointed, *own] if unit]
+    nearest = [replace(unit, depth=0) for unit in pointed if unit]
+    reached = [_afresh(index, unit) for unit in [*nearest, *own]]
     matched = (
         unit_at(index, path, line) for line in _lines_naming(index, whole, located.terms)[:2]
     )
@@ -75,7 +85,7 @@ def _afresh(index: Index, unit: Unit) -> Unit | None:
     """The unit where it is in this tree: a fixer may have moved it since it was located."""
     same = [d for d in index.definitions(unit.path) if d.qualified == unit.name]
     if same and all(d.lines[0] != unit.lines[0] for d in same):
-        return Unit(unit.path, unit.name, same[0].lines, unit.depth)
+        return Unit(unit.path, unit.name, same[0].lines, unit.depth, unit.via)
     return unit if unit.lines[0] <= len(index.lines(unit.path)) else None
 
 

@@ -5,13 +5,13 @@ from itertools import chain, zip_longest
 from typing import TypeVar
 
 from regreen.repo.baseline import IsRed
+from regreen.repo.located import ON_THE_PATH
 from regreen.repo.trees import Tree
 from regreen.repo.undoing import Edit, Part, Undoing
 
 T = TypeVar("T")
 
 _FIRST_LINES, _FIRST_HUNKS, _FIRST_FILES, _LINES_IN_A_HUNK = 3, 2, 3, 6
-_ON_THE_PATH = 4  # the least promise of a part that touches the failing path
 
 
 class Probe:
@@ -95,11 +95,14 @@ def _unlikely(undoing: Undoing) -> Iterator[Sequence[Part]]:
     edits = [hunk for hunk in hunks if isinstance(hunk, Edit)]
     yield undoing.hunks(keep_renames=False)
     yield [edit for edit in edits if edit.lines]  # keeps all that was only added
-    yield [edit for edit in edits if edit.promise >= _ON_THE_PATH]
+    yield [edit for edit in edits if edit.promise >= ON_THE_PATH]
     yield [mend for mend in undoing.mends if mend.at and mend.lines]
     for path in list(dict.fromkeys(edit.path for edit in edits))[:_FIRST_FILES]:
         yield [edit for edit in edits if edit.path == path]
-    singles = _alternating(undoing.mends, hunks, undoing.hunks(keep_renames=False))
+    # Every line of new code could be deleted, and hardly any such deletion is a fix.
+    deletions = [mend for mend in undoing.mends if not mend.lines][_FIRST_LINES:]
+    mends = [mend for mend in undoing.mends if mend not in deletions]
+    singles = _alternating(mends, hunks, undoing.hunks(keep_renames=False))
     yield from ([part] for part in singles)
 
 

@@ -11,7 +11,7 @@ from regreen.repo.graph import subject_of
 from regreen.repo.index import Index
 from regreen.repo.languages import language_of
 from regreen.repo.layout import ancestors, join
-from regreen.repo.located import Located, Unit
+from regreen.repo.located import ON_THE_PATH, Located, Unit
 from regreen.repo.roles import (
     is_document,
     is_lock_file,
@@ -88,7 +88,7 @@ def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
     diffed = sorted(files, key=lambda file: file.path not in on_path)[:_MAX_DIFFED]
     for hunk in hunks_of(green, red, diffed):
         nearness = so_far.nearness(hunk.path, hunk.lines, hunk.text)
-        if nearness >= 4:
+        if nearness >= ON_THE_PATH:
             yield Signal(
                 hunk.path,
                 "hunk",
