@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from itertools import takewhile
+from pathlib import Path
 
 import click
 
@@ -14,6 +15,7 @@ from regreen import __version__
 from regreen.errors import InputError, RegreenError
 
 BUG, INTERRUPTED = 70, 130
+_LEAST_SPACE = 4 * 1024**2
 
 # Each lives in the module of its name, imported only when it is used.
 COMMANDS = {
@@ -88,15 +90,28 @@ def _describe(error: Exception) -> tuple[str, int]:
         case click.UsageError(ctx=ctx):
             path = ctx.command_path if ctx else "regreen"
             return f"{error.format_message()} See '{path} --help'.", InputError.exit_code
+        case _ if _is_out_of_space(error):
+            advice = "free some space, or point REGREEN_HOME and TMPDIR at another disk"
+            return f"the disk is full ({error!s:.200}): {advice}", InputError.exit_code
         case RegreenError():
             return str(error), error.exit_code
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            advice = "free some space, or point REGREEN_HOME and TMPDIR at another disk"
-            return f"the disk is full: {advice}", InputError.exit_code
         case OSError(errno=errno.EACCES | errno.EROFS | errno.EPERM, filename=str()):
             advice = "change its permissions, or set REGREEN_HOME if it is regreen's own"
             return f"cannot use {error.filename}: {error.strerror}; {advice}", InputError.exit_code
     return f"a bug in regreen: {error!r}. Please report it with {_save_traceback(error)}", BUG
+
+
+def _is_out_of_space(error: Exception) -> bool:
+    """Git and SQLite each put it in their own words, or in none, so the disks are asked too."""
+    import shutil
+    import tempfile
+
+    from regreen.settings import home
+
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    places = [place for place in (home(), Path(tempfile.gettempdir())) if place.is_dir()]
+    return any(shutil.disk_usage(place).free < _LEAST_SPACE for place in places)
 
 
 def _save_traceback(error: Exception) -> str:

@@ -1,0 +1,55 @@
+"""Machines and checkouts as they really come."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.pipeline.shop import BAD, COMMAND, MEND, QUICK, REFACTORED, TEST, fix, go_red
+from tests.support import new_project
+
+
+def with_mount(project, *mount):
+    argv = ["bwrap", "--dev-bind", "/", "/", *map(str, mount), sys.executable, "-m", "regreen"]
+    words = ["fix", "--json", "--no-sandbox", "--apply", "--", *COMMAND]
+    done = subprocess.run([*argv, *words], cwd=project.path, capture_output=True)
+    assert project.git("status", "--porcelain", "--ignored") == ""
+    return done.returncode, json.loads(done.stdout)["error"]
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize("full", ["REGREEN_HOME", "TMPDIR"])
+def test_a_full_disk(project, tmp_path, monkeypatch, full):
+    go_red(project, {"large.txt": "".join(f"{n * n}\n" for n in range(100_000))})
+    (tmp_path / "small").mkdir()
+    monkeypatch.setenv(full, str(tmp_path / "small"))
+    exit_code, message = with_mount(project, "--size", 160_000, "--tmpfs", tmp_path / "small")
+    assert exit_code == 2 and "full" in message and full in message
+
+
+@pytest.mark.needs("bwrap")
+def test_a_read_only_home(project, home):
+    go_red(project)
+    exit_code, message = with_mount(project, "--ro-bind", home, home)
+    assert exit_code == 2 and "REGREEN_HOME" in message
+
+
+def test_two_runs_on_one_repository_with_a_detached_head(project):
+    go_red(project)
+    project.git("switch", "-q", "--detach")
+    with ThreadPoolExecutor() as pool:
+        first, second = (each.json for each in pool.map(fix, [project, project]))
+    assert first["run"] != second["run"]
+    assert first["outcome"] == "fixed" and first["patch"] == second["patch"]
+
+
+def test_spaces_and_accents_in_a_repository_with_no_commits(tmp_path, monkeypatch):
+    project = new_project(tmp_path / "mon dépôt")
+    monkeypatch.setenv("REGREEN_HOME", str(tmp_path / "chez moi é"))
+    project.write({**QUICK, "prices.py": BAD, "test_prices.py": TEST, "notes à lire.txt": "mine"})
+    result = fix(project, "--agent", MEND, "--apply").json
+    assert (result["outcome"], result["commit"]) == ("fixed", None)
+    assert (project.path / "prices.py").read_text() == REFACTORED
+    assert (project.path / "notes à lire.txt").read_text() == "mine"
