@@ -138,3 +138,23 @@ def test_it_does_not_quietly_undo_all_of_a_later_commit(project):
 def test_with_no_green_ancestor_there_is_nothing_to_offer(project):
     project.commit({**GREEN, "shop.py": BROKEN})
     assert answer_for(project) is None
+
+
+@pytest.mark.parametrize(
+    ("message", "more"),
+    [
+        ("Divide by 20", {}),
+        ("Tidy up", {"CHANGELOG.md": "- One part in 20 is now taken off.\n"}),
+        ("Tidy up", {"other.py": "PARTS = 20\n"}),
+    ],
+)
+def test_a_value_changed_on_purpose_is_not_put_back(project, message, more):
+    project.commit({**GREEN, "other.py": "PARTS = 10\n"})
+    project.commit({"shop.py": BOTH, **more}, message)
+    assert "the change to 20" in answer_for(project).question
+
+
+def test_a_declared_breaking_change_is_left_to_a_person(project):
+    project.commit(GREEN)
+    project.commit({"shop.py": BOTH, "CHANGELOG.md": "* Breaking: a smaller discount.\n"})
+    assert "declares a breaking change" in answer_for(project).question

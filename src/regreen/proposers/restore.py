@@ -24,6 +24,8 @@ _EXIT = re.compile(r"\b(return|continue|break|exit)\b")
 # In a hunk: the `if` stays, and only the exit under it was new.
 _EMPTIED_GUARD = re.compile(rf"(?m)^ {_GUARD.pattern}.*\n\+.*{_EXIT.pattern}")
 _VERSION = re.compile(r"""([=<>~^!@]=?\s*v?|\sv|["']v?|<version>|\w:)\d+(\.\d|["'])""")
+_LITERAL = re.compile(r"""(?<![\w#.])(\d[\d_]*\.?\d+)(?!\w|\.\d)|["']([\w./:-]{3,40})["']""")
+_BREAKING = re.compile(r"(?im)^\W*breaking\b|\A\w+(\(.*\))?!:")
 _NEARBY = 3  # lines; a comment this close to a change describes it
 _MAX_COMMITS = 50
 
@@ -64,10 +66,15 @@ def _purposes_undone(
     yield from (
         f"a check added to {h.path}" for h in culprit.hunks if _EMPTIED_GUARD.search(h.text)
     )
+    guilty = red.repository.tree(culprit.commit) if culprit.commit else red
     for name, before, after in _changes_since_green(red, culprit, [c.path for c in changes]):
         yield from (
             f"part of the added definition {d}" for d in _gutted(before, after, red, patched)
         )
+        if after.id == guilty.id and _BREAKING.search(_announcement(before, after)):
+            yield f"part of {name}, which declares a breaking change"
+        for value in _deliberate_values(before, after, patched, changes):
+            yield f"the change to {value}, which {name} announces or also makes elsewhere"
         if not _survives(before, after, patched) and _survives(before, after, red):
             yield f"all the source changes of {name}"
 
@@ -122,6 +129,45 @@ def _changes_since_green(
     for commit in dict.fromkeys(filter(None, [culprit.commit, *later])):
         if parent := repository.resolve(f"{commit}^"):
             yield commit[:12], repository.tree(parent), repository.tree(commit)
+
+
+def _literals(lines: Sequence[str]) -> Counter[str]:
+    return Counter(number or text for line in lines for number, text in _LITERAL.findall(line))
+
+
+def _values_replaced(changes: Sequence[FileChange]) -> tuple[set[str], set[str]]:
+    """The literals that a change takes out, and those that it puts in."""
+    old = _literals([line for change in changes for line in _lines(change.before)])
+    new = _literals([line for change in changes for line in _lines(change.after)])
+    return set(old - new), set(new - old)
+
+
+def _announcement(before: Tree, after: Tree) -> str:
+    """What a change says of itself: its commit message, and the lines that it adds to documents."""
+    documents = list(filter(is_document, before.changed_paths(after)))
+    old, said = before.read_many(documents), []
+    if after.commit and not after.uncommitted:
+        said.append(decode(after.repository.git("log", "-1", "--format=%B", after.commit, "--")))
+    for path, content in after.read_many(documents).items():
+        known = set(decode(old.get(path, b"")).splitlines())
+        said += [line for line in decode(content).splitlines() if line not in known]
+    return "\n".join(said)
+
+
+def _deliberate_values(
+    before: Tree, after: Tree, patched: Tree, changes: Sequence[FileChange]
+) -> list[str]:
+    """Values that the restore removes, though their author names them or set them elsewhere too."""
+    removed, put_back = _values_replaced(changes)
+    made = before.changes(after)
+    removed &= _values_replaced([c for c in made if not is_document(c.path)])[1]
+    if not removed:
+        return []
+    text = _announcement(before, after)
+    announced = {v for v in removed if re.search(rf"(?<![\w#.]){re.escape(v)}(?!\w|\.\d)", text)}
+    paths = {change.path for change in made if is_source(after, change.path)}
+    still_out, still_in = _values_replaced([c for c in before.changes(patched) if c.path in paths])
+    return sorted(announced | (removed & still_in if put_back & still_out else set()))
 
 
 def _gutted(before: Tree, after: Tree, red: Tree, patched: Tree) -> Iterator[str]:
