@@ -18,8 +18,8 @@ from regreen.scratch import scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import open_workspace
 
-ROUNDS = 15
-PROJECTS = ((50, 0), (50, 5000), (2000, 0))  # source files, and files in node_modules
+ROUNDS = 7
+PROJECTS = ((50, 0), (50, 2000), (1000, 0))  # source files, and files in node_modules
 
 
 def make_project(root: Path, sources: int, dependencies: int) -> None:

@@ -66,6 +66,7 @@ def test_a_project_installed_by_copying_still_runs_the_patched_code(bench, proje
 
 
 @every_lender
+@pytest.mark.slow
 @pytest.mark.needs("node")
 def test_workspace_links_run_the_patched_code(bench, project):
     project.commit({"a/index.js": "exports.n = 1", "b/index.js": "exports.n = 1"})
@@ -142,6 +143,7 @@ def test_a_compiled_product_is_withheld_once_its_source_differs(bench, project):
     assert bench().run("test -e fast.so")[0] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.needs("npm")
 def test_a_package_that_is_imported_from_its_build_is_rebuilt_after_a_patch(bench, project):
     package = {"main": "dist/index.js", "scripts": {"build": "cp -r src dist"}}

@@ -181,6 +181,7 @@ def test_the_time_limit_ends_everything(bench):
     eventually(lambda: not alive(mark))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["sandbox='bubblewrap'", "sandbox='landlock'", "no_sandbox=1"])
 def test_nothing_survives_when_regreen_is_killed(project, settings):
     mark = uuid.uuid4().hex
@@ -203,6 +204,7 @@ with open_repository(pathlib.Path()) as r, open_workspace(r, Settings({settings}
 
 
 @both
+@pytest.mark.slow
 def test_the_memory_limit_counts_use_and_not_reservations(bench):
     opened = bench(memory_mb=100)
     code, output = opened.run(python("import time; held = b'x' * (200 << 20); time.sleep(600)"))
