@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from regreen.proof.outcomes import losses
 from regreen.proof.runners import printed
 from regreen.proof.runners.report import Case, Report, merged
+from regreen.proof.sameness import among
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "skipped", "!": "failed"}
 
@@ -57,6 +58,11 @@ def test_any_test_that_is_left_out_is_missed(names, data):
 def test_totals(tmp_path, output, count):
     (tmp_path / "out").write_text(output)
     assert printed.counted(printed.telling_lines(tmp_path / "out")) == count
+
+
+def test_a_log_names_a_test_without_its_file_or_its_number_among_namesakes():
+    failed = report("+equal -equal", "tap").ids("failed")
+    assert among(["equal", "other"], failed) == ["equal"]
 
 
 STARTS = ["--- FAIL: ", "ok \t", "FAIL\t", '{"Time":1,', "test ", "not ok 1 ", "✔ ", "Ran 9 ", ""]

@@ -43,7 +43,8 @@ def among(names: Iterable[str], others: Iterable[str]) -> list[str]:
 
 
 def _words(name: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", name) if word not in ("py", "__main__")]
+    title = re.sub(r" #\d+$", "", name)  # a report numbers namesakes, and a log does not
+    return [word for word in re.findall(r"\w+", title) if word not in ("py", "__main__")]
 
 
 def _are_compatible(one: Failure, other: Failure) -> bool:
