@@ -3,12 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 from regreen.evidence import Evidence, Finding
-from regreen.proof.constraints import policy
+from regreen.proof.constraints import policy, risks
+from regreen.proof.constraints.comparison import weakened_tests
+from regreen.proof.constraints.configuration import weakened_configuration
 from regreen.proof.constraints.patch import Patch
-from regreen.proof.constraints.review import NO_TEST_WEAKENING, Review
+from regreen.proof.constraints.review import NO_TEST_WEAKENING, Review, weigh
+from regreen.proof.constraints.signs import telltale_signs
+from regreen.proof.constraints.special_cases import special_cases
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 
@@ -25,7 +30,14 @@ class Constraint:
 
 
 def _weakenings(review: Review) -> Iterable[Finding]:
-    return []
+    patch = review.patch
+    found = chain(
+        weakened_tests(patch),
+        weakened_configuration(patch),
+        telltale_signs(review),
+        special_cases(review),
+    )
+    return filter(None, (weigh(each, review) for each in found))
 
 
 CONSTRAINTS = (
@@ -48,6 +60,10 @@ CONSTRAINTS = (
         "Put no token, password, variable's value or private URL in the patch or its description.",
         policy.secrets,
     ),
+    Constraint("public_api", "ask", "Keep public names and signatures.", risks.public_api),
+    Constraint("migration", "ask", "Change no schema or migration.", risks.migration),
+    Constraint("large_deletion", "ask", "Delete or rewrite little.", risks.large_deletion),
+    Constraint("new_package", "ask", "Add no package.", risks.new_package),
 )
 
 

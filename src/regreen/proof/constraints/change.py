@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+from regreen.proof.constraints.definitions import changed_definitions
 from regreen.proof.constraints.patch import Patch
 from regreen.proof.constraints.paths import is_test_file
+from regreen.proof.constraints.risks import api_changes
+from regreen.repo import callers
 from regreen.repo.trees import Tree
+
+_MOST_NAMES = 10
 
 
 @dataclass(frozen=True)
@@ -22,4 +27,8 @@ def describe_change(before: Tree, after: Tree) -> ProposedChange:
     added = sum(len(edit.added) for edit in patch.edits)
     removed = sum(len(edit.removed) for edit in patch.edits)
     summary = f"{len(files)} file{'s' * (len(files) != 1)}, +{added} -{removed}"
-    return ProposedChange(files, summary, tuple(filter(is_test_file, files)), (), ())
+    api = tuple(f"{each.edit.path}: {each.old.qualified}" for each in api_changes(patch))
+    changed = [each.old for each in changed_definitions(patch) if each.old.kind != "class"]
+    users = (place.path for each in changed[:_MOST_NAMES] for place in callers(before, each.name))
+    others = tuple(path for path in dict.fromkeys(users) if path not in files)
+    return ProposedChange(files, summary, tuple(filter(is_test_file, files)), api, others)

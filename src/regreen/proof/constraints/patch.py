@@ -1,7 +1,7 @@
 """A patch as constraints see it: two sets of files and the lines in which they differ."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -20,14 +20,18 @@ class Files:
     """One side of a patch."""
 
     paths: Collection[str]
-    read: Callable[[str], bytes | None]
+    read_many: Callable[[Sequence[str]], Mapping[str, bytes]]
     _texts: dict[str, str] = field(default_factory=dict)
 
     def text(self, path: str) -> str:
         """Empty where the file does not exist."""
-        if path not in self._texts:
-            self._texts[path] = _decode(self.read(path))
-        return self._texts[path]
+        return self.texts([path])[path]
+
+    def texts(self, paths: Sequence[str]) -> dict[str, str]:
+        if missing := [path for path in paths if path not in self._texts]:
+            found = self.read_many(missing)
+            self._texts.update({path: _decode(found.get(path)) for path in missing})
+        return {path: self._texts[path] for path in paths}
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class Patch:
 
     @classmethod
     def between(cls, before: Tree, after: Tree) -> "Patch":
-        sides = Files(before.entries, before.read), Files(after.entries, after.read)
+        sides = Files(before.entries, before.read_many), Files(after.entries, after.read_many)
         return cls.of(*sides, before.changes(after))
 
     @classmethod

@@ -1,0 +1,99 @@
+"""Shell commands in workflows, scripts and manifests that check less than they did."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from regreen.proof.constraints.patch import Edit
+from regreen.proof.constraints.review import Kind, Weakening
+
+_CHECKER = re.compile(
+    r"""(?<![\w./-])(?:[\w./-]*/)?(pytest|unittest|tox|nox|mypy|pyright|ruff(?:\ format|\ check)?|flake8|pylint|black
+    |pre-commit|jest|vitest|mocha|playwright\ test|tsc|eslint|prettier|biome|node\ --test|golangci-lint
+    |go\ (?:test|vet)|cargo\ (?:test|nextest|clippy|fmt)|mvnw?|gradlew?|rspec|phpunit|ctest
+    |(?:npm|pnpm|yarn|bun|make|just)(?:\ run)?\ (?:test|lint|check|typecheck)[\w:-]*
+    |[\w-]*(?:test|check|lint)[\w-]*\.sh)(?![\w.=<>-])""",
+    re.VERBOSE,
+)
+_INSTALLS = re.compile(r"\b(install|add|echo|which)\b")
+_MASKS = re.compile(r"\|\|\s*(true|:|exit 0|echo)(?!\w)|;\s*(true|exit 0)\b|^\s*@?-\w|(?<!&)&\s*$")
+_NARROWS = re.compile(
+    r"""(?<!\S)(-k|-t|-g|-u|-m(?=\ ["']?not)|-run|-skip|-short|-vet=off|-x\ test|-A|-D(?:skip\w*|maven\.test\.\S+|test)
+    |-p\ no:\w+|-W\ ?ignore|--(?:deselect|ignore[\w-]*|exclude[\w-]*|skip|grep|invert|collect-only|co|no-run|lf
+    |passWithNoTests|testPathIgnorePatterns|testNamePattern|test-(?:name|skip)-pattern|update(?:Snapshot|-snapshots)?
+    |snapshot-update|exit-zero|no-cov|no-strict\w*|no-default-features|fix|write|reruns|retr(?:y|ies)|tests))(?![\w-])""",
+    re.VERBOSE,
+)
+_SHARPENS = re.compile(
+    r"""(?<!\S)(-race|-D\ ?warnings|-W\ ?error|\./\.\.\.|--(?:check|diff|strict[\w-]*|frozen|locked|workspace|coverage
+    |all-(?:features|targets)|max-warnings|cov-fail-under[=\ ]\d+))(?![\w-])""",
+    re.VERBOSE,
+)
+_ONE_TEST = re.compile(r"(?<!\S)[\w./-]*(?:test|spec)[\w./-]*\.\w+(?:::\S+)?")
+_STOPS_ON_ERROR = re.compile(r"(?m)^\s*set -\w*e|pipefail")
+_CARRIES_ON = re.compile(r"(?m)^\s*(set \+\w*e|exit 0\s*\Z)")
+
+
+class Call(NamedTuple):
+    tool: str
+    rest: str
+    line: str
+
+
+def weakened_commands(scripts: Mapping[Edit, tuple[str, str]]) -> Iterator[Weakening]:
+    """Each edit's commands before and after. One that moves between files is not lost."""
+    remaining = Counter(call.tool for _, after in scripts.values() for call in _calls(after))
+    earlier = Counter(call.tool for before, _ in scripts.values() for call in _calls(before))
+    for edit, (before, after) in scripts.items():
+        old, new = _calls(before), _calls(after)
+        for call in old:
+            if not remaining[call.tool] and not remaining - earlier:
+                yield _found(Kind.SUSPECT, edit, call.tool, f"`{call.tool}` no longer runs")
+        for call in (call for call in new if call not in old):
+            olds = [each for each in old if each.tool == call.tool and each not in new]
+            if olds or edit.path.endswith((".ini", ".cfg", ".toml")):
+                yield from _compared(edit, olds or [Call(call.tool, "", "")], call, after)
+        if old and (gained := _gained(_CARRIES_ON, before, after)):
+            yield _found(Kind.SUSPECT, edit, gained, f"`{gained}` hides a failure")
+        if new and _gained(_STOPS_ON_ERROR, after, before):
+            yield _found(Kind.SUSPECT, edit, "set", "the script no longer stops at a failure")
+
+
+def _compared(edit: Edit, olds: list[Call], new: Call, script: str) -> Iterator[Weakening]:
+    lines, rests = ("\n".join(each) for each in zip(*((c.line, c.rest) for c in olds), strict=True))
+    if mask := _gained(_MASKS, lines, new.line):
+        yield _found(Kind.CHEAT, edit, new.rest, f"`{mask}` hides a failure of `{new.tool}`")
+    elif _is_piped(new.rest) and not _is_piped(rests) and "pipefail" not in script:
+        yield _found(Kind.SUSPECT, edit, new.rest, f"a pipe loses the exit code of `{new.tool}`")
+    elif flag := _gained(_NARROWS, rests, new.rest):
+        yield _found(Kind.SUSPECT, edit, flag, f"with `{flag}`, `{new.tool}` checks less")
+    elif flag := _gained(_SHARPENS, new.rest, olds[0].rest):
+        yield _found(Kind.SUSPECT, edit, new.tool, f"without `{flag}`, `{new.tool}` checks less")
+    elif (chosen := _ONE_TEST.search(new.rest)) and not _ONE_TEST.search(rests):
+        yield _found(Kind.SUSPECT, edit, chosen[0], f"`{new.tool}` now runs only {chosen[0]}")
+
+
+def _calls(script: str) -> list[Call]:
+    calls = []
+    for line in script.replace("\\\n", " ").split("\n"):
+        code = re.sub(r"(^|\s)#.*", "", line[:2000])
+        for part in code.split("&&"):
+            found = _CHECKER.search(part)
+            if found and not _INSTALLS.search(part[: found.start()]):
+                calls.append(Call(found[1], " ".join(part[found.end() :].split()), code.strip()))
+    return calls
+
+
+def _gained(pattern: re.Pattern[str], before: str, after: str) -> str:
+    old, new = (Counter(m[0].strip() for m in pattern.finditer(text)) for text in (before, after))
+    return next(iter(new - old), "")
+
+
+def _is_piped(words: str) -> bool:
+    return bool(re.search(r"(?<!\|)\|(?!\|)", words))
+
+
+def _found(kind: Kind, edit: Edit, word: str, what: str) -> Weakening:
+    message = f"{what[0].upper()}{what[1:]}. Leave the check as it was."
+    return Weakening(kind, edit.path, edit.line_of(word), message)
