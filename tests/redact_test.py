@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.errors import InputError
-from regreen.redact import MASK, Redactor
+from regreen.redact import MASK, Redactor, last_words
 
 
 def noise(length, seed=0):
@@ -21,6 +21,11 @@ KEY = ["-----BEGIN RSA PRIVATE" + " KEY-----", *KEY_LINES, "-----END RSA PRIVATE
 SECRETS = [
     ("cloning with {}", TOKEN),
     ("\x1b[32m{}\x1b[0m", TOKEN),
+    ("^[[32m{}^[[0m", TOKEN),
+    ("\x1b[1G{}", TOKEN),
+    ('"\\u001b[32m{}"', TOKEN),
+    ("PASSWORD^[[0m={}", WORD),
+    ("got {}.", "gh" + f"s_15368_eyJ{noise(33)}.{noise(90)}-{noise(9)}.{noise(342)}"),
     ("id {}.", "AK" + "IA" + noise(16).upper()),
     ("key {}", "sk-" + "proj-" + noise(48)),
     ("got {}", "acme" + "_live_" + noise(40)),
@@ -52,6 +57,11 @@ INNOCENT = [
     "SyntaxError: Unexpected token: punc",
     "Bearer authentication failed",
     "ssh://git@example.com/a/b.git",
+    "create_engine('postgresql://scott:tiger@localhost/test')",
+    "amqp://guest:guest@localhost https://user:password@example.com redis://:my-secret@cache",
+    "  POSTGRES_PASSWORD: postgres",
+    "AWS_ACCESS_KEY_ID=AK" + "IAIOSFODNN7EXAMPLE",
+    "0a1b2c3d" * 8,
     "HEAD is now at " + "3f2a9c1d" * 5 + " sha256:" + "0a1b2c3d" * 8,
     "integrity sha512-" + noise(86) + "==",
     "sk-learn-is-a-library-with-a-rather-long-name",
@@ -76,6 +86,11 @@ def test_code_assertions_hashes_and_paths_are_left_alone(text):
     assert redactor().redact(text) == text
 
 
+@pytest.mark.slow
+def test_a_thorough_search_finds_no_secret_in_them_either():
+    assert redactor().find("\n".join(INNOCENT)) == []
+
+
 def test_a_secret_keeps_its_mask_even_when_colour_splits_it():
     one = redactor()
     mask = one.redact(TOKEN)
@@ -91,6 +106,23 @@ def test_every_line_of_a_private_key_is_masked(joint):
     assert not any(line in masked for line in KEY_LINES)
     assert masked.count("\n") == text.count("\n")
     assert masked.endswith("KEY-----\nnext")
+
+
+@pytest.mark.parametrize(
+    "form", ["{}", "  12: {}\r", "+{}", "-{}", "@@ -5 +5 @@ {}", '    "{}\\n" +']
+)
+def test_lines_cut_from_the_middle_of_a_key_are_masked(form):
+    for line in (KEY_LINES[0], noise(70)):
+        assert line not in redactor().redact(form.format(line))
+
+
+def test_a_certificate_is_left_alone():
+    text = "\n".join(["-----BEGIN CERTIFICATE-----", *KEY_LINES, "-----END CERTIFICATE-----"])
+    assert redactor().redact(text) == text
+
+
+def test_a_complaint_is_masked_before_it_is_cut():
+    assert TOKEN[-10:] not in last_words(f"bad key {TOKEN}\ntry again", 30)
 
 
 @pytest.mark.parametrize("before_the_boundary", [10, 60, 130, 230])
@@ -132,6 +164,9 @@ def test_a_thorough_pass_knows_more_vendors():
     )
     assert token in redactor().redact(f"use {token}\n")
     assert token not in redactor().redact(f"use {token}\n", thorough=True)
+    always = Redactor(thorough=True).including([])
+    assert token not in always.redact(token)
+    assert token.encode() not in b"".join(always.redact_stream(io.BytesIO(token.encode())))
 
 
 @given(st.lists(st.sampled_from([f.format(s) for f, s in SECRETS] + INNOCENT + KEY) | st.text()))

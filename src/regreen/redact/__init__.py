@@ -10,9 +10,9 @@ from typing import IO
 
 from regreen.errors import InputError
 from regreen.redact.rules import Span, secret_values
-from regreen.redact.scan import COLOUR, KEY_HEADER, LONGEST_KEY, scan
+from regreen.redact.scan import COLOUR, KEY_HEADER, LONGEST_KEY, scan, stray_key_lines
 
-__all__ = ["MASK", "Redactor", "Secret"]
+__all__ = ["MASK", "Redactor", "Secret", "last_words"]
 
 MASK = re.compile(r"\[REDACTED:[a-z0-9-]+:\d+#(\d{1,9})\]")
 _MASK = re.compile(MASK.pattern.encode())
@@ -35,11 +35,17 @@ class Redactor:
 
     The number counts secrets as they are met. A digest would let a reader confirm a guessed
     password. A pattern's group named `secret`, if it has one, is the part to mask.
+    A `thorough` one is for a run whose text goes to a model: every pass of its is thorough.
     """
 
     def __init__(
-        self, patterns: Sequence[str] = (), environ: Mapping[str, str] = os.environ
+        self,
+        patterns: Sequence[str] = (),
+        environ: Mapping[str, str] = os.environ,
+        *,
+        thorough: bool = False,
     ) -> None:
+        self._thorough = thorough
         self._patterns = [_compiled(pattern) for pattern in patterns]
         self._values = secret_values(environ)
         self._masks: dict[bytes, bytes] = {}
@@ -53,7 +59,7 @@ class Redactor:
 
     def redact(self, text: str, *, thorough: bool = False) -> str:
         """`thorough` is for text about to be published: it may take seconds to start."""
-        masked = self._masked(text.encode(errors="surrogatepass"), thorough)
+        masked = self._masked(text.encode(errors="surrogatepass"), thorough, is_excerpt=True)
         return masked.decode(errors="surrogatepass")
 
     def redact_stream(self, source: IO[bytes]) -> Iterator[bytes]:
@@ -67,10 +73,10 @@ class Redactor:
             yield self._masked(pending)
 
     def find(self, text: str) -> list[Secret]:
-        """Every secret that `redact(text, thorough=True)` would mask."""
+        """What a thorough pass masks, but for stray lines that may as well be a certificate's."""
         data = text.encode(errors="surrogatepass")
         found, line, position = [], 1, 0
-        for start, end, kind in self._spans(data, thorough=True):
+        for start, end, kind in self._spans(data, thorough=True, is_excerpt=False):
             line += data.count(b"\n", position, start)
             position = start
             found.append(
@@ -78,20 +84,22 @@ class Redactor:
             )
         return found
 
-    def _masked(self, data: bytes, thorough: bool = False) -> bytes:
+    def _masked(self, data: bytes, thorough: bool = False, is_excerpt: bool = False) -> bytes:
         pieces, position = [], 0
-        for start, end, kind in self._spans(data, thorough):
+        for start, end, kind in self._spans(data, thorough or self._thorough, is_excerpt):
             pieces += [data[position:start], self._mask(kind, data[start:end])]
             position = end
         return b"".join([*pieces, data[position:]])
 
-    def _spans(self, data: bytes, thorough: bool) -> list[Span]:
+    def _spans(self, data: bytes, thorough: bool, is_excerpt: bool) -> list[Span]:
         # Masks already in the text are no material for a rule, and their numbers are taken.
         masks = list(_MASK.finditer(data)) if b"[REDACTED:" in data else []
         if masks:
             data = _MASK.sub(lambda mask: b"*" * len(mask[0]), data)
             self._numbers.update(int(mask[1]) for mask in masks)
         spans = scan(data, self._values, thorough)
+        if is_excerpt:
+            spans += stray_key_lines(data)
         for pattern in self._patterns:
             spans += _matches(pattern, data)
         return list(_outside(_merged(spans), masks)) if spans else []
@@ -103,6 +111,11 @@ class Redactor:
             self._numbers.add(number)
             self._masks[secret] = f"[REDACTED:{kind}:{len(secret)}#{number}]".encode()
         return self._masks[secret]
+
+
+def last_words(said: str, length: int = 300) -> str:
+    """The end of a program's complaint, on one line. Masked first: no rule knows half a secret."""
+    return " ".join(Redactor().redact(said).split())[-length:]
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:

@@ -26,7 +26,9 @@ class Rule:
 
 # A token starts a word, or follows a written-out `\n` or a percent-encoded separator.
 _START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))"
-_GAP = r"""(?:\x1b\[[0-9;]*[mK]|["'\\ \t])*"""
+# A terminal's escape sequence: as it is, as `gh` prints it, and as JSON and `repr` spell it.
+ESCAPE = r"(?:\x1b|\^\[|\\u001[bB]|\\x1b)(?:\[[0-9;?]*[A-Za-z]|\(B)"
+_GAP = rf"""(?:{ESCAPE}|["'\\ \t])*"""
 _PASSWORD = r"pass(?:word|wd|phrase)|_pass|_?pwd"
 _KEY = r"(?:api|access|secret|private|account|auth|signing|encryption|master|license|app)[_-]?key"
 _NAME = rf"{_PASSWORD}|secret|token|credentials?|_auth|_pat|key_base|{_KEY}"
@@ -43,6 +45,12 @@ _PLACEHOLDER = (
     rb"|empty|unset|not|missing)(?:$|[^\w!@#$%^&*+/=-])"
 )
 _SAMPLE = rb"(?i)test|example|dummy|fake|sample|mock|change-?me|placeholder|xxxx|your[_-]|\{\w*\}"
+# What manuals, fixtures and throwaway services use. Everyone knows them, so they guard nothing.
+_STOCK = (
+    rb"(?i)(?:(?:my|your|the|some|db|test|fake|dummy|example)[_-]?)?"
+    rb"(?:pass(?:word|wd)?|pwd?|secret)|change-?(?:me|it)|example|test(?:ing)?|dummy|fake|sample"
+    rb"|postgres|mysql|root|guest|user|tiger|foo|bar|(?-i:\S*EXAMPLE(?:KEY)?)"
+)
 _CODE = (
     rb"[A-Za-z_][\w$]*(?:(?:\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|[,;)}]+$)"
     rb"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$"
@@ -56,12 +64,17 @@ def is_random(value: bytes, share: float = 0.2) -> bool:
     return len(kinds) >= 12 and switches >= len(kinds) * share
 
 
+def is_stock(value: bytes) -> bool:
+    return bool(re.fullmatch(_STOCK, value.rstrip(b";,")))
+
+
 def secret_group(match: re.Match[bytes]) -> str:
     return "quoted" if match.groupdict().get("quoted") else "secret"
 
 
 def _is_filled_in(match: re.Match[bytes]) -> bool:
-    return not re.match(_PLACEHOLDER, match[secret_group(match)])
+    value = match[secret_group(match)]
+    return not (re.match(_PLACEHOLDER, value) or is_stock(value))
 
 
 def _is_credential(match: re.Match[bytes]) -> bool:
@@ -103,12 +116,17 @@ def _is_url_password(match: re.Match[bytes]) -> bool:
     return _is_filled_in(match) and (b":" in match["user"] or is_random(match["secret"]))
 
 
+def _is_issued(match: re.Match[bytes]) -> bool:
+    token = match["secret"]
+    return not (token.lower().endswith(b"x" * 16) or is_stock(token))
+
+
 def _vendor(kind: str, prefix: str, rest: str) -> Rule:
     return Rule(
         kind,
-        rf"(?:{prefix})(?:[\w.-]{{8}}|[\w.-]{{0,7}}\x1b)",
+        rf"(?:{prefix})(?:[\w.-]{{8}}|[\w.-]{{0,7}}[\x1b^])",
         rf"{_START}(?P<secret>(?:{prefix}){rest})",
-        lambda match: len(set(match["secret"][-16:])) > 1 or match["secret"][-1:] not in b"xX",
+        _is_issued,
     )
 
 
@@ -119,7 +137,8 @@ def _loose_vendor(kind: str, prefix: str, rest: str) -> Rule:
 
 
 RULES = (
-    _vendor("github-token", "gh[pousr]_", r"[A-Za-z0-9]{30,}"),
+    # An App's token, a workflow's own among them, is now ghs_APPID_JWT.
+    _vendor("github-token", "gh[pousr]_", r"(?:\d+_[\w.-]{30,}[\w-]|[A-Za-z0-9]{30,})"),
     _vendor("github-token", "github_pat_", r"\w{40,}"),
     _vendor("gitlab-token", "gl(?:pat|rt|dt|cbt|ptt|oas)-", r"[\w-]{20,}(?:\.\w{2}\.\w{9})?"),
     _vendor("aws-key", "A[KS]IA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),

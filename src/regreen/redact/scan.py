@@ -7,12 +7,17 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from regreen.redact.rules import RULES, Rule, Span, is_random, secret_group
+from regreen.redact.rules import ESCAPE, RULES, Rule, Span, is_random, is_stock, secret_group
 
 KEY_HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 LONGEST_KEY = 32 << 10
 
-COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+COLOUR = re.compile(ESCAPE.encode())
+# A full line of PEM or OpenSSH, behind a line number, a diff's mark or a quote; or a block's edge.
+_BLOCK_LINE = re.compile(
+    rb"""\n(?: *+\d++[:|]|[-+]|@@ [^@\n]++@@)?[ \t"']*+(?:-----(?P<edge>BEGIN|END)"""
+    rb"""|(?P<body>[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)(?:\\n)?["', +\\\r]*+(?=\n))"""
+)
 _KEY_LIKE = rb"(?<![\w+/-])(?![0-9a-f]{40}\b)([\w+/-]{20,})"
 _PRIVATE_KEY, _FIRST_VALUE = len(RULES), len(RULES) + 1
 _SCANNING = threading.Lock()  # a database has one scratch space
@@ -34,6 +39,16 @@ def scan(data: bytes, values: tuple[bytes, ...], thorough: bool) -> list[Span]:
     if thorough and any(is_random(word) for word in re.findall(_KEY_LIKE, data)):
         spans += _by_catalogue(data)
     return spans
+
+
+def stray_key_lines(data: bytes) -> Iterator[Span]:
+    """An excerpt or a hunk may begin in mid-key, where nothing says what its lines are."""
+    is_labelled = False
+    for line in _BLOCK_LINE.finditer(b"\n" + data + b"\n"):
+        if line["edge"]:
+            is_labelled = line["edge"] == b"BEGIN"
+        elif not is_labelled and re.search(rb"[g-z].*[G-Z]|[G-Z].*[g-z]", line["body"]):
+            yield Span(line.start("body") - 1, line.end("body") - 1, "private-key")
 
 
 def _hits(data: bytes, values: tuple[bytes, ...]) -> dict[int, list[int]]:
@@ -125,7 +140,8 @@ def _by_catalogue(data: bytes) -> Iterator[Span]:
     found = {f.secret.encode(): f.rule_id for f in _catalogue().scan(data) if f.visible}
     for secret, rule in sorted(found.items()):
         kind = re.sub(r"[^a-z0-9]+", "-", rule.lower().partition(".")[2]).strip("-") or "secret"
-        if len(secret) >= 12 and b"\n" not in secret and b"[REDACTED:" not in secret:
+        is_plain = b"\n" not in secret and b"[REDACTED:" not in secret
+        if len(secret) >= 12 and is_plain and not is_stock(secret):
             yield from (Span(*m.span(), kind) for m in re.finditer(re.escape(secret), data))
 
 
