@@ -31,6 +31,7 @@ def test_a_file_saved_on_windows_reads_the_same():
     [
         ("rounds = 'many'", "setting rounds"),
         ("rounds = 0", "above zero"),
+        ("tool = 1", "must be a table"),
         ("no_sandbox = true", "pass --no-sandbox"),
         ("rounds = ", "line 1|end of document"),
         ("services = ['mysql']", "postgres"),
@@ -42,11 +43,25 @@ def test_a_bad_setting_is_named(text, message):
         from_file(text)
 
 
-def test_a_fork_s_branch_names_no_agent_and_opens_no_sandbox(project):
-    project.commit({"regreen.toml": "agent = 'theirs'\nnetwork = true\nrounds = 2\n"})
+def test_a_fork_s_code_supplies_no_settings(project):
+    own = project.commit({"regreen.toml": "rounds = 3\n"})
+    project.git("remote", "add", "origin", "https://example.com/a/b")
+    project.git("update-ref", "refs/remotes/origin/HEAD", own)
+    project.commit({"regreen.toml": "agent = 'theirs'\nallow = ['test_change']\n"})
     assert settings_of(project.path, {}).agent == "theirs"
+    assert settings_of(project.path, {}, foreign=True).agent is None
     project.git("config", "branch.main.merge", "refs/pull/7/head")
-    assert settings_of(project.path, {}) == Settings(rounds=2)
+    assert settings_of(project.path, {}) == Settings(rounds=3)
+    project.git("switch", "-q", "--detach")
+    project.git("branch", "-qD", "main")
+    assert settings_of(project.path, {}) == Settings(rounds=3)
+
+
+def test_a_misspelt_variable_is_named(monkeypatch):
+    monkeypatch.setenv("REGREEN_MODEL_KEY", "another part's")
+    monkeypatch.setenv("REGREEN_MODLE", "a:b")
+    with pytest.raises(InputError, match="REGREEN_MODLE is unknown: did you mean REGREEN_MODEL"):
+        load_settings()
 
 
 @pytest.mark.parametrize(

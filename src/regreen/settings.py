@@ -3,19 +3,22 @@
 import json
 import os
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from regreen.errors import InputError
 
 MAX_LOG_BYTES = 2 * 1024**3  # of a log after decompression, and of a command's output
 
+Allowable = Literal["test_change", "public_api", "migration", "large_deletion"]
+ALLOWABLE = get_args(Allowable)
+
 # A repository cannot vouch for itself: only a flag or a variable sets these.
 _NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork")
 _OWNERS_ONLY = (
-    *("agent", "model", "model_url", "max_cost", "max_tokens"),
+    *("agent", "model", "model_url", "max_cost", "max_tokens", "retention_days"),
     *("sandbox", "network", "host_ports", "readable"),
 )
 
@@ -77,9 +80,7 @@ class Settings:
     constraints: tuple[ProjectRule, ...] = _setting((), "The project's own rules.")
     max_changed_lines: int = _setting(400, "A proposed patch that is larger goes to a person.")
     max_deleted_lines: int = _setting(60, "A proposed patch that deletes more goes to a person.")
-    allow: tuple[Literal["test_change", "public_api", "migration", "large_deletion"], ...] = (
-        _setting((), "Kinds of change that need no person's approval.")
-    )
+    allow: tuple[Allowable, ...] = _setting((), "Kinds of change that need no person's approval.")
 
     redact: tuple[str, ...] = _setting((), "Regular expressions for more secrets to mask.")
     retention_days: int | None = _setting(None, "Delete stored runs older than this.")
@@ -118,10 +119,10 @@ def load_settings(
 def _from_files(read: Callable[[str], bytes | None]) -> dict[str, object]:
     if (content := read("regreen.toml")) is not None:
         name, table = "regreen.toml", _parse_toml("regreen.toml", content)
-        table = table.get("tool", {}).get("regreen", table)
+        table = _own_table(name, table) if "tool" in table else table
     elif (content := read("pyproject.toml")) and b"regreen" in content:
         name = "pyproject.toml"
-        table = _parse_toml(name, content).get("tool", {}).get("regreen", {})
+        table = _own_table(name, _parse_toml(name, content))
     else:
         return {}
     values = {key.replace("-", "_"): value for key, value in table.items()}
@@ -129,8 +130,16 @@ def _from_files(read: Callable[[str], bytes | None]) -> dict[str, object]:
         if key in _NEVER_FROM_A_FILE:
             raise InputError(f"{name} may not set {key}: pass --{key.replace('_', '-')} instead")
         if key not in _names():
-            raise InputError(f"{name} has an unknown setting {key!r}{_nearest(key, _names())}")
+            raise InputError(f"{name} has an unknown setting {key!r}{_hint(key)}")
     return values
+
+
+def _own_table(name: str, document: dict[str, Any]) -> dict[str, Any]:
+    tools = document.get("tool", {})
+    table = tools.get("regreen", {}) if isinstance(tools, dict) else None
+    if not isinstance(table, dict):
+        raise InputError(f"{name}: tool.regreen must be a table, written [tool.regreen]")
+    return table
 
 
 def _parse_toml(name: str, content: bytes) -> dict[str, Any]:
@@ -141,6 +150,12 @@ def _parse_toml(name: str, content: bytes) -> dict[str, Any]:
 
 
 def _from_environment() -> dict[str, object]:
+    for variable in os.environ:
+        name = variable.removeprefix("REGREEN_").lower()
+        # Other parts have variables of their own, so only a near miss is taken for a slip.
+        is_other = variable.startswith("REGREEN_") and name not in ("home", *_names())
+        if is_other and (close := _nearest(name, 0.8)):
+            raise InputError(f"{variable} is unknown: did you mean REGREEN_{close.upper()}?")
     values: dict[str, object] = {}
     for name in _names():
         if text := os.environ.get(variable := f"REGREEN_{name.upper()}"):
@@ -178,8 +193,12 @@ def _names() -> list[str]:
     return [setting.name for setting in fields(Settings)]
 
 
-def _nearest(word: str, known: Iterable[str]) -> str:
+def _hint(word: str) -> str:
+    close = _nearest(word, 0.6)
+    return f": did you mean {close!r}?" if close else ": see docs/reference.md"
+
+
+def _nearest(word: str, likeness: float) -> str | None:
     import difflib
 
-    close = difflib.get_close_matches(word, known, n=1)
-    return f": did you mean {close[0]!r}?" if close else ": see docs/reference.md"
+    return next(iter(difflib.get_close_matches(word, _names(), 1, likeness)), None)

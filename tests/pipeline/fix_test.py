@@ -163,6 +163,12 @@ def test_red_in_the_log_and_green_here_is_not_reproduced(project, tmp_path):
     assert fix(project, tmp_path / "job.log").json["reason"] == "not_reproduced"
 
 
+def test_a_passing_log_does_not_vouch_for_a_red_command(project, tmp_path):
+    go_red(project)
+    (tmp_path / "job.log").write_text("..\n" + "-" * 70 + "\nRan 2 tests in 0.001s\n\nOK\n")
+    assert fix(project, tmp_path / "job.log").json["outcome"] == "fixed"
+
+
 def test_the_command_runs_where_the_user_stands(project):
     project.commit({**QUICK, "shop/prices.py": GOOD, "shop/test_prices.py": TEST})
     project.commit({"shop/prices.py": BAD})
@@ -205,7 +211,6 @@ from pydantic import TypeAdapter
 from regreen.evidence import Pin
 from regreen.proof.prove import prove
 from regreen.proof.reproduction import Reproduction
-from regreen.proposers.protocol import Proposal
 from regreen.redact import Redactor
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings
@@ -214,11 +219,10 @@ from regreen.workspace import open_workspace
 steps = json.load(sys.stdin)
 pin = TypeAdapter(Pin).validate_python(steps["collect"]["pin"])
 found = TypeAdapter(Reproduction).validate_python(steps["reproduce"]["reproduction"])
-proposal = TypeAdapter(Proposal).validate_python(steps["handoff"]["proposal"])
 with open_repository(pathlib.Path.cwd()) as repository:
     with open_workspace(repository, Settings(repeats=2)) as workspace:
         red = repository.pinned(pin)
-        patched = red.apply(proposal.patch)
+        patched = red.apply(steps["handoff"]["patch"])
         proof = prove(workspace, red, patched, found, Settings(repeats=2), redactor=Redactor())
         print(proof.verdict)
 """

@@ -4,9 +4,9 @@ import click
 
 from regreen.cli.options import target_options
 from regreen.cli.output import confirm, json_option, print_json, progress
+from regreen.settings import ALLOWABLE
 
 _SETTINGS = ("model", "agent", "rounds", "max_cost", "timeout", "allow", "no_sandbox", "trust_fork")
-_ALLOWABLE = ("test_change", "public_api", "migration", "large_deletion")
 
 
 class EndsInACommand(click.Command):
@@ -36,7 +36,7 @@ class EndsInACommand(click.Command):
 @click.option("--yes", is_flag=True, help="Approve the pull request without a prompt.")
 @click.option("--rerun", is_flag=True, help="Rerun the failed jobs if a patch would not help.")
 @click.option("--resume", metavar="ID", help="Take up a stopped run; answer it with --note.")
-@click.option("--allow", multiple=True, type=click.Choice(_ALLOWABLE), help="Ask no person for it.")
+@click.option("--allow", multiple=True, type=click.Choice(ALLOWABLE), help="Ask no person for it.")
 @click.option("--rounds", type=int, help="Patches that a model or agent may try. Default: 4.")
 @click.option("--max-cost", type=float, metavar="USD", help="The spending cap. Default: 2.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="For one command. Default: 900.")
@@ -60,8 +60,8 @@ def command(
         raise click.UsageError("Choose --apply or --pr.")
     if yes and not pr:
         raise click.UsageError("--yes approves a pull request, so it needs --pr.")
-    if resume and asked["target"]:
-        raise click.UsageError("--resume takes its target from the stored run.")
+    if resume and (asked["target"] or asked["repo"] or asked["commit"]):
+        raise click.UsageError("--resume takes its target, --repo and --commit from the run.")
     flags = {name: asked.pop(name) for name in _SETTINGS}
     given = {name: value for name, value in flags.items() if value is not False and value != ()}
     request = Request(**asked, flags=given, then="apply" if apply else "pr" if pr else "show")

@@ -6,6 +6,7 @@ import click
 
 from regreen.cli.output import heading, say, show_diff, styled
 from regreen.pipeline.result import FixResult
+from regreen.settings import ALLOWABLE
 
 _VERDICTS = {
     "fixed": ("Fixed", "green"),
@@ -15,7 +16,6 @@ _VERDICTS = {
     "not_fixed": ("Not fixed", "red"),
 }
 _STATES = {"passed": "green", "failed": "red", "missing": "yellow"}
-_ALLOWABLE = ("test_change", "public_api", "migration", "large_deletion")
 
 
 def show_fix(result: FixResult) -> None:
@@ -26,10 +26,10 @@ def show_fix(result: FixResult) -> None:
         show_proof(result)
     if (request := result.pull_request) and not request.url:
         heading("Pull request description")
-        say(request.title, "", request.body)
+        click.echo(styled(f"{request.title}\n\n{request.body}", dim=True))
     verdict, colour = _VERDICTS[result.outcome]
     heading(f"{verdict} ({result.reason})" if result.reason else verdict, colour)
-    say(result.message, *(f"Note: {note}" for note in result.notes))
+    say(result.message, *(f"- {note}" for note in result.notes))
     if result.spent.calls:
         say(result.spent.text)
     say(*_next_steps(result))
@@ -37,7 +37,8 @@ def show_fix(result: FixResult) -> None:
 
 def show_cause(result: FixResult) -> None:
     heading(f"Cause, in {result.source}")
-    say(result.brief)
+    # With a patch to read, the log's own lines are one command away.
+    say(result.brief.partition("\n----- ")[0] if result.patch else result.brief)
     if result.culprit:
         say("", result.culprit.partition("\n")[0] if result.patch else result.culprit)
 
@@ -66,8 +67,8 @@ def _next_steps(result: FixResult) -> list[str]:
         steps.append(f"Pull request: {result.pull_request.url}")
     elif result.outcome == "fixed":
         steps.append(f"Nothing was changed. To take it: regreen fix --resume {result.run} --apply")
-    elif result.reason in _ALLOWABLE and result.patch:
+    elif result.reason in ALLOWABLE and result.patch:
         steps.append(f"To accept it: regreen fix --resume {result.run} --allow {result.reason}")
-    if result.reason in ("spec_conflict", "evidence_conflict", *_ALLOWABLE):
+    if result.reason in ("spec_conflict", "evidence_conflict", *ALLOWABLE):
         steps.append(f'To answer: regreen fix --resume {result.run} --note "..."')
     return [*steps, f"The whole run: regreen runs show {result.run}"]

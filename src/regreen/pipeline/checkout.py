@@ -38,15 +38,29 @@ def settings_of(root: Path | None, flags: Mapping[str, Any], *, foreign: bool = 
     def read(name: str) -> bytes | None:
         return (root / name).read_bytes() if (root / name).is_file() else None
 
-    return load_settings(read, flags, foreign=foreign or _is_on_a_strangers_branch(root))
+    if not foreign and _holds_a_strangers_code(root):
+        return settings_at(root, "origin/HEAD", flags)
+    return load_settings(read, flags, foreign=foreign)
 
 
-def _is_on_a_strangers_branch(root: Path) -> bool:
-    """As `gh pr checkout` and `glab mr checkout` leave the branch of a fork."""
-    branch = _git(root, "branch", "--show-current")
-    keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"
-    upstream = _git(root, "config", "--get-regexp", keys) if branch else ""
-    return bool(re.search(r" refs/(?:pull|merge-requests)/| \S+:", upstream))
+def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
+    """From a commit of the project's own, when the checkout may hold a fork's. Else defaults."""
+
+    def read(name: str) -> bytes | None:
+        shown = process.run(["git", "cat-file", "blob", f"refs/remotes/{ref}:{name}"], cwd=root)
+        return None if shown.exit_code else shown.stdout
+
+    return load_settings(read, flags)
+
+
+def _holds_a_strangers_code(root: Path) -> bool:
+    """A branch as `gh pr checkout` leaves a fork's, or a commit on none of the project's."""
+    if branch := _git(root, "branch", "--show-current"):
+        keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"
+        upstream = _git(root, "config", "--get-regexp", keys)
+        return bool(re.search(r" refs/(?:pull|merge-requests)/| \S+:", upstream))
+    own = ("refs/heads", "refs/tags", "refs/remotes/origin")
+    return bool(_git(root, "remote")) and not _git(root, "for-each-ref", "--contains", "HEAD", *own)
 
 
 def _git(root: Path, *words: str) -> str:

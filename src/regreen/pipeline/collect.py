@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 from regreen.errors import InputError
 from regreen.evidence import Evidence
 from regreen.logs import read_log, unpacked
-from regreen.pipeline.checkout import repository_name, root_around, settings_of
+from regreen.pipeline.checkout import repository_name, root_around, settings_at, settings_of
 from regreen.pipeline.recorder import Recorder
 from regreen.pipeline.request import Caller, Request
 from regreen.redact import Redactor
-from regreen.settings import Settings, load_settings
+from regreen.settings import Settings
 from regreen.trace import open_store
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def _from_forge(
 ) -> Material:
     from regreen.pipeline.remote import open_remote
 
-    def settings_at(root: Path | None) -> Settings:
+    def settings_in(root: Path | None) -> Settings:
         return settings_of(root, request.flags, foreign=root != checkout)
 
     opening = open_remote(
@@ -146,7 +146,7 @@ def _from_forge(
         job=request.job,
         budget=request.budget,
         need_source=kind == "fix",
-        redactor_for=lambda root: Redactor(settings_at(root).redact),
+        redactor_for=lambda root: Redactor(settings_in(root).redact),
         access=caller.access,
         cache=caller.cache,
         progress=caller.progress,
@@ -154,14 +154,9 @@ def _from_forge(
     got = stack.enter_context(opening)
     if got.cached and request.then == "apply":
         raise InputError("--apply needs a checkout of that project: run this in one, or use --pr")
-    settings = settings_at(got.root)
+    settings = settings_in(got.root)
     if got.run.fork and got.root and not got.cached:  # the checkout may be on the fork's code
-        repository = _opened(got.root, stack)
-        base = repository.resolve(f"origin/{got.run.base_branch}")
-        flags = request.flags
-        settings = (
-            load_settings(repository.tree(base).read, flags) if base else settings_of(None, flags)
-        )
+        settings = settings_at(got.root, f"origin/{got.run.base_branch}", request.flags)
     jobs = [job.id for group in got.run.groups for job in group.jobs]
     logs = tuple(got.logs[job] for job in jobs if job in got.logs) if jobs[0] in got.logs else ()
     return Material(settings, got.redactor, got.root, got.run.evidence, logs, got.run)
@@ -182,7 +177,9 @@ def _pin(
             tree = repository.tree(ref)
             return tree, f"commit {tree.commit!s:.12}, {why}"
     lacking = f" (the log names {named[:12]}, which is not here: git fetch)" if named else ""
-    return repository.working_tree(), f"the working tree as it stands{lacking}"
+    tree = repository.working_tree()
+    state = "with uncommitted work" if tree.uncommitted else f"at {tree.commit!s:.7}"
+    return tree, f"the working tree {state}{lacking}"
 
 
 def _goal(kind: str, request: Request, material: Material) -> str:

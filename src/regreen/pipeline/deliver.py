@@ -6,6 +6,7 @@ from regreen.errors import InputError
 from regreen.pipeline.collect import Case
 from regreen.pipeline.description import Description, describe
 from regreen.pipeline.judge import Judge, Judged
+from regreen.pipeline.meter import Stopped
 from regreen.pipeline.publish import Publication, local_destination, prepare, publish
 from regreen.pipeline.remote_records import Destination, Halt, cause_of
 from regreen.pipeline.result import FixResult
@@ -60,10 +61,7 @@ def _open_request(
         if MASK.search(of.patch) and of.patch != of.proof.patch:
             said = "The patch removes a secret, which a request would show. Rotate it; use --apply."
             return Halt("needs_person", "approval", said)
-        unverified = [
-            f"Not verified: {job.name}" for job in result.jobs if job.status == "unverified"
-        ]
-        words = describe(by, of, (*dict.fromkeys((*result.notes, *of.proof.notes)), *unverified))
+        words = describe(by, of, tuple(dict.fromkeys((*result.notes, *of.proof.notes))))
         draft = any(each.proposer == "restore" for each in of.proposals)
         return Publication(destination, of.patch, of.tree.id, words.title, words.body, draft)
 
@@ -84,7 +82,7 @@ def _open_request(
             return Halt("needs_person", "validation_incomplete", f"{said}: {advice}.")
         on_head = replace(judge, red=head, reproduction=found)
         again = on_head(patched, judged.proposals, minimise=False)
-        if again.proof.verdict != "passed":
+        if not again.is_proved:
             why = again.proof.refusal or (again.proof.stop.question if again.proof.stop else "")
             said = f"The patch did not pass on the head of {destination.branch}. {why}"
             return Halt("needs_person", "validation_incomplete", said)
@@ -92,7 +90,10 @@ def _open_request(
 
     ready = publication(judge, judged)
     if isinstance(ready, Publication):
-        ready = prepare(ready, judge.red.repository, prove_again, trace=run, access=access)
+        try:
+            ready = prepare(ready, judge.red.repository, prove_again, trace=run, access=access)
+        except Stopped as stopped:
+            ready = Halt("needs_person", stopped.stop.reason, stopped.stop.question)
     if isinstance(ready, Halt):
         return _halted(result, ready)
     words = Description(ready.title, ready.body)

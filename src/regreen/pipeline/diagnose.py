@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from regreen.context import Item
+from regreen.errors import ServiceError
 from regreen.evidence import Category, Evidence
 from regreen.logs import clean_lines
 from regreen.pipeline import workbench
@@ -52,6 +53,8 @@ def diagnose(case: Case, seen: Evidence, scene: Scene | None) -> Diagnosis:
         account = _account(case, seen, scene, chat, meter)
     except Stopped as stopped:
         account = Miss(stopped.stop.question)
+    except ServiceError as error:  # the brief is an answer all the same
+        account = Miss(str(error))
     if isinstance(account, Miss):
         found = Diagnosis(f"The model gave no diagnosis. {account.advice}", meter.spent)
     else:

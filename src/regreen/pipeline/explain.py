@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from regreen.evidence import Candidate, Category, Compression, Counts, Failure, Noise, Step
@@ -61,8 +61,7 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
             result = _with_source_and_model(case, result)
         if comment:
             result = replace(result, comment=_comment(case, result))
-        case.recorder.run.finish(asdict(result))
-        return result
+        return case.recorder.finish(result)
 
 
 def _with_source_and_model(case: Case, result: Explanation) -> Explanation:
@@ -81,7 +80,7 @@ def _with_source_and_model(case: Case, result: Explanation) -> Explanation:
         if baseline := scene.baseline:
             summary = repo.summarize_changes(tree.repository.tree(baseline.commit), tree)
             changes = f"Since {baseline.commit[:12]} ({baseline.why}):\n{summary.text}"
-            result = replace(result, baseline=baseline.commit, changes=case.recorder.safe(changes))
+            result = replace(result, baseline=baseline.commit, changes=changes)
     if case.settings.model:
         from regreen.pipeline.diagnose import diagnose
 

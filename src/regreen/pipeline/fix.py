@@ -6,6 +6,7 @@ from pathlib import Path
 from regreen.errors import InputError
 from regreen.evidence import Command, Stop
 from regreen.pipeline import handoff, memory
+from regreen.pipeline.authors import choose_author
 from regreen.pipeline.collect import Case, collect
 from regreen.pipeline.deliver import deliver, destination_of
 from regreen.pipeline.description import describe, grouped
@@ -13,17 +14,18 @@ from regreen.pipeline.jobs import blocking, job_statuses, unverified_jobs
 from regreen.pipeline.judge import Judge
 from regreen.pipeline.meter import Meter, Stopped
 from regreen.pipeline.remote import NothingRed, rerun, rerun_hint
-from regreen.pipeline.repair import Repair, choose_author, repair
+from regreen.pipeline.repair import Repair, repair
 from regreen.pipeline.request import Caller, Request
 from regreen.pipeline.result import FixResult
 from regreen.proof.job import JobPlan, plan_job
-from regreen.proof.records import Gate
+from regreen.proof.records import Gate, Status
 from regreen.proof.reproduction import Reproduction, reproduce
 from regreen.repo.trees import Tree
 from regreen.trace import open_store
 from regreen.workspace import open_workspace
 
-_NO_GATE = Gate(*["not_applicable"] * 5)  # type: ignore[arg-type]
+_NA: Status = "not_applicable"
+_NO_GATE = Gate(_NA, _NA, _NA, _NA, _NA)
 
 
 def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None) -> FixResult:
@@ -35,6 +37,7 @@ def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None)
                 result = _before_running(case) or _work(case, case.tree, meter, resumed)
             except Stopped as stopped:
                 result = _asking(stopped.stop)
+                handoff.leave(case, case.tree, result)
             return _finish(case, case.tree, replace(result, spent=meter.spent))
     except NothingRed as nothing:
         run = (caller.store or open_store()).start("fix", str(nothing), "", id=caller.run_id)
@@ -48,7 +51,7 @@ def _before_running(case: Case) -> FixResult | None:
     seen, remote = case.seen, case.remote
     if remote and (halt := remote.halt):
         return FixResult(halt.outcome, halt.message, halt.reason)
-    if seen and seen.passed:
+    if seen and seen.passed and not case.request.command:
         return FixResult("already_green", "The log is of a run that passed.", gate=_NO_GATE)
     if seen and seen.retry:
         advice = f"A patch would not help ({seen.retry_reason or 'flaky'}): run the job again."
@@ -58,13 +61,13 @@ def _before_running(case: Case) -> FixResult | None:
         return FixResult("retry", f"{advice} {rerun_hint(remote)}" if remote else advice)
     if remote and remote.fork and not case.settings.trust_fork:
         question = "This is a fork's code, so none of it ran. To run it, pass --trust-fork."
-        return _asking(Stop("approval", question))
+        raise Stopped(Stop("approval", question))
     return None
 
 
 def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -> FixResult:
     recorder, settings = case.recorder, case.settings
-    carried = handoff.carried_items(resumed, case, red) if resumed else []
+    carried = handoff.take_up(resumed, case, red) if resumed else handoff.Carried()
     author = choose_author(meter, case.caller.proposer)
     plan = _plan(case, red)
     assert plan.command
@@ -76,7 +79,7 @@ def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -
             plan.command,
             settings,
             redactor=recorder.redactor,
-            seen_in_ci=case.seen,
+            seen_in_ci=None if case.seen and case.seen.passed else case.seen,
             hints=plan.hints,
             after_building=plan.after_building,
         )
@@ -84,13 +87,12 @@ def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -
             "reproduce", evidence=found.evidence, log=meter.red_output, reproduction=found
         )
         if ending := _without_a_patch(case, red, found):
-            return replace(
-                ending, brief=(case.seen or found.evidence).brief, runs=grouped(found.runs)
-            )
+            return replace(ending, runs=grouped(found.runs))
         destination = destination_of(case, found)
         judge = Judge(case, meter, workspace, red, found, plan.later)
-        done = repair(judge, author, carried, resumed.proposal if resumed else None)
+        done = repair(judge, author, carried)
         result = _result(judge, done)
+        handoff.leave(case, red, result, done.best.proposals if done.best else ())
         if result.outcome != "fixed" or done.best is None:
             return result
         memory.remember_fix(case, red, found.evidence, found.command.text, done.best.tree)
@@ -110,11 +112,8 @@ def _plan(case: Case, red: Tree) -> JobPlan:
 
 def _own_command(case: Case, red: Tree) -> Command:
     """It runs where the user stands. One quoted word with spaces in it is for the shell."""
-    words, here, root = (
-        case.request.command,
-        Path(case.request.repo or ".").resolve(),
-        red.repository.root,
-    )
+    words, root = case.request.command, red.repository.root
+    here = Path(case.request.repo or ".").resolve()
     directory = here.relative_to(root).as_posix() if here.is_relative_to(root) else "."
     if len(words) == 1 and " " in words[0] and not (here / words[0]).exists():
         return Command(("sh", "-c", words[0]), directory, script=words[0])
@@ -124,16 +123,18 @@ def _own_command(case: Case, red: Tree) -> Command:
 def _without_a_patch(case: Case, red: Tree, found: Reproduction) -> FixResult | None:
     if found.status == "green":
         return FixResult("already_green", f"`{found.command.text}` passes.", gate=_NO_GATE)
+    evidence = found.evidence if case.seen is None or case.seen.passed else case.seen
     if found.status == "unstable":
-        memory.remember_flaky(
-            case, red, found.evidence if found.evidence.failures else case.seen or found.evidence
-        )
+        memory.remember_flaky(case, red, evidence)
     if found.stop:
-        return _asking(found.stop)
-    if found.evidence.retry and case.seen is None:
-        advice = f"The failure is not in the code ({found.evidence.retry_reason}): run it again."
-        closed = " The sandbox has no network unless you set network = true."
-        return FixResult("retry", advice + ("" if case.settings.network else closed))
+        result = replace(_asking(found.stop), brief=evidence.brief)
+        handoff.leave(case, red, result)
+        return result
+    if evidence.retry:
+        advice = f"The failure is not in the code ({evidence.retry_reason}): run it again."
+        if not case.settings.network:
+            advice += " The sandbox has no network unless you set network = true."
+        return FixResult("retry", advice, brief=evidence.brief)
     return None
 
 
@@ -152,6 +153,8 @@ def _result(judge: Judge, done: Repair) -> FixResult:
         return result
     proof = best.proof
     remarks = [f"{each.path}: {each.message}" for each in proof.findings if each.severity == "note"]
+    if best.patch != proof.patch:
+        remarks.append("A secret is near the change, so the patch is shown with less around it.")
     result = replace(
         result,
         patch=best.patch,
@@ -165,10 +168,8 @@ def _result(judge: Judge, done: Repair) -> FixResult:
     if proof.verdict != "passed":
         return result
     jobs = job_statuses(judge, best)
-    others = [f"Not verified: {job.name}" for job in jobs if job.status == "unverified"]
-    result = replace(
-        result, jobs=jobs, pull_request=describe(judge, best, (*result.notes, *others))
-    )
+    notes = (*result.notes, *(f"Not verified: {j.name}" for j in jobs if j.status == "unverified"))
+    result = replace(result, jobs=jobs, notes=notes, pull_request=describe(judge, best, notes))
     names = ", ".join(job.name for job in blocking(jobs, judge.case.remote))
     if names and not judge.case.request.job:
         question = f"The patch mends {jobs[0].name}, but not {names}. To take it alone, pass --job."
@@ -193,13 +194,7 @@ def _finish(case: Case, red: Tree, result: FixResult) -> FixResult:
         commit=red.commit,
         brief=result.brief or (case.seen.brief if case.seen else ""),
         jobs=result.jobs or unverified_jobs(remote),
-        message=recorder.safe(result.message),
-        culprit=recorder.safe(result.culprit),
-        notes=tuple(recorder.safe((*(remote.notes if remote else ()), *result.notes))),
-        runs=tuple(replace(each, command=recorder.safe(each.command)) for each in result.runs),
+        notes=(*(remote.notes if remote else ()), *result.notes),
     )
-    if result.outcome not in ("already_green", "retry"):
-        handoff.leave(case, red, result)
     recorder.decide(result.reason or result.outcome, result.message)
-    recorder.run.finish(result.as_json())
-    return result
+    return recorder.finish(result)

@@ -1,57 +1,68 @@
 """The packet that a run leaves, and what a resumed run takes from it."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from regreen.context import Handoff, Item, load_handoff
 from regreen.pipeline.collect import Case
 from regreen.pipeline.result import FixResult
 from regreen.proposers.protocol import Proposal
-from regreen.repo.trees import Tree
+from regreen.repo.trees import GitError, Tree
 from regreen.trace import Decision
 
-_OBJECTIVE = "Turn the red command green"
 _ENVIRONMENT = {"platform": sys.platform}
 
 
 @dataclass(frozen=True)
 class Packet:
     handoff: str
-    proposal: Proposal | None  # the one that a person was asked about
+    patch: str | None
+    proposals: tuple[Proposal, ...]  # who had a part in it; their own patches are left out
 
 
-def leave(case: Case, red: Tree, result: FixResult) -> None:
+@dataclass(frozen=True)
+class Carried:
+    items: Sequence[Item] = ()
+    tree: Tree | None = None  # the earlier patch, applied
+    proposals: tuple[Proposal, ...] = ()
+
+
+def leave(case: Case, red: Tree, result: FixResult, proposals: Sequence[Proposal] = ()) -> None:
     decisions = case.recorder.run.load().all(Decision)
     refusals = [f"Refused: {each.why:.200}" for each in decisions if each.what == "refused"]
-    asked = Item(
-        "asked", result.message, "tool", "runtime", area="history", origin="why it stopped"
-    )
+    ending = Item("ending", result.message, "tool", "runtime", area="history", origin="earlier run")
     paths = [each.path for each in result.candidates[:10] if each.path in red.entries]
-    packet = Handoff(
+    handoff = Handoff(
         _objective(case),
         "Follow the user's answer, and propose a patch.",
         acceptance=("the gate passes",),
-        observations=(asked,),
+        observations=(replace(ending, text=case.recorder.safe(ending.text)),),
         changes=tuple(refusals[-3:]),
         files={path: red.entries[path].blob for path in paths},
         environment=_ENVIRONMENT,
     )
-    proposal = None
-    if result.patch:
-        origin = "restore" if result.reverts else result.proposers[-1]
-        proposal = Proposal(origin, result.patch, "", result.reverts)
-    case.recorder.handover("handoff", handoff=packet.to_json(), proposal=proposal)
+    authors = [replace(each, patch="") for each in proposals]
+    case.recorder.handover(
+        "handoff", handoff=handoff.to_json(), patch=result.patch, proposals=authors
+    )
 
 
-def carried_items(packet: Packet, case: Case, red: Tree) -> list[Item]:
+def take_up(packet: Packet, case: Case, red: Tree) -> Carried:
     """Refuses a packet whose files, machine or task have changed since."""
     files = {path: entry.blob for path, entry in red.entries.items()}
     objective = _objective(case)
     handoff = load_handoff(
         packet.handoff, objective=objective, files=files, environment=_ENVIRONMENT
     )
-    return handoff.items("history")
+    items = handoff.items("history")
+    with suppress(GitError):  # it was stored with a secret masked, so it is sought again
+        if packet.patch:
+            return Carried(items, red.apply(packet.patch), packet.proposals)
+    return Carried(items)
 
 
 def _objective(case: Case) -> str:
-    return str(case.recorder.safe(f"{_OBJECTIVE}: {' '.join(case.request.command)}"))
+    command = " ".join(case.request.command)
+    return case.recorder.redactor.redact(f"Turn the red command green: {command}")

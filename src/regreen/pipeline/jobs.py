@@ -1,11 +1,14 @@
 """What a proved patch means for each red job of the run."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from regreen.evidence import Command
 from regreen.pipeline.judge import Judge, Judged
+from regreen.pipeline.meter import Stopped
 from regreen.pipeline.remote_records import JobGroup, RemoteRun
 from regreen.pipeline.result import JobStatus
-from regreen.proof.job import plan_job
+from regreen.proof.job import JobCheck, plan_job
 from regreen.proof.prove import prove
 from regreen.proof.reproduction import reproduce
 
@@ -41,9 +44,18 @@ def _is_mended_too(judge: Judge, judged: Judged, group: JobGroup) -> bool:
     if plan.stop or plan.command is None or group.evidence.retry:
         return False
     recorder.step("prove", f"trying the patch on {name}")
+    with suppress(Stopped):  # out of budget, the job stays unverified and the patch is kept
+        return _proves(judge, judged, group, plan.command, plan.later)
+    return False
+
+
+def _proves(
+    judge: Judge, judged: Judged, group: JobGroup, command: Command, later: Sequence[JobCheck]
+) -> bool:
+    settings, recorder = judge.case.settings, judge.case.recorder
     workspace, red, redactor = judge.workspace, judge.red, recorder.redactor
     found = reproduce(
-        workspace, red, plan.command, settings, redactor=redactor, seen_in_ci=group.evidence
+        workspace, red, command, settings, redactor=redactor, seen_in_ci=group.evidence
     )
     if found.status != "red":
         return False
@@ -54,7 +66,7 @@ def _is_mended_too(judge: Judge, judged: Judged, group: JobGroup) -> bool:
         found,
         settings,
         redactor=redactor,
-        later=plan.later,
+        later=later,
         minimise=False,
     )
     return proof.verdict == "passed"

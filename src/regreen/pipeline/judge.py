@@ -26,6 +26,14 @@ class Judged:
     patch: str  # to that tree, fit to show and store
 
     @property
+    def is_proved(self) -> bool:
+        return self.proof.verdict == "passed"
+
+    @property
+    def is_refused(self) -> bool:
+        return self.proof.verdict == "refused"
+
+    @property
     def reverts(self) -> str | None:
         return next((each.reverts for each in self.proposals if each.reverts), None)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from regreen.workspace import Execution
 
 _SHORTEST_ANSWER = 256
+_WORTH_A_LINE = 2  # seconds
 
 
 class Stopped(Exception):
@@ -38,11 +39,12 @@ class Spent:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    cost: float | None = 0.0  # US dollars; None once a call's price was unknown
+    cost: float = 0.0  # US dollars
+    unpriced_calls: int = 0
 
     @property
     def text(self) -> str:
-        cost = "price unknown" if self.cost is None else f"${self.cost:.4f}"
+        cost = "price unknown" if self.unpriced_calls else f"${self.cost:.4f}"
         return (
             f"{self.calls} model call(s): {self.input_tokens:,} tokens in "
             f"({self.cached_tokens:,} cached), {self.output_tokens:,} out, {cost}"
@@ -70,6 +72,8 @@ class Meter:
             self.red_output = raw
         self.spent.commands += 1
         self.spent.command_seconds += done.seconds
+        if done.seconds > _WORTH_A_LINE:
+            self.recorder.progress(f"  {done.purpose}: exit {done.exit_code}, {done.seconds:.0f} s")
         if done.timed_out and done.purpose == "reproduce":
             raise InputError(
                 f"`{done.command.text}` was ended after {self.settings.timeout:g} s: "
@@ -112,7 +116,8 @@ class Meter:
         spent.input_tokens += used.input_tokens or package.tokens
         spent.output_tokens += used.output_tokens
         spent.cached_tokens += used.cached_tokens
-        spent.cost = None if spent.cost is None or used.cost is None else spent.cost + used.cost
+        spent.cost += used.cost or 0
+        spent.unpriced_calls += used.cost is None
         return reply
 
     def _affordable_answer(self, chat: Chat, context_tokens: int) -> int:
@@ -121,7 +126,7 @@ class Meter:
         allowance = min(chat.answer_tokens, self.settings.max_tokens - used)
         if allowance < _SHORTEST_ANSWER:
             raise self._out_of("max_tokens")
-        dollars = self.settings.max_cost - (self.spent.cost or 0)
+        dollars = self.settings.max_cost - self.spent.cost
         while (chat.price(context_tokens, allowance) or 0) > dollars:
             allowance //= 2
             if allowance < _SHORTEST_ANSWER:
@@ -130,5 +135,5 @@ class Meter:
 
     def _out_of(self, limit: str) -> Stopped:
         reached = f"The run reached {limit} = {getattr(self.settings, limit):g}"
-        question = f"{reached} with nothing proved. Should it get more (REGREEN_{limit.upper()})?"
+        question = f"{reached}. Should it get more (REGREEN_{limit.upper()})?"
         return Stopped(Stop("budget", question))

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from regreen.errors import RegreenError
 from regreen.redact import Redactor
 from regreen.trace import Decision, Handover, Progress, Run, Store, ToolCall
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from regreen.workspace import Execution
+
+Result = TypeVar("Result", bound="DataclassInstance")
 
 
 @dataclass(frozen=True)
@@ -50,17 +55,29 @@ class Recorder:
         )
         return raw
 
+    def finish(self, result: Result) -> Result:
+        """Ends the run, and gives back the result as it may be shown."""
+        shown: Result = self._redacted(result)
+        self.run.finish(asdict(shown))
+        return shown
+
     def safe(self, value: Any) -> Any:
         """Plain JSON data, with every string in it redacted."""
+        return json.loads(json.dumps(self._redacted(value), default=asdict))
+
+    def _redacted(self, value: Any) -> Any:
         match value:
             case str():
                 return self.redactor.redact(value)
             case dict():
-                return {key: self.safe(each) for key, each in value.items()}
+                return {key: self._redacted(each) for key, each in value.items()}
             case list() | tuple():
-                return [self.safe(each) for each in value]
-        is_record = is_dataclass(value) and not isinstance(value, type)
-        return self.safe(asdict(value)) if is_record else value
+                return tuple(map(self._redacted, value))
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(
+                value, **{f.name: self._redacted(getattr(value, f.name)) for f in fields(value)}
+            )
+        return value
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:

@@ -1,37 +1,29 @@
 """The loop of propose and prove: fixers first, then a model or an agent, else restore."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from regreen.context import Item
 from regreen.evidence import Evidence, Stop
-from regreen.pipeline.briefer import Briefer
+from regreen.pipeline.authors import Author
 from regreen.pipeline.culprit import find_culprit
+from regreen.pipeline.handoff import Carried
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.locate import Scene, locate, paths_of, record
 from regreen.pipeline.lookups import Shelf
-from regreen.pipeline.meter import Meter
-from regreen.pipeline.rounds import SMALL_CONTEXT, Reader, Rounds
+from regreen.pipeline.meter import Stopped
+from regreen.pipeline.rounds import Rounds
 from regreen.pipeline.specs import spec_conflict
 from regreen.pipeline.workbench import Attempt
-from regreen.proof.reproduction import reproduce
+from regreen.proof.reproduction import Reproduction, reproduce
 from regreen.proposers import fixers
-from regreen.proposers.agent import AgentProposer, agent_script
-from regreen.proposers.protocol import Briefing, Miss, Proposal, Proposer, Task
+from regreen.proposers.protocol import Briefing, Miss, Proposal, Task
 from regreen.proposers.restore import restore
 from regreen.repo.trees import Tree
 
+Stack = tuple[Proposal, ...]  # each on top of the one before
+
 _MOST_FIXERS = 6
-_NO_PROPOSER = "Name a model (--model) or your own agent (--agent) to try a new patch."
-
-
-@dataclass(frozen=True)
-class Author:
-    """The model or agent that the user named."""
-
-    name: str
-    reader: Reader
-    propose: Proposer
+_NO_AUTHOR = "Name a model (--model) or your own agent (--agent) to try a new patch."
 
 
 @dataclass(frozen=True)
@@ -43,151 +35,108 @@ class Repair:
     notes: tuple[str, ...] = ()
 
 
-def choose_author(meter: Meter, given: Proposer | None) -> Author | None:
-    settings = meter.settings
-    if given:
-        return Author("the caller's proposer", "model", given)
-    if settings.agent:
-        script = agent_script(settings.agent, settings.max_cost / settings.rounds)
-        return Author(
-            "the agent", "agent", AgentProposer(script, meter.seconds_left, meter.on_agent)
-        )
-    if settings.model:
-        from regreen.proposers.chat import connect
-        from regreen.proposers.model import ModelProposer
-
-        chat = connect(settings.model, settings.model_url)
-        redact = meter.recorder.redactor.redact
-        proposer = ModelProposer(lambda package: meter.ask(chat, package), redact, chat.small)
-        return Author(chat.name, "small model" if chat.small else "model", proposer)
-    return None
-
-
-def repair(
-    judge: Judge, author: Author | None, carried: Sequence[Item], earlier: Proposal | None
-) -> Repair:
-    """`carried` and `earlier` come from the run that this one resumes."""
-    case, meter = judge.case, judge.meter
-    tree, reproduction, log = judge.red, judge.reproduction, meter.red_output
-    scene = locate(case, tree, reproduction.evidence)
+def repair(judge: Judge, author: Author | None, carried: Carried) -> Repair:
+    case, tree, found = judge.case, judge.red, judge.reproduction
+    scene, log = locate(case, tree, found.evidence), judge.meter.red_output
     record(case, scene)
-
-    if (
-        earlier
-        and (again := judge(tree.apply(earlier.patch), (earlier,))).proof.verdict == "passed"
-    ):
+    if carried.tree and (again := judge(carried.tree, carried.proposals)).is_proved:
         return Repair(scene, again)
-    mended = _run_fixers(judge, scene, tree, (), reproduction.evidence)
-    if mended and mended.proof.verdict != "refused":
-        return Repair(scene, mended, mended.proof.stop)
-    stack: tuple[Proposal, ...] = ()
-    if mended and mended.proof.remaining:
-        tree, stack = mended.tree, mended.proposals
-        redactor = case.recorder.redactor
-        rest = reproduce(
-            judge.workspace, tree, reproduction.command, case.settings, redactor=redactor
-        )
-        reproduction = (
-            rest if rest.status == "red" else replace(rest, evidence=mended.proof.remaining)
-        )
-        scene, log = locate(case, tree, reproduction.evidence), meter.red_output
 
-    scene, notes = find_culprit(judge, tree, reproduction, scene)
+    mended = _run_fixers(judge, scene, tree, (), found.evidence)
+    if mended and not mended.is_refused:
+        return _ended(scene, mended)
+    if mended and mended.proof.remaining:
+        tree, found = mended.tree, _what_is_left(judge, mended.tree, mended.proof.remaining)
+        scene, log = locate(case, tree, found.evidence), judge.meter.red_output
+
+    scene, notes = find_culprit(judge, tree, found, scene)
     record(case, scene)
     reader = author.reader if author else "model"
-    budget = SMALL_CONTEXT if reader == "small model" else case.settings.context_tokens
-    briefer = Briefer(meter, "Turn the red command green without weakening any check.", budget)
-    evidence = reproduction.evidence
-    rounds = Rounds(
-        case, briefer, reader, reproduction.command, tree, evidence, log, scene, carried
-    )
-    conflict = (
-        None if carried and case.request.notes else spec_conflict(tree, evidence, scene.located)
-    )
+    rounds = Rounds(case, judge.meter, reader, tree, found, log, scene, carried.items)
+    is_answered = carried.items and case.request.notes
+    conflict = None if is_answered else spec_conflict(tree, found.evidence, scene.located)
     if conflict or author is None:
         rounds.briefing()  # stored all the same: it shows the evidence, and can be put to a model
     if conflict:
         return Repair(scene, stop=conflict, notes=notes)
+    stack = mended.proposals if mended else ()
     done = _converse(judge, rounds, stack, author) if author else _restore(judge, rounds, stack)
     return replace(done, notes=notes)
 
 
-def _restore(judge: Judge, rounds: Rounds, stack: tuple[Proposal, ...]) -> Repair:
+def _restore(judge: Judge, rounds: Rounds, stack: Stack) -> Repair:
     scene = rounds.scene
     judge.case.recorder.step("propose", "no model or agent is named: restoring part of the change")
     answer = restore(rounds.tree, scene.culprit)
     if isinstance(answer, Stop):
         return Repair(scene, stop=answer)
     if answer is None:
-        why = (
-            "no part of the change since green mends it"
-            if scene.culprit
-            else "no green commit was found"
-        )
-        return Repair(scene, failure=f"No fixer applies, and {why}. {_NO_PROPOSER}")
-    judged = _judge(judge, rounds, (*stack, answer))
-    if judged.proof.verdict != "refused":
-        return Repair(scene, judged, judged.proof.stop)
-    return Repair(
-        scene, failure=f"The partial revert was refused: {judged.proof.refusal}\n{_NO_PROPOSER}"
-    )
+        why = "restoring source does not mend it" if scene.culprit else "no green commit was found"
+        return Repair(scene, failure=f"No fixer applies, and {why}. {_NO_AUTHOR}")
+    judged = _try(judge, rounds, (*stack, answer))
+    if judged.is_refused:
+        refusal = judged.proof.refusal
+        return Repair(scene, failure=f"The partial revert was refused: {refusal}\n{_NO_AUTHOR}")
+    return _ended(scene, judged)
 
 
-def _converse(judge: Judge, rounds: Rounds, stack: tuple[Proposal, ...], author: Author) -> Repair:
-    case, scene = judge.case, rounds.scene
-    task = _task(judge, scene, rounds.tree, rounds.evidence, rounds.briefing)
-    shelf = Shelf(judge.meter, rounds.tree, scene, rounds.log)
-    tried: dict[str, int] = {}
-    for_a_person: Judged | None = None
-    while rounds.left:
-        number = len(rounds.attempts) + 1
-        case.recorder.step("propose", f"round {number}: asking {author.name}")
-        match author.propose(task):
-            case Stop() as stop:
-                return Repair(scene, stop=stop)
-            case tuple() as lookups:
-                rounds.fetched += shelf.fetch(lookups)
-                continue
-            case Proposal(patch=patch) if patch in tried:
-                earlier = rounds.attempts[tried[patch] - 1].refusal
-                attempt = Attempt(patch, f"The same patch as attempt {tried[patch]}. {earlier}")
-            case Proposal() as proposal:
-                judged = _judge(judge, rounds, (*stack, proposal))
-                if judged.proof.verdict != "refused":
-                    return Repair(scene, judged, judged.proof.stop)
-                tried[proposal.patch] = number
-                for_a_person = judged if judged.proof.stop else for_a_person
-                rounds.uncovered = judged.proof.remaining
-                attempt = Attempt(
-                    proposal.patch, judged.proof.refusal, judged.proof.gate.full == "failed"
-                )
-            case missed:
-                attempt = Attempt("", missed.advice if isinstance(missed, Miss) else "No answer.")
-        case.recorder.step("prove", f"refused: {' '.join(attempt.refusal.split()):.160}")
-        rounds.attempts.append(attempt)
-    if for_a_person:
-        return Repair(scene, for_a_person, for_a_person.proof.stop)
-    last = rounds.attempts[-1].refusal
-    return Repair(
-        scene, failure=f"No patch passed in {len(rounds.attempts)} round(s). The last: {last}"
-    )
+def _converse(judge: Judge, rounds: Rounds, stack: Stack, author: Author) -> Repair:
+    """A refusal goes back to the author first; a person is asked last."""
+    refused: dict[str, Judged] = {}  # by the patch that was proposed
+    try:
+        while rounds.left:
+            if done := _round(judge, rounds, stack, author, refused):
+                return done
+    except Stopped:
+        if not any(judged.proof.stop for judged in refused.values()):
+            raise
+    if askable := [judged for judged in refused.values() if judged.proof.stop]:
+        return _ended(rounds.scene, askable[-1])
+    count, last = len(rounds.attempts), rounds.attempts[-1].refusal
+    return Repair(rounds.scene, failure=f"No patch passed in {count} round(s). The last: {last}")
 
 
-def _judge(judge: Judge, rounds: Rounds, proposals: tuple[Proposal, ...]) -> Judged:
+def _round(
+    judge: Judge, rounds: Rounds, stack: Stack, author: Author, refused: dict[str, Judged]
+) -> Repair | None:
+    recorder, scene = judge.case.recorder, rounds.scene
+    recorder.step("propose", f"round {len(rounds.attempts) + 1}: asking {author.name}")
+    match author.propose(_task(judge, scene, rounds.tree, rounds.evidence, rounds.briefing)):
+        case Stop() as stop:
+            return Repair(scene, stop=stop)
+        case tuple() as lookups:
+            rounds.fetched += Shelf(judge.meter, rounds.tree, scene, rounds.log).fetch(lookups)
+            return None
+        case Proposal(patch=patch) if patch in refused:
+            why = f"This patch was tried before. {refused[patch].proof.refusal}"
+            attempt = Attempt(recorder.safe(patch), why)
+        case Proposal(patch=patch) as proposal:
+            judged = _try(judge, rounds, (*stack, proposal))
+            if not judged.is_refused:
+                return _ended(scene, judged)
+            refused[patch], proof = judged, judged.proof
+            rounds.uncovered = proof.remaining
+            attempt = Attempt(recorder.safe(patch), proof.refusal, proof.gate.full == "failed")
+        case missed:
+            advice = missed.advice if isinstance(missed, Miss) else "There was no answer."
+            attempt = Attempt("", recorder.safe(advice))
+    recorder.step("prove", f"refused: {' '.join(attempt.refusal.split()):.160}")
+    rounds.attempts.append(attempt)
+    return None
+
+
+def _try(judge: Judge, rounds: Rounds, stack: Stack) -> Judged:
     """A patch that is right but for its formatting gets the fixers' help."""
-    scene, latest = rounds.scene, rounds.briefer.latest
-    patched = rounds.tree.apply(proposals[-1].patch)
-    judged = judge(
-        patched, proposals, paths_of(scene.located.candidates), latest.admitted if latest else ()
-    )
+    patched = rounds.tree.apply(stack[-1].patch)
+    judged = judge(patched, stack, paths_of(rounds.scene.located.candidates), rounds.shown)
     if remaining := judged.proof.remaining:
-        helped = _run_fixers(judge, scene, patched, proposals, remaining)
-        return helped if helped and helped.proof.verdict != "refused" else judged
+        helped = _run_fixers(judge, rounds.scene, patched, stack, remaining)
+        return helped if helped and not helped.is_refused else judged
     return judged
 
 
 def _run_fixers(
-    judge: Judge, scene: Scene, tree: Tree, stack: tuple[Proposal, ...], evidence: Evidence
+    judge: Judge, scene: Scene, tree: Tree, stack: Stack, evidence: Evidence
 ) -> Judged | None:
     """One fixer after another, for as long as each uncovers a further cause."""
     progress = None
@@ -197,13 +146,25 @@ def _run_fixers(
             break
         judge.case.recorder.step("propose", proposal.summary)
         tree, stack = tree.apply(proposal.patch), (*stack, proposal)
-        judged = judge(tree, stack, paths_of(scene.located.candidates), ())
-        if judged.proof.verdict != "refused":
+        judged = judge(tree, stack, paths_of(scene.located.candidates))
+        if not judged.is_refused:
             return judged
         if judged.proof.remaining is None:
             break
         progress, evidence = judged, judged.proof.remaining
     return progress
+
+
+def _what_is_left(judge: Judge, mended: Tree, remaining: Evidence) -> Reproduction:
+    """The command may be green by now, and one of the job's later checks red."""
+    case, command = judge.case, judge.reproduction.command
+    redactor = case.recorder.redactor
+    found = reproduce(judge.workspace, mended, command, case.settings, redactor=redactor)
+    return found if found.status == "red" else replace(found, evidence=remaining)
+
+
+def _ended(scene: Scene, judged: Judged) -> Repair:
+    return Repair(scene, judged, judged.proof.stop)
 
 
 def _task(

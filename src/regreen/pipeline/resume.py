@@ -29,6 +29,8 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
         earlier,
         command=answer.command or earlier.command,
         notes=(*earlier.notes, *answer.notes),
+        job=answer.job or earlier.job,
+        baseline=answer.baseline or earlier.baseline,
         flags=flags,
         then=answer.then,
         green=None,
@@ -47,6 +49,6 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
         # A note may ask for another patch; without one, the patch in question is tried first.
         packet = TypeAdapter(Packet).validate_python(left)
         if answer.notes and "allow" not in given:
-            packet = replace(packet, proposal=None)
+            packet = replace(packet, patch=None)
         store.resume(run_id).reopen()
         return fix(request, replace(caller, store=store, run_id=run_id), packet)

@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
 
 from regreen.context import Item
-from regreen.evidence import Command, Evidence
+from regreen.evidence import Evidence
 from regreen.pipeline import workbench
+from regreen.pipeline.authors import Reader
 from regreen.pipeline.briefer import Briefer
 from regreen.pipeline.collect import Case
 from regreen.pipeline.locate import Scene, locate
 from regreen.pipeline.memory import recall
+from regreen.pipeline.meter import Meter
 from regreen.pipeline.templates import render
 from regreen.proof.constraints import constraints_for
+from regreen.proof.reproduction import Reproduction
 from regreen.proposers.protocol import Briefing
 from regreen.repo import is_test_path
 from regreen.repo.trees import Tree
 
-Reader = Literal["model", "small model", "agent"]
-SMALL_CONTEXT = 1000
+_OBJECTIVE = "Turn the red command green without weakening any check."
+_SMALL_CONTEXT = 1000
 
 
 @dataclass
@@ -26,17 +29,31 @@ class Rounds:
     """Carries facts from round to round, and never a conversation."""
 
     case: Case
-    briefer: Briefer
+    meter: Meter
     reader: Reader
-    command: Command
     tree: Tree
-    evidence: Evidence
+    reproduction: Reproduction
     log: str | None
     scene: Scene
     carried: Sequence[Item] = ()  # from the run that this one resumes
     fetched: list[Item] = field(default_factory=list)
     attempts: list[workbench.Attempt] = field(default_factory=list)
     uncovered: Evidence | None = None  # what stayed red once the latest patch mended the rest
+
+    @cached_property
+    def _briefer(self) -> Briefer:
+        is_small = self.reader == "small model"
+        budget = _SMALL_CONTEXT if is_small else self.case.settings.context_tokens
+        return Briefer(self.meter, _OBJECTIVE, budget)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.reproduction.evidence
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The ids of the items in the latest context."""
+        return self._briefer.latest.admitted if self._briefer.latest else ()
 
     @property
     def left(self) -> int:
@@ -46,14 +63,14 @@ class Rounds:
         memories, versions = recall(self.case, self.tree, self.evidence, self.scene.located)
         request, items = self._plain() if self.reader == "small model" else self._full(memories)
         items += workbench.note_items(self.case.request.notes)
-        package = self.briefer.build(request, items, versions, f"patch {len(self.attempts) + 1}")
+        package = self._briefer.build(request, items, versions, f"patch {len(self.attempts) + 1}")
         return Briefing(package, workbench.files_shown(package.admitted))
 
     def _full(self, memories: Sequence[Item]) -> tuple[str, list[Item]]:
-        settings, spent = self.case.settings, self.briefer.meter.spent
+        settings, spent = self.case.settings, self.meter.spent
         request = render(
             "round",
-            command=self.command.text,
+            command=self.reproduction.command.text,
             attempts=self.attempts,
             rounds=self.left,
             reads=settings.max_reads - spent.reads if self.reader == "model" else None,
@@ -87,7 +104,7 @@ class Rounds:
 
     def _environment(self) -> str:
         runtime = self.case.seen.runtime if self.case.seen else {}
-        facts = [f"Source: {self.case.source}", f"Directory: {self.command.directory}"]
+        facts = [f"Source: {self.case.source}", f"Directory: {self.reproduction.command.directory}"]
         return ". ".join([*facts, *(f"CI's {name}: {value}" for name, value in runtime.items())])
 
     def _uncovered_code(self) -> list[Item]:
