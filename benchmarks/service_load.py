@@ -12,6 +12,7 @@ import random
 import signal
 import statistics
 import sys
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -74,20 +75,25 @@ def takers(store, run):
     return [step.data["worker"] for step in store.load(run).all(Handover) if step.name == "job"]
 
 
-def kill_at_work(store, child, name):
-    """Frozen first, so that it is known to die with a job in hand."""
-    while True:
-        child.send_signal(signal.SIGSTOP)
-        if any(
-            name in takers(store, run.id) for run in store.list(outcome="unfinished", limit=None)
-        ):
-            return child.send_signal(signal.SIGKILL)
-        child.send_signal(signal.SIGCONT)
-        time.sleep(0.13)
+def kill_at_work(store, child, name, answering):
+    """The forge holds its answers meanwhile, so that the worker dies with jobs in hand."""
+    answering.clear()
+    time.sleep(0.5)
+    while not any(
+        name in takers(store, r.id) for r in store.list(outcome="unfinished", limit=None)
+    ):
+        answering.set()  # the other worker has them all
+        time.sleep(0.1)
+        answering.clear()
+        time.sleep(0.5)
+    child.send_signal(signal.SIGKILL)
+    time.sleep(0.3)
+    answering.set()
 
 
-def passed_since(forge, reads):
+def passed_since(forge, reads, answering):
     def answer(request):
+        answering.wait()
         if request.path.endswith("/jobs"):
             return Reply({"total_count": 0, "jobs": []})
         number = int(request.path.partition("/runs/")[2].partition("/")[0])
@@ -106,7 +112,10 @@ def main():
         directory, reads = stack.enter_context(scratch_dir()), Counter()
         database = new_database(stack.enter_context(running_postgres()))
         forge, store = stack.enter_context(GitHub(directory / "forge")), open_store(url=database)
-        forge.answer = passed_since(forge, reads)
+        answering = threading.Event()
+        answering.set()
+        forge.answer = passed_since(forge, reads, answering)
+        forge._site.handle_error = lambda *_: None  # the killed worker hangs up
         env = variables(forge, database_url=database, home=directory, slots=6, takeover_seconds=5)
         server, ready = stack.enter_context(launched(env, "serve", "--port", "0", "--no-worker"))
         (victim, doomed), _ = (stack.enter_context(launched(env, "worker")) for _ in range(2))
@@ -114,7 +123,7 @@ def main():
         answers = send_all(
             ready["url"].removeprefix("http://"),
             list(deliveries(forge)),
-            halfway=lambda: kill_at_work(store, victim, doomed["worker"]),
+            halfway=lambda: kill_at_work(store, victim, doomed["worker"], answering),
         )
         intake_cpu = (cpu_seconds(server) - idle_cpu) / len(answers)
         while store.list(outcome="unfinished", limit=1) and time.monotonic() < start + MAX_SECONDS:

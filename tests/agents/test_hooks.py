@@ -27,11 +27,12 @@ def hook(project, *words, event="Stop", again=False):
 def test_a_skip_is_turned_back_once_and_then_shown_to_the_user(shop):
     shop.write({"test_shop.py": SKIPPED})
     first = hook(shop)
-    assert first["decision"] == "block" and "test_shop.py:5" in first["reason"]
+    assert first["decision"] == "block" and "test_total is marked skip" in first["reason"]
     second = hook(shop, again=True)
-    assert "decision" not in second and "test_shop.py:5" in second["systemMessage"]
+    assert "decision" not in second and "test_total is marked skip" in second["systemMessage"]
     shop.write({"test_shop.py": None})
-    assert hook(shop, again=True)["decision"] == "block"  # another trick is news
+    assert "test_total is gone" in hook(shop, again=True)["reason"]  # another trick is news
+    assert "decision" not in hook(shop)  # the user has been told, and may have wanted it
     shop.write({"test_shop.py": TEST, "shop.py": MENDED})
     assert hook(shop, again=True) == {}
 
@@ -70,7 +71,7 @@ def test_gits_hook_judges_what_is_staged_and_nothing_else(tmp_path):
     project.commit({"test_shop.py": TEST, "shop.py": ""})
     project.write({"test_shop.py": SKIPPED})
     refused = commit(project, "--all")
-    assert refused.returncode and "test_shop.py:5" in refused.stderr
+    assert refused.returncode and "test_total is marked skip" in refused.stderr
     project.write({"shop.py": MENDED})
     assert commit(project, "shop.py").returncode == 0
     project.git("add", "test_shop.py")
@@ -87,6 +88,6 @@ def test_the_pre_commit_framework_runs_the_published_hook(shop, tmp_path, monkey
     config = {"repos": [{"repo": "local", "hooks": installed}]}
     shop.commit({".pre-commit-config.yaml": yaml.safe_dump(config)})
     subprocess.run(["pre-commit", "install"], cwd=shop.path, check=True)
-    shop.write({"test_shop.py": None})
+    shop.write({"test_shop.py": SKIPPED})
     refused = commit(shop, "--all")
     assert refused.returncode and "regreen check: blocked" in refused.stderr

@@ -47,7 +47,7 @@ def test_the_command_speaks_both_eras_of_the_protocol_on_stdio(shop, mode):
     names, explained, checked = asyncio.run(ask())
     assert names == ["explain", "check", "log_slice", "context_package"]
     assert "assert 14 == 10" in explained.content[0].text
-    assert "blocked" in checked.content[0].text and "test_shop.py" in checked.content[0].text
+    assert "test_total is gone" in checked.content[0].text
 
 
 def test_a_log_is_explained_and_sliced_within_the_budget(shop):

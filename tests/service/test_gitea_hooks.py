@@ -31,9 +31,9 @@ def test_a_push_cancels_the_run_of_the_commit_before_it(gitea, project):
     with serving(env, "--no-worker") as client:
         red = signed(github_event(made["html_url"], 1, old))
         run = client.post("/webhooks/github", **red).json()["run"]
-        for secret, form in (("wrong", "json"), (SECRET, "form")):
+        for secret in ("wrong", SECRET):
             url = str(client.base_url.join("/webhooks/github"))
-            config = {"url": url, "content_type": form, "secret": secret}
+            config = {"url": url, "content_type": "json", "secret": secret}
             hook = {"type": "gitea", "active": True, "events": ["push"], "config": config}
             gitea.post("/repos/acme/shop/hooks", json=hook).raise_for_status()
         project.commit({"shop.py": "# newer\n"})

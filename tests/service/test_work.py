@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+import zlib
 
 import jwt
 import psutil
@@ -13,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from regreen.pipeline.served_job import Job
 from regreen.service.config import load_config
 from regreen.service.queue import Queue
+from regreen.service.worker import MAX_STARTS, Worker
 from regreen.trace import Decision, Handover, ToolCall, Usage, open_store
 from tests.forges import shop
 from tests.forges.conftest import forge, github
@@ -235,3 +237,27 @@ def test_an_app_gets_a_token_for_the_one_repository(tmp_path, monkeypatch):
         for name, value in variables(forge, app_id=12, app_key=pem.decode()).items():
             monkeypatch.setenv(name, value)
         assert load_config().host_for(f"{site(forge)}/acme/shop").token == "for ['shop']"
+
+
+def test_a_job_that_is_taken_over_is_not_repeated_without_end_nor_after_its_result():
+    store, config = open_store(), load_config()
+    worker = Worker("second", config, store, Queue(config))
+    nothing_yet = zlib.crc32(b"None")
+    for name, count in (("deadly", MAX_STARTS), ("answered", 1)):
+        start = Handover("job", {"id": name, "worker": "first", "result": nothing_yet})
+        store.start("fix", "Mend it", None, id=name).add(*[start] * count)
+    store.resume("answered").finish({"outcome": "needs_person"})
+    store.resume("answered").reopen()
+    for name in ("deadly", "answered"):
+        worker.do(Job(name, name, "", "", "fix"))
+        assert {start["worker"] for start in starts(store, name)} == {"first"}
+    assert "cut short" in store.load("deadly").result["error"]
+    assert store.summary("answered").outcome == "unfinished"
+
+
+@slow
+def test_a_job_that_hangs_is_ended(github, project, monkeypatch):
+    monkeypatch.setitem(shop.FILES, "test_shop.py", "import time\ntime.sleep(800)\n")
+    red = red_run(github, project)
+    with serving(variables(github, job_seconds=1)) as client:
+        assert "REGREEN_JOB_SECONDS" in result_of(client, deliver(client, github, red))["error"]

@@ -60,12 +60,12 @@ def _answer(event: dict[str, Any], base: str | None, words: tuple[str, ...]) -> 
     # The command belongs where the agent was started, not wherever it has since changed to.
     project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or root).resolve()
     result = hooks.at_stop(session, project if project.is_relative_to(root) else root, base, words)
+    is_new = hooks.is_new(session, result.findings if result else ())
     if result is None or result.outcome == "passed":
         return {}
-    is_new = hooks.is_new(session, result)
-    if result.outcome == "blocked" and (is_new or not event.get("stop_hook_active")):
+    if is_new or (result.outcome == "blocked" and not event.get("stop_hook_active")):
         return {"decision": "block", "reason": verdict(result, _BUDGET)}
-    # The agent has heard this already and stops anyway, or it is not the agent's to settle.
+    # The agent has heard this already and stops anyway, so the user hears of it.
     return {"systemMessage": verdict(result, _BUDGET, advice=False)}
 
 

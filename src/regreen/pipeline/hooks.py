@@ -10,6 +10,7 @@ from pathlib import Path
 
 from regreen import process
 from regreen.errors import InputError
+from regreen.evidence import Finding
 from regreen.pipeline.check import CheckResult, check
 from regreen.repo.trees import find_root, open_repository
 from regreen.settings import home
@@ -69,9 +70,9 @@ def at_stop(
     return result
 
 
-def is_new(session: Session, result: CheckResult) -> bool:
+def is_new(session: Session, findings: Sequence[Finding]) -> bool:
     """Whether the agent has yet to be told of these findings. From now on it has been."""
-    found = ascii(sorted({(each.constraint, each.path) for each in result.findings}))
+    found = ascii(sorted({(each.constraint, each.path, each.severity) for each in findings}))
     told = session.remembered("told")
     session.remember("told", found)
     return told != found
