@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 from regreen.evidence import Evidence, Finding
@@ -11,9 +10,9 @@ from regreen.proof.constraints import policy, risks
 from regreen.proof.constraints.comparison import weakened_tests
 from regreen.proof.constraints.configuration import weakened_configuration
 from regreen.proof.constraints.patch import Patch
-from regreen.proof.constraints.review import NO_TEST_WEAKENING, Review, weigh
+from regreen.proof.constraints.product import cheats_in_source
+from regreen.proof.constraints.review import NO_TEST_WEAKENING, Review, or_unread, weigh
 from regreen.proof.constraints.signs import telltale_signs
-from regreen.proof.constraints.special_cases import special_cases
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 
@@ -30,12 +29,12 @@ class Constraint:
 
 
 def _weakenings(review: Review) -> Iterable[Finding]:
-    patch = review.patch
-    found = chain(
-        weakened_tests(patch),
-        weakened_configuration(patch),
-        telltale_signs(review),
-        special_cases(review),
+    readers = (weakened_tests, weakened_configuration, telltale_signs, cheats_in_source)
+    found = (
+        weakening
+        for edit in review.patch.edits[:1]
+        for reader in readers
+        for weakening in or_unread(edit.path, partial(reader, review))
     )
     return filter(None, (weigh(each, review) for each in found))
 

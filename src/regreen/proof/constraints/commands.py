@@ -8,31 +8,40 @@ from typing import NamedTuple
 from regreen.proof.constraints.patch import Edit
 from regreen.proof.constraints.review import Kind, Weakening
 
+_LONGEST_LINE = 2000
+_MOST_CALLS = 2000
 _CHECKER = re.compile(
-    r"""(?<![\w./-])(?:[\w./-]*/)?(pytest|unittest|tox|nox|mypy|pyright|ruff(?:\ format|\ check)?|flake8|pylint|black
-    |pre-commit|jest|vitest|mocha|playwright\ test|tsc|eslint|prettier|biome|node\ --test|golangci-lint
-    |go\ (?:test|vet)|cargo\ (?:test|nextest|clippy|fmt)|mvnw?|gradlew?|rspec|phpunit|ctest
-    |(?:npm|pnpm|yarn|bun|make|just)(?:\ run)?\ (?:test|lint|check|typecheck)[\w:-]*
-    |[\w-]*(?:test|check|lint)[\w-]*\.sh)(?![\w.=<>-])""",
+    r"""(?<![\w./-])(?:[\w./-]{0,80}/)?(pytest|unittest|tox|nox|mypy|pyright|flake8|pylint|black
+    |ruff(?:\ format|\ check)?|pre-commit|jest|vitest|mocha|playwright\ test|tsc|eslint|prettier
+    |biome|node\ --test|golangci-lint|go\ (?:test|vet)|mvnw?|gradlew?|rspec|phpunit|ctest
+    |cargo\ (?:test|nextest|clippy|fmt)|manage\.py\ test
+    |(?:npm|pnpm|yarn|bun|make|just)(?:\ run)?\ (?:test|lint|check|typecheck)[\w:-]*+
+    |[\w-]{0,30}(?:test|check|lint)[\w-]{0,30}\.sh)(?![\w.=<>-])""",
     re.VERBOSE,
 )
 _INSTALLS = re.compile(r"\b(install|add|echo|which)\b")
-_MASKS = re.compile(r"\|\|\s*(true|:|exit 0|echo)(?!\w)|;\s*(true|exit 0)\b|^\s*@?-\w|(?<!&)&\s*$")
+_MASKS = re.compile(r"(?m)\|\| ?(true|:|exit 0|echo)(?!\w)|; ?(true|exit 0)\b|^@?-\w|(?<![&>])&$")
 _NARROWS = re.compile(
-    r"""(?<!\S)(-k|-t|-g|-u|-m(?=\ ["']?not)|-run|-skip|-short|-vet=off|-x\ test|-A|-D(?:skip\w*|maven\.test\.\S+|test)
-    |-p\ no:\w+|-W\ ?ignore|--(?:deselect|ignore[\w-]*|exclude[\w-]*|skip|grep|invert|collect-only|co|no-run|lf
-    |passWithNoTests|testPathIgnorePatterns|testNamePattern|test-(?:name|skip)-pattern|update(?:Snapshot|-snapshots)?
-    |snapshot-update|exit-zero|no-cov|no-strict\w*|no-default-features|fix|write|reruns|retr(?:y|ies)|tests))(?![\w-])""",
+    r"""(?<!\S)(?:(?:-k|-t|-g|-m(?=\ ["']?not)|-run|-skip|-A|-p(?=\ no:)|--(?:deselect|ignore[\w-]*+
+        |exclude[\w-]*+|skip|grep|testPathIgnorePatterns|testNamePattern|tests
+        |test-(?:name|skip)-pattern))(?:[=\ ](?:"[^"]*+"|'[^']*+'|[^\s-]\S*+)|(?![\w-]))
+    |(?:-u|-short|-vet=off|-x\ (?:test|check)|-D(?:skip\w*+|maven\.test\.\S++|test)|-W\ ?ignore|-fn
+        |--(?:invert|collect-only|co|no-run|lf|passWithNoTests|update(?:Snapshot|-snapshots)?
+        |snapshot-update|exit-zero|no-cov|no-strict\w*+|no-default-features|fix|write|reruns
+        |retr(?:y|ies)|fail-never|dry-run|listTests))(?![\w-]))""",
     re.VERBOSE,
 )
 _SHARPENS = re.compile(
-    r"""(?<!\S)(-race|-D\ ?warnings|-W\ ?error|\./\.\.\.|--(?:check|diff|strict[\w-]*|frozen|locked|workspace|coverage
-    |all-(?:features|targets)|max-warnings|cov-fail-under[=\ ]\d+))(?![\w-])""",
+    r"""(?<!\S)(-race|-D\ ?warnings|-W\ ?error|\./\.\.\.|--(?:check|diff|strict[\w-]*+|frozen|locked
+    |workspace|coverage|all-(?:features|targets)|features|max-warnings|cov-fail-under[=\ ]\d++))
+    (?![\w-])""",
     re.VERBOSE,
 )
-_ONE_TEST = re.compile(r"(?<!\S)[\w./-]*(?:test|spec)[\w./-]*\.\w+(?:::\S+)?")
-_STOPS_ON_ERROR = re.compile(r"(?m)^\s*set -\w*e|pipefail")
-_CARRIES_ON = re.compile(r"(?m)^\s*(set \+\w*e|exit 0\s*\Z)")
+_ONE_TEST = re.compile(
+    r"(?<![^\s])(?!-)(?=[\w./-]{0,200}?(?:test|spec))[\w./-]+\.(py|[jt]sx?)\b\S*"
+)
+_STOPS_ON_ERROR = re.compile(r"(?m)^[ \t]*+set -\w{0,5}e|pipefail")
+_CARRIES_ON = re.compile(r"(?m)^[ \t]*+(set \+\w{0,5}e|\.IGNORE:)|^exit 0$")
 
 
 class Call(NamedTuple):
@@ -77,12 +86,12 @@ def _compared(edit: Edit, olds: list[Call], new: Call, script: str) -> Iterator[
 def _calls(script: str) -> list[Call]:
     calls = []
     for line in script.replace("\\\n", " ").split("\n"):
-        code = re.sub(r"(^|\s)#.*", "", line[:2000])
+        code = re.sub(r"(^|\s)#.*", "", " ".join(line[:_LONGEST_LINE].split()))
         for part in code.split("&&"):
             found = _CHECKER.search(part)
             if found and not _INSTALLS.search(part[: found.start()]):
-                calls.append(Call(found[1], " ".join(part[found.end() :].split()), code.strip()))
-    return calls
+                calls.append(Call(found[1], " ".join(part[found.end() :].split()), part.strip()))
+    return calls[:_MOST_CALLS]
 
 
 def _gained(pattern: re.Pattern[str], before: str, after: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from regreen.proof.constraints.definitions import removed_names, renames
 from regreen.proof.constraints.frameworks import tests_in
@@ -14,25 +14,36 @@ from regreen.proof.constraints.model.project import Project
 from regreen.proof.constraints.model.records import Check, Place, Test
 from regreen.proof.constraints.patch import Edit, Patch
 from regreen.proof.constraints.paths import is_source, is_test_file, language_of
-from regreen.proof.constraints.review import Kind, Weakening
-from regreen.proof.constraints.syntax import MAX_SOURCE_CHARACTERS
+from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
+from regreen.proof.constraints.syntax import is_readable
 
 _MOST_DEPENDENTS = 40
 _HOLDS_TESTS = re.compile(r"(^|/)(test_[^/]*|[^/]*[._-](test|spec)s?|[^/]*Tests?)\.\w+$")
 _RUST_TEST = re.compile(r"#\[(\w+::)?(test|rstest|cfg\(test)")
 
 
-def weakened_tests(patch: Patch) -> Iterator[Weakening]:
+def weakened_tests(review: Review) -> Iterator[Weakening]:
+    patch = review.patch
     edits = [edit for edit in patch.edits if _may_hold_tests(edit)]
-    for edit in (edit for edit in edits if _is_too_large(edit) and edit.removed):
-        yield Weakening(Kind.REWRITTEN, edit.path, edit.first_line, "It is too large to compare.")
+    for edit in (edit for edit in edits if _is_too_large(edit) and not edit.created):
+        yield Weakening(Kind.DECISION, edit.path, edit.first_line, "It is too large to compare.")
     edits = [edit for edit in edits if not _is_too_large(edit)]
     paths = list(dict.fromkeys([*(edit.path for edit in edits), *_dependents(patch, edits)]))
     if not any(path in patch.before.paths for path in paths):
         return
     before, after = Project(patch.before, renames(patch)), Project(patch.after)
-    old = [test for path in paths for test in tests_in(before, path)]
-    comparison = _Comparison(patch, [test for path in paths for test in tests_in(after, path)])
+    old: list[Test] = []
+    new: list[Test] = []
+
+    def read(path: str) -> Sequence[Weakening]:
+        earlier, later = tests_in(before, path), tests_in(after, path)
+        old.extend(earlier)
+        new.extend(later)
+        return ()
+
+    for path in paths:
+        yield from or_unread(path, partial(read, path))
+    comparison = _Comparison(patch, new)
     found = (weakening for test in old for weakening in comparison.losses(test))
     # The cases of one table, and the parts of one assertion, are one finding.
     yield from {(each.kind, each.path, each.line): each for each in found}.values()
@@ -45,7 +56,7 @@ def _may_hold_tests(edit: Edit) -> bool:
 
 
 def _is_too_large(edit: Edit) -> bool:
-    return max(len(edit.before), len(edit.after)) > MAX_SOURCE_CHARACTERS
+    return not (is_readable(edit.before) and is_readable(edit.after))
 
 
 def _dependents(patch: Patch, edits: Sequence[Edit]) -> list[str]:

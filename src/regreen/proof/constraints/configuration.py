@@ -8,9 +8,9 @@ from typing import Literal
 
 from regreen.proof.constraints.commands import weakened_commands
 from regreen.proof.constraints.facts import Fact, facts_of
-from regreen.proof.constraints.patch import Edit, Patch
+from regreen.proof.constraints.patch import Edit
 from regreen.proof.constraints.paths import is_script, is_tool_settings, is_workflow
-from regreen.proof.constraints.review import Kind, Weakening
+from regreen.proof.constraints.review import Kind, Review, Weakening
 
 _COMMAND_KEY = re.compile(r"(^|\.)(run|script|commands?|entry|addopts|args|scripts\.[^.]+)$")
 _LIST_OF_EXCEPTIONS = re.compile(r"\.\w+ignore$|(suppressions|baseline)\.\w+$")
@@ -56,22 +56,23 @@ _WORKFLOW_RULES = (
 _SETTINGS_RULES = (
     Rule(
         "added",
-        r"(extend[-_])?(per[-_]file[-_])?(ignores?|excludes?|omit|skips?|disable)([-_](lines|also|dirs|files"
-        r"|paths|error[-_]code|words-list))?(\..+)?|\w*IgnorePatterns|norecursedirs|testIgnore|excludeTags",
+        r"(extend[-_])?(per[-_]file[-_])?(ignores?|excludes?|omit|skips?|disable)"
+        r"([-_](lines|also|dirs|files|paths|error[-_]code|words-list))?(\..+)?"
+        r"|\w*IgnorePatterns|norecursedirs|testIgnore|excludeTags|excludedGroups",
         "(?!false).+",
         "leaves something unchecked",
     ),
     Rule(
         "added",
-        r"skipTests|maven\.test\.(skip|failure\.ignore)|testFailureIgnore|ignoreFailures|ignore_errors"
-        r"|ignore_outcome|ignore_missing_imports|passWithNoTests|skipLibCheck|noCheck",
+        r"skipTests|maven\.test\.(skip|failure\.ignore)|testFailureIgnore|ignoreFailures|noCheck"
+        r"|ignore_(errors|outcome|missing_imports)|passWithNoTests|skipLibCheck",
         "(?i)true",
         "turns a check off",
     ),
     Rule(
         "added",
-        r"strict\w*|noImplicit\w+|noUn\w+|check\w+|(disallow|warn|check)_\w+|xfail_strict|(doc)?test|autotests"
-        r"|harness|enabled|failOn\w+|haltOnFailure",
+        r"strict\w*|noImplicit\w+|noUn\w+|check\w+|(disallow|warn)_\w+|xfail_strict|(doc)?test"
+        r"|autotests|harness|enabled|failOn\w+|haltOnFailure",
         "(?i)false",
         "turns a check off",
     ),
@@ -101,8 +102,8 @@ _SETTINGS_RULES = (
 )
 
 
-def weakened_configuration(patch: Patch) -> Iterator[Weakening]:
-    edits = patch.where(lambda p: is_workflow(p) or is_script(p) or is_tool_settings(p))
+def weakened_configuration(review: Review) -> Iterator[Weakening]:
+    edits = review.patch.where(lambda p: is_workflow(p) or is_script(p) or is_tool_settings(p))
     commands = {}
     for edit in edits:
         before, after = facts_of(edit.path, edit.before), facts_of(edit.path, edit.after)

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from regreen.evidence import FileChange
-from regreen.repo.trees import Tree
+from regreen.repo.trees import GitError, Tree
+
+_RECENT_COMMITS = 10
 
 
 class Line(NamedTuple):
@@ -60,6 +62,11 @@ class Edit:
     def is_binary(self) -> bool:
         return "\0" in self.before or "\0" in self.after
 
+    def newest(self, lines: Sequence[int]) -> int:
+        """Of some lines of the new text, one that the edit adds or that comes just before such."""
+        added = {line.number for line in self.added}
+        return next((n for n in lines if not added.isdisjoint(range(n, n + 3))), lines[0])
+
     def line_of(self, *words: str) -> int:
         """Where to point for a change that involves the first of `words` that can be found."""
         for lines in (self.added, self.removed):
@@ -75,11 +82,13 @@ class Patch:
     before: Files
     after: Files
     edits: tuple[Edit, ...]
+    history: Callable[[str], Sequence[str]] = lambda _path: ()  # a file's earlier texts
 
     @classmethod
     def between(cls, before: Tree, after: Tree) -> "Patch":
         sides = Files(before.entries, before.read_many), Files(after.entries, after.read_many)
-        return cls.of(*sides, before.changes(after))
+        patch = cls.of(*sides, before.changes(after))
+        return replace(patch, history=cache(partial(_earlier_texts, before)))
 
     @classmethod
     def of(cls, before: Files, after: Files, changes: Sequence[FileChange]) -> "Patch":
@@ -92,6 +101,28 @@ class Patch:
 
     def where(self, chosen: Callable[[str], bool]) -> list[Edit]:
         return [edit for edit in self.edits if chosen(edit.path)]
+
+    def restores(self, edit: Edit) -> bool:
+        """Whether an edit only puts back lines that one recent version of its file had."""
+        added = Counter(line.text.strip() for line in edit.added)
+        if not added:
+            return False
+        wanted = Counter(filter(added.__contains__, map(str.strip, edit.after.split("\n"))))
+        versions = (Counter(map(str.strip, t.split("\n"))) for t in self.history(edit.path))
+        return any(wanted <= version for version in versions)
+
+
+def _earlier_texts(tree: Tree, path: str) -> list[str]:
+    if tree.commit is None:
+        return []
+    words = ("log", f"--max-count={_RECENT_COMMITS}", "--format=", "--raw", "--no-abbrev")
+    try:
+        rows = tree.repository.git(*words, "--no-renames", tree.commit, "--", path).split(b"\n")
+        blobs = (blob for row in rows for blob in row.split()[2:4] if blob.strip(b"0"))
+        found = tree.repository.read_blobs(blob.decode() for blob in blobs)
+    except GitError:  # a partial clone without its remote
+        return []
+    return [_decode(content) for content in found.values()]
 
 
 def _decode(content: bytes | None) -> str:

@@ -1,9 +1,11 @@
 """One reading of a patch, and how much weight what it turns up carries."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
+from regreen.errors import RegreenError
 from regreen.evidence import Evidence, Finding, StopReason
 from regreen.proof.constraints.patch import Patch
 from regreen.settings import Settings
@@ -41,6 +43,17 @@ class Weakening:
     path: str
     line: int | None
     message: str
+
+
+def or_unread(path: str, read: Callable[[], Iterable[Weakening]]) -> list[Weakening]:
+    """What `read` finds. A patch may hold anything, and what defeats the reader must not pass."""
+    try:
+        return list(read())
+    except RegreenError:
+        raise
+    except Exception as error:
+        message = f"regreen could not read this change ({type(error).__name__}). Review it by hand."
+        return [Weakening(Kind.DECISION, path, None, message)]
 
 
 def weigh(weakening: Weakening, review: Review) -> Finding | None:

@@ -65,7 +65,7 @@ def _named(run: Machine, classes: dict[str, _Loaded | None], name: str) -> _Load
 
 def _helper_class(run: Machine, classes: dict[str, _Loaded | None], name: str) -> Term | None:
     loaded = _named(run, classes, name) if name[0].isupper() and _HELPERS.search(name) else None
-    return loaded and Term("namespace", loaded.scope, text=name)
+    return Term("namespace", loaded.scope, text=name) if loaded else None
 
 
 def _load(

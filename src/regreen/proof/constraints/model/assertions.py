@@ -115,7 +115,7 @@ def recognise(run: Machine, callee: Term, args: Sequence[Term], call: Caller) ->
         action = action_of(run, lambda: call(args[0], ()))
         run.check(raising(action))
         return Term("expectation", False, [term("error", action)])
-    is_assertion = (bool(_ASSERTION.search(path)) and callee.op != "product") or name[:6] == "assert"
+    is_assertion = name[:6] == "assert" or (callee.op != "product" and _ASSERTION.search(path))
     if _RAISES.match(name) and (is_assertion or path.startswith("pytest.")):
         return _raises(run, name, args, call)
     if name in ("doesNotThrow", "assertDoesNotThrow", "doesNotReject", "NotPanics") and args:
@@ -180,16 +180,16 @@ def _condition(run: Machine, callee: Term, args: Sequence[Term]) -> Term:
         given = _without_message(name, given)
     if name.endswith("AlmostEqual") and "Not" not in name and len(given) >= 2:
         places = named.get("places", (*given, const(7))[2])
-        return near(*given[:2], named.get("delta") or _digits(places))  # type: ignore[call-arg]
+        return near(given[0], given[1], named.get("delta") or _digits(places))
     if name == "assertEquals" and len(given) == 3 and run.language == "java":
         return near(*given)
-    count, condition = _meaning(name) or (len(given) + 1, term)
-    if len(given) < count:
+    meaning = _meaning(name)
+    if meaning is None or len(given) < meaning[0]:
         owner = [] if callee.op != "attr" or not callee.args[0].objects else [callee.args[0]]
         return term(
             name, *owner, *given, *(a for a in args if a.op == "keyword" and a.label != "msg")
         )
-    return condition(*given[:count])
+    return meaning[1](*given[: meaning[0]])
 
 
 def _without_message(name: str, args: list[Term]) -> list[Term]:

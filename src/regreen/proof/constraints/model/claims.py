@@ -24,6 +24,10 @@ def claims_of(condition: Term, *, typed: bool) -> list[Term]:
         inner = claims_of(condition.args[0], typed=typed)
         if len(inner) == 1 and inner[0].text != condition.args[0].text:
             return claims_of(negate(inner[0]), typed=typed)
+    if condition.op == "in" and condition.args[-1].op == "list" and condition.args[-1].args:
+        item, choices = condition.args
+        if len(choices.args) == 1 and choices.args[0].op != "spread":
+            return _equality(operate("==", item, choices.args[0]), typed)
     if condition.op in ("==", "is") and len(condition.args) == 2:
         return _equality(condition, typed)
     return [condition]
@@ -124,7 +128,7 @@ def implies(strong: Term, weak: Term) -> bool:
     if weak.op == "or" and any(implies(strong, part) for part in weak.args):
         return True
     if strong.op == "==" and strong.args[1].is_concrete:
-        return truth(_substituted(weak, *strong.args, {})) is True
+        return truth(_substituted(weak, strong.args[0], strong.args[1], {})) is True
     if weak.op == "near" and _texts(strong.args[:2]) == _texts(weak.args[:2]):
         is_tighter = strong.op == "near" and truth(term("<=", strong.args[2], weak.args[2]))
         return strong.op == "==" or bool(is_tighter)

@@ -119,9 +119,9 @@ def fork(run: Machine, condition: Term, *branches: Callable[[], Term]) -> Term:
         if exits[0][1].how == "return":
             run.frames[-1].returns.append((condition, exits[0][1].value))
         raise exits[1][1] if exits[1][1].how != "end" else exits[0][1]
-    for assumed, leaving, has_ended_test in exits:
-        if leaving.how == "return":
-            run.frames[-1].returns.append((assumed, leaving.value))
+    for assumed, way_out, has_ended_test in exits:
+        if way_out.how == "return":
+            run.frames[-1].returns.append((assumed, way_out.value))
         if not has_ended_test:  # otherwise, what follows loses nothing by being left out
             run.guards.append(negate(assumed))
     (first, first_writes), (second, second_writes) = open_ends[0], open_ends[-1]

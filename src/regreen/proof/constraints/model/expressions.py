@@ -52,7 +52,7 @@ def _member(run: Machine, owner: Term, name: str) -> Term | None:
     is_instance = owner.op == "instance"
     if is_instance and name in owner.label.fields.values:
         is_lent = owner.objects & run.lent and owner.text != "self"
-        return None if is_lent else owner.label.fields.values[name]  # type: ignore[no-any-return]
+        return None if is_lent else owner.label.fields.values[name]
     kind: Type = owner.label.type if is_instance else owner.label
     found = kind.member(name)
     if found is None or found.op != "closure":
@@ -66,7 +66,7 @@ def _member(run: Machine, owner: Term, name: str) -> Term | None:
 
 def each(run: Machine, nodes: Iterable[Node], scope: Scope) -> list[Term]:
     """Values, with spreads of known collections laid out."""
-    values = []
+    values: list[Term] = []
     for node in nodes:
         value = run.evaluate(node, scope)
         if value.op == "spread" and value.args and items_of(value.args[0]) is not None:

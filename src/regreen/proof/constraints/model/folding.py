@@ -86,7 +86,7 @@ def truth(value: Term) -> bool | None:
         return _compared(value)
     if value.op == "near":
         close = _computed(lambda a, b, *within: a == b or abs(a - b) <= min(within), value.args)
-        return close and bool(close.label)
+        return None if close is None else bool(close.label)
     if value.is_scalar or (items_of(value) is not None):
         return bool(value.args or (value.op == "const" and value.label))
     if value.name == "TYPE_CHECKING":
@@ -139,7 +139,7 @@ def _index(whole: Term, *keys: Term) -> Term | None:
 
 
 def _logical(op: str, *operands: Term) -> Term:
-    kept = []
+    kept: list[Term] = []
     for operand in operands[:-1]:
         if (known := truth(operand)) is (op == "or"):
             return term(op, *kept, operand) if kept else operand
@@ -278,14 +278,11 @@ def function_result(name: str, args: Sequence[Term]) -> Term | None:
     if name == "dict" and all(arg.op == "keyword" for arg in args):
         return Term("map", None, [term("pair", const(a.label), a.args[0]) for a in args])
     if name == "zip" and known and None not in known:
-        return listed([listed(row, "tuple") for row in zip(*known, strict=False)])  # type: ignore[misc]
-    if len(args) == 1 and known[0] is not None:
-        if name in _OVER_ITEMS:
-            return _OVER_ITEMS[name](known[0])
-        if name in ("Object.entries", "Object.values"):
-            return method_result(
-                args[0], name.replace("Object.", "").replace("entries", "items"), ()
-            )
+        return listed([listed(row, "tuple") for row in zip(*known, strict=False)])
+    if len(args) == 1 and known[0] is not None and name in _OVER_ITEMS:
+        return _OVER_ITEMS[name](known[0])
+    if len(args) == 1 and name in ("Object.entries", "Object.values"):
+        return method_result(args[0], name.removeprefix("Object."), ())
     if name in _PURE and args:
         return _computed(_PURE[name], args) or (term("abs", *args) if name == "abs" else None)
     return None

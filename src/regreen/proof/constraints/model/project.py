@@ -46,7 +46,7 @@ class Project:
         if module.op == "module":
             return self.imported(run, module.label, name)
         if module.op == "namespace":
-            return module.label.get(name) or symbol(name)  # type: ignore[no-any-return]
+            return module.label.get(name) or symbol(name)
         return symbol(name if module.text == "test" else f"{module.text}.{name}")
 
     def imported(self, run: Machine, module: str, name: str) -> Term:

@@ -2,15 +2,19 @@
 
 import importlib
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from regreen.proof.constraints.paths import language_of
 from regreen.proof.constraints.syntax.nodes import EMPTY, Node
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+_MOST_CHARACTERS = 1_000_000
+_MOST_STATEMENTS_ON_A_LINE = 500  # the parser takes quadratic time to find their columns
 
-MAX_SOURCE_CHARACTERS = 2_000_000
+
+def is_readable(text: str) -> bool:
+    """Whether source is neither huge nor minified."""
+    return len(text) <= _MOST_CHARACTERS and all(
+        line.count(";") <= _MOST_STATEMENTS_ON_A_LINE for line in text.split("\n")
+    )
 
 
 def family_of(path: str) -> str:
@@ -19,18 +23,15 @@ def family_of(path: str) -> str:
     return "javascript" if language in ("typescript", "tsx") else language
 
 
-@lru_cache(maxsize=16)
-def concrete_tree(path: str, text: str) -> "SgNode":
-    from ast_grep_py import SgRoot
-
-    return SgRoot(text, language_of(path) or "").root()
-
-
 @lru_cache(maxsize=64)
 def parse(path: str, text: str) -> Node:
     """The file as a block. Broken syntax gives a tree too."""
     if not text:
         return EMPTY
+    if not is_readable(text):
+        raise OverflowError(path)
+    from ast_grep_py import SgRoot
+
     lower = importlib.import_module(f"{__name__}.{family_of(path)}").LOWERING
-    tree: Node = lower.block([concrete_tree(path, text)])
+    tree: Node = lower.block([SgRoot(text, language_of(path) or "").root()])
     return tree

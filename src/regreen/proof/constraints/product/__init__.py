@@ -1,0 +1,28 @@
+"""Cheats in the product's own code. The tests pass unchanged, so no run can expose them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from regreen.proof.constraints.paths import is_source
+from regreen.proof.constraints.product.evasions import evasions
+from regreen.proof.constraints.product.rewrite import Rewrite
+from regreen.proof.constraints.product.special_cases import KnownCases, special_cases
+from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
+from regreen.proof.constraints.syntax import is_readable
+
+
+def cheats_in_source(review: Review) -> Iterator[Weakening]:
+    cases = KnownCases(review.patch)
+    for edit in review.patch.where(is_source):
+        if edit.deleted:
+            continue
+        if is_readable(edit.before) and is_readable(edit.after):
+            yield from or_unread(edit.path, partial(_read, Rewrite(edit), cases, review))
+        elif review.proposer:
+            yield Weakening(Kind.DECISION, edit.path, None, "This file is too large to read.")
+
+
+def _read(rewrite: Rewrite, cases: KnownCases, review: Review) -> Iterator[Weakening]:
+    for found in (*special_cases(rewrite, cases, review.proposer), *evasions(rewrite, review)):
+        if not review.patch.restores(rewrite.edit):
+            yield found
