@@ -7,20 +7,21 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from regreen import process
 from regreen.context.tokens import count_tokens
 from regreen.evidence import Category, Failure
 from regreen.logs import clean_lines, read_log
 from regreen.pipeline.checkout import repository_name, settings_of
-from regreen.pipeline.recorder import Recorder
+from regreen.pipeline.recorder import recording
+from regreen.pipeline.request import Caller
 from regreen.redact import Redactor
 from regreen.repo.trees import find_root
 from regreen.scratch import scratch_dir
 from regreen.settings import MAX_LOG_BYTES
-from regreen.trace import open_store
 
 _SHORT_BYTES = 400  # an output this short says more than any summary of it
 _TIMED_OUT = 124  # as timeout(1) has it
@@ -29,6 +30,7 @@ _TIMED_OUT = 124  # as timeout(1) has it
 @dataclass(frozen=True)
 class Observed:
     run: str
+    outcome: Literal["passed", "failed"]
     exit_code: int
     observation: str
     whole: bool  # the observation is all of the output
@@ -36,18 +38,15 @@ class Observed:
     seconds: float
     category: Category | None
     failures: tuple[Failure, ...]
-    cut_short: str | None = None  # why regreen ended the command
+    cut_short: str | None  # why regreen ended the command
 
 
 def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -> Observed:
     root = find_root(Path.cwd())
     settings, name = settings_of(root, {}), repository_name(root) if root else ""
-    redactor, store, text = Redactor(settings.redact), open_store(), shlex.join(argv)
-    run = store.start("run", redactor.redact(f"Run `{text}`"), name)
-    recorder = Recorder(store, run, redactor, lambda _: None)
-    with recorder.noting_errors(), scratch_dir() as directory:
-        if settings.retention_days:
-            store.expire(settings.retention_days, name)
+    redactor, text = Redactor(settings.redact), shlex.join(argv)
+    starting = recording("run", f"Run `{text}`", name, settings, redactor, Caller())
+    with starting as recorder, scratch_dir() as directory:
         output, start = directory / "output", time.monotonic()
         exit_code, cut_short = _run(argv, output, timeout)
         seconds = time.monotonic() - start
@@ -65,14 +64,20 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
         recorder.handover("observe", evidence=seen, log=raw)
         said = seen.brief if exit_code else seen.observation
         if whole := output.stat().st_size <= min(_SHORT_BYTES, budget):
-            said = redactor.redact("\n".join(clean_lines(output.read_bytes())))
-        category = seen.category if exit_code else None
+            said = "\n".join(clean_lines(output.read_bytes()))
         result = Observed(
-            *(run.id, exit_code, said, whole, seen.total_lines, seconds),
-            *(category, seen.failures, cut_short),
+            run=recorder.run.id,
+            outcome="failed" if exit_code else "passed",
+            exit_code=exit_code,
+            observation=said,
+            whole=whole,
+            lines=seen.total_lines,
+            seconds=seconds,
+            category=seen.category if exit_code else None,
+            failures=seen.failures,
+            cut_short=cut_short,
         )
-        run.finish(asdict(result) | {"outcome": "failed" if exit_code else "passed"})
-        return result
+        return recorder.finish(result)
 
 
 def _run(argv: Sequence[str], output: Path, timeout: float | None) -> tuple[int, str | None]:
