@@ -1,26 +1,24 @@
 """`regreen check`: the proof alone, on anyone's patch."""
 
-import os
 import shlex
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from regreen.errors import RegreenError
 from regreen.evidence import Command, Finding
+from regreen.pipeline.checkout import repository_name, typed_command
+from regreen.pipeline.meter import Meter, Stopped
+from regreen.pipeline.recorder import Recorder, recording
+from regreen.pipeline.request import Caller
 from regreen.proof import verdicts
 from regreen.proof.constraints import read_patch
 from regreen.proof.records import Gate, Ran, Shown
 from regreen.redact import Redactor
 from regreen.repo.trees import GitError, Tree, open_repository
 from regreen.settings import Settings, load_settings
-from regreen.trace import Diff, Run, ToolCall, open_store
-
-if TYPE_CHECKING:
-    from regreen.workspace import Execution
+from regreen.trace import Diff
 
 Outcome = Literal["passed", "blocked", "needs_person"]
 
@@ -44,10 +42,6 @@ class CheckResult:
         return _EXIT_CODES[self.outcome]
 
 
-class _OverBudget(Exception):
-    pass
-
-
 def check(
     start: Path,
     *,
@@ -66,25 +60,18 @@ def check(
         settings = load_settings(trusted.read, flags)
         redactor = Redactor(settings.redact)
         goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
-        store = open_store()
-        run = store.start("check", redactor.redact(goal), str(repository.root))
-        if settings.retention_days:
-            store.expire(settings.retention_days, str(repository.root))
-        try:
+        name, caller = repository_name(repository.root), Caller(progress)
+        with recording("check", goal, name, settings, redactor, caller) as recorder:
             before, head = _fork_point(trusted), repository.resolve("HEAD")
             after = Tree(repository, tree, head) if tree else repository.working_tree()
-            case = _Case(run, before, after, settings, redactor, progress)
-            directory = os.path.relpath(start.resolve(), repository.root)
-            result = case.proved(Command(tuple(command), directory)) if command else case.read()
-        except RegreenError as error:
-            run.finish({"error": redactor.redact(str(error))})
-            raise
-        patch = redactor.redact(before.diff(after))
-        gate = asdict(result.gate) if result.gate else {}
-        applied = patch if result.outcome == "passed" else None
-        run.add(Diff("working tree", patch, applied, gate, result.findings))
-        run.finish(asdict(result))
-        return result
+            case = _Case(recorder, before, after, settings)
+            typed = typed_command(command, start, repository.root)
+            result = case.proved(typed) if command else case.read()
+            patch = redactor.redact(before.diff(after))
+            gate = asdict(result.gate) if result.gate else {}
+            applied = patch if result.outcome == "passed" else None
+            recorder.run.add(Diff("working tree", patch, applied, gate, result.findings))
+            return recorder.finish(result)
 
 
 def _fork_point(base: Tree) -> Tree:
@@ -98,12 +85,14 @@ def _fork_point(base: Tree) -> Tree:
 
 @dataclass(frozen=True)
 class _Case:
-    run: Run
+    recorder: Recorder
     before: Tree
     after: Tree
     settings: Settings
-    redactor: Redactor
-    progress: Callable[[str], None]
+
+    @property
+    def redactor(self) -> Redactor:
+        return self.recorder.redactor
 
     def read(self) -> CheckResult:
         findings = read_patch(
@@ -121,8 +110,10 @@ class _Case:
         from regreen.workspace import open_workspace
 
         plan = plan_job(self.before, None, self.settings, command=command)
+        meter = Meter(self.settings, self.recorder)
+        self.recorder.step("prove", f"running {command.text} without the patch and with it")
         try:
-            with open_workspace(self.before.repository, self.settings, self._recorder()) as space:
+            with open_workspace(self.before.repository, self.settings, meter.on_command) as space:
                 base = run_once(space, self.before, plan.command or command, self.redactor)
                 proof = prove(
                     space,
@@ -134,38 +125,21 @@ class _Case:
                     minimise=False,
                     proposer=False,
                 )
-        except _OverBudget as limit:
+        except Stopped as limit:
             finding = Finding("validation", "", None, str(limit), "ask", "budget")
             return replace(self._result([*self.read().findings, finding], ""), gate=Gate())
         was = "red without the patch and green with it" if base.status == "red" else "green"
-        passed = self.redactor.redact(f"`{command.text}` is {was}, and no check was weakened.")
+        passed = f"`{command.text}` is {was}, and no check was weakened."
         hints = plan.hints if proof.gate.full == "failed" else ()
         return replace(
             self._result(proof.findings, passed),
             gate=proof.gate,
             runs=base.runs + proof.runs,
-            notes=(*proof.notes, *map(self.redactor.redact, hints)),
+            notes=(*proof.notes, *hints),
         )
-
-    def _recorder(self) -> Callable[["Execution"], None]:
-        deadline, count = time.monotonic() + self.settings.max_seconds, 0
-
-        def record(done: "Execution") -> None:
-            nonlocal count
-            count += 1
-            purpose, text = map(self.redactor.redact, (done.purpose, done.command.text))
-            self.progress(f"{purpose}: exit {done.exit_code} in {done.seconds:.1f} s")
-            with done.output.open("rb") as output:
-                raw = self.run.keep(self.redactor.redact_stream(output))
-            arguments = {"command": text, "purpose": purpose}
-            self.run.add(ToolCall("command", arguments, None, raw, done.exit_code, done.seconds))
-            if count > self.settings.max_commands or time.monotonic() > deadline:
-                raise _OverBudget("the proof was cut short: raise max_commands or max_seconds")
-
-        return record
 
     def _result(self, found: Sequence[Finding], if_passed: str) -> CheckResult:
         findings = tuple(verdicts.tidied(found, self.redactor))
         outcome = _OUTCOMES[Shown(findings).status]
         message = if_passed if outcome == "passed" else verdicts.described(findings[0])
-        return CheckResult(self.run.id, outcome, message, findings, self.before.commit)
+        return CheckResult(self.recorder.run.id, outcome, message, findings, self.before.commit)

@@ -1,11 +1,13 @@
 """Facts about a checkout that come before any run: its name, and whose settings it holds."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from regreen import process
+from regreen.evidence import Command
 from regreen.settings import Settings, load_settings
 
 _REMOTE = re.compile(
@@ -22,6 +24,15 @@ def root_around(start: Path) -> Path | None:
     from regreen.repo.trees import find_root
 
     return find_root(start)
+
+
+def typed_command(words: Sequence[str], start: Path, root: Path) -> Command:
+    """It runs where the user stands. One quoted word with spaces in it is for the shell."""
+    here = start.resolve()
+    directory = here.relative_to(root).as_posix() if here.is_relative_to(root) else "."
+    if len(words) == 1 and " " in words[0] and not os.access(here / words[0], os.X_OK):
+        return Command(("sh", "-c", words[0]), directory, script=words[0])
+    return Command(tuple(words), directory)
 
 
 def repository_name(root: Path) -> str:

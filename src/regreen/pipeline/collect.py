@@ -14,11 +14,10 @@ from regreen.errors import InputError
 from regreen.evidence import Evidence
 from regreen.logs import read_log, unpacked
 from regreen.pipeline.checkout import repository_name, root_around, settings_at, settings_of
-from regreen.pipeline.recorder import Recorder
+from regreen.pipeline.recorder import Recorder, recording
 from regreen.pipeline.request import Caller, Request
 from regreen.redact import Redactor
 from regreen.settings import Settings
-from regreen.trace import open_store
 
 if TYPE_CHECKING:
     from regreen.pipeline.remote import RemoteRun
@@ -64,13 +63,9 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
         repository = _opened(material.root, stack) if material.root else None
         tree, source = _pin(repository, request, material)
         name = repository_name(material.root) if material.root else ""
-        store = caller.store or open_store()
-        goal = material.redactor.redact(_goal(kind, request, material))
-        run = store.start(kind, goal, name, id=caller.run_id)
-        recorder = Recorder(store, run, material.redactor, caller.progress)
-        stack.enter_context(recorder.noting_errors())
-        if days := material.settings.retention_days:
-            store.expire(days, name)
+        goal = _goal(kind, request, material)
+        started = recording(kind, goal, name, material.settings, material.redactor, caller)
+        recorder = stack.enter_context(started)
         kept = [recorder.keep(path) for path in material.logs]
         log = kept[0] if kept else None
         recorder.handover(

@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from regreen.errors import InputError
-from regreen.evidence import Command, Stop
+from regreen.evidence import Stop
 from regreen.pipeline import handoff, memory
 from regreen.pipeline.authors import choose_author
+from regreen.pipeline.checkout import typed_command
 from regreen.pipeline.collect import Case, collect
 from regreen.pipeline.deliver import deliver, destination_of
 from regreen.pipeline.description import describe, grouped
@@ -100,7 +101,8 @@ def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -
 
 
 def _plan(case: Case, red: Tree) -> JobPlan:
-    own = _own_command(case, red) if case.request.command else None
+    words, start = case.request.command, Path(case.request.repo or ".")
+    own = typed_command(words, start, red.repository.root) if words else None
     job = case.remote.groups[0].jobs[0].name if case.remote else case.request.job
     plan = plan_job(red, case.seen, case.settings, job, own)
     if plan.stop and not (plan.command and case.caller.confirm(plan.stop.question)):
@@ -108,16 +110,6 @@ def _plan(case: Case, red: Tree) -> JobPlan:
     if plan.command is None:
         raise InputError("the log names no command to run: add it, as in regreen fix LOG -- pytest")
     return plan
-
-
-def _own_command(case: Case, red: Tree) -> Command:
-    """It runs where the user stands. One quoted word with spaces in it is for the shell."""
-    words, root = case.request.command, red.repository.root
-    here = Path(case.request.repo or ".").resolve()
-    directory = here.relative_to(root).as_posix() if here.is_relative_to(root) else "."
-    if len(words) == 1 and " " in words[0] and not (here / words[0]).exists():
-        return Command(("sh", "-c", words[0]), directory, script=words[0])
-    return Command(words, directory)
 
 
 def _without_a_patch(case: Case, red: Tree, found: Reproduction) -> FixResult | None:

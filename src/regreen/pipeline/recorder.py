@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from regreen.errors import RegreenError
+from regreen.pipeline.request import Caller
 from regreen.redact import Redactor
-from regreen.trace import Decision, Handover, Progress, Run, Store, ToolCall
+from regreen.settings import Settings
+from regreen.trace import Decision, Handover, Progress, Run, Store, ToolCall, open_store
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -89,3 +91,17 @@ class Recorder:
             with suppress(OSError, RegreenError):  # the store may be the very thing that failed
                 self.run.finish({"run": self.run.id, "error": self.redactor.redact(message)})
             raise
+
+
+@contextmanager
+def recording(
+    kind: str, goal: str, repository: str, settings: Settings, redactor: Redactor, caller: Caller
+) -> Iterator[Recorder]:
+    """Starts a run for the caller to finish. An error that escapes is recorded as its result."""
+    store = caller.store or open_store()
+    run = store.start(kind, redactor.redact(goal), repository, id=caller.run_id)
+    recorder = Recorder(store, run, redactor, caller.progress)
+    with recorder.noting_errors():
+        if settings.retention_days:
+            store.expire(settings.retention_days, repository)
+        yield recorder
