@@ -156,6 +156,36 @@ def test_a_package_that_is_imported_from_its_build_is_rebuilt_after_a_patch(benc
     assert opened.output(("cat", "lib/dist/index.js"), {"lib/src/index.js": "patched"}) == "patched"
 
 
+def with_a_stale_build(project, script):
+    package = {"name": "rates", "main": "dist/index.js", "scripts": {"build": script}}
+    project.commit(
+        {"lib/package.json": json.dumps(package), "lib/src/index.js": "new", ".gitignore": "dist"}
+    )
+    project.write({"lib/dist/index.js": "old"})
+    age(project.path / "lib/dist/index.js", 100)
+    age(project.path / "lib/dist", 100)
+
+
+@both
+@pytest.mark.slow
+@pytest.mark.needs("npm")
+def test_each_tree_is_built_once_and_no_command_alters_the_result(bench, project):
+    with_a_stale_build(project, "cp -r src dist")
+    opened, spoil = bench(), "cat lib/dist/index.js; echo spoilt > lib/dist/index.js"
+    assert [opened.output(spoil) for _ in range(3)] == ["new"] * 3
+    assert [execution.purpose for execution in opened.seen].count("build rates") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.needs("npm")
+def test_a_failed_build_is_the_answer_only_if_the_command_misses_it(bench, project):
+    with_a_stale_build(project, "echo does not compile; exit 2")
+    opened = bench()
+    assert opened.run(("cat", "lib/src/index.js")) == (0, "new")
+    assert opened.run("echo a test fails; exit 1") == (1, "a test fails\n")
+    assert "does not compile" in opened.run(("node", "-e", "require('./lib')"))[1]
+
+
 @both
 def test_bytecode_never_outlives_an_edit(bench, project):
     project.commit({"shop.py": "PRICE = 1"})

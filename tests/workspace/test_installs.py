@@ -219,6 +219,16 @@ def test_go_modules_are_fetched_for_each_tree(bench, project, tmp_path, monkeypa
     assert opened.output(ask, {"go.mod": manifest.format(2)}) == "package rates // 2"
 
 
+@pytest.mark.needs("go")
+def test_gos_standard_library_is_compiled_once_and_no_command_can_spoil_it(bench, project):
+    code = 'package shop\n\nimport (\n\t"math/bits"\n)\n\nvar N = bits.Len(1)\n'
+    project.commit({"go.mod": "module shop\n", "shop.go": code})
+    assert bench().output("go build -v; rm -r $GOCACHE/*") == "shop"
+    later = bench()
+    assert later.output("go build -v") == "shop"
+    assert not later.installs
+
+
 @both
 @pytest.mark.needs("cargo")
 def test_crates_are_fetched_and_a_warm_build_runs_the_patched_code(bench, project, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,10 +11,19 @@ from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
 from regreen.workspace import lending
+from regreen.workspace.builds import Builds, Built
 from regreen.workspace.clones import Clones
 from regreen.workspace.dependencies import Supplies, split_installs
 from regreen.workspace.dependencies.python import lacks_a_package
-from regreen.workspace.records import Cell, Execution, Grant, Layer, Overlay, PreparationFailed
+from regreen.workspace.records import (
+    Build,
+    Cell,
+    Execution,
+    Grant,
+    Layer,
+    Overlay,
+    PreparationFailed,
+)
 from regreen.workspace.runner import Job, Runner
 from regreen.workspace.service_data import ServiceData
 
@@ -25,6 +35,7 @@ class Shared:
     runner: Runner
     clones: Clones
     stock: lending.Stock
+    builds: Builds
     supplies: Supplies
     service_data: ServiceData
 
@@ -48,6 +59,7 @@ class Copy:
         self._lent: list[str] = []
         self._overlays: list[Overlay] = []
         self._done: list[Command] = []
+        self._built: dict[Build, Built] = {}
         self._service_data: Path | None = None
 
     def run(self, command: Command, purpose: str, timeout: float | None = None) -> Execution:
@@ -62,6 +74,9 @@ class Copy:
                 done.append(self._execute(rest, purpose, timeout))
         except PreparationFailed as failed:
             return failed.execution
+        for built in self._built.values():
+            if built.is_missed_by(done[-1]):
+                return built.execution
         return replace(done[-1], command=command, purpose=purpose, tree=self.tree.id)
 
     def capture(self) -> Tree:
@@ -113,11 +128,27 @@ class Copy:
             commands = [*commands, *installs]
             own += [rest] if rest else []
         self.receive(self._shared.supplies.grant(self._locked, [*commands, *own]))
-        for step in (*self._grant.setup, *own):
+        self._set_up(self._grant.setup)
+        for build in self._grant.builds:
+            if build not in self._built:
+                self._built[build] = self._build(build)
+        self._set_up(own)
+
+    def _set_up(self, steps: Sequence[Command]) -> None:
+        for step in steps:
             if step not in self._done:
                 if (execution := self._execute(step, "setup", None)).exit_code:
                     raise PreparationFailed(execution)
                 self._done.append(step)
+
+    def _build(self, build: Build) -> Built:
+        """A failure stops nothing yet: the command may never import this package's output."""
+        builds = self._shared.builds
+        if built := builds.find(self.tree.id, build):
+            self.receive(Grant(built.layers))
+            return built
+        execution = self._execute(build.command, f"build {build.package}", None)
+        return builds.keep(build, execution, self.path, self.root)
 
     def _execute(self, command: Command, purpose: str, timeout: float | None) -> Execution:
         runner, grant = self._shared.runner, self._grant

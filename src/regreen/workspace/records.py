@@ -103,6 +103,20 @@ class Overlay:
 
 
 @dataclass(frozen=True)
+class Build:
+    """Makes the ignored directory that a package is imported from."""
+
+    package: str  # its name
+    manager: str
+    directory: str
+    output: str
+
+    @property
+    def command(self) -> Command:
+        return Command((self.manager, "run", "build"), self.directory)
+
+
+@dataclass(frozen=True)
 class Grant:
     """What a command gets beyond a bare copy and the toolchain."""
 
@@ -115,6 +129,7 @@ class Grant:
     places: dict[str, str] = field(default_factory=dict)  # variables that hold a target
     home: dict[str, Path] = field(default_factory=dict)  # links to make in HOME
     setup: tuple[Command, ...] = ()
+    builds: tuple[Build, ...] = ()
     shortfall: Exception | None = None  # why some declared packages are not there
 
     def __or__(self, other: "Grant") -> "Grant":
@@ -128,6 +143,7 @@ class Grant:
             self.places | other.places,
             self.home | other.home,
             self.setup + tuple(step for step in other.setup if step not in self.setup),
+            _joined(self.builds, other.builds),
             other.shortfall or self.shortfall,
         )
 

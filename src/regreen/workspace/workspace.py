@@ -12,6 +12,7 @@ from regreen.repo.trees import Repository, Tree
 from regreen.scratch import remove_tree, scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import variables
+from regreen.workspace.builds import Builds
 from regreen.workspace.clones import Clones
 from regreen.workspace.copies import Copy, Shared
 from regreen.workspace.dependencies import Supplies
@@ -53,7 +54,8 @@ class Workspace:
             runner,
             Clones(repository, folder),
             Stock(folder),
-            Supplies(repository, runner),
+            Builds(folder / "built"),
+            Supplies(repository, runner, folder),
             ServiceData(runner, folder / "services"),
         )
         self._first_tree: str | None = None

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from regreen.evidence import Command
 from regreen.repo.trees import Repository, Tree
@@ -30,7 +30,8 @@ _FIRST_COMMAND = re.compile(r"(?:\s*#.*\n)*\s*([^\n&]*?)[ \t]*(?:&&|\r?\n|$)")
 
 
 class Supplies:
-    def __init__(self, repository: Repository, runner: Runner) -> None:
+    def __init__(self, repository: Repository, runner: Runner, scratch: Path) -> None:
+        self._scratch = scratch
         self._repository = repository
         self._runner = runner
         self._installer = Installer(runner)
@@ -80,6 +81,7 @@ class Supplies:
             base=self._source(self._commit(tree.commit)) if tree.commit else self._working,
             working=lambda: self._working,
             checkout=self._runner.checkout,
+            scratch=self._scratch,
             directory=directory,
             script=script,
             wanted=wanted,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,10 @@ from regreen.workspace.dependencies.needs import Ecosystem, Need, Recipe, joined
 from regreen.workspace.records import Grant
 
 _MANIFESTS = named(r"go\.(mod|sum|work|work\.sum)")
+_COMPILING = ("test", "vet", "build")  # each does the work of those after it
+_VARIANTS = ("-race", "-trimpath")  # flags that change how the standard library is compiled
+_IMPORT = re.compile(rb'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"([\w/]+)"')
+_MAX_FILES = 2000
 
 
 def provide(need: Need) -> Grant:
@@ -23,7 +28,42 @@ def provide(need: Need) -> Grant:
     if asks and joined(root, "vendor/modules.txt") not in need.source.tree.entries:
         need.install(recipe(need, Command(("go", "mod", "download"), root)))
     env = {"GOMODCACHE": str(modules), "GONOSUMDB": "*"}
-    return Grant(readable=(modules,), env=env)
+    return Grant(readable=(modules,), env=env) | _warm_build_cache(need)
+
+
+def _warm_build_cache(need: Need) -> Grant:
+    """Compiling the standard library takes far longer than most suites, so that is kept between
+    runs. Commands get a duplicate: what the project's code wrote must not reach a later proof."""
+    cache = need.scratch / "go-warm"
+    if not cache.exists():
+        if (stub := _standard_library(need)) is None:
+            return Grant()
+        # With today's times, or Go would discard the entries as old.
+        shutil.copytree(need.install(stub).files / "cache", cache, copy_function=shutil.copy)
+    return Grant(writable=(cache,), env={"GOCACHE": str(cache)})
+
+
+def _standard_library(need: Need) -> Recipe | None:
+    """A module that only imports the standard packages which the project does."""
+    verbs = [verb for verb in _COMPILING if verb in need.words or "go" not in need.words]
+    known = verbs and need.ask(Command(("sh", "-c", "go version && go list std")), {})
+    if not known:
+        return None
+    tree = need.source.tree
+    sources = tree.read_many([path for path in tree.entries if path.endswith(".go")][:_MAX_FILES])
+    used = {name.decode() for text in sources.values() for name in _IMPORT.findall(text)}
+    names = sorted(name for name in used.intersection(known.split()) if "internal" not in name)
+    imports = "".join(f'import _ "{name}"\n' for name in names)
+    files = {
+        "go.mod": b"module stub\n",
+        "stub.go": f"package stub\n{imports}".encode(),
+        "stub_test.go": b"package stub\n",
+        "cache/README": b"",
+    }
+    flags = [flag for flag in _VARIANTS if flag in need.words]
+    # If this fails, so will the project's command, which says it better.
+    build = Command(("sh", "-c", f"go {' '.join([verbs[0], *flags])} || true"))
+    return Recipe(files, (build,), Grant(places={"GOCACHE": "cache"}), Grant(), toolchain=known)
 
 
 def recipe(need: Need, command: Command) -> Recipe:

@@ -68,6 +68,7 @@ class Need:
     base: Source  # the commit under it, which no proposer has touched
     working: Callable[[], Source]  # the checkout as it stands
     checkout: Path
+    scratch: Path  # lasts as long as the workspace
     directory: str
     script: str  # the command, and the set-up before it
     wanted: bool  # the command uses this ecosystem, so an install is worth its time

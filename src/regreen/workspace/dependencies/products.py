@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from regreen.evidence import Command
 from regreen.repo.trees import Repository
 from regreen.settings import Settings
 from regreen.workspace.dependencies.needs import Source, borrowed, is_under, joined
@@ -17,7 +16,7 @@ from regreen.workspace.dependencies.node_manifests import (
     read_package,
     table,
 )
-from regreen.workspace.records import Grant
+from regreen.workspace.records import Build, Grant
 
 _SCHEMAS = r"\.(proto|graphql|gql|prisma|thrift|capnp|fbs|g4|y|l|ui|qrc)$|(openapi|swagger)[^/]*$"
 # The path of a product, and the paths of what it may have been made from.
@@ -44,7 +43,7 @@ class Products:
 
     def grant(self, source: Source, working: Callable[[], Source]) -> Grant:
         lent = [path for path, inputs in self._found if self._fits(path, inputs, source, working)]
-        builds: list[Command] = []
+        builds: list[Build] = []
         for folder, output in self._package_outputs(source):
             inputs = re.compile(
                 rf"^{re.escape(f'{folder}/'.removeprefix('./'))}(?!.*\.(test|spec)\.)"
@@ -53,9 +52,10 @@ class Products:
                 lent.append(output)
             elif "build" in table(read_package(source, folder), "scripts"):
                 manager = package_manager(source, install_root(source, folder) or folder)
-                builds.append(Command((manager, "run", "build"), folder))
+                name = str(read_package(source, folder).get("name") or output)
+                builds.append(Build(name, manager, folder, output))
         layers = borrowed(self._checkout, (*lent, *self._asked_for()), self._checkout)
-        return Grant(layers, setup=_in_order(source, builds))
+        return Grant(layers, builds=_in_order(source, builds))
 
     def _asked_for(self) -> list[str]:
         paths = [self._checkout / Path(name).expanduser() for name in self._readable]
@@ -117,11 +117,11 @@ class Products:
         return all(path.lstat().st_mtime <= newest for path in sources if path.exists())
 
 
-def _in_order(source: Source, builds: list[Command]) -> tuple[Command, ...]:
+def _in_order(source: Source, builds: list[Build]) -> tuple[Build, ...]:
     """Each package is built after those that it depends on."""
-    packages = {build.directory: read_package(source, build.directory) for build in builds}
-    done: dict[str, Command] = {}
     waiting = {build.directory: build for build in builds}
+    packages = {folder: read_package(source, folder) for folder in waiting}
+    done: dict[str, Build] = {}
 
     def visit(folder: str) -> None:
         if build := waiting.pop(folder, None):
