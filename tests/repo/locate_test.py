@@ -159,6 +159,21 @@ def test_a_test_that_names_no_file_is_found_by_its_name(commit):
     assert [unit.name for unit in located.units] == ["TestTotal", "Total"]
 
 
+def test_a_go_test_does_not_import_its_neighbours(commit):
+    tree = commit(
+        {
+            "cart_test.go": "package cart\n\nfunc TestTotal(t *testing.T) {}\n",
+            "tax.go": "package cart\n",
+            "tax_test.go": "package cart\n",
+        }
+    )
+    located = locate(tree, failing(tests=("TestTotal",)), None)
+    assert {each.path: each.reason for each in located.candidates} == {
+        "cart_test.go": "failing test",
+        "tax.go": "in the failing test's package",
+    }
+
+
 SET_UP = {
     "requirements.txt": "flask\n",
     "app/main.py": "import yaml\n",

@@ -43,8 +43,8 @@ def restore(red: Tree, culprit: Culprit | None) -> Proposal | Stop | None:
     if purpose := next(_purposes_undone(red, patched, changes, culprit), None):
         return Stop(
             "undoes_change",
-            f"The command passes with {where} as it was before {culprit.name}, but that would "
-            f"undo {purpose}. Should the change be reverted, or the code and tests follow it?",
+            f"Restoring {where} from before {culprit.name} makes the command pass, but would undo "
+            f"{purpose}. Should that change be reverted, or the other code and tests follow it?",
         )
     summary = f"Partial revert of {culprit.name}: restore {where}"
     return Proposal("restore", culprit.patch, summary, reverts=culprit.commit)

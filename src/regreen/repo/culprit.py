@@ -35,8 +35,9 @@ class Culprit:
 
     @property
     def text(self) -> str:
-        before = "its parent is green" if self.certain else "before it, the command could not tell"
-        rows = [f"The failure begins with {self.name}; {before}."]
+        before = "its parent" if self.commit else "the last commit"
+        state = "is green" if self.certain else "fails in another way, or could not be tried"
+        rows = [f"The failure begins with {self.name}; {before} {state}."]
         if self.with_its_test and not self.hunks:
             rows.append(
                 "It changes the failing test together with the code that the test fails on."

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from posixpath import dirname
 
 from regreen.evidence import Evidence, Step
 from regreen.repo.changes import changed_files, hunks_of
@@ -68,12 +69,20 @@ def from_failing_path(
             weight = 2.5 / unit.depth * (0.5 if is_test_path(unit.path) else 1)
             yield Signal(unit.path, "used", weight, f"defines {unit.name}, which {unit.via} uses")
     for test in tests[:8]:
-        for path in index.imports(test):
-            yield Signal(path, "used", 0.7, "imported by the failing test")
+        yield from _seen_by(index, test)
         subject, reached = subject_of(test), [*index.imports(test), *(unit.path for unit in units)]
         for path in reached:
             if subject_of(path) == subject and not is_test_path(path):
                 yield Signal(path, "subject", 1.5, "the failing test is named after it")
+
+
+def _seen_by(index: Index, test: str) -> Iterator[Signal]:
+    """A Go test sees its whole directory, other tests included, without asking for any of it."""
+    for path in index.imports(test):
+        if not (test.endswith(".go") and dirname(path) == dirname(test)):
+            yield Signal(path, "used", 0.7, "imported by the failing test")
+        elif not is_test_path(path):
+            yield Signal(path, "used", 0.7, "in the failing test's package")
 
 
 def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:

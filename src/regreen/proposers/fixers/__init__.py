@@ -27,6 +27,7 @@ from regreen.workspace import Execution
 
 _OUTPUT_BYTES = 16 << 20
 _FILES_PER_CALL = 500
+_TYPE_CHECKERS = ("mypy", "pyright", "tsc")  # slow, and they mend nothing
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\x1b\]8;[^\x1b\x07]*(?:\x07|\x1b\\)")
 
 
@@ -78,7 +79,9 @@ def _listing_calls(calls: list[Call]) -> list[Call]:
 def _is_worth_a_run(task: Task, calls: list[Call], script: str) -> bool:
     """Failing tests are for other proposers, and running them again is not free."""
     failures = task.evidence.failures
-    if re.search(HOOK_RUNNERS, script) or task.evidence.category in ("lint", "dependency"):
+    may_mend = not failures or any(failure.tool not in _TYPE_CHECKERS for failure in failures)
+    is_static = task.evidence.category in ("lint", "dependency")
+    if re.search(HOOK_RUNNERS, script) or (is_static and may_mend):
         return True
     if task.evidence.category == "test" and any(failure.tests for failure in failures):
         return False
