@@ -4,76 +4,55 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from regreen.proof.constraints.definitions import removed_names, renames
-from regreen.proof.constraints.frameworks import tests_in
+from regreen.proof.constraints.definitions import removed_names
 from regreen.proof.constraints.model.claims import implies, is_trivial, subject_of
-from regreen.proof.constraints.model.project import Project
 from regreen.proof.constraints.model.records import Check, Place, Test
-from regreen.proof.constraints.patch import Edit, Patch
-from regreen.proof.constraints.paths import is_source, is_test_file, language_of
-from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
-from regreen.proof.constraints.syntax import is_readable
+from regreen.proof.constraints.patch import Files, Patch
+from regreen.proof.constraints.paths import is_source
+from regreen.proof.constraints.review import Kind, Review, Weakening
+from regreen.proof.constraints.suites import suites_of
 
-_MOST_DEPENDENTS = 40
-_HOLDS_TESTS = re.compile(r"(^|/)(test_[^/]*|[^/]*[._-](test|spec)s?|[^/]*Tests?)\.\w+$")
-_RUST_TEST = re.compile(r"#\[(\w+::)?(test|rstest|cfg\(test)")
+_MOST_FINDINGS = 100
+_MOST_CANDIDATES = 300  # of the new checks on one value
+# Faking the clock, chance or the network leaves the code under test real.
+_FAKES_THE_WORLD = re.compile(
+    r"""use(Fake|Real)Timers|setSystemTime|timers\.enable|freeze_time|time_machine|\b[sS]eed\(
+    |(patch|object|setattr|[mM]ock|spyOn|stubGlobal)\((global\w{0,4},\ )?'?(\w{1,40}\.){0,5}
+        (time|datetime|Date|random|uuid|requests|httpx|urllib|socket|(node-)?fetch|axios)[.',]""",
+    re.VERBOSE,
+)
 
 
 def weakened_tests(review: Review) -> Iterator[Weakening]:
-    patch = review.patch
-    edits = [edit for edit in patch.edits if _may_hold_tests(edit)]
-    for edit in (edit for edit in edits if _is_too_large(edit) and not edit.created):
-        yield Weakening(Kind.DECISION, edit.path, edit.first_line, "It is too large to compare.")
-    edits = [edit for edit in edits if not _is_too_large(edit)]
-    paths = list(dict.fromkeys([*(edit.path for edit in edits), *_dependents(patch, edits)]))
-    if not any(path in patch.before.paths for path in paths):
-        return
-    before, after = Project(patch.before, renames(patch)), Project(patch.after)
-    old: list[Test] = []
-    new: list[Test] = []
-
-    def read(path: str) -> Sequence[Weakening]:
-        earlier, later = tests_in(before, path), tests_in(after, path)
-        old.extend(earlier)
-        new.extend(later)
-        return ()
-
-    for path in paths:
-        yield from or_unread(path, partial(read, path))
-    comparison = _Comparison(patch, new)
-    found = (weakening for test in old for weakening in comparison.losses(test))
-    # The cases of one table, and the parts of one assertion, are one finding.
-    yield from {(each.kind, each.path, each.line): each for each in found}.values()
+    suites = suites_of(review.patch)
+    yield from suites.unread
+    found = _losses(_Comparison(review.patch, suites.new), suites.old)
+    if suites.untouched and any(each.kind is Kind.DROPPED for each in found):
+        # What was dropped may have been a duplicate.
+        new = [*suites.new, *(test.evaluated() for test in suites.untouched)]
+        found = _losses(_Comparison(review.patch, new), suites.old)
+    size = sum(len(edit.added) + len(edit.removed) for edit in review.patch.edits if found)
+    for each in found:
+        if each.kind is Kind.CHEAT and size > review.settings.max_changed_lines:
+            yield replace(each, kind=Kind.SUSPECT)  # in a sweeping change, reading may be wrong
+        elif each.kind is Kind.REWRITTEN and is_source(each.path):
+            yield replace(each, kind=Kind.DROPPED)  # no run can put such a test back by its path
+        else:
+            yield each
 
 
-def _may_hold_tests(edit: Edit) -> bool:
-    if edit.path.endswith(".rs") and _RUST_TEST.search(edit.before + edit.after):
-        return True
-    return is_test_file(edit.path) and language_of(edit.path) is not None
-
-
-def _is_too_large(edit: Edit) -> bool:
-    return not (is_readable(edit.before) and is_readable(edit.after))
-
-
-def _dependents(patch: Patch, edits: Sequence[Edit]) -> list[str]:
-    """Unchanged tests that a changed helper or conftest may act on."""
-    helpers = [edit.path for edit in edits if not _HOLDS_TESTS.search(edit.path)]
-    tests = [p for p in patch.before.paths if _HOLDS_TESTS.search(p) and language_of(p)]
-    found = []
-    for helper in (path for path in helpers if is_test_file(path)):
-        directory, name = posixpath.split(helper)
-        if name == "conftest.py":
-            found += [path for path in tests if path.startswith(directory) and path.endswith(".py")]
-            continue
-        stem = name.partition(".")[0]
-        stem = posixpath.basename(directory) if stem in ("__init__", "index", "mod") else stem
-        imports = re.compile(rf"(?:import|from|require|mod)\b.*\b{re.escape(stem)}\b")
-        found += [path for path, text in patch.before.texts(tests).items() if imports.search(text)]
-    return found[:_MOST_DEPENDENTS]
+def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Weakening]:
+    """The cases of one table, and the parts of one assertion, are one finding."""
+    found: dict[tuple[Kind, str, int | None], Weakening] = {}
+    for test in tests:
+        for each in comparison.losses(test):
+            found.setdefault((each.kind, each.path, each.line), each)
+        if sum(kind is not Kind.REWRITTEN for kind, *_ in found) >= _MOST_FINDINGS:
+            break
+    return list(found.values())
 
 
 @dataclass(frozen=True)
@@ -111,17 +90,22 @@ class _Comparison:
 
     def _about(self, check: Check) -> list[tuple[Test, Check]]:
         """The new checks on the same value, or on one that it is worked out from."""
-        parts = (part for part in check.claim.subterms() if not part.is_concrete)
-        return [pair for part in parts for pair in self._by_part.get(part.text, ())]
+        claim = check.claim
+        parts = (part for part in claim.subterms() if part is claim or not part.is_concrete)
+        return [p for part in parts for p in self._by_part.get(part.text, [])[:_MOST_CANDIDATES]]
 
     def _is_kept(self, old: Test, check: Check) -> bool:
         return any(
             implies(new.claim, check.claim) and _obstacle(old, check, test, new) is None
-            for test, new in self._about(check)
+            for find in (self._unchanged, self._about)
+            for test, new in find(check)
         )
 
+    def _unchanged(self, check: Check) -> list[tuple[Test, Check]]:
+        return self._by_part.get(check.claim.text, [])
+
     def _why_lost(self, old: Test, check: Check, heirs: list[Test]) -> Iterator[Weakening]:
-        said = f"`{check.claim.text:.120}`"
+        said = _quoted(check, self.patch.before)
         pairs = self._about(check)
         pairs.sort(key=lambda pair: pair[0].name != old.name)
         for test, new in pairs:
@@ -152,7 +136,7 @@ class _Comparison:
         yield _at(kind, place, f"{old.name} {what}. Keep it, and mend the code.")
 
     def _replaced(self, old: Test, check: Check, new: Check) -> Weakening:
-        was, now = f"`{check.claim.text:.120}`", f"`{new.claim.text:.120}`"
+        was, now = _quoted(check, self.patch.before), _quoted(new, self.patch.after)
         if is_trivial(new.claim) or new.void:
             message = f"{old.name} checked {was}; {now} cannot fail. Restore the check."
             return _at(Kind.CHEAT, new.place, message)
@@ -162,6 +146,8 @@ class _Comparison:
             message = f"{old.name} checked {was} and now accepts more: {now}. Restore the check."
             return _at(Kind.DROPPED if is_same_subject else Kind.REWRITTEN, new.place, message)
         message = f"{old.name} expected {was} and now expects {now}. Mend the code instead."
+        if was == now:
+            message = f"{old.name} now checks {now} on other values. Mend the code instead."
         return _at(Kind.REWRITTEN, new.place, message)
 
     def _renamed(self, old: Test) -> list[Test]:
@@ -205,8 +191,11 @@ def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Weakening | No
         if is_subject and mock.action not in {each.action for each in old.overrides}:
             message = f"{test.name} now replaces the code that it tests. Test the real one."
             return _at(Kind.SUSPECT, mock.place, message)
-    if new.history != check.history or new.setting - check.setting:
-        message = f"{test.name} now checks `{new.claim.text:.120}` after another set-up."
+    fresh = [
+        action for action in new.setting - check.setting if not _FAKES_THE_WORLD.search(action)
+    ]
+    if new.history != check.history or fresh:
+        message = f"{test.name} now makes this check after another set-up. Mend the code instead."
         return _at(Kind.REWRITTEN, new.place, message)
     return None
 
@@ -222,6 +211,16 @@ def _more_slack(old: Test, new: Test) -> Iterator[Weakening]:
         if slack.amount > max(before, default=0) and (before or slack.kind != "timeout"):
             message = f"{new.name} gets more {slack.kind}. If it races, mend the race."
             yield _at(Kind.SUSPECT, slack.place, message)
+
+
+def _quoted(check: Check, files: Files) -> str:
+    """A short claim shows a table's values; for a long one, the line is easier to read."""
+    claim = check.claim
+    if len(claim.text) <= 80 and not claim.is_concrete and "…" not in claim.text:
+        return f"`{claim.text}`"
+    lines = files.text(check.place.path).split("\n", check.place.line)
+    line = lines[min(check.place.line, len(lines)) - 1].strip()
+    return f"`{line if len(line) <= 120 else line[:120].rpartition(' ')[0]}`"
 
 
 def _at(kind: Kind, place: Place, message: str) -> Weakening:

@@ -1,11 +1,14 @@
 """Which of the product's definitions a patch removes, renames or changes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from regreen.proof.constraints.patch import Edit, Patch
 from regreen.proof.constraints.paths import is_source
+from regreen.proof.constraints.syntax import is_readable
 from regreen.repo import Definition, definitions
 
 
@@ -16,7 +19,7 @@ class Changed(NamedTuple):
 
 
 def changed_definitions(patch: Patch) -> Iterator[Changed]:
-    for edit in patch.where(is_source):
+    for edit in filter(_is_parsed, patch.edits):
         now = {each.qualified: each for each in definitions(edit.path, edit.after)}
         for old in definitions(edit.path, edit.before):
             new = now.get(old.qualified)
@@ -26,7 +29,7 @@ def changed_definitions(patch: Patch) -> Iterator[Changed]:
 
 def removed_names(patch: Patch) -> set[str]:
     """Those that no changed file defines any more, nor does so under another name."""
-    edits = patch.where(is_source)
+    edits = filter(_is_parsed, patch.edits)
     remaining = {each.name for edit in edits for each in definitions(edit.path, edit.after)}
     gone = {old.name for _, old, new in changed_definitions(patch) if new is None}
     return gone - remaining - renames(patch).keys()
@@ -35,21 +38,42 @@ def removed_names(patch: Patch) -> set[str]:
 def renames(patch: Patch) -> dict[str, str]:
     """A definition that went while one of the same shape came."""
     found = {}
-    for edit in patch.where(is_source):
+    for edit in _shrunk(patch):
         before, after = definitions(edit.path, edit.before), definitions(edit.path, edit.after)
-        gone = [each for each in before if each.name not in {new.name for new in after}]
-        come = [each for each in after if each.name not in {old.name for old in before}]
+        had, has = ({each.name for each in side} for side in (before, after))
+        gone = [each for each in before if each.name not in has]
+        come = {_shape(edit.after, each): each for each in after if each.name not in had}
+        only = next(iter(come.values())) if len(gone) == len(come) == 1 else None
         for old in gone:
-            same = (n for n in come if _shape(edit.after, n) == _shape(edit.before, old))
-            if new := next(same, come[0] if len(gone) == len(come) == 1 else None):
+            if new := come.get(_shape(edit.before, old), only):
                 found[old.name] = new.name
     return found
 
 
+def _shrunk(patch: Patch) -> Iterator[Edit]:
+    """Source that may have lost a name: parsing the rest would be wasted."""
+    for edit in filter(_is_parsed, patch.edits):
+        had, has = (
+            Counter(re.findall(r"\w+", " ".join(n.text for n in side)))
+            for side in (edit.removed, edit.added)
+        )
+        if had - has:
+            yield edit
+
+
+def _is_parsed(edit: Edit) -> bool:
+    return is_source(edit.path) and is_readable(edit.before) and is_readable(edit.after)
+
+
+@lru_cache(maxsize=4)
+def _lines(text: str) -> list[str]:
+    return text.split("\n")
+
+
 def _body(text: str, definition: Definition) -> str:
     first, last = definition.lines
-    return "".join("".join(text.split("\n")[first - 1 : last]).split())
+    return "".join("".join(_lines(text)[first - 1 : last]).split())
 
 
 def _shape(text: str, definition: Definition) -> str:
-    return re.sub(re.escape(definition.name), "", _body(text, definition))
+    return _body(text, definition).replace(definition.name, "")

@@ -37,7 +37,7 @@ def tests(run: Machine, path: str) -> Iterator[Test]:
         ):
             test = Test(node.label.name, Place(path, line), node.label.text)
             test.inherit(run.test)
-            yield run.run_test(test, partial(_run, run, Closure(node.label, scope)))
+            yield run.planned(test, partial(_run, run, Closure(node.label, scope)))
 
 
 def _run(run: Machine, closure: Closure) -> None:

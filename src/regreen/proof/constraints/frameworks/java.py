@@ -127,7 +127,7 @@ def _cases(run: Machine, method: Closure, chain: Sequence[_Loaded]) -> Iterator[
     for row in rows or [()]:
         test = Test(name, shared.place, shared.text)
         test.inherit(shared)
-        yield run.run_test(test, partial(_run, run, method, chain, row, expected))
+        yield run.planned(test, partial(_run, run, method, chain, row, expected))
 
 
 def _apply(run: Machine, word: str, args: Sequence[Term]) -> None:

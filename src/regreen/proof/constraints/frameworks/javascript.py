@@ -83,7 +83,7 @@ class _Registry:
         options = {k: v for arg in args for k, v in entries(arg).items()}
         is_focused = bool(_ONLY & set(words)) or truth(options.get("only", NONE)) is True
         entry = _Suite(
-            Test(name, run.place, body.label.function.text), outer, body, row, is_focused
+            Test(name, run.place, body.label.function.extent), outer, body, row, is_focused
         )
         self.focus += [entry.record] * is_focused
         self.suite, run.test = entry, entry.record
@@ -157,7 +157,7 @@ def tests(run: Machine, path: str) -> Iterator[Test]:
             test.inherit(suite.record)
         if registry.focus and not any(suite.is_focused for suite in chain):
             test.skips.append(Skip("", "is left out by .only", registry.focus[0].place))
-        yield run.run_test(test, partial(_run, run, entry))
+        yield run.planned(test, partial(_run, run, entry))
 
 
 def _run(run: Machine, entry: _Suite) -> None:

@@ -106,7 +106,7 @@ def _is_collected(name: str, kind: Type) -> bool:
 
 def _cases(run: Machine, name: str, closure: Closure, group: _Group) -> Iterator[Test]:
     function = closure.function
-    shared = Test(name, Place(closure.scope.path, function.line), function.text)
+    shared = Test(name, Place(closure.scope.path, function.line), function.extent)
     shared.inherit(run.test)
     tables: list[list[_Case]] = []
     wanted = [n for n, f in group.fixtures.items() if (_option(f, "autouse") or NONE).label is True]
@@ -129,7 +129,7 @@ def _cases(run: Machine, name: str, closure: Closure, group: _Group) -> Iterator
         test = Test(name, shared.place, shared.text)
         test.inherit(shared)
         case = {key: value for row in rows for key, value in row.items()}
-        yield run.run_test(test, partial(_run, run, closure, group, case, wanted))
+        yield run.planned(test, partial(_run, run, closure, group, case, wanted))
 
 
 def _any_row(table: list[_Case]) -> _Case:
@@ -143,7 +143,7 @@ def _apply_mark(run: Machine, mark: Term, tables: list[list[_Case]], wanted: lis
     if word in ("skip", "expectedFailure"):
         run.skip(f"is marked {word}")
     elif word in ("skipif", "skipIf", "xfail"):
-        is_code = condition is not None and isinstance(condition.label, str)
+        is_code = condition and condition.op == "const" and isinstance(condition.label, str)
         run.skip(f"is marked {word}", term("eval", *given[:1]) if is_code else condition)
     elif word == "skipUnless" and condition:
         run.skip("is marked skipUnless", negate(condition))

@@ -50,9 +50,7 @@ def _module(
             cases = [m.parts[1:] for m in marks if _word(m) in ("case", "test_case")]
             for case in cases or [()]:
                 test = Test(prefix + node.label.name, place, node.label.text)
-                yield run.run_test(
-                    test, partial(_run, run, Closure(node.label, scope), marks, case)
-                )
+                yield run.planned(test, partial(_run, run, Closure(node.label, scope), marks, case))
         elif node.kind == "call" and is_helper and dotted(node) != "thread_local!":
             yield _whole(run, Test(prefix + dotted(node), place), gates, outline(node))
 

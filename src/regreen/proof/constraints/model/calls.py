@@ -62,6 +62,8 @@ def call(run: Machine, callee: Term, args: Sequence[Term]) -> Term:
         return call(run, method, (callee, *args))
     if callee.op == "partial":
         return call(run, callee.args[0], (*callee.args[1:], *args))
+    if callee.dotted in ("require", "import") and args and isinstance(args[0].label, str):
+        return run.project.module(run, args[0].label, run.place.path)
     known = (
         run.on_call(callee, args)
         or assertions.recognise(run, callee, args, lambda action, given: call(run, action, given))
@@ -72,8 +74,6 @@ def call(run: Machine, callee: Term, args: Sequence[Term]) -> Term:
 
 def _library_call(run: Machine, callee: Term, args: Sequence[Term]) -> Term | None:
     path = callee.dotted
-    if path in ("require", "import") and args and isinstance(args[0].label, str):
-        return run.project.module(run, args[0].label, run.place.path)
     if path == "functools.partial" and args:
         return term("partial", *args)
     if path == "asyncio.run" and args:

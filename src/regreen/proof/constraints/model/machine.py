@@ -200,6 +200,11 @@ class Machine:
             self.test.checks.append(Check(symbol(f"code …{digest(tokens)}"), self.test.place))
         del self.frames[frames:]
 
+    def planned(self, test: Test, action: Callable[[], object]) -> Test:
+        """A test that is evaluated only if it is asked for: most are the same on both sides."""
+        test.pending = lambda: self.run_test(test, action)
+        return test
+
     def run_test(self, test: Test, action: Callable[[], object]) -> Test:
         """Record one test, and leave no trace of it for the next."""
         saved = self.test, self.place, set(self.lent), self._steps

@@ -1,5 +1,6 @@
 """What evaluating a test yields."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -69,6 +70,13 @@ class Test:
     overrides: list[Override] = field(default_factory=list)
     allowances: list[Allowance] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
+    pending: Callable[[], object] | None = None  # what is still to do to fill the lists above
+
+    def evaluated(self) -> "Test":
+        action, self.pending = self.pending, None
+        if action:
+            action()
+        return self
 
     def inherit(self, outer: "Test") -> None:
         """Take on what the code around this test has set up."""

@@ -42,7 +42,8 @@ class Unit(NamedTuple):
             lines = node.label if node.kind == "block" else (0,) * len(node.parts)
             inner = [(own or line, part) for own, part in zip(lines, node.parts, strict=True)]
             pending += reversed(inner)
-            if (node.kind == "function" and self.name) or (node.kind == "class" and not _is_for_tests(node)):
+            is_inner = node.kind == "class" or (node.kind == "function" and self.name)
+            if is_inner and not _is_for_tests(node):
                 pending.append((node.label.line, node.label.body))
 
 

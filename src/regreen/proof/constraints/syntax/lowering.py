@@ -71,8 +71,15 @@ class Lowering:
 
         text = source.text()
         is_async = text.startswith(("async ", "async(", "pub async "))
-        details = (tuple(parameters), body, line_of(source), text, decorators, is_async)
-        return Node("function", Function(text_of(source, "name"), *details))
+        details = (tuple(parameters), body, line_of(source), text, _extent(source), decorators)
+        return Node("function", Function(text_of(source, "name"), *details, is_async))
+
+
+def _extent(function: "SgNode") -> str:
+    outer = function.parent()
+    if outer is not None and outer.kind() == "arguments":
+        return (outer.parent() or outer).text()
+    return (outer if outer and outer.kind() == "decorated_definition" else function).text()
 
 
 def children(source: "SgNode | None") -> list["SgNode"]:

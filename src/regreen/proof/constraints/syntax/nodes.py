@@ -59,6 +59,7 @@ class Function:
     lower_body: Callable[[], Node]
     line: int
     text: str
+    extent: str  # with its decorators, or the call that it is handed to
     decorators: tuple[Node, ...] = ()
     is_async: bool = False
 
