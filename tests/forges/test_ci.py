@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,9 @@ import pytest
 import yaml
 
 from regreen.errors import InputError
+from regreen.pipeline import ci
 from regreen.pipeline.ci import Offer, packed, second_job, unpacked
+from regreen.pipeline.publish import Publication
 from regreen.pipeline.setup import init
 from regreen.repo.trees import open_repository
 from tests.forges.shop import MENDED, TEST, broken_shop, red_job, red_run
@@ -79,7 +82,20 @@ def test_a_fork_gets_a_diagnosis_only(github, project):
 
 def test_a_cancelled_run_is_passed_over_in_silence(github):
     cancelled = github.add_run("0" * 40, [], conclusion="cancelled")
-    assert "was cancelled" in handed_over(cancelled, None).message and not github.comments
+    report = handed_over(cancelled, None)
+    assert "was cancelled" in report.message and not github.comments
+    assert report.outcome == "not_fixed"
+
+
+def test_a_patch_too_large_to_hand_over_goes_to_a_person():
+    patch = random.Random(0).randbytes(ci.MAX_PACKED).hex()
+    offer = ci._offer_of(Publication(None, patch, "tree", "title", "body"))
+    assert (offer.outcome, offer.patch) == ("needs_person", "")
+
+
+def test_a_handover_that_unpacks_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="damaged"):
+        unpacked(packed(Offer("fixed", " " * 17 * 1024**2)).encode())
 
 
 @pytest.mark.parametrize("text", [b"not base64", b"AAAA", packed(Offer("a", "b")).encode()[:20]])

@@ -72,6 +72,19 @@ def test_a_branch_with_no_red_run_falls_back_on_the_repository(forge, project):
         collected(forge.runs[0].url, project)
 
 
+def test_nothing_red_is_green_only_once_a_run_has_passed(forge, project):
+    def outcome(target):
+        with pytest.raises(NothingRed) as nothing:
+            collected(target, project)
+        return nothing.value.outcome
+
+    commit = broken_shop(forge, project).red
+    assert outcome(f"{forge.path}@main") == outcome(forge.runs[0].url) == "already_green"
+    assert outcome(f"{forge.path}@mistyped") == "not_fixed"
+    cancelled = forge.add_run(commit, [Job("test", "cancelled")])
+    assert outcome(cancelled.url) == outcome(f"{forge.path}@main") == "not_fixed"
+
+
 def test_the_merge_that_was_tested_is_fetched_and_the_checkout_left_alone(forge, project):
     red, head, merge = red_merge_run(forge, project)
     before = project.git("for-each-ref"), project.git("status", "--porcelain")

@@ -102,7 +102,7 @@ def second_job(
                 open_remote(target, None, redactor_for=_redactor, progress=progress)
             )
         except NothingRed as nothing:  # say, cancelled for a newer run
-            return Report("already_green", str(nothing), inert.text(str(nothing)))
+            return Report(nothing.outcome, str(nothing), inert.text(str(nothing)))
         run, failure = got.run, None
         try:
             report = _settled(got, offer, approve)

@@ -179,9 +179,7 @@ def _obstacle(forge: Forge, destination: Destination) -> Halt | None:
     if run and run.fork:
         said = f"{branch} belongs to a fork, where regreen opens no request: hand over the patch."
         return Halt("not_fixed", None, said)
-    if run and (recovery := History(forge.runs, run).recovery()):
-        return Halt("already_green", None, f"{branch} is no longer red: {recovery.url}")
-    return None
+    return History(forge.runs, run).recovery() if run else None
 
 
 def _unwelcome(publication: Publication, pulls: list[PullRequest]) -> Halt | None:

@@ -252,14 +252,12 @@ class _Collector:
             self.notes.append(f"{self.run.branch} {now}; this run is about {head[:12]}.")
         return tip != head
 
-    def _halt(self, recovery: Run | None) -> Halt | None:
+    def _halt(self, recovery: Halt | None) -> Halt | None:
         branch = self.run.branch
         if branch.startswith(OWN_BRANCHES):
             said = f"{branch} is regreen's own branch, and it does not patch its own patches."
             return Halt("not_fixed", None, f"{said} Review or close that pull request.")
-        if recovery:
-            return Halt("already_green", None, f"{branch} is no longer red: {recovery.url}")
-        return None
+        return recovery
 
 
 def _about_groups(groups: list[JobGroup]) -> Iterator[str]:

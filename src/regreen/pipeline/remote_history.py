@@ -7,7 +7,7 @@ from functools import cached_property
 from regreen.forges import Forge
 from regreen.forges.protocol import Runs
 from regreen.forges.records import OWN_BRANCHES, Run, Status, Target
-from regreen.pipeline.remote_records import NothingRed
+from regreen.pipeline.remote_records import Halt, NothingRed
 
 
 def resolve_run(forge: Forge, target: Target) -> Run:
@@ -15,34 +15,43 @@ def resolve_run(forge: Forge, target: Target) -> Run:
         return forge.runs.run_of_job(target.job)
     if target.run is not None:
         return forge.runs.run(target.run, target.attempt)
-    for listed in _red_runs(forge, target):
-        run = forge.runs.run(listed.id)  # a list tells less, and may lag behind a rerun
+    seen: dict[int, Run] = {}
+    for listed in _listed_runs(forge, target):
+        seen[listed.id] = listed
+        if listed.status != "red" or listed.workflow == "regreen":
+            continue
+        # A list tells less, and may lag behind a rerun.
+        run = seen[listed.id] = forge.runs.run(listed.id)
         asked_for = target.pull_request or (target.branch and not target.or_any_branch)
         if run.status != "green" and (asked_for or not run.branch.startswith(OWN_BRANCHES)):
             return run
     place = f"pull request {target.pull_request}" if target.pull_request else target.branch
     where = f"{place} of " if place and not target.or_any_branch else ""
-    raise NothingRed(f"{where}{forge.project.path} has no recent red run: give a run's URL")
+    passed = _has_passed(_merged(run for run in seen.values() if run.workflow != "regreen"))
+    state = "" if passed else ", nor one that passed on its latest commit"
+    said = f"{where}{forge.project.path} has no recent red run{state}: give a run's URL"
+    raise NothingRed(said, passed=passed)
 
 
-def _red_runs(forge: Forge, target: Target) -> Iterator[Run]:
+def _has_passed(newest_first: list[Run]) -> bool:
+    latest = {run.status for run in newest_first if run.head == newest_first[0].head}
+    return "green" in latest and "pending" not in latest
+
+
+def _listed_runs(forge: Forge, target: Target) -> Iterator[Run]:
     if target.pull_request is not None:
-        yield from _red(forge.runs.of_pull_request(forge.pulls.pull(target.pull_request)))
+        yield from forge.runs.of_pull_request(forge.pulls.pull(target.pull_request))
         return
     # A filtered list can be days stale, so an unfiltered page backs it up.
     newest = forge.runs.recent(None, None, None)
     if target.branch:
         listed = [*forge.runs.recent(target.branch, None, None), *newest]
-        yield from _red(_merged(r for r in listed if r.branch == target.branch and not r.fork))
-        yield from _red(r for r in forge.runs.recent(target.branch, "red", None) if not r.fork)
+        yield from _merged(r for r in listed if r.branch == target.branch and not r.fork)
+        yield from (r for r in forge.runs.recent(target.branch, "red", None) if not r.fork)
     if target.or_any_branch or not target.branch:
-        for run in _red(_merged([*forge.runs.recent(None, "red", None), *newest])):
+        for run in _merged([*forge.runs.recent(None, "red", None), *newest]):
             if not run.branch.startswith(OWN_BRANCHES):
                 yield run
-
-
-def _red(runs: Iterable[Run]) -> Iterator[Run]:
-    return (run for run in runs if run.status == "red" and run.workflow != "regreen")
 
 
 def _merged(runs: Iterable[Run]) -> list[Run]:
@@ -78,12 +87,15 @@ class History:
         listed = [*self.runs.recent(branch, status, self.red), *self._newest]
         return _merged(run for run in listed if (run.workflow_id, run.branch, run.fork) == wanted)
 
-    def recovery(self) -> Run | None:
-        """The green run that is now the last word on the branch, if there is one."""
+    def recovery(self) -> Halt | None:
+        """The end of the work, if a green run is now this workflow's last word on the branch."""
         # A push can be green while its merge is red, so only the same kind of run counts.
         alike = (run for run in self.on_branch if run.event == self.red.event)
         last = next((run for run in alike if run.status in ("green", "red")), None)
-        return last if last and last.status == "green" and last.id >= self.red.id else None
+        if not (last and last.status == "green" and last.id >= self.red.id):
+            return None
+        said = f"{self.red.workflow} is no longer red on {self.red.branch}: {last.url}"
+        return Halt("already_green", None, said)
 
     def last_green(self, ancestors: frozenset[str]) -> Run | None:
         """Best is one that the red commit descends from: a force-push leaves others behind."""

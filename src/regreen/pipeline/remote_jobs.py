@@ -186,7 +186,8 @@ def never_started(run: Run, redactor: Redactor) -> JobGroup:
         state = {"green": "is green", "pending": "has not ended", "cancelled": "was cancelled"}
         raise NothingRed(
             f"run {run.id} {state.get(run.status, 'was skipped')} and no job of it has failed: "
-            "give a red run"
+            "give a red run",
+            passed=run.status == "green",
         )
     why = run.problem or "it is probably invalid, or calls something that is not allowed"
     said = redactor.redact(f"The run never started. See {run.workflow_path}: {why}.")

@@ -10,7 +10,13 @@ from regreen.forges.records import Project, Run
 
 
 class NothingRed(InputError):
-    """The target has no failed job."""
+    """The target has no failed job. That is green only if a run was seen to pass."""
+
+    def __init__(self, message: str, *, passed: bool) -> None:
+        super().__init__(message)
+        self.outcome: Literal["already_green", "not_fixed"] = (
+            "already_green" if passed else "not_fixed"
+        )
 
 
 def cause_of(evidence: Evidence) -> str:
