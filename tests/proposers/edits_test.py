@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.proposers.actions import RepairAction, parse_action
+from regreen.proposers.actions import DiagnosisAction, RepairAction, parse_action
 from regreen.proposers.edits import EditMissed, Source, replace_lines, replace_text
 from regreen.proposers.protocol import Miss
 
@@ -43,6 +43,18 @@ def test_a_secret_that_the_model_saw_masked_keeps_its_bytes():
     masked = source(b"key = 'hunter2'\nn = 1\n", lambda text: text.replace("hunter2", "[MASK]"))
     edited = replace_text(masked, "key = '[MASK]'\nn = 1", "key = '[MASK]'\nn = 2")
     assert edited == b"key = 'hunter2'\nn = 2\n"
+
+
+def test_lines_away_from_the_edit_keep_their_bytes_however_often_they_repeat():
+    content = b"n = 1\n" + b"# caf\xe9\r\n" * 300 + b"m = 1\n"
+    assert replace_text(source(content), "n = 1", "n = 2") == content.replace(b"n = 1", b"n = 2")
+
+
+@pytest.mark.parametrize("value", ["NaN", "9" * 5000, '1, "suggested_fix": "\\ud800"'])
+def test_what_json_cannot_carry_on_is_a_miss(value):
+    answer = '{"diagnosis": {"root_cause": "r", "category": "test", "confidence": %s}}'
+    assert parse_action(answer % 1, DiagnosisAction).diagnosis.confidence == 1
+    assert isinstance(parse_action(answer % value, DiagnosisAction), Miss)
 
 
 def test_another_encoding_survives_and_is_not_mixed():

@@ -9,6 +9,7 @@ from regreen import process
 from regreen.errors import ServiceError
 from regreen.forges.access import Host
 from regreen.forges.records import Project
+from regreen.redact import last_words
 
 _QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false")
 # Git asks a helper again after a redirect, so unlike a header this cannot follow one elsewhere.
@@ -50,7 +51,7 @@ class Remote:
             ["git", *config, *words], cwd=cwd, env=environment, stdin=stdin, timeout=_SECONDS
         )
         if done.exit_code:
-            said = " ".join(done.stderr.decode(errors="replace").split())[-400:] or "no answer"
+            said = last_words(done.stderr.decode(errors="replace"), 400) or "no answer"
             raise GitFailure(
                 f"git {words[0]} failed for {self.project.url} ({said}): {self._remedy(said)}"
             )

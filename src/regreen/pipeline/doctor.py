@@ -13,12 +13,14 @@ from regreen.errors import InputError, RegreenError
 from regreen.evidence import Command
 from regreen.forges import connect
 from regreen.forges.access import Access
+from regreen.pipeline.checkout import settings_of
 from regreen.pipeline.remote_source import remotes_of
 from regreen.proposers import chat
-from regreen.redact import Redactor
+from regreen.proposers.agent import agent_script
+from regreen.redact import Redactor, last_words
 from regreen.repo.trees import find_root, open_repository
 from regreen.scratch import scratch_dir
-from regreen.settings import Settings, home, load_settings
+from regreen.settings import Settings, home
 from regreen.trace import open_store
 from regreen.workspace import open_workspace
 
@@ -40,7 +42,7 @@ def doctor(start: Path) -> Iterator[Check]:
         return
     root = find_root(start)
     try:
-        settings = load_settings(lambda name: _read(root, name))
+        settings = settings_of(root, {})
         yield Check("settings", "ok", "valid")
     except InputError as error:
         settings = Settings()
@@ -57,10 +59,6 @@ def _tried(name: str, check: Callable[[], tuple[Status, str]]) -> Check:
     except (RegreenError, OSError) as error:
         status, message = "failed", str(error)
     return Check(name, status, Redactor().redact(message))
-
-
-def _read(root: Path | None, name: str) -> bytes | None:
-    return (root / name).read_bytes() if root and (root / name).is_file() else None
 
 
 def _git() -> tuple[Status, str]:
@@ -83,7 +81,7 @@ def _sandbox(settings: Settings) -> tuple[Status, str]:
         with open_repository(path) as repository, open_workspace(repository, plain) as workspace:
             ran = workspace.run(repository.working_tree(), Command(("true",)), "doctor")
             if ran.exit_code:
-                said = " ".join(ran.output.read_text(errors="replace").split())[-200:]
+                said = last_words(ran.output.read_text(errors="replace"))
                 return "failed", f"{workspace.sandbox} ran nothing ({said}): set another `sandbox`"
             if workspace.sandbox == "none":
                 return "note", "turned off, so the project's code runs with all your rights"
@@ -112,7 +110,7 @@ def _forge(root: Path | None) -> tuple[Status, str]:
 
 def _model(settings: Settings) -> tuple[Status, str]:
     if settings.agent:
-        program = next(iter(shlex.split(settings.agent)), "")
+        program = shlex.split(agent_script(settings.agent, settings.max_cost))[0]
         if not shutil.which(program):
             return "failed", f"the agent {program!r} is not on PATH: install it"
         return "ok", f"the agent {program} is installed"

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
 
 from regreen.evidence import Category
 from regreen.proposers.protocol import LookUp, Miss
@@ -38,7 +38,7 @@ class Claim(BaseModel):
 class Account(BaseModel):
     root_cause: str
     category: Category
-    confidence: float
+    confidence: FiniteFloat
     suggested_fix: str = ""
     evidence: list[Claim] = []
 
@@ -63,10 +63,12 @@ class DiagnosisAction(BaseModel):
 
 Action = TypeVar("Action", bound=BaseModel)
 _SHORTEST_QUOTE = 6
+_LONGEST_ANSWER = 200_000  # characters: more than a model may write, less than an agent may print
 
 
 def parse_action(text: str, shape: type[Action]) -> Action | Miss:
     """The last JSON object in `text` that opens with one of the action's keys."""
+    text = text[-_LONGEST_ANSWER:]
     opening = re.compile(rf'\{{\s*"(?:{"|".join(shape.model_fields)})"')
     decoder = json.JSONDecoder(strict=False)  # models put raw newlines in strings
     found, problem, position = None, "it holds no JSON object", 0
@@ -75,11 +77,11 @@ def parse_action(text: str, shape: type[Action]) -> Action | Miss:
             found, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             problem, position = f"its JSON is broken ({error.msg})", max(error.pos, start.end())
-        except RecursionError:
+        except (RecursionError, ValueError):  # nested without end, or a number without end
             break
     if found is not None:
         try:
-            return shape.model_validate(found)
+            return shape.model_validate_json(json.dumps(found))  # refuses half a character
         except ValidationError as error:
             first = error.errors()[0]
             problem = f"{'.'.join(map(str, first['loc'])) or 'action'}: {first['msg']}"

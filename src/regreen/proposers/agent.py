@@ -9,6 +9,7 @@ from pathlib import Path
 from regreen import process
 from regreen.errors import InputError
 from regreen.proposers.protocol import Answer, Miss, Proposal, Task
+from regreen.redact import last_words
 
 # Each may edit files and nothing more, commits nothing, and ignores the repository's own hooks.
 PRESETS = {
@@ -61,7 +62,7 @@ class AgentProposer:
             patch = task.red.diff(checkout.capture())
         if patch:
             return Proposal("agent", patch, "")
-        said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[-300:]
+        said = last_words((done.stderr or done.stdout).decode(errors="replace"))
         if done.exit_code in _CANNOT_START:
             raise InputError(f"the agent cannot start ({said}): check its command")
         failed = f" It exited with {done.exit_code}: {said}" if done.exit_code else ""

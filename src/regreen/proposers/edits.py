@@ -34,14 +34,16 @@ class Source:
 
 def replace_text(source: Source, search: str, replacement: str) -> bytes:
     search, replacement = (text.replace("\r\n", "\n") for text in (search, replacement))
-    if not search.strip():
+    if not "".join(_lines(search)).strip():
         raise EditMissed(f"{source.path} exists: give the text to search for.")
     whole = "\n".join(source.shown)
     starts = [found.start() for found in re.finditer(f"(?={re.escape(search)})", whole)]
-    _refuse_several(source, [whole.count("\n", 0, start) for start in starts])
+    _refuse_several(source, starts, lambda start: whole.count("\n", 0, start))
     if starts and not _starts_inside_indent(whole, starts[0], search):
-        edited = whole[: starts[0]] + replacement + whole[starts[0] + len(search) :]
-        return _splice(source, (0, len(source.raw)), edited.split("\n"))
+        before, after = whole[: starts[0]], whole[starts[0] + len(search) :]
+        edited = before.rpartition("\n")[2] + replacement + after.partition("\n")[0]
+        first = before.count("\n")
+        return _splice(source, (first, first + search.count("\n") + 1), edited.split("\n"))
     wanted, new = _lines(search), _lines(replacement)
     span = _find_loosely(source, wanted)
     return _splice(source, span, _reindent(new, wanted, source.shown[span[0] : span[1]]))
@@ -87,17 +89,17 @@ def _find_loosely(source: Source, wanted: Sequence[str]) -> Span:
     filled = [index for index, line in enumerate(source.shown) if line.strip()]
     texts = [_squeezed(source.shown[index]) for index in filled]
     found = [at for at in range(len(texts)) if texts[at : at + len(keys)] == keys]
-    _refuse_several(source, [filled[at] for at in found])
+    _refuse_several(source, found, filled.__getitem__)
     if not found:
         raise EditMissed(f"The search text is not in {source.path}.{_nearest(source, wanted)}")
     return filled[found[0]], filled[found[0] + len(keys) - 1] + 1
 
 
-def _refuse_several(source: Source, indexes: Sequence[int]) -> None:
-    if len(indexes) > 1:
-        places = ", ".join(str(index + 1) for index in indexes[:6])
+def _refuse_several(source: Source, found: Sequence[int], line_of: Callable[[int], int]) -> None:
+    if len(found) > 1:
+        places = ", ".join(str(line_of(each) + 1) for each in found[:6])
         raise EditMissed(
-            f"The search text is in {source.path} {len(indexes)} times (lines {places}). "
+            f"The search text is in {source.path} {len(found)} times (lines {places}). "
             "Add neighbouring lines so that it matches once."
         )
 

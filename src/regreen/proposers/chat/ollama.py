@@ -45,8 +45,8 @@ class OllamaChat:
             response = httpx2.post(f"{self._url}/api/chat", json=request, timeout=CALL_SECONDS)
             if response.status_code in (429, 503):
                 raise PassingFault(f"Ollama's queue is full at {self._url}")
-            answer = response.json()
-        except (httpx2.HTTPError, ValueError) as error:
+            answer = dict(response.json())
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, TypeError) as error:
             advice = "start it with 'ollama serve', or set OLLAMA_HOST"
             raise ServiceError(f"no Ollama answers at {self._url} ({error}): {advice}") from error
         if "error" in answer or "message" not in answer:
