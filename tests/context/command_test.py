@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from regreen.context import build, load_plan
+from regreen.context.loading import MAX_FILE_BYTES
 from regreen.errors import InputError
 from tests.support import regreen
 
@@ -12,6 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 SUPPORT = EXAMPLES / "support-agent/plan.yaml"
 HEAD = "objective: o\nrequest: r\nbudget_tokens: 500\n"
 ITEM = "id: a, text: no, source: knowledge, authority: document"
+ALIASES = [f"\n{new}: &{new} [{f'*{old},' * 99}]" for old, new in ("ab", "bc", "cd")]
 
 
 def test_the_support_example():
@@ -57,6 +59,8 @@ def test_a_plan_saved_on_windows_gives_the_same_text(tmp_path):
         ("", "holds no plan"),
         ("a: [", "not valid YAML"),
         ("[" * 999, "nests or repeats"),
+        ("a: &a " + "x" * 999 + "".join(ALIASES), "nests or repeats"),
+        (HEAD + "now: !!timestamp soon", "not valid YAML.*line 4"),
         ("objective: o\nrequest: r", "budget_tokens is missing"),
         (HEAD.replace("tokens", "token"), "did you mean budget_tokens"),
         (HEAD + "reserve_for_response: 500", "lower it"),
@@ -74,6 +78,13 @@ def test_a_bad_plan_names_the_field_and_the_fix(tmp_path, text, complaint):
     (tmp_path / "plan.yaml").write_text(text)
     with pytest.raises(InputError, match=complaint):
         build(*load_plan(tmp_path / "plan.yaml"))
+
+
+def test_a_plan_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "plan.yaml").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="over 64 MB"):
+        load_plan(tmp_path / "plan.yaml")
 
 
 def test_the_manuals_example_runs():

@@ -1,11 +1,12 @@
 """When the service fails: each case works, or ends in a message with the remedy."""
 
 import time
+import zipfile
 
 import pytest
 
 from regreen.errors import ServiceError
-from regreen.forges import connect
+from regreen.forges import api, artifacts, connect
 from regreen.forges.access import Access, Host
 from regreen.pipeline.remote import open_remote
 from tests.forges.shop import red_run
@@ -85,6 +86,32 @@ def test_a_refusal_names_its_remedy(github, tmp_path, reply, remedy):
     github.refuse("GET", reply)
     with pytest.raises(ServiceError, match=remedy):
         fetch_log(github, tmp_path)
+
+
+def test_an_answer_past_the_limit_is_refused(forge, tmp_path, monkeypatch):
+    monkeypatch.setattr(api, "_MAX_JSON_BYTES", 10)
+    with pytest.raises(ServiceError, match="more than the limit"):
+        fetch_log(forge, tmp_path)
+
+
+def test_a_list_without_end_is_refused(github, tmp_path):
+    endless = Reply({"jobs": []}, headers={"Link": '<?page=2>; rel="next"'})
+    github.refuse("GET .*/jobs$", endless, times=50)
+    with pytest.raises(ServiceError, match="over 50 pages"):
+        fetch_log(github, tmp_path)
+
+
+def test_reports_past_the_limit_or_damaged_are_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(artifacts, "MAX_ARTIFACT_BYTES", 10)
+    with zipfile.ZipFile(path := tmp_path / "artifact", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("unbounded.xml", "<a/>", zipfile.ZIP_BZIP2)
+        for name in ("first", "second", "third"):
+            archive.writestr(f"{name}.xml", "<b/>")
+    assert list(artifacts.xml_files(path)) == [b"<b/>", b"<b/>"]
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + b"\xff" + whole[at + 1 :])
+        assert not zipfile.is_zipfile(path) or set(artifacts.xml_files(path)) <= {b"<b/>"}
 
 
 def test_an_expired_log_fails_only_if_it_is_the_red_one(forge, project):

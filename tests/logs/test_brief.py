@@ -121,3 +121,13 @@ def test_evidence_survives_json(read):
     assert (
         TypeAdapter(Evidence).validate_python(json.loads(json.dumps(asdict(evidence)))) == evidence
     )
+
+
+def test_an_assertion_that_has_only_sides_is_not_given_an_expected_one(read):
+    head = read(output("cargo-test")).brief.partition("-----")[0]
+    assert "(left " in head and "(expected " not in head
+
+
+def test_further_failures_are_not_listed_as_if_under_the_counts(read):
+    log = many_failures(2).replace("assert 1 == 0", "KeyError: 'a'") + "=== 2 failed in 0.1s ===\n"
+    assert "\nTests: 2 failed\nAlso: test_a.py::test_1" in read(log).brief

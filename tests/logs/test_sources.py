@@ -15,9 +15,9 @@ GREEN = github(run_step("ruff check"))
 CANCELLED = github(run_step("pytest", "##[error]The operation was canceled."))
 
 
-def zipped(files):
+def zipped(files, method=zipfile.ZIP_STORED):
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
+    with zipfile.ZipFile(packed, "w", method) as archive:
         for name, text in files.items():
             archive.writestr(name, text)
     return packed.getvalue()
@@ -63,6 +63,7 @@ def test_a_plain_file_is_not_copied():
         (bytes(4000), "is binary"),
         (gzip.compress(RED.encode())[:200], "cannot read"),
         (zipped({"a.txt": RED})[:200], "cannot unpack"),
+        (zipped({"a.txt": RED}, zipfile.ZIP_BZIP2), "unusual compression"),
         (zipped({"a.png": "x"}), "holds no"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -120,7 +121,8 @@ def test_junit_gives_every_outcome_and_folds_one_cause():
 
 
 def test_junit_tells_errors_and_skips_from_failures():
-    cases = '<testcase name="a"><error message="boom"/></testcase><testcase name="b"><skipped/>'
+    cases = '<testcase name="a"><error message="boom">\n</error></testcase>'
+    cases += '<testcase name="b"><skipped/>'
     report = read_junit(f"<testsuite>{cases}</testcase></testsuite>".encode())
     assert [(case.id, case.outcome) for case in report.cases] == [("a", "error"), ("b", "skipped")]
     assert [failure.message for failure in report.failures] == ["boom"]

@@ -85,7 +85,13 @@ def _loader() -> Any:
         first: [(tag, pattern) for tag, pattern in entries if tag.endswith((":null", ":merge"))]
         for first, entries in base.yaml_implicit_resolvers.items()
     }
-    return type("TextLoader", (base,), {"yaml_implicit_resolvers": resolvers})
+    makers = {
+        tag: make
+        for tag, make in base.yaml_constructors.items()
+        if tag is None or tag.endswith((":str", ":null", ":seq", ":map"))  # None refuses the rest
+    }
+    tables = {"yaml_implicit_resolvers": resolvers, "yaml_constructors": makers}
+    return type("TextLoader", (base,), tables)
 
 
 def validated(record: type[T], value: Any, where: str = "") -> T:

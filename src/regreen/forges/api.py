@@ -4,6 +4,7 @@ import io
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from time import sleep
 from typing import Any, BinaryIO
@@ -23,6 +24,8 @@ _MAX_JSON_BYTES = 64 * 1024**2
 
 Json = Any
 
+_tls_context = cache(httpx2.create_ssl_context)  # reading the certificates takes 50 ms
+
 
 class Api:
     def __init__(self, host: Host, headers: Mapping[str, str], notify: Callable[[str], None]):
@@ -32,7 +35,8 @@ class Api:
         self._notify = notify
         logging.getLogger("httpx2").setLevel(logging.WARNING)  # it would log signed addresses
         agent = {"User-Agent": f"regreen/{__version__}"}
-        self._client = httpx2.Client(headers=agent, timeout=httpx2.Timeout(60, connect=15))
+        timeout = httpx2.Timeout(60, connect=15)
+        self._client = httpx2.Client(headers=agent, timeout=timeout, verify=_tls_context())
 
     def close(self) -> None:
         self._client.close()

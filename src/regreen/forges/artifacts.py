@@ -33,12 +33,14 @@ def xml_files(artifact: Path) -> Iterator[bytes]:
     try:
         with zipfile.ZipFile(artifact) as archive:
             for member in archive.infolist():
-                if member.filename.endswith(".xml") and member.file_size <= room:
+                # zipfile unpacks the other methods without a bound.
+                is_usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                if is_usual and member.filename.endswith(".xml") and member.file_size <= room:
                     room -= member.file_size
                     with archive.open(member) as file:
                         yield file.read(member.file_size)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError):  # damaged or encrypted: the log remains
-        return
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError, ValueError):
+        return  # damaged or encrypted: the log remains
 
 
 def _words(name: str) -> set[str]:

@@ -46,7 +46,8 @@ def read_junit(xml: bytes, *, redactor: "Redactor | None" = None) -> JUnitReport
         case = JUnitCase(*names, outcome, element.get("file"))
         cases.append(case)
         if result is not None and outcome != "skipped":
-            text = result.text or result.get("message") or outcome
+            said = (result.text, result.get("message"), outcome)
+            text = next(words for words in said if words and words.strip())
             own = redact("\n".join([case.id, *clean_lines(text.encode())])).split("\n")
             rows = range(len(lines), len(lines) + len(own))
             hits.append(Hit("junit", "test", rows, test=own[0], file=case.file))

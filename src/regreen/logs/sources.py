@@ -82,6 +82,8 @@ def _failing_job(archive: Path, target: Path, name: str) -> Path:
             )
             if not files:
                 raise InputError(f"{name} holds no .txt or .log file: give a run's log archive")
+            if {file.compress_type for file in files} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise zipfile.BadZipFile("an unusual compression method")  # read without a bound
             check_size(sum(file.file_size for file in files))
             jobs: dict[str, list[zipfile.ZipInfo]] = {}
             for file in files:
@@ -96,7 +98,7 @@ def _failing_job(archive: Path, target: Path, name: str) -> Path:
                 return 0 if found.passed else 1 if found.cancelled or not found.failed else 2
 
             return extract(max(jobs.values(), key=blame))
-    except (zipfile.BadZipFile, RuntimeError) as error:  # RuntimeError: it needs a password
+    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:  # damaged or encrypted
         raise InputError(f"cannot unpack {name} ({error}): download it again") from error
 
 

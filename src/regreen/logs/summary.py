@@ -1,11 +1,13 @@
 """Say in a few lines what was found: the head of a brief, and an observation."""
 
+import re
 from collections.abc import Sequence
 
 from regreen.evidence import Counts, Evidence, Failure
 from regreen.logs.noise import TOLERATED
 
 _LISTED = 5
+_SIDES = re.compile(r"\bleft: .*\n.*\bright: ")  # assert_eq! does not say which was expected
 
 
 def heading(evidence: Evidence) -> list[str]:
@@ -20,7 +22,9 @@ def heading(evidence: Evidence) -> list[str]:
         lines.append("Command: " + _short(" ⏎ ".join(map(str.strip, script)), 240))
     if evidence.counts:
         lines.append(f"Tests: {_counted(evidence.counts)}")
-    lines += _listed(own[1:], 3)
+    lines += [f"Also: {_line(failure)}" for failure in own[1:4]]
+    if rest := sum(failure.count for failure in own[4:]):
+        lines.append(f"Also: {rest} more")
     lines += [f"Later, at line {failure.lines[0]}: {_line(failure)}" for failure in later[:3]]
     for noise in evidence.noise:
         if noise.kind == TOLERATED:
@@ -55,9 +59,9 @@ def _verdict(evidence: Evidence) -> str:
     return f"{evidence.category.capitalize()} failure{code}{where}"
 
 
-def _listed(failures: Sequence[Failure], most: int = _LISTED) -> list[str]:
-    lines = [f"- {_line(failure)}" for failure in failures[:most]]
-    if rest := sum(failure.count for failure in failures[most:]):
+def _listed(failures: Sequence[Failure]) -> list[str]:
+    lines = [f"- {_line(failure)}" for failure in failures[:_LISTED]]
+    if rest := sum(failure.count for failure in failures[_LISTED:]):
         lines.append(f"- and {rest} more")
     return lines
 
@@ -68,7 +72,10 @@ def _line(failure: Failure) -> str:
     message = _short(failure.message, 140)
     if failure.expected and failure.expected not in message:
         values = _short(failure.expected, 40), _short(failure.actual or "", 40)
-        message += " (expected {}, got {})".format(*values)
+        is_sided = _SIDES.search(failure.excerpt)
+        message += (" (left {1}, right {0})" if is_sided else " (expected {}, got {})").format(
+            *values
+        )
     text = f"{_short(failure.tests[0], 160)}: {message}" if failure.tests else message
     if place and place.removeprefix("…") not in text:
         text += f" at {place}"
