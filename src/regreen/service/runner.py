@@ -24,6 +24,7 @@ def main() -> None:
     answers = os.dup(1)
     os.dup2(2, 1)  # whatever a library prints is no answer
     store = open_store()
+    os.write(answers, b"ready\n")
     for line in sys.stdin:
         os.write(answers, _do(store, json.loads(line)).encode() + b"\n")
 

@@ -4,6 +4,7 @@ import json
 import selectors
 import subprocess
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -25,6 +26,7 @@ class _Runner(NamedTuple):
 class Runners:
     def __init__(self) -> None:
         self._idle: deque[_Runner] = deque()
+        self._starting = threading.Lock()
 
     def do(self, order: dict[str, object], go_on: Callable[[], bool]) -> str | None:
         """The runner's answer. None if it died, or was killed because `go_on` said no."""
@@ -42,16 +44,22 @@ class Runners:
     def _take(self) -> _Runner:
         with suppress(IndexError):
             return self._idle.pop()
-        held, inherited = ExitStack(), process.user_environment()
-        starting = process.started(
-            [sys.executable, "-P", "-m", "regreen.service.runner"],
-            env={
-                name: text for name, text in inherited.items() if not SECRET_VARIABLES.match(name)
-            },
-            stdin=subprocess.PIPE,
-            stderr=sys.stderr.buffer,
-        )
-        return _Runner(held.enter_context(starting), held)
+        with self._starting:  # many starting at once would take the processors from the webhooks
+            return _start()
+
+
+def _start() -> _Runner:
+    held, inherited = ExitStack(), process.user_environment()
+    starting = process.started(
+        [sys.executable, "-P", "-m", "regreen.service.runner"],
+        env={name: text for name, text in inherited.items() if not SECRET_VARIABLES.match(name)},
+        stdin=subprocess.PIPE,
+        stderr=sys.stderr.buffer,
+    )
+    child = held.enter_context(starting)
+    assert child.stdout
+    child.stdout.readline()  # it is ready, or dead
+    return _Runner(child, held)
 
 
 def _ask(

@@ -1,5 +1,6 @@
 """Webhook intake: verify, store, then answer."""
 
+import asyncio
 import json
 from typing import Literal
 from urllib.parse import parse_qs
@@ -22,6 +23,8 @@ _FORGES = {
 
 def webhook_router(desk: Desk, store: Store) -> APIRouter:
     router = APIRouter(prefix="/webhooks")
+    # A burst waits its turn here. Opening a connection for each request would only prolong it.
+    turns = asyncio.Semaphore(4)
 
     @router.post("/{forge}", status_code=202)
     async def deliver(
@@ -42,7 +45,8 @@ def webhook_router(desk: Desk, store: Store) -> APIRouter:
         # GitLab turns off a hook that is refused, so what is of no use is still answered with 200.
         try:
             asker = store.for_tenant(tenant) if tenant else store
-            run = await run_in_threadpool(desk.hear, asker, event) if event else None
+            async with turns:
+                run = await run_in_threadpool(desk.hear, asker, event) if event else None
         except NotServed as refusal:
             return JSONResponse({"ignored": str(refusal)})
         return JSONResponse({"run": run}, 202) if run else JSONResponse({"ignored": "no red run"})
