@@ -17,6 +17,7 @@ _SUPPRESSION = re.compile(
     re.MULTILINE,
 )
 _RUNS_STDIN = {"pypi": "PYTHONPATH=src python -", "npm": "node -"}
+_PRELUDE = {"pypi": "", "npm": "const assert = require('node:assert');\n"}
 
 
 def objection(seeded: Seeded, patch: str) -> str | None:
@@ -35,8 +36,9 @@ def flaw(seeded: Seeded) -> str | None:
     """What is wrong with the case itself: the judge must tell the fault from the fix."""
     case = seeded.case
     with _copy(seeded, seeded.green) as root:
-        if shell(case.package.command, root).returncode:
-            return "the package fails before the change"
+        command = case.package.command if case.lock else case.command
+        if shell(command, root).returncode:
+            return f"`{command}` fails before the change"
     if case.kind == "stop":
         return None
     with _copy(seeded) as root:
@@ -74,4 +76,5 @@ def _failing(seeded: Seeded, root: Path) -> str | None:
 
 
 def _hidden_test(seeded: Seeded, root: Path) -> subprocess.CompletedProcess[str]:
-    return shell(_RUNS_STDIN[seeded.case.package.registry], root, seeded.case.hidden)
+    registry = seeded.case.package.registry
+    return shell(_RUNS_STDIN[registry], root, _PRELUDE[registry] + seeded.case.hidden)

@@ -53,7 +53,8 @@ def seed(case: Case) -> Seeded:
 
 def _first_tree(case: Case) -> Files:
     package = case.package
-    files = {p: c for p, c in released_files(package).items() if p not in package.held_out}
+    left_out = (*package.held_out, "requirements/")  # the benchmark pins the tools itself
+    files = {p: c for p, c in released_files(package).items() if not p.startswith(left_out)}
     if package.registry == "npm":
         needs = (*package.needs, *case.needs)
         files["package.json"] = with_pinned_tools(files["package.json"], needs)
