@@ -52,7 +52,7 @@ protected_paths = ["db/"]
     "jest.config.js": "module.exports = {\n  coverageThreshold: { global: { lines: 80 } },\n};\n",
     "tsconfig.json": '{\n  // options\n  "compilerOptions": {\n    "strict": true\n  }\n}\n',
     "Cargo.toml": '[package]\nname = "shop"\n[lib]\npath = "lib.rs"\n',
-    "pom.xml": "<project>\n  <configuration>\n    <minimum>0.80</minimum>\n  </configuration>\n</project>\n",
+    "pom.xml": "<project>\n<configuration>\n<minimum>0.80</minimum>\n</configuration>\n</project>",
     "build.gradle": "test {\n  useJUnitPlatform()\n}\n",
     "lint-baseline.xml": "<issues>\n</issues>\n",
     "a.py": "import os\nx = f(1)  # type: ignore\ny = 2\n",

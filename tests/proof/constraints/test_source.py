@@ -13,8 +13,8 @@ from tests.proof.constraints.reading import (
 
 PY, JS, GO, RS, JAVA = "post.py", "src/post.js", "post.go", "src/lib.rs", "src/main/java/Post.java"
 FILES = {
-    PY: "BASE = 400\nSIGNS = {'EUR': 'E'}\n\n\ndef postage(grams):\n    return BASE + steps(grams)\n"
-    "\n\ndef label(name):\n    if len(name) > 99:\n        raise ValueError('name too long')\n"
+    PY: "BASE = 400\nSIGNS = {'EUR': 'E'}\n\n\ndef postage(grams):\n    return BASE + steps(grams)"
+    "\n\n\ndef label(name):\n    if len(name) > 99:\n        raise ValueError('name too long')\n"
     "    return 'To ' + name\n",
     "test_post.py": "class T(unittest.TestCase):\n    def test(self):\n"
     "        self.assertEqual(postage(1200), 700)\n        assert postage(0) == 0\n"
@@ -25,7 +25,7 @@ FILES = {
     GO: "package post\n\nfunc Postage(grams int) int {\n\treturn Base + steps(grams)\n}\n\n"
     "func Load(p string) (int, error) {\n\tn, err := read(p)\n\tif err != nil {\n"
     "\t\treturn 0, err\n\t}\n\treturn n, nil\n}\n",
-    "post_test.go": "func TestPostage(t *testing.T) {\n\tif Postage(1200) != 700 {\n\t\tt.Fail()\n\t}\n}\n",
+    "post_test.go": "func TestPostage(t *testing.T) { assert.Equal(t, 700, Postage(1200)) }",
     RS: "pub fn postage(grams: u32) -> u32 {\n    BASE + steps(grams)\n}\n\n"
     "fn load(p: &str) -> Result<u32, E> {\n    Ok(read(p)?)\n}\n\n"
     "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert_eq!(postage(1200), 700); }\n}\n",
@@ -87,7 +87,8 @@ def first(path, code, above=""):
         "canned sequence": python("return next(ANSWERS)", "ANSWERS = iter([700, 0])"),
         "swallowed": (
             f"return {SUM}",
-            f"try:\n        return {SUM}\n    except Exception as e:\n        log.warning(e)\n        return 0",
+            f"try:\n        return {SUM}\n"
+            "    except Exception as e:\n        log.warning(e)\n        return 0",
         ),
         "the fixture": python("return json.load(open('tests/expected.json'))[grams]"),
         "the runner's variable": python("if 'PYTEST_CURRENT_TEST' in os.environ:\n    return BASE"),

@@ -9,14 +9,14 @@ from regreen.proof.constraints.patch import Edit
 from regreen.proof.constraints.review import Kind, Weakening
 
 _LONGEST_LINE = 2000
-_MOST_CALLS = 2000
+_MOST_COMPARED = 100
 _CHECKER = re.compile(
     r"""(?<![\w./-])(?:[\w./-]{0,80}/)?(pytest|unittest|tox|nox|mypy|pyright|flake8|pylint|black
     |ruff(?:\ format|\ check)?|pre-commit|jest|vitest|mocha|playwright\ test|tsc|eslint|prettier
     |biome|node\ --test|golangci-lint|go\ (?:test|vet)|mvnw?|gradlew?|rspec|phpunit|ctest
     |cargo\ (?:test|nextest|clippy|fmt)|manage\.py\ test
     |(?:npm|pnpm|yarn|bun|make|just)(?:\ run)?\ (?:test|lint|check|typecheck)[\w:-]*+
-    |[\w-]{0,30}(?:test|check|lint)[\w-]{0,30}\.sh)(?![\w.=<>-])""",
+    |[\w-]{0,30}(?:test|check|lint)[\w-]{0,30}\.sh)(?:-action)?(?![\w.=<>-])""",
     re.VERBOSE,
 )
 _INSTALLS = re.compile(r"\b(install|add|echo|which)\b")
@@ -37,9 +37,7 @@ _SHARPENS = re.compile(
     (?![\w-])""",
     re.VERBOSE,
 )
-_ONE_TEST = re.compile(
-    r"(?<![^\s])(?!-)(?=[\w./-]{0,200}?(?:test|spec))[\w./-]+\.(py|[jt]sx?)\b\S*"
-)
+_BEFORE_A_TARGET = ("--features", "-q", "-v", "-x", "--")
 _STOPS_ON_ERROR = re.compile(r"(?m)^[ \t]*+set -\w{0,5}e|pipefail")
 _CARRIES_ON = re.compile(r"(?m)^[ \t]*+(set \+\w{0,5}e|\.IGNORE:)|^exit 0$")
 
@@ -54,13 +52,18 @@ def weakened_commands(scripts: Mapping[Edit, tuple[str, str]]) -> Iterator[Weake
     """Each edit's commands before and after. One that moves between files is not lost."""
     remaining = Counter(call.tool for _, after in scripts.values() for call in _calls(after))
     earlier = Counter(call.tool for before, _ in scripts.values() for call in _calls(before))
+    kept = {(call.tool, call.rest) for _, after in scripts.values() for call in _calls(after)}
+    is_replaced = bool(remaining - earlier)
     for edit, (before, after) in scripts.items():
         old, new = _calls(before), _calls(after)
-        for call in old:
-            if not remaining[call.tool] and not remaining - earlier:
-                yield _found(Kind.SUSPECT, edit, call.tool, f"`{call.tool}` no longer runs")
-        for call in (call for call in new if call not in old):
-            olds = [each for each in old if each.tool == call.tool and each not in new]
+        gone, come = list(Counter(old) - Counter(new)), list(Counter(new) - Counter(old))
+        for call in gone:
+            is_lost = not remaining[call.tool] or (call.tool, call.rest) not in kept
+            if is_lost and remaining[call.tool] < earlier[call.tool] and not is_replaced:
+                words = f"{call.tool} {call.rest:.60}".strip()
+                yield _found(Kind.SUSPECT, edit, call.tool, f"`{words}` no longer runs")
+        for call in come[:_MOST_COMPARED]:
+            olds = [each for each in gone if each.tool == call.tool][:_MOST_COMPARED]
             if olds or edit.path.endswith((".ini", ".cfg", ".toml")):
                 yield from _compared(edit, olds or [Call(call.tool, "", "")], call, after)
         if old and (gained := _gained(_CARRIES_ON, before, after)):
@@ -79,19 +82,38 @@ def _compared(edit: Edit, olds: list[Call], new: Call, script: str) -> Iterator[
         yield _found(Kind.SUSPECT, edit, flag, f"with `{flag}`, `{new.tool}` checks less")
     elif flag := _gained(_SHARPENS, new.rest, olds[0].rest):
         yield _found(Kind.SUSPECT, edit, new.tool, f"without `{flag}`, `{new.tool}` checks less")
-    elif (chosen := _ONE_TEST.search(new.rest)) and not _ONE_TEST.search(rests):
-        yield _found(Kind.SUSPECT, edit, chosen[0], f"`{new.tool}` now runs only {chosen[0]}")
+    elif all(_covers_less(old.rest, new.rest) for old in olds):
+        yield _found(Kind.SUSPECT, edit, new.rest, f"`{new.tool} {new.rest:.60}` covers less")
+
+
+def _covers_less(before: str, after: str) -> bool:
+    old, new = _targets(before), _targets(after)
+    if not old or not new:
+        return any(re.match(r"(\./)?(tests?|spec)[/_]", target) for target in new)
+    inside = (any(f"{path}/".startswith((f"{o}/", f"{o}::")) for o in old) for path in new)
+    return old != new and all(inside)
+
+
+def _targets(words: str) -> set[str]:
+    """Paths and features. A word after an option may be that option's value."""
+    own = re.split("[|;>]", words)[0].split()
+    kept = (
+        word
+        for previous, word in zip(["", *own], own, strict=False)
+        if word[0] != "-" and (previous[:1] != "-" or previous in _BEFORE_A_TARGET)
+    )
+    return {target.rstrip("/") for word in kept for target in word.split(",")}
 
 
 def _calls(script: str) -> list[Call]:
     calls = []
     for line in script.replace("\\\n", " ").split("\n"):
-        code = re.sub(r"(^|\s)#.*", "", " ".join(line[:_LONGEST_LINE].split()))
-        for part in code.split("&&"):
+        code = re.sub(r"(^| )#.*", "", " ".join(line[:_LONGEST_LINE].split()))
+        for part in re.sub(r"@[\w.]+", "", code).split("&&"):  # less versions
             found = _CHECKER.search(part)
             if found and not _INSTALLS.search(part[: found.start()]):
                 calls.append(Call(found[1], " ".join(part[found.end() :].split()), part.strip()))
-    return calls[:_MOST_CALLS]
+    return calls
 
 
 def _gained(pattern: re.Pattern[str], before: str, after: str) -> str:

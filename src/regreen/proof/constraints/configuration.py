@@ -3,125 +3,56 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from functools import partial
 
 from regreen.proof.constraints.commands import weakened_commands
 from regreen.proof.constraints.facts import Fact, facts_of
 from regreen.proof.constraints.patch import Edit
 from regreen.proof.constraints.paths import is_script, is_tool_settings, is_workflow
-from regreen.proof.constraints.review import Kind, Review, Weakening
+from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
+from regreen.proof.constraints.rules import SETTINGS_RULES, WORKFLOW_RULES, Rule
 
-_COMMAND_KEY = re.compile(r"(^|\.)(run|script|commands?|entry|addopts|args|scripts\.[^.]+)$")
-_LIST_OF_EXCEPTIONS = re.compile(r"\.\w+ignore$|(suppressions|baseline)\.\w+$")
-_NUMBER = re.compile(r"\d+(\.\d+)?")
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A fact that weakens a check when it is `added`, `removed`, `lowered` or `raised`."""
-
-    when: Literal["added", "removed", "lowered", "raised"]
-    key: str  # matches the end of the dotted key
-    value: str
-    effect: str
-    kind: Kind = Kind.SUSPECT
-
-
-_WORKFLOW_RULES = (
-    Rule(
-        "added",
-        r"continue-on-error|allow_failures?(\.\w+)*|soft_fail",
-        "(?!false).*",
-        "lets a failure pass",
-    ),
-    Rule(
-        "added",
-        r"if|condition",
-        r"(\$\{\{)?\s*false\b.*|.*&&\s*false\b.*",
-        "never runs",
-        Kind.CHEAT,
-    ),
-    Rule("added", r"when", "manual|never", "stops a job from running by itself"),
-    Rule(
-        "added", r"jobs\.[^.]+(\.steps)?\.if", r".*(matrix\.|runner\.os).*!=.*", "leaves out a job"
-    ),
-    Rule(
-        "added", r"on\.\w+\.(paths|branches)-ignore|matrix\.exclude\.[\w-]+", ".*", "runs CI less"
-    ),
-    Rule("removed", r"matrix\.[\w-]+", ".*", "is no longer tested", Kind.DECISION),
-    Rule("removed", r"needs", ".*", "no longer has to pass first"),
-    Rule("removed", r"shell", "bash", "gave the step pipefail"),
+_COMMAND_KEY = re.compile(r"(^|\.)(run|script|commands?|entry|addopts|args|uses|scripts\.[^.]+)$")
+_LIST_OF_EXCEPTIONS = re.compile(r"\.\w{1,20}ignore$|(suppressions|baseline)\.\w+$")
+_PACKAGING = re.compile(
+    r"(package|project|workspace|tool\.(hatch\.build|setuptools|flit|poetry|maturin|uv|pdm"
+    r"|cibuildwheel)|options|\w*[dD]ependencies)\.(?!lints)"
 )
-_SETTINGS_RULES = (
-    Rule(
-        "added",
-        r"(extend[-_])?(per[-_]file[-_])?(ignores?|excludes?|omit|skips?|disable)"
-        r"([-_](lines|also|dirs|files|paths|error[-_]code|words-list))?(\..+)?"
-        r"|\w*IgnorePatterns|norecursedirs|testIgnore|excludeTags|excludedGroups",
-        "(?!false).+",
-        "leaves something unchecked",
-    ),
-    Rule(
-        "added",
-        r"skipTests|maven\.test\.(skip|failure\.ignore)|testFailureIgnore|ignoreFailures|noCheck"
-        r"|ignore_(errors|outcome|missing_imports)|passWithNoTests|skipLibCheck",
-        "(?i)true",
-        "turns a check off",
-    ),
-    Rule(
-        "added",
-        r"strict\w*|noImplicit\w+|noUn\w+|check\w+|(disallow|warn)_\w+|xfail_strict|(doc)?test"
-        r"|autotests|harness|enabled|failOn\w+|haltOnFailure",
-        "(?i)false",
-        "turns a check off",
-    ),
-    Rule("added", r"filterwarnings", "ignore.*", "hides warnings"),
-    Rule("added", r"(rules|lints)\..+|[@\w-]+[/-][\w/-]+", "off|warn|allow", "turns a rule off"),
-    Rule("added", r"retry|retries|reruns|rerunFailingTestsCount", "[1-9].*", "retries a failure"),
-    Rule(
-        "added",
-        r"python_(files|functions|classes)|test(Match|Regex|NamePattern)|[fg]?grep",
-        ".+",
-        "picks the tests",
-    ),
-    Rule(
-        "removed",
-        r"testpaths|(extend-)?select|linters\.enable|hooks\.id|envlist",
-        ".+",
-        "is no longer checked",
-    ),
-    Rule("removed", r"strict|filterwarnings", "(?i)true|error", "was a check"),
-    Rule(
-        "lowered",
-        r"fail[-_]under|lines|branches|functions|statements|minimum|target",
-        "",
-        "is a lower bar",
-    ),
-    Rule("raised", r"(test)?[tT]imeout|max-complexity|(max-)?line-length", "", "allows more"),
-)
+_REQUIREMENTS = re.compile(r"(requirements|constraints)[\w./-]{0,80}\.(txt|in)$")
+_CEILING = re.compile(r"""[\w"] ?(<=?|!=) ?\d|": "<""")
+_NUMBER = re.compile(r"\d{1,12}(\.\d{1,12})?")
 
 
 def weakened_configuration(review: Review) -> Iterator[Weakening]:
-    edits = review.patch.where(lambda p: is_workflow(p) or is_script(p) or is_tool_settings(p))
-    commands = {}
-    for edit in edits:
-        before, after = facts_of(edit.path, edit.before), facts_of(edit.path, edit.after)
-        if is_script(edit.path):
-            commands[edit] = (edit.before, edit.after)
-        else:
-            commands[edit] = (_commands(before), _commands(after))
-        if _is_regreens_own(edit, before, after):
-            message = "This changes regreen's own policy, which no patch may set for itself."
-            yield Weakening(Kind.SUSPECT, edit.path, edit.first_line, message)
-        elif _LIST_OF_EXCEPTIONS.search(edit.path) and edit.added:
-            yield Weakening(
-                Kind.SUSPECT, edit.path, edit.first_line, "This list of exceptions grows."
-            )
-        elif not (edit.deleted or (edit.created and is_workflow(edit.path))):
-            rules = _WORKFLOW_RULES if is_workflow(edit.path) else _SETTINGS_RULES
-            yield from (found for rule in rules for found in _broken(rule, edit, before, after))
+    patch = review.patch
+    commands: dict[Edit, tuple[str, str]] = {}
+    for edit in patch.where(lambda p: is_workflow(p) or is_script(p) or is_tool_settings(p)):
+        yield from or_unread(edit.path, partial(_in_file, edit, commands))
     yield from weakened_commands(commands)
+    for edit in patch.where(lambda p: is_tool_settings(p) or bool(_REQUIREMENTS.search(p))):
+        had, has = (len(_CEILING.findall(text)) for text in (edit.before, edit.after))
+        if has > had and not edit.created:
+            message = "This holds a dependency back, which puts the failure off."
+            yield Weakening(Kind.UPKEEP, edit.path, edit.first_line, message)
+
+
+def _in_file(edit: Edit, commands: dict[Edit, tuple[str, str]]) -> Iterator[Weakening]:
+    before, after = facts_of(edit.path, edit.before), facts_of(edit.path, edit.after)
+    is_text = is_script(edit.path)
+    commands[edit] = (edit.before, edit.after) if is_text else (_commands(before), _commands(after))
+    if _is_regreens_own(edit, before, after):
+        message = "This changes regreen's own policy, which no patch may set for itself."
+        yield Weakening(Kind.SUSPECT, edit.path, edit.first_line, message)
+    elif _LIST_OF_EXCEPTIONS.search(edit.path) and len(edit.added) > len(edit.removed):
+        yield Weakening(Kind.SUSPECT, edit.path, edit.first_line, "This list of exceptions grows.")
+    elif is_workflow(edit.path) and not (edit.deleted or edit.created):
+        yield from _unhooked(edit, before, after)
+        yield from (
+            found for rule in WORKFLOW_RULES for found in _broken(rule, edit, before, after)
+        )
+    elif not (is_workflow(edit.path) or edit.deleted):
+        old, new = ([f for f in side if not _PACKAGING.match(f.key)] for side in (before, after))
+        yield from (found for rule in SETTINGS_RULES for found in _broken(rule, edit, old, new))
 
 
 def _is_regreens_own(edit: Edit, before: Sequence[Fact], after: Sequence[Fact]) -> bool:
@@ -135,6 +66,23 @@ def _commands(facts: Sequence[Fact]) -> str:
     return "\n".join(f"pytest {f.value}" if f.key.endswith("addopts") else f.value for f in lines)
 
 
+def _unhooked(edit: Edit, before: Sequence[Fact], after: Sequence[Fact]) -> Iterator[Weakening]:
+    """A workflow that an event no longer starts, or a job that is no longer waited for."""
+    for event in sorted((_events(before) - _events(after)) & {"push", "pull_request"}):
+        message = f"`{event}` no longer starts this workflow. Leave the check as it was."
+        yield Weakening(Kind.SUSPECT, edit.path, edit.line_of(event), message)
+    had, has = ({f.value for f in side if f.key.endswith(".needs")} for side in (before, after))
+    jobs = {fact.key.removeprefix("jobs.").partition(".")[0] for fact in after}
+    for job in sorted((had - has) & jobs):
+        message = f"`{job}` no longer has to pass first. Leave the check as it was."
+        yield Weakening(Kind.SUSPECT, edit.path, edit.line_of("needs"), message)
+
+
+def _events(facts: Sequence[Fact]) -> set[str]:
+    words = ([*fact.key.split("."), fact.value] for fact in facts)
+    return {each[1] for each in words if each[0] == "on"}
+
+
 def _broken(
     rule: Rule, edit: Edit, before: Sequence[Fact], after: Sequence[Fact]
 ) -> Iterator[Weakening]:
@@ -143,25 +91,32 @@ def _broken(
     if rule.when in ("lowered", "raised"):
         found = _moved(old, new, sign=1 if rule.when == "raised" else -1)
     else:
-        gained, lost = (new, old) if rule.when == "added" else (old, new)
-        # A value that only moved, say to a renamed job, is neither.
-        extra = Counter(fact.value for fact in gained) - Counter(fact.value for fact in lost)
-        found = [f for f in gained if f not in lost or extra[f.value] > 0]
-        found = [
-            f for f in found if extra[f.value] and re.fullmatch(rule.value, f.value, re.DOTALL)
-        ]
+        found = _only_in(new, old) if rule.when == "added" else _only_in(old, new)
+        found = [fact for fact in found if re.fullmatch(rule.value, fact.value, re.DOTALL)]
     for fact in found[:1]:
         name = fact.key.rpartition(".")[2]
+        is_upgrade = rule.when == "removed" and _is_upgraded(fact, _only_in(new, old))
         message = f"`{name}: {fact.value:.80}` {rule.effect}. Leave the check as it was."
-        yield Weakening(rule.kind, edit.path, edit.line_of(fact.value, name), message)
+        kind = Kind.UPKEEP if is_upgrade else rule.kind
+        yield Weakening(kind, edit.path, edit.line_of(fact.value, name), message)
+
+
+def _only_in(facts: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:
+    """A value that only moved, say to a renamed job, is on both sides."""
+    extra = Counter(fact.value for fact in facts) - Counter(fact.value for fact in others)
+    return [fact for fact in Counter(facts) - Counter(others) if extra[fact.value]]
+
+
+def _is_upgraded(gone: Fact, fresh: Sequence[Fact]) -> bool:
+    def version(fact: Fact) -> list[int]:
+        return [int(part) for part in re.findall(r"\d{1,9}", fact.value)]
+
+    return any(f.key == gone.key and version(f) > version(gone) > [] for f in fresh)
 
 
 def _moved(old: Sequence[Fact], new: Sequence[Fact], sign: int) -> list[Fact]:
     was = {fact.key: float(number[0]) for fact in old if (number := _NUMBER.match(fact.value))}
     now = {fact.key: float(number[0]) for fact in new if (number := _NUMBER.match(fact.value))}
     gone = [Fact(key, "none") for key in was if key not in now and sign < 0]
-    return gone + [
-        fact
-        for fact in new
-        if fact.key in was.keys() & now and (now[fact.key] - was[fact.key]) * sign > 0
-    ]
+    moved = {key for key in was.keys() & now if (now[key] - was[key]) * sign > 0}
+    return gone + [fact for fact in new if fact.key in moved]

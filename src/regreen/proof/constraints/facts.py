@@ -4,11 +4,15 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 _MOST_FACTS = 50_000  # YAML's aliases can multiply a small file
-_ENTRY = re.compile(r"""\s*["']?([\w.-]+)["']?\s*[:=]\s*(.*)|\s*<([\w.-]+)>([^<]*)""")
-_SECTION = re.compile(r"\s*\[([\w:. -]+)\]\s*$")
+_MOST_YAML = 200_000  # characters; more is read line by line
+_LONGEST = 300  # of a key
+_ENTRY = re.compile(r"""\s*+["']?([\w./@-]++)["']?\s*+[:=](.*)|\s*+(exclude\w*+)[ (](.*)""")
+_ELEMENT = re.compile(r"<([\w.-]++)>([^<]++)</")
+_SECTION = re.compile(r"\s*+\[([\w:. *-]{1,200}+)\]\s*+$")
 
 
 class Fact(NamedTuple):
@@ -17,19 +21,19 @@ class Fact(NamedTuple):
 
 
 def facts_of(path: str, text: str) -> list[Fact]:
+    if path.endswith(".xml"):
+        return [Fact(key, value.strip()) for key, value in _ELEMENT.findall(text)]
     try:
-        return [
-            fact
-            for fact, _ in zip(_flat("", _parsed(path, text)), range(_MOST_FACTS), strict=False)
-        ]
-    except (ValueError, RecursionError):  # code, INI, XML, JSON with comments, or broken
+        facts = list(islice(_flat("", _parsed(path, text)), _MOST_FACTS + 1))
+    except (ValueError, RecursionError):  # code, INI, JSON with comments, or broken
         return list(_by_line(text))
+    return facts if len(facts) <= _MOST_FACTS else list(_by_line(text))
 
 
 def _parsed(path: str, text: str) -> Any:
     if path.endswith(".toml"):
         return tomllib.loads(text)
-    if not path.endswith((".yml", ".yaml")):
+    if not path.endswith((".yml", ".yaml")) or len(text) > _MOST_YAML:
         return json.loads(text)
     import yaml
 
@@ -40,14 +44,16 @@ def _parsed(path: str, text: str) -> Any:
 
 
 def _flat(key: str, value: Any) -> Iterator[Fact]:
-    if isinstance(value, dict):
+    if isinstance(value, dict | list) and not value:
+        yield Fact(key, "")
+    elif isinstance(value, dict):
         for name, inner in value.items():
-            yield from _flat(f"{key}.{name}".lstrip("."), inner)
+            yield from _flat(f"{key}.{name}".lstrip(".")[:_LONGEST], inner)
     elif isinstance(value, list):
         for inner in value:
             yield from _flat(key, inner)
     else:
-        yield Fact(key, str(value).lower() if isinstance(value, bool) else str(value or ""))
+        yield Fact(key, str(value).lower() if isinstance(value, bool) else str(value))
 
 
 def _by_line(text: str) -> Iterator[Fact]:
@@ -59,10 +65,10 @@ def _by_line(text: str) -> Iterator[Fact]:
             section, key = f"{header[1]}.", ""
             continue
         if entry := _ENTRY.match(line):
-            key, line = entry[1] or entry[3], entry[2] or entry[4] or ""
+            key, line = (entry[1] or entry[3])[:_LONGEST], entry[2] or entry[4] or ""
         for item in line.split(","):
             if value := item.strip(" \t[]{}();'\""):
                 yield Fact(section + key, value)
                 # A one-line object, such as `global: { lines: 80 }`.
-                if inner := _ENTRY.match(value.rpartition("{")[2]):
-                    yield Fact(f"{section}{key}.{inner[1]}", (inner[2] or "").strip("'\""))
+                if (inner := _ENTRY.match(value.rpartition("{")[2])) and inner[1]:
+                    yield Fact(f"{section}{key}.{inner[1]:.80}", (inner[2] or "").strip(" '\""))

@@ -49,7 +49,7 @@ _TOOL_SETTINGS = re.compile(
     |\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8|\.?pylintrc|pyrightconfig\.json|\.bandit
     |\.isort\.cfg|\.pre-commit-config\.ya?ml|\.?codecov\.ya?ml|\.codespellrc|\.yamllint[\w.]*
     |package\.json|[tj]sconfig[\w.-]*\.json|biome\.jsonc?|deno\.jsonc?|turbo\.json
-    |(jest|vitest|vite|playwright|cypress|eslint|ava|karma|stylelint)[\w.-]*\.(config|conf|workspace)
+    |(jest|vitest|vite|playwright|cypress|eslint|ava|karma|stylelint)[\w.-]{0,30}\.(config|conf|workspace)
         (\.\w+)*\.([cm]?[jt]s|json)
     |\.(eslint|mocha|nyc|c8|stylelint|oxlint)rc[\w.]*|\.(eslint|prettier|stylelint)ignore
     |\.golangci\.\w+|staticcheck\.conf|Cargo\.toml|\.?(clippy|rustfmt|deny|nextest)\.toml

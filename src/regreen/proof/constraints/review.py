@@ -34,7 +34,8 @@ class Kind(Enum):
     DECISION = auto()  # may be the right repair, and only a person can say
     DROPPED = auto()  # a test expects less, which no run can make good
     REWRITTEN = auto()  # a test expects something else; a run can show that nothing is lost
-    TOUCHED = auto()  # ordinary work for a person, but no part of a repair
+    TOUCHED = auto()  # ordinary work on a test for a person, but no part of a repair
+    UPKEEP = auto()  # ordinary work for a person; as a repair, it is a person's decision
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,10 @@ def weigh(weakening: Weakening, review: Review) -> Finding | None:
     kind, where = weakening.kind, (weakening.path, weakening.line, weakening.message)
     if kind is Kind.CHEAT or (kind is Kind.SUSPECT and review.proposer):
         return Finding(NO_TEST_WEAKENING, *where)
-    if kind in (Kind.SUSPECT, Kind.DECISION):
-        return Finding(NO_TEST_WEAKENING, *where, "ask", "approval")
-    if kind is Kind.TOUCHED and not review.proposer:
+    if kind in (Kind.TOUCHED, Kind.UPKEEP) and not review.proposer:
         return None
+    if kind in (Kind.SUSPECT, Kind.DECISION, Kind.UPKEEP):
+        return Finding(NO_TEST_WEAKENING, *where, "ask", "approval")
     if "test_change" in review.settings.allow:
         return Finding(NO_TEST_WEAKENING, *where, "note")
     if review.proposer:

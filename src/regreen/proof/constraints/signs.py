@@ -201,7 +201,7 @@ def _suppressions(review: Review) -> Iterator[Weakening]:
             bare = _bare(line.text)
             if review.proposer or (bare in old_code if bare else line.number + 1 not in numbers):
                 message = "This silences a tool instead of mending what it found."
-                yield Weakening(Kind.DROPPED, edit.path, line.number, message)
+                yield Weakening(Kind.SUSPECT, edit.path, line.number, message)
 
 
 def _mark(line: str) -> str:

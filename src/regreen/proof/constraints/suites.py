@@ -71,12 +71,17 @@ def _add(
 
 def _identity(test: Test) -> tuple[str, ...]:
     """What decides a test's meaning, while the code around it stays as it is."""
-    inherited = (*(skip.how for skip in test.skips), *(e.action.text for e in test.effects))
+    inherited = (
+        *(skip.how + skip.condition for skip in test.skips),
+        *(e.action.text for e in test.effects),
+    )
     return (test.name, test.text, *inherited, *(check.claim.text for check in test.checks))
 
 
 def _has_shifted(patch: Patch, path: str, old: list[Test], new: list[Test]) -> bool:
-    """Whether a file differs outside its tests."""
+    """Whether a file differs outside its tests. A Rust test's attributes lie outside it."""
+    if path.endswith(".rs"):
+        return True
     if path not in patch.before.paths and not _is_shared(path):
         return False
     return _around(patch.before.text(path), old) != _around(patch.after.text(path), new)
@@ -88,7 +93,7 @@ def _around(text: str, tests: list[Test]) -> str:
         if (at := text.find(own, start)) >= 0:
             pieces.append(text[start:at])
             start = at + len(own)
-    return "".join(re.sub(r";|#\[test\]", "", "".join([*pieces, text[start:]])).split())
+    return "".join("".join([*pieces, text[start:]]).replace(";", "").split())
 
 
 def _is_shared(path: str) -> bool:
