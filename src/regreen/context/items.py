@@ -20,7 +20,7 @@ SENSITIVITY: dict[str, int] = {name: n for n, name in enumerate(get_args(Classif
 STRICT = {"extra": "forbid", "coerce_numbers_to_str": True, "allow_inf_nan": False}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Observation:
     """How something was seen, as against inferred."""
 
@@ -32,7 +32,7 @@ class Observation:
     time: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Item:
     """Give items oldest first: order decides what is recent, and breaks ties."""
 

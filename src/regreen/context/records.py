@@ -22,7 +22,7 @@ Disposition = Literal[
 PARTIAL = ("shrunk", "redacted")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Cut:
     id: str
     decision: Disposition
@@ -31,7 +31,7 @@ class Cut:
     area: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Event:
     event: Literal["context_admit", "context_evict", "decision"]
     id: str
