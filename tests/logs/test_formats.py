@@ -70,3 +70,32 @@ def test_one_rule_broken_in_many_files_is_one_failure(read):
     log = "".join(f"shop/m{n}.py:1:8: F401 'os' imported but unused\n" for n in range(7))
     (failure,) = read(log, exit_code=1).failures
     assert (failure.count, len(failure.frames)) == (7, 7)
+
+
+def test_a_hung_go_test_is_named_with_the_projects_own_frame(read):
+    log = (
+        "panic: test timed out after 5s\n\trunning tests:\n\t\tTestTotal (5s)\n\n"
+        "goroutine 5 [running]:\ncreated by time.goFunc\n\t/opt/go/src/time/sleep.go:215 +0x2d\n\n"
+        "goroutine 1 [chan receive]:\nmain.main()\n\t_testmain.go:132 +0x9b\n\n"
+        "goroutine 26 [runnable]:\nshop.total(...)\n\t/src/shop/cart.go:70\nFAIL\tshop\t5.0s\n"
+    )
+    (failure,) = read(log, exit_code=1).failures
+    assert (failure.tests, failure.frames[0].path) == (("TestTotal",), "/src/shop/cart.go")
+
+
+def test_tests_that_vitest_lists_above_one_error_all_have_it(read):
+    names = "".join(f" FAIL  cart.test.ts > {name}\n" for name in "abc")
+    log = f"{names}RangeError: too deep\n at total (cart.ts:6:5)\n\n{'⎯' * 9}[1/3]⎯\n"
+    (failure,) = read(log, exit_code=1).failures
+    assert (failure.message, len(failure.tests)) == ("RangeError: too deep", 3)
+
+
+def test_a_message_that_mypy_wraps_is_read_whole(read):
+    log = "a.py:1: error: No code\na.py:2: error: Got int,\nexpected str  [misc]\n    return n\n"
+    messages = [failure.message for failure in read(log, exit_code=1).failures]
+    assert messages == ["No code", "Got int, expected str [misc]"]
+
+
+def test_a_crash_under_ctest_is_its_own_message(read):
+    log = "1/1 Test #14: cart ......***Exception: SegFault  0.01 sec\n"
+    assert read(log, exit_code=1).failures[0].message == "Exception: SegFault"

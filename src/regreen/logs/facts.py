@@ -31,7 +31,8 @@ _FRAME = re.compile(
 )
 _FOREIGN = re.compile(
     r"(?:site|dist)-packages|node_modules|^node:|^internal/|^<|/lib/(?:python|pypy)[\d.]*/"
-    r"|^/rustc/|/\.cargo/|/\.rustup/|/go/pkg/mod/|/(?:go|x64)/src/(?:runtime|testing)/|/gems/"
+    r"|^/rustc/|/\.cargo/|/\.rustup/|/go/pkg/mod/|/gems/|^_testmain\.go"
+    r"|/(?:go|x64)/src/(?:runtime|testing|time|sync|syscall|reflect|internal/poll)/"
     r"|/vendor/|^/usr/(?:lib|include|share)/|hostedtoolcache|/_temp/|/_actions/"
     r"|\.\./(?:sysdeps|csu)/"
     r"|^(?:java|javax|jdk|sun|com/sun|kotlin|scala|junit|groovy"

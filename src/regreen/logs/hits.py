@@ -38,7 +38,7 @@ def find_hits(view: View) -> list[Hit]:
         for hit in _matches(view, form):
             by_start.setdefault(hit.rows.start, hit)
     hits = _outermost([hit for _, hit in sorted(by_start.items())])
-    hits = _with_go_output(view, _with_pytest_ids(view, hits))
+    hits = _with_go_output(view, _with_pytest_ids(view, _with_shared_errors(hits)))
     detailed = {hit.tool for hit in hits if hit.test and not hit.recap}
     hits = [h for h in hits if not h.recap or h.tool == "pytest" or h.tool not in detailed]
     return _without_flaky(view, _first_of_each_test(hits))
@@ -142,6 +142,16 @@ def _outermost(hits: list[Hit]) -> list[Hit]:
             if not hit.loose and hit.tool != "pre-commit":
                 end = hit.rows.stop
     return kept
+
+
+def _with_shared_errors(hits: list[Hit]) -> list[Hit]:
+    """Vitest lists the tests that failed alike one under another, and their error once."""
+    shared = list(hits)
+    for index in reversed(range(len(hits) - 1)):
+        hit, below = hits[index : index + 2]
+        if hit.tool == below.tool == "vitest" and hit.rows.start + 1 == below.rows.start:
+            shared[index] = replace(hit, rows=shared[index + 1].rows)
+    return shared
 
 
 def _with_pytest_ids(view: View, hits: list[Hit]) -> list[Hit]:

@@ -89,7 +89,9 @@ FORMATS = (
         "mypy",
         "lint",
         (": error: ",),
-        rf"{_PY}:(?P<line>\d+)(?::\d+)*: error: (?P<message>.+)",
+        rf"{_PY}:(?P<line>\d+)(?::\d+)*: error: "
+        # With `pretty`, the message wraps until its code.
+        r"(?P<message>(?:.*[^\]\n]\n(?=\S)(?!\S+:\d)){1,5}.*\[[a-z-]+\]$|.+)",
         extent="end",
         end=r"(?! |\S+: note: )",
     ),
