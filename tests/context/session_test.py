@@ -40,6 +40,19 @@ def test_retrieval_stops_widening_at_a_conflict(tmp_path):
     assert session.build().stop.reason == "evidence_conflict"
 
 
+@pytest.mark.parametrize("form", ["--- \n{}\n--- \n", "\n---\n{}\n...\n"])
+def test_untidy_front_matter_still_keeps_a_document_to_its_tenant(tmp_path, form):
+    (tmp_path / "prices.md").write_text(form.format("scope: {tenant: south}") + "Ten euros.")
+    assert DocumentFolder(tmp_path).map(PLAN) == ""
+
+
+@pytest.mark.parametrize("slip", ["Scope: {tenant: a}", "tenant: a", "clasification: personal"])
+def test_a_slip_in_a_field_that_guards_a_document_is_named(tmp_path, slip):
+    (tmp_path / "prices.md").write_text(f"---\ntitle: Prices\n{slip}\n---\nTen euros.")
+    with pytest.raises(InputError, match="front matter: write"):
+        DocumentFolder(tmp_path)
+
+
 def test_each_writer_keeps_to_its_layers():
     rules = Item("rules", "Be brief.", "instructions", "policy")
     session = Session(PLAN, [rules])

@@ -1,5 +1,6 @@
 """A retriever over a folder of Markdown and text files, indexed in whole units."""
 
+import difflib
 import math
 import re
 import sqlite3
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from regreen.context.admission import misfit
 from regreen.context.boundaries import why_withheld
@@ -20,11 +22,16 @@ from regreen.context.words import terms
 from regreen.errors import InputError
 
 _SUFFIXES = (".md", ".markdown", ".txt")
-_FRONT_MATTER = re.compile(r"\A---\n(.*?\n)---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _FRONT_FIELDS = (
     *("authority", "scope", "classification", "valid_for", "expires"),
     *("subject", "claim", "confidence"),
 )
+_GUARDS = {
+    "scope": "`scope`",
+    "tenant": "`scope: {tenant: ...}`",
+    "classification": "`classification`",
+}
 _PRECONDITIONS = re.compile(r"(?i)#+ (?:pre-?(?:conditions?|requisites?)|before you|requirements)")
 
 
@@ -101,7 +108,7 @@ class _Section:
 def _units(name: str, content: str) -> Iterator[Item]:
     front = _FRONT_MATTER.match(content)
     given = parse_yaml(front[1], name) if front else None
-    chosen = {k: given[k] for k in _FRONT_FIELDS if k in given} if isinstance(given, dict) else {}
+    chosen = _own_fields(given, name) if isinstance(given, dict) else {}
     base = {"id": name, "text": "", "source": "knowledge", "authority": "document"}
     template = validated(Item, base | {"kind": "excerpt", "origin": name} | chosen, name)
     if template.subject and not template.claim:
@@ -113,6 +120,15 @@ def _units(name: str, content: str) -> Iterator[Item]:
         id = f"{name}#{anchor}".rstrip("#") + (f"~{used[anchor]}" if used[anchor] > 1 else "")
         version = {f"file:{name}": digest(content)[7:19]}
         yield replace(template, id=id, text=text, valid_for=version | template.valid_for)
+
+
+def _own_fields(front: dict[Any, Any], name: str) -> dict[str, Any]:
+    """Other tools' fields pass. A slip in one that keeps a document private must not."""
+    for key in map(str, front):
+        meant = difflib.get_close_matches(key.lower(), _GUARDS, n=1, cutoff=0.85)
+        if meant and key not in _FRONT_FIELDS:
+            raise InputError(f"{name} has `{key}` in its front matter: write {_GUARDS[meant[0]]}")
+    return {key: front[key] for key in _FRONT_FIELDS if key in front}
 
 
 def _whole_sections(content: str) -> Iterator[tuple[str, str]]:
