@@ -9,7 +9,7 @@ from urllib.parse import quote
 import click
 
 from regreen import __version__
-from regreen.cli.output import json_option, plain, print_json, progress
+from regreen.cli.output import json_option, plain, print_json, progress, styled
 from regreen.errors import InputError
 from regreen.evidence import Finding
 from regreen.pipeline.check import CheckResult, check
@@ -76,7 +76,7 @@ def command(
 def _show(result: CheckResult) -> None:
     for finding in result.findings:
         place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-        label = _styled(f"{finding.severity:<8}", _COLOURS[finding.severity])
+        label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
         click.echo(label + plain(f"{place}  {finding.message}  [{finding.constraint}]".strip()))
     for note in result.notes:
         click.echo(plain(f"{'note':<8}{note}"))
@@ -85,11 +85,7 @@ def _show(result: CheckResult) -> None:
         click.echo(f"{'gate':<8}{', '.join(entries).replace('_', ' ')}")
     headline, colour = _HEADLINES[result.outcome]
     detail = f" {result.message}" if result.outcome == "passed" else ""
-    click.echo(_styled(f"{headline}.", colour) + plain(f"{detail} (run {result.run})"))
-
-
-def _styled(text: str, colour: str | None) -> str:
-    return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
+    click.echo(styled(f"{headline}.", fg=colour, bold=True) + plain(f"{detail} (run {result.run})"))
 
 
 def annotation(finding: Finding) -> str:

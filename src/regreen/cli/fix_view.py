@@ -69,6 +69,8 @@ def _next_steps(result: FixResult) -> list[str]:
         steps.append(f"Nothing was changed. To take it: regreen fix --resume {result.run} --apply")
     elif result.reason in ALLOWABLE and result.patch:
         steps.append(f"To accept it: regreen fix --resume {result.run} --allow {result.reason}")
+    if result.reason == "undoes_change":
+        steps.append(f"To have the rest follow it: regreen fix --resume {result.run} --agent CMD")
     if result.reason in ("spec_conflict", "evidence_conflict", *ALLOWABLE):
         steps.append(f'To answer: regreen fix --resume {result.run} --note "..."')
     return [*steps, f"The whole run: regreen runs show {result.run}"]

@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import io
 import json
 import signal
 import sys
@@ -69,6 +70,8 @@ def cli() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """A command returns its exit code, or None for 0."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale must not end a run
+        sys.stdout.reconfigure(errors="replace")
     # Unwind on these as on Ctrl-C, so that children end and scratch copies go.
     for name in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(name, signal.default_int_handler)

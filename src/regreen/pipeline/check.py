@@ -1,5 +1,6 @@
 """`regreen check`: the proof alone, on anyone's patch."""
 
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from regreen.evidence import Command, Finding
-from regreen.pipeline.checkout import repository_name, typed_command
+from regreen.pipeline.checkout import holds_a_strangers_code, repository_name, typed_command
 from regreen.pipeline.meter import Meter, Stopped
 from regreen.pipeline.recorder import Recorder, recording
 from regreen.pipeline.request import Caller
@@ -23,6 +24,8 @@ from regreen.trace import Diff
 Outcome = Literal["passed", "blocked", "needs_person"]
 
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "blocked", "missing": "needs_person"}
+# No rule can read git's encoding of a binary file, so a secret in one would be stored.
+_BINARY_BODY = re.compile(r"(?ms)(?<=^GIT binary patch\n).*?(?=^diff --git |\Z)")
 _EXIT_CODES = {"passed": 0, "blocked": 1, "needs_person": 3}
 
 
@@ -57,7 +60,9 @@ def check(
     """
     with open_repository(start) as repository:
         trusted = repository.tree(base)
-        settings = load_settings(trusted.read, flags)
+        settings = load_settings(
+            trusted.read, flags, foreign=holds_a_strangers_code(repository.root)
+        )
         redactor = Redactor(settings.redact)
         goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
         name, caller = repository_name(repository.root), Caller(progress)
@@ -67,7 +72,7 @@ def check(
             case = _Case(recorder, before, after, settings)
             typed = typed_command(command, start, repository.root)
             result = case.proved(typed) if command else case.read()
-            patch = redactor.redact(before.diff(after))
+            patch = redactor.redact(_BINARY_BODY.sub("", before.diff(after)), thorough=True)
             gate = asdict(result.gate) if result.gate else {}
             applied = patch if result.outcome == "passed" else None
             recorder.run.add(Diff("working tree", patch, applied, gate, result.findings))

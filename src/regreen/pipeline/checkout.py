@@ -49,7 +49,7 @@ def settings_of(root: Path | None, flags: Mapping[str, Any], *, foreign: bool = 
     def read(name: str) -> bytes | None:
         return (root / name).read_bytes() if (root / name).is_file() else None
 
-    if not foreign and _holds_a_strangers_code(root):
+    if not foreign and holds_a_strangers_code(root):
         return settings_at(root, "origin/HEAD", flags)
     return load_settings(read, flags, foreign=foreign)
 
@@ -64,7 +64,7 @@ def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
     return load_settings(read, flags)
 
 
-def _holds_a_strangers_code(root: Path) -> bool:
+def holds_a_strangers_code(root: Path) -> bool:
     """A branch as `gh pr checkout` leaves a fork's, or a commit on none of the project's."""
     if branch := _git(root, "branch", "--show-current"):
         keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"

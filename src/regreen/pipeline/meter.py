@@ -75,9 +75,10 @@ class Meter:
         if done.seconds > _WORTH_A_LINE:
             self.recorder.progress(f"  {done.purpose}: exit {done.exit_code}, {done.seconds:.0f} s")
         if done.timed_out and done.purpose == "reproduce":
+            run = f"{self.recorder.run.id} {raw[:8]}"
             raise InputError(
                 f"`{done.command.text}` was ended after {self.settings.timeout:g} s: "
-                "if it is slow rather than hung, raise --timeout"
+                f"raise --timeout, or see where it hung: regreen runs log {run}"
             )
         if self.spent.commands > self.settings.max_commands:
             raise self._out_of("max_commands")

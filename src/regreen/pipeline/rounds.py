@@ -111,7 +111,7 @@ class Rounds:
         if self.uncovered is None:
             return []
         located = locate(self.case, self.tree, self.uncovered).located
-        return workbench.code_items(self.tree, located, priority=1)
+        return [item for item in workbench.code_items(self.tree, located) if not item.left_out]
 
 
 def _policy(name: str, text: str, area: str) -> Item:

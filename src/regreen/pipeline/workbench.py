@@ -11,7 +11,9 @@ from regreen.pipeline.locate import Scene, paths_of
 from regreen.repo.trees import Tree
 
 _CODE = "code:"
-_MAP_TOKENS = 500
+# The tokens with which each kind of material opens. Look-ups may add up to the ceiling.
+_OPENING = {"failure": 600, "map": 250, "code": 1200, "hunks": 350, "specs": 200, "guides": 200}
+_FOR_THE_ASKING = "further from the failure than what is shown; a look-up can fetch it"
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
 
 
@@ -27,6 +29,8 @@ def failure_item(evidence: Evidence, log: str | None, *, short: bool = False) ->
     seen = Observation(first.command, first.exit_code) if first and first.command else None
     where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
     text = evidence.observation if short else evidence.brief
+    if first and not short and count_tokens(text) > _OPENING["failure"]:
+        text = min(text, f"{evidence.observation}\n\n{first.excerpt}", key=len)
     item = Item("failure", text, "tool", "runtime", area="failure", key=True, origin=where)
     return replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)
 
@@ -41,13 +45,15 @@ def plain_failure_item(evidence: Evidence) -> Item:
 
 def source_items(tree: Tree, evidence: Evidence, scene: Scene) -> list[Item]:
     located = scene.located
-    overview = repo.repository_map(tree, located, _MAP_TOKENS, count_tokens)
+    overview = repo.repository_map(tree, located, _OPENING["map"], count_tokens)
     guides = repo.conventions(tree, paths_of(located.candidates[:3]), None).documents
+    specs = [_document("spec", each, "code") for each in repo.find_specs(tree, evidence)]
+    rules = [replace(_document("guide", each, "conventions"), stable=True) for each in guides]
     return [
         _repository("map", overview, "code", kind="map", short_text=overview.partition("\n")[0]),
-        *code_items(tree, located),
-        *(_document("spec", each, "code") for each in repo.find_specs(tree, evidence)),
-        *(replace(_document("guide", each, "conventions"), stable=True) for each in guides),
+        *code_items(tree, located, is_culprit_known=bool(scene.culprit and scene.culprit.hunks)),
+        *_best_of(specs, _OPENING["specs"]),
+        *_best_of(rules, _OPENING["guides"]),
         *_change_items(tree, scene),
         *(
             _repository(f"file:{each.path}", each.path, "code", left_out=each.reason)
@@ -56,8 +62,24 @@ def source_items(tree: Tree, evidence: Evidence, scene: Scene) -> list[Item]:
     ]
 
 
-def code_items(tree: Tree, located: repo.Located, priority: int = 0) -> list[Item]:
-    return [replace(code_item(each), priority=priority) for each in repo.excerpts(tree, located)]
+def code_items(tree: Tree, located: repo.Located, *, is_culprit_known: bool = False) -> list[Item]:
+    """The likeliest source and one failing test always, and the rest as far as there is room."""
+    found = repo.excerpts(tree, located)
+    firsts = {repo.is_test_path(each.path): each for each in reversed(found)}
+    needed = [replace(code_item(each), priority=1) for each in found if each in firsts.values()]
+    others = [code_item(each) for each in found if each not in firsts.values()]
+    room = _OPENING["code"] // (2 if is_culprit_known else 1)
+    return [*needed, *_best_of(others, room - sum(count_tokens(each.text) for each in needed))]
+
+
+def _best_of(items: Sequence[Item], room: int) -> Iterator[Item]:
+    """A budget is a ceiling and no target: past the best of each kind, the model can ask."""
+    for item in items:
+        text = next(
+            (t for t in (item.text, item.short_text) if t and count_tokens(t) <= room), None
+        )
+        room -= count_tokens(text or "")
+        yield replace(item, text=text) if text else replace(item, left_out=_FOR_THE_ASKING)
 
 
 def code_item(excerpt: repo.Excerpt) -> Item:
@@ -110,9 +132,9 @@ def _change_items(tree: Tree, scene: Scene) -> Iterator[Item]:
         found = _repository("culprit", scene.culprit.text, "diff", origin="found by running")
         yield replace(found, authority="runtime", priority=2)
         return
-    for hunk in repo.related_hunks(green, tree, scene.located):
-        name = f"hunk:{hunk.path}:{hunk.lines[0]}"
-        yield _repository(name, hunk.text, "diff", origin="changed since green")
+    hunks = repo.related_hunks(green, tree, scene.located)
+    items = [_repository(f"hunk:{each.path}:{each.lines[0]}", each.text, "diff") for each in hunks]
+    yield from _best_of(items, _OPENING["hunks"])
 
 
 def _repository(name: str, text: str, area: str, **more: Any) -> Item:
