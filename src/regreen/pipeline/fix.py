@@ -42,7 +42,7 @@ def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None)
             return _finish(case, case.tree, replace(result, spent=meter.spent))
     except NothingRed as nothing:
         run = (caller.store or open_store()).start("fix", str(nothing), "", id=caller.run_id)
-        result = FixResult("already_green", str(nothing), gate=_NO_GATE, run=run.id)
+        result = FixResult(nothing.outcome, str(nothing), gate=_NO_GATE, run=run.id)
         run.finish(result.as_json())
         return result
 
