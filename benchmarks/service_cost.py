@@ -29,7 +29,7 @@ IDENTITY = {"NAME": "regreen benchmarks", "EMAIL": "benchmarks@example.com"}
 
 
 def cpu_seconds(service):
-    """Of the service, its runners, and all that they have waited for."""
+    """Of the service, its runners, and what they waited for. That leaves out most of a sandbox."""
     return sum(sum(each.cpu_times()[:4]) for each in (service, *service.children(recursive=True)))
 
 
@@ -42,7 +42,7 @@ def measure(client, service, forge, store, url, action):
     memory = sum(each.memory_info().rss for each in service.children())
     return {
         "Seconds": f"{time.monotonic() - start:.1f}",
-        "CPU seconds, the project's commands included": f"{cpu_seconds(service) - cpu:.1f}",
+        "CPU seconds of the service": f"{cpu_seconds(service) - cpu:.1f}",
         "Commands": len(calls),
         "Seconds in those commands": f"{sum(call.seconds for call in calls):.1f}",
         "Requests to the forge's API": len(forge.requests) - requests,

@@ -44,7 +44,7 @@ def _explain(job: Job, request: Request, caller: Caller, store: Store, run: Run)
         try:
             explain(request, caller, comment=job.action == "comment")
         except NothingRed as nothing:
-            run.finish({"run": run.id, "outcome": "already_green", "message": str(nothing)})
+            run.finish({"run": run.id, "outcome": nothing.outcome, "message": str(nothing)})
 
 
 def _answer(job: Job, answer: Request, caller: Caller, run: Run) -> None:
