@@ -94,6 +94,44 @@ def test_a_fresh_clone_gets_its_dependencies_and_itself_without_running_its_buil
     assert opened.output(("sh", "job.sh"), {"src/shop/__init__.py": code.format(7)}) == "7 1.2"
 
 
+BACKEND = """
+import pathlib, zipfile, rates
+
+def build_editable(folder, config_settings=None, metadata_directory=None):
+    source = pathlib.Path("shop/fast.c").read_text()
+    assert "broken" not in source, "does not compile"
+    pathlib.Path("shop/_version.py").write_text(f"VERSION = {rates.RATE}")
+    pathlib.Path("shop/fast.so").write_text(source)
+    name, info = "shop-1.2-py3-none-any.whl", "shop-1.2.dist-info"
+    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\\nName: shop\\nVersion: 1.2\\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return name
+"""
+BUILT = f"""{PROJECT}[build-system]
+requires = ["rates==2.0"]
+build-backend = "backend"
+backend-path = ["."]
+[tool.backend]
+version-file = "shop/_version.py"
+ext-modules = ["shop.fast"]
+"""
+
+
+@both
+def test_a_fresh_clone_gets_the_files_that_its_build_writes(bench, project, wheels):
+    files = {"pyproject.toml": BUILT, "backend.py": BACKEND, ".gitignore": "*.so\n_version.py\n"}
+    project.commit({**files, "shop/__init__.py": "", "shop/fast.c": "old"})
+    ask = "python -c 'from shop._version import VERSION; print(VERSION)'; cat shop/fast.so"
+    opened = bench()
+    assert [opened.output(ask), opened.output(ask)] == ["2\nold"] * 2
+    assert [execution.purpose for execution in opened.seen].count("build shop") == 1
+    assert opened.output(ask, {"shop/fast.c": "new"}) == "2\nnew"
+    assert "does not compile" in opened.run(ask, {"shop/fast.c": "broken"})[1]
+    assert not project.git("status", "--short", "--ignored")
+
+
 def test_a_poetry_lock_decides_versions(bench, project, wheels):
     lock = '[[package]]\nname = "rates"\nversion = "2.0"\n'
     project.commit({"pyproject.toml": POETRY, "poetry.lock": lock})

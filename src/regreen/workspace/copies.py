@@ -147,8 +147,10 @@ class Copy:
         if built := builds.find(self.tree.id, build):
             self.receive(Grant(built.layers))
             return built
-        execution = self._execute(build.command, f"build {build.package}", None)
-        return builds.keep(build, execution, self.path, self.root)
+        self.receive(Grant(build.tools))
+        command = Command(build.argv, build.directory)
+        execution = self._execute(command, f"build {build.package}", None)
+        return builds.keep(build, execution, self.path, self.root, self._lent)
 
     def _execute(self, command: Command, purpose: str, timeout: float | None) -> Execution:
         runner, grant = self._shared.runner, self._grant

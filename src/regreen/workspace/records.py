@@ -104,16 +104,14 @@ class Overlay:
 
 @dataclass(frozen=True)
 class Build:
-    """Makes the ignored directory that a package is imported from."""
+    """Makes ignored files that a package cannot be imported without."""
 
-    package: str  # its name
-    manager: str
+    package: str
+    argv: tuple[str, ...]
     directory: str
-    output: str
-
-    @property
-    def command(self) -> Command:
-        return Command((self.manager, "run", "build"), self.directory)
+    outputs: tuple[str, ...]  # globs
+    missed: str  # matches what a command says when it lacks them
+    tools: tuple[Layer, ...] = ()
 
 
 @dataclass(frozen=True)

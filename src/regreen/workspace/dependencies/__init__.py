@@ -50,17 +50,18 @@ class Supplies:
         is_own_program = not known and any(re.match(r"[^/]+/", word) for word in words[:1])
         opaque = is_own_program or any(map(_ANYTHING.fullmatch, names))
         directories = dict.fromkeys(name for command in commands for name in _directories(command))
-        grant = Grant()
+        grant, products = Grant(), self._products.grant(self._source(tree), lambda: self._working)
+        lent = tuple(layer.target for layer in products.layers)
         for ecosystem in ECOSYSTEMS:
             wanted = may_install and (ecosystem in known or (opaque and ecosystem != PRE_COMMIT))
             for directory in directories:
-                key = (ecosystem, _manifests(ecosystem, tree), directory, script, wanted)
+                key = (ecosystem, _manifests(ecosystem, tree), directory, script, wanted, lent)
                 if key not in self._grants:
                     self._grants[key] = ecosystem.provide(
-                        self._need(tree, directory, script, wanted)
+                        self._need(tree, directory, script, wanted, lent)
                     )
                 grant |= self._grants[key]
-        return grant | self._products.grant(self._source(tree), lambda: self._working)
+        return grant | products
 
     def rehearse(
         self, tree: Tree, command: Command, purpose: str
@@ -75,7 +76,9 @@ class Supplies:
             self._rehearsals[key] = self._installer.rehearse(tree.id, recipe, purpose)
         return self._rehearsals[key]
 
-    def _need(self, tree: Tree, directory: str, script: str, wanted: bool) -> Need:
+    def _need(
+        self, tree: Tree, directory: str, script: str, wanted: bool, lent: tuple[str, ...] = ()
+    ) -> Need:
         return Need(
             source=self._source(tree),
             base=self._source(self._commit(tree.commit)) if tree.commit else self._working,
@@ -85,6 +88,7 @@ class Supplies:
             directory=directory,
             script=script,
             wanted=wanted,
+            lent=lent,
             install=partial(self._installer.install, tree.id),
             ask=self._runner.ask,
         )

@@ -13,7 +13,7 @@ from regreen.workspace.dependencies.needs import Ecosystem, Need, Recipe, joined
 from regreen.workspace.records import Grant
 
 _MANIFESTS = named(r"go\.(mod|sum|work|work\.sum)")
-_COMPILING = ("test", "vet", "build")  # each does the work of those after it
+_WARMED_BY = {"test": "test", "vet": "test", "build": "build"}  # go test also vets
 _VARIANTS = ("-race", "-trimpath")  # flags that change how the standard library is compiled
 _IMPORT = re.compile(rb'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"([\w/]+)"')
 _MAX_FILES = 2000
@@ -45,7 +45,8 @@ def _warm_build_cache(need: Need) -> Grant:
 
 def _standard_library(need: Need) -> Recipe | None:
     """A module that only imports the standard packages which the project does."""
-    verbs = [verb for verb in _COMPILING if verb in need.words or "go" not in need.words]
+    is_hidden = "go" not in need.words  # behind make or a script
+    verbs = [warms for verb, warms in _WARMED_BY.items() if is_hidden or verb in need.words]
     known = verbs and need.ask(Command(("sh", "-c", "go version && go list std")), {})
     if not known:
         return None

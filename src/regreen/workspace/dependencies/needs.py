@@ -72,6 +72,7 @@ class Need:
     directory: str
     script: str  # the command, and the set-up before it
     wanted: bool  # the command uses this ecosystem, so an install is worth its time
+    lent: tuple[str, ...]  # the build products that the checkout has for this tree
     install: Callable[[Recipe], Installed]
     ask: Callable[[Command, dict[str, bytes]], str | None]  # a tool, in the sandbox, beside files
 

@@ -1,5 +1,6 @@
 """Ignored build products that a copy borrows, unless the tree has outgrown them."""
 
+import glob
 import os
 import posixpath
 import re
@@ -32,6 +33,7 @@ _GENERATED = re.compile(rb"(?i)generated|do not edit")
 _NEVER = re.compile(
     r"(?i)(^|/)(\.env[^/]*|[^/]*(secret|credential|settings|config|conftest)[^/]*)$"
 )
+_NOT_FOUND = r"cannot find|not found|(failed to|could not|can't) resolve|no such file"
 _ENTRY_POINTS = ("main", "module", "types", "bin", "exports")
 
 
@@ -51,9 +53,7 @@ class Products:
             if self._fits(output, inputs, source, working):
                 lent.append(output)
             elif "build" in table(read_package(source, folder), "scripts"):
-                manager = package_manager(source, install_root(source, folder) or folder)
-                name = str(read_package(source, folder).get("name") or output)
-                builds.append(Build(name, manager, folder, output))
+                builds.append(_build(source, folder, output))
         layers = borrowed(self._checkout, (*lent, *self._asked_for()), self._checkout)
         return Grant(layers, builds=_in_order(source, builds))
 
@@ -115,6 +115,13 @@ class Products:
         newest = max(path.lstat().st_mtime for path in (made, *made.glob("*")))
         sources = (self._checkout / path for path in ours if not is_under(path, product))
         return all(path.lstat().st_mtime <= newest for path in sources if path.exists())
+
+
+def _build(source: Source, folder: str, output: str) -> Build:
+    manager = package_manager(source, install_root(source, folder) or folder)
+    name = str(read_package(source, folder).get("name") or output)
+    missed = rf"(?im)^(?=.*({_NOT_FOUND})).*({re.escape(name)}|/{re.escape(Path(output).name)})"
+    return Build(name, (manager, "run", "build"), folder, (glob.escape(output),), missed)
 
 
 def _in_order(source: Source, builds: list[Build]) -> tuple[Build, ...]:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from regreen.errors import ServiceError
 from regreen.repo.trees import Tree
-from regreen.workspace.dependencies import python_install
+from regreen.workspace.dependencies import python_build, python_install
 from regreen.workspace.dependencies.needs import Ecosystem, Need, borrowed, joined
 from regreen.workspace.dependencies.python_command import (
     INTERPRETER,
@@ -51,17 +51,17 @@ def provide(need: Need) -> Grant:
     differences = _differences(need, declared, before, interpreter)
     if needs_its_own and not theirs.layers:
         differences.add("other")
-    shortfall = None
+    shortfall, own = None, Grant(builds=python_build.builds(need, declared, interpreter))
     if differences:
         try:
-            return _fresh(need, root, declared, interpreter, theirs)
+            return _fresh(need, root, declared, interpreter, theirs) | own
         except (PreparationFailed, ServiceError) as error:
             # A missing package can fail a command, but it cannot make one pass.
             if differences != {"missing"} or declared != before:
                 raise
             shortfall = error
     assert interpreter is not None
-    return theirs | _source_first(need, declared, interpreter) | Grant(shortfall=shortfall)
+    return theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
 
 
 def lacks_a_package(execution: Execution, tree: Tree) -> bool:

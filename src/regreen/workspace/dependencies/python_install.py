@@ -62,9 +62,7 @@ def environment(
     need: Need, root: str, declared: Declared, tools: list[str], interpreter: Interpreter | None
 ) -> Recipe:
     """A recipe that leaves a movable `.venv` in `root`."""
-    from uv import find_uv_bin
-
-    uv = find_uv_bin()
+    uv = uv_program()
     python = declared.python or sys.executable
     if interpreter and allows(declared.python, interpreter.version):
         python = interpreter.base
@@ -95,6 +93,12 @@ def environment(
         steps.append(("sh", "-c", f"chmod -R +x .editable/bin && {_COPY_IN}"))
     files |= {joined(root, name): text.encode() for name, text in own.items()}
     return _recipe(files, [Command(step, root) for step in steps], _pip_index())
+
+
+def uv_program() -> str:
+    from uv import find_uv_bin
+
+    return find_uv_bin()
 
 
 def interpreters() -> tuple[Path, ...]:
