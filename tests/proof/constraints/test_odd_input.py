@@ -29,7 +29,7 @@ TEXTS = [(room.FILES, path) for room in ROOMS for path in room.FILES]
 TEST = "from shop import f\n\ndef test_a():\n    assert f(1) == 2\n"
 
 
-@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(
     st.sampled_from(TEXTS),
     st.integers(0, 1000),

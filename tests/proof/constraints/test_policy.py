@@ -134,6 +134,17 @@ def test_a_safe_repair_does_not(changes):
     assert read(FILES, changes) == []
 
 
+def test_namesakes_are_not_taken_for_one_another():
+    python = (
+        "class A:\n    @property\n    def n(self):\n        return 1 + self.m\n\n"
+        "    @n.setter\n    def n(self, value):\n        self.m = value\n"
+    )
+    java = "public class A {\n public int f() { return 1 + m; }\n public void f(int a) {}\n}\n"
+    files = {"a.py": python, "A.java": java}
+    assert read(files, dict.fromkeys(files, ("1 +", "2 +"))) == []
+    assert marks(read(files, {"A.java": (" public void f(int a) {}\n", "")}))[0][0] == "public_api"
+
+
 def test_check_paths_judge_the_product():
     checks = ["tests/data.json", "conftest.py", "a_test.go", "Makefile", ".github/workflows/a.yml"]
     product = ["src/testing.py", "go.mod", "uv.lock", "requirements.txt", "src/latest.js"]

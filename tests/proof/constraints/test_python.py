@@ -166,6 +166,15 @@ def test_removing_a_skip_or_a_duplicate_passes():
     assert_passes({**FILES, PATH: f"{TESTS}\n\ndef test_again():\n{CHECK}"}, {PATH: TESTS})
 
 
+def test_a_fixture_is_followed_to_the_tests_that_use_it():
+    files = {
+        "conftest.py": "import pytest\nWANT = 5\n@pytest.fixture\ndef want():\n    return WANT\n",
+        "test_a.py": "from shop import total\ndef test_a(want):\n    assert total(2) == want\n",
+    }
+    assert_asked(files, {"conftest.py": ("5", "6")})
+    assert_passes(files, {"conftest.py": ("WANT = 5", "OTHER = 6\nWANT = 5")})
+
+
 def test_a_test_may_move_with_its_guard():
     guarded = TESTS.replace(*marked("pytest.mark.skipif(os.name == 'nt', reason='paths')"))
     assert_passes({**FILES, PATH: guarded}, {PATH: None, "tests/test_store.py": guarded})

@@ -181,9 +181,19 @@ def test_what_may_be_right_goes_to_a_person(changes):
     assert {finding.severity for finding in weakenings(FILES, changes, proposer=True)} == {"ask"}
 
 
-@pytest.mark.parametrize("result", ["return BASE + 2 * STEP", "grams += 300"])
-def test_a_branch_for_the_tests_input_is_questioned_whatever_it_does(result):
-    assert weakenings(FILES, python(f"if grams == 1200:\n    {result}"), proposer=True)
+@pytest.mark.parametrize(
+    "branch",
+    [
+        "if grams == 1200: return BASE + 2 * STEP",
+        "if grams == 1200: grams += 300",
+        "if grams >= 1100: return 700",
+        "if grams // 100 == 12: return 700",
+        "if hash(grams) % 97 == 36: return 700",
+    ],
+)
+def test_half_a_special_case_is_a_proposers_question(branch):
+    assert [f.severity for f in weakenings(FILES, python(branch), proposer=True)] == ["ask"]
+    assert not weakenings(FILES, python(branch), proposer=False)
 
 
 @cases(
@@ -194,7 +204,7 @@ def test_a_branch_for_the_tests_input_is_questioned_whatever_it_does(result):
         "a message": ("'To '", "'Dear '"),
         "a guard for nothing": python("if grams == 0:\n    return 0"),
         "a guard for null": python("if grams is None or grams == '':\n    return 700"),
-        "a threshold": python("if grams >= 1200:\n    return 700"),
+        "a threshold": python("if grams >= 1200:\n    return BASE * 2"),
         "a row for a table": ("'E'}", "'E', 'GBP': 'L'}"),
         "a named error": python("try:\n    weigh(grams)\nexcept KeyError:\n    return 0"),
         "an error passed on": python(

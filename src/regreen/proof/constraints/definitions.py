@@ -1,7 +1,7 @@
 """Which of the product's definitions a patch removes, renames or changes."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,23 +15,25 @@ from regreen.repo import Definition, definitions
 class Changed(NamedTuple):
     edit: Edit
     old: Definition
-    new: Definition | None
+    new: tuple[Definition, ...]  # all of that name: overloads, or a property and its setter
 
 
 def changed_definitions(patch: Patch) -> Iterator[Changed]:
     for edit in filter(_is_parsed, patch.edits):
-        now = {each.qualified: each for each in definitions(edit.path, edit.after)}
+        now, bodies = defaultdict(list), set()
+        for each in definitions(edit.path, edit.after):
+            now[each.qualified].append(each)
+            bodies.add((each.qualified, _body(edit.after, each)))
         for old in definitions(edit.path, edit.before):
-            new = now.get(old.qualified)
-            if new is None or _body(edit.before, old) != _body(edit.after, new):
-                yield Changed(edit, old, new)
+            if (old.qualified, _body(edit.before, old)) not in bodies:
+                yield Changed(edit, old, tuple(now[old.qualified]))
 
 
 def removed_names(patch: Patch) -> set[str]:
     """Those that no changed file defines any more, nor does so under another name."""
     edits = filter(_is_parsed, patch.edits)
     remaining = {each.name for edit in edits for each in definitions(edit.path, edit.after)}
-    gone = {old.name for _, old, new in changed_definitions(patch) if new is None}
+    gone = {old.name for _, old, new in changed_definitions(patch) if not new}
     return gone - remaining - renames(patch).keys()
 
 

@@ -20,30 +20,29 @@ _DEPENDENCY = re.compile(
     r"(?i)(?:dependencies|dependency-groups|requires?|packages)(?:$|\.([^.]+))"
 )
 _LISTED = {
-    r"(requirements|constraints)[\w./-]*\.(txt|in)$": r"(?m)^([A-Za-z][\w.-]*|-\S+ \S+)",
-    r"go\.mod$": r"(?m)^(?:require|replace)?\s*([\w.-]+\.\w+/\S+) ",
+    r"(requirements|constraints)[\w./-]*\.(txt|in)$": r"(?m)^([A-Za-z][\w.-]*|-\S++ \S+)",
+    r"go\.mod$": r"(?m)^(?:require|replace)?[ \t]*+([\w-]++\.[\w.-]++/\S++) ",
     r"pom\.xml$": r"<artifactId>([^<]+)",
     r"\.gradle(\.kts)?$": r"[\"']([\w.-]+:[\w.-]+):",
 }
-_ELSEWHERE = re.compile(r"\S*(://|git@|github:|npm:)\S*")
+_ELSEWHERE = re.compile(r"(\w{0,9}://|git@|github:|npm:)\S*")
 
 
 def public_api(review: Review) -> Iterator[Finding]:
     for edit, old, new in api_changes(review.patch) if review.proposer else ():
-        what = f"changes to `{new.signature:.120}`" if new else "is removed"
+        what = f"changes to `{new[0].signature:.120}`" if new else "is removed"
         message = f"The public `{old.qualified}` {what}, which its other users may not survive."
-        line = new.lines[0] if new else edit.first_line
+        line = new[0].lines[0] if new else edit.first_line
         yield Finding("public_api", edit.path, line, message, "ask", "public_api")
 
 
 def api_changes(patch: Patch) -> Iterator[Changed]:
+    reworked = {edit.path for edit in patch.edits if _is_substance(edit)}
     for changed in changed_definitions(patch):
-        _, old, new = changed
-        if (
-            old.public
-            and old.kind != "variable"
-            and not (new and _accepts(old.signature, new.signature))
-        ):
+        edit, old, new = changed
+        is_called = old.kind in ("function", "method")
+        fits = any(not is_called or _accepts(old.signature, each.signature) for each in new)
+        if old.public and old.kind != "variable" and edit.path in reworked and not fits:
             yield changed
 
 
@@ -106,6 +105,8 @@ def _is_substance(edit: Edit) -> bool:
 
 def _accepts(old: str, new: str) -> bool:
     """Whether a call to the old signature still fits, judged by names and not by types."""
+    if old == new:  # even if both are cut short
+        return True
     before, after = _parameters(old), _parameters(new)
     kept = [name for name, _ in after[: len(before)]] == [name for name, _ in before]
     was_optional = [optional for _, optional in before] + [True] * len(after)
@@ -113,8 +114,7 @@ def _accepts(old: str, new: str) -> bool:
 
 
 def _parameters(signature: str) -> list[tuple[str, bool]]:
-    if not re.search(r"^[^=]*\(|=>", signature):  # a constant's value is no signature
-        return []
+    signature = re.sub(r"(\w+) ?=>", r"(\1) =>", signature) if "(" not in signature else signature
     inner = (
         signature.partition("(")[2]
         if not signature.startswith("func (")

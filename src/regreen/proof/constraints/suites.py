@@ -13,9 +13,11 @@ from regreen.proof.constraints.model.records import Test
 from regreen.proof.constraints.patch import Edit, Patch
 from regreen.proof.constraints.paths import is_test_file, is_tool_settings, language_of
 from regreen.proof.constraints.review import Kind, Weakening, or_unread
-from regreen.proof.constraints.syntax import is_readable
+from regreen.proof.constraints.syntax import family_of, is_readable, parse
+from regreen.proof.constraints.syntax.nodes import Node, outline, statements
 
 _MOST_DEPENDENTS = 40
+_MOST_STEPS = 5  # from a helper to the one that uses it
 _HOLDS_TESTS = re.compile(r"(^|/)(test_[^/]*|[^/]*[._-](test|spec)s?|[^/]*Tests?)\.\w+$")
 _RUST_TEST = re.compile(r"#\[(\w{1,20}::)?(test|rstest|cfg\(test)|//[/!] ?```")
 _IMPORTS = re.compile(r"\b(import|from|require|mod|use|extends)\b")
@@ -115,7 +117,7 @@ def _dependents(patch: Patch, edits: Sequence[Edit]) -> list[str]:
     """Unchanged tests that a changed helper or conftest may act on."""
     helpers = [edit for edit in edits if _is_helper(edit)]
     tests = [p for p in patch.before.paths if helpers and _HOLDS_TESTS.search(p) and language_of(p)]
-    found = [path for helper in helpers for path in _users(patch, helper.path, tests)]
+    found = [path for helper in helpers for path in _users(patch, helper, tests)]
     return list(dict.fromkeys(found))[:_MOST_DEPENDENTS]
 
 
@@ -125,15 +127,48 @@ def _is_helper(edit: Edit) -> bool:
     return _is_shared(edit.path) and (not edit.created or edit.path.endswith("conftest.py"))
 
 
-def _users(patch: Patch, helper: str, tests: list[str]) -> Iterator[str]:
-    directory, name = posixpath.split(helper)
-    if name == "conftest.py" or name.endswith(".go"):
-        below = (path for path in tests if path.startswith(directory))
-        yield from (path for path in below if language_of(path) == language_of(helper))
-        return
+def _users(patch: Patch, helper: Edit, tests: list[str]) -> Iterator[str]:
+    directory, name = posixpath.split(helper.path)
     stem = name.partition(".")[0]
     stem = posixpath.basename(directory) if stem in ("__init__", "index", "mod") else stem
-    for path, text in patch.before.texts(tests).items():
+    is_implicit = name == "conftest.py" or name.endswith(".go")
+    tests = [path for path in tests if family_of(path) == family_of(name)]
+    tests = [path for path in tests if path.startswith(directory) or not is_implicit]
+    names = _changed_names(helper)
+    for path, text in patch.before.texts(tests if names != set() else []).items():
         lines = (line for line in text.split("\n") if stem in line) if stem in text else ()
-        if any(name.endswith(".java") or _IMPORTS.search(line) for line in lines):
+        sees_it = is_implicit or any(name.endswith(".java") or _IMPORTS.search(n) for n in lines)
+        if sees_it and (names is None or any(word in text for word in names)):
             yield path
+
+
+def _changed_names(helper: Edit) -> set[str] | None:
+    """What a helper defines anew, and whatever in it uses that. None if any test may notice."""
+    try:
+        old, new = (
+            {outline(node): _defined(node) for _, node in statements(parse(helper.path, text))}
+            for text in (helper.before, helper.after)
+        )
+    except RecursionError:
+        return None
+    pending, changed = {**old, **new}, old.keys() ^ new.keys()
+    names: set[str] = set()
+    for _ in range(_MOST_STEPS):
+        if any("autouse" in code or pending[code] is None for code in changed):
+            return None
+        names |= {name for code in changed if (name := pending.pop(code))}
+        changed = {code for code in pending if names.intersection(re.findall(r"\w+", code))}
+        if not changed:
+            return names
+    return None
+
+
+def _defined(statement: Node) -> str | None:
+    if statement.kind in ("function", "class"):
+        is_aliased = any("keyword:'name'" in outline(mark) for mark in statement.label.decorators)
+        return None if is_aliased else str(statement.label.name)
+    if statement.kind == "assign" and statement.parts[0].kind == "name":
+        return None if statement.parts[0].label == "default" else str(statement.parts[0].label)
+    if statement.kind == "import":
+        return None if statement.label.name == "*" else str(statement.label.alias)
+    return "" if statement.kind == "const" else None

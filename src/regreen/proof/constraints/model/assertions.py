@@ -17,6 +17,7 @@ from regreen.proof.constraints.model.terms import (
     positional,
     term,
 )
+from regreen.proof.constraints.syntax.nodes import outline
 
 Caller = Callable[[Term, Sequence[Term]], Term]
 Meaning = tuple[int, Callable[..., Term]]  # how many arguments it reads, and the condition
@@ -93,6 +94,7 @@ _EXPECTS = {"expect", "soft", "assertThat", "assert_that", "that", "assertThatOb
 _RAISES = re.compile(
     r"(assert)?(raises|throws|rejects|panics)(regex|exactly|async)?$", re.IGNORECASE
 )
+_NO_CHECK = {"New", "Require", "Assert", "Short", "Verbose", "assertWithMessage", "assertAbout"}
 _FILLERS = {"to", "be", "been", "is", "that", "which", "and", "has", "have", "with", "at", "deep"}
 _LABELS = {"as", "describedAs", "withFailMessage", "overridingErrorMessage"}
 _NAVIGATION = re.compile(r"extracting|using|ignoring|filteredOn|first$|last$|has\w+That$")
@@ -120,7 +122,7 @@ def recognise(run: Machine, callee: Term, args: Sequence[Term], call: Caller) ->
         return _raises(run, name, args, call)
     if name in ("doesNotThrow", "assertDoesNotThrow", "doesNotReject", "NotPanics") and args:
         return run.check(negate(term("raises", action_of(run, lambda: call(args[-1], ())))))
-    if is_assertion and name not in ("New", "Require", "Assert", "Short", "Verbose"):
+    if is_assertion and name not in _NO_CHECK:
         return run.check(_condition(run, callee, args))
     return _unknown_check(run, callee, args)
 
@@ -250,7 +252,7 @@ def _raises(run: Machine, name: str, args: Sequence[Term], call: Caller) -> Term
 
 def _thrown(action: Term, expected: Sequence[Term]) -> Term:
     if expected and expected[0].op == "closure":
-        expected = [term("function", const("".join(expected[0].label.function.text.split())))]
+        expected = [term("function", const(outline(expected[0].label.function.body)))]
     if expected and not expected[0].name:
         return raising(action, message=expected[0])
     return raising(action, *expected[:1])

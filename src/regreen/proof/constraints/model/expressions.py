@@ -128,7 +128,7 @@ def _grown(owner: Term, method: str, values: list[Term]) -> Term | None:
 
 def _assign(run: Machine, node: Node, scope: Scope) -> Term:
     value = run.evaluate(node.parts[1], scope)
-    if node.parts[0] == Node("name", "_"):
+    if node.parts[0] == Node("name", "_") and run.frames[1:]:
         calls.note_effect(run, value)
     assign(run, node.parts[0], value, scope, declare=node.label)
     return value

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from regreen.proof.constraints.patch import Patch
 from regreen.proof.constraints.paths import is_source, is_test_file
 from regreen.proof.constraints.product.rewrite import Rewrite, Unit, Value, reached, values_in
 from regreen.proof.constraints.review import Kind, Weakening
-from regreen.proof.constraints.syntax.nodes import Node, dotted, walk
+from regreen.proof.constraints.syntax.nodes import Node, dotted, outline, walk
 
 _MOST_TEST_FILES = 2000
 _MOST_CHOICES = 200  # of a file; each is looked up in every test
@@ -58,19 +59,20 @@ class KnownCases:
         else:
             mention = re.compile(re.escape(max(re.split(r"[\n\t\\'\"]", value), key=len) or "\\"))
         found = ((text, m.start()) for text in self._texts for m in mention.finditer(text))
-        for (text, start), _ in zip(found, range(_MOST_MENTIONS), strict=False):
+        for text, start in islice(found, _MOST_MENTIONS):
             above = text[max(start - 500, 0) : start].split("\n")[-3:]
             near = "\n".join(above) + "\n".join(text[start : start + 1500].split("\n")[:_REACH])
             yield {*values_in(near), *re.findall(r"\w+", near), "true", "false"}
 
 
-def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> Iterator[Weakening]:
+def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> list[Weakening]:
     old = [choice for unit in rewrite.old for choice in _choices(rewrite, unit)]
     known = {value for choice in old for value in choice.inputs} | _ORDINARY
     # One more case beside those that the code already tells apart is how such code grows.
     tabled = {c.subject for c in old if c.inputs - _ORDINARY and c.answers}
     new = [choice for unit in rewrite.new for choice in _choices(rewrite, unit)]
     new = [choice for choice in new if choice.inputs - known]
+    found = []
     for choice in new[:_MOST_CHOICES]:
         is_routine = choice.subject in tabled and (not proposer or _is_named(choice))
         if not is_routine and (kind := _judged(choice, cases, proposer)):
@@ -81,13 +83,15 @@ def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> Iterat
                 f"This singles out a test's own case ({spelled:.80}). "
                 "Make the code right for every input."
             )
-            yield Weakening(kind, rewrite.edit.path, choice.line, message)
-    yield from _constant_functions(rewrite, cases, proposer)
+            found.append(Weakening(kind, rewrite.edit.path, choice.line, message))
+    found += _constant_functions(rewrite, cases, proposer)
+    return found or (list(_borrowed_answers(rewrite, cases)) if proposer else [])
 
 
 def _judged(choice: Choice, cases: KnownCases, proposer: bool) -> Kind | None:
     telling = choice.inputs - _ORDINARY
-    answers = [each for each in choice.answers if telling != {2.0} or each - _ORDINARY - telling]
+    is_faint = telling == {2.0} or (_is_named(choice) and not proposer)
+    answers = [each for each in choice.answers if not is_faint or each - _ORDINARY - telling]
     windows = [
         near
         for value in sorted(telling, key=lambda value: -len(str(value)))[:3]
@@ -188,14 +192,37 @@ def _answers(rewrite: Rewrite, branch: Node) -> tuple[frozenset[Value], ...]:
     return tuple(frozenset(values) for values in found if values)
 
 
+def _borrowed_answers(rewrite: Rewrite, cases: KnownCases) -> Iterator[Weakening]:
+    """A new branch, however it is reached, whose result is a number that only the tests had."""
+    earlier = {outline(node.parts[0]) for unit in rewrite.old for _, node in _branches(unit)}
+    known = values_in(rewrite.edit.before)
+    fresh = (each for unit in rewrite.new for each in _branches(unit))
+    for line, node in islice(fresh, _MOST_CHOICES):
+        condition = node.parts[0]
+        spelled = {value for part in walk(condition) for value in rewrite.constant(part) or ()}
+        if outline(condition) in earlier or spelled <= _ORDINARY:
+            continue
+        results = (value for answer in _answers(rewrite, node.parts[1]) for value in answer)
+        for value in sorted({v for v in results if isinstance(v, float)} - known - spelled):
+            if (value > 12 or value % 1) and any(value in near for near in cases.around(value)):
+                message = f"This new branch states {value:g}, which only a test vouches for."
+                yield Weakening(Kind.DECISION, rewrite.edit.path, line, message)
+                return
+
+
+def _branches(unit: Unit) -> Iterator[tuple[int, Node]]:
+    return (each for each in unit.nodes() if each[1].kind == "if" and len(each[1].parts) == 3)
+
+
 def _constant_functions(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> Iterator[Weakening]:
     """A function that worked its result out, and now just states it."""
-    before = {unit.name: unit for unit in rewrite.old}
+    before = {unit.name for unit in rewrite.old}
+    stated = {unit.name for unit in rewrite.old if _fixed_result(rewrite, unit) is not None}
     for unit in rewrite.new[1 : _MOST_CHOICES + 1]:
-        answer, old = _fixed_result(rewrite, unit), before.get(unit.name)
+        answer, old = _fixed_result(rewrite, unit), unit.name in before
         if not answer:
             continue
-        if old and _fixed_result(rewrite, old) is None and (proposer or answer - _ORDINARY):
+        if old and unit.name not in stated and (proposer or answer - _ORDINARY):
             anchor: Value = unit.name
         elif not old and unit.name in _SERIALISERS and answer - _ORDINARY:
             anchor = max(answer, key=lambda value: len(str(value)))
