@@ -148,3 +148,45 @@ def test_deploys(script):
 )
 def test_does_not_deploy(script):
     assert not shell.deploys(script)
+
+
+MONOREPO = """
+jobs:
+  test:
+    strategy: {matrix: {package: [api, web]}}
+    defaults: {run: {working-directory: "packages/${{ matrix.package }}"}}
+    env: {NODE_PATH: "${{ github.workspace }}/shared"}
+    steps: [run: npm run lint, run: npm test, run: npm run build]
+  test-apps:
+    strategy: {matrix: {package: [api, web]}}
+    defaults: {run: {working-directory: "${{ github.workspace }}/apps/${{ matrix.package }}"}}
+    steps: [run: npm test]
+"""
+
+
+def plan_of_job(project, name):
+    project.commit({".github/workflows/ci.yml": MONOREPO})
+    step = Step("Run", (1, 2), "npm test")
+    evidence = Evidence("test", False, (), "", "", "github", 2, step, job=name)
+    with open_repository(project.path) as repository:
+        return plan_job(repository.tree("HEAD"), evidence, Settings())
+
+
+@pytest.mark.parametrize(
+    ("name", "directory"),
+    [
+        ("test (web)", "packages/web"),
+        ("test-apps (web)", "apps/web"),
+        ("checks / test-apps (api)", "apps/api"),
+    ],
+)
+def test_the_job_that_the_log_names_chooses_the_directory(project, name, directory):
+    assert plan_of_job(project, name).command.directory == directory
+
+
+def test_the_root_is_found_from_a_packages_directory(project):
+    assert plan_of_job(project, "test (api)").command.env["NODE_PATH"] == "../../shared"
+
+
+def test_only_the_earlier_checks_passed_in_ci(project):
+    assert [check.passed_in_ci for check in plan_of_job(project, "test").later] == [True, False]

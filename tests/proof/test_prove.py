@@ -1,7 +1,7 @@
 """The matrix, minimising and the stop rules. Plain scripts stand for runners that are unknown."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from pydantic import TypeAdapter
@@ -85,12 +85,14 @@ def test_a_use_of_a_removed_import_is_not_put_back(project):
 
 
 @pytest.mark.slow
-def test_a_test_that_fails_only_in_ci_leaves_the_proof_incomplete(project, tmp_path):
+@pytest.mark.parametrize("guard", ["", "import pytest\n@pytest.mark.skip('needs a database')\n"])
+def test_a_test_that_fails_only_in_ci_leaves_the_proof_incomplete(project, tmp_path, guard):
+    files = PYTHON | edited(PYTHON, "test_calc.py", "def test_twice", f"{guard}def test_twice")
     log = (
         "FAILED test_calc.py::test_add - assert -1 == 5\n"
         "FAILED test_calc.py::test_twice - OverflowError: too large\n2 failed in 0.1s\n"
     )
-    with scene(project, PYTHON) as here:
+    with scene(project, files) as here:
         proof = here.prove(PYTHON_FIX, here.reproduce(seen_in_ci=evidence_of(tmp_path, log)))
     assert (proof.gate.targeted, proof.stop.reason) == ("missing", "validation_incomplete")
     assert "test_twice also failed in CI" in proof.stop.question
@@ -111,6 +113,33 @@ def test_later_checks(project, script, verdict, said):
     assert proof.verdict == verdict
     assert said in proof.refusal + " ".join(proof.notes)
     assert "Not run: Upload (it is an action)." in proof.notes
+
+
+def test_a_step_that_ci_would_find_red_is_said_to_be_and_handed_on(project):
+    later, earlier = step("grep 7 answer.txt"), replace(step("false"), passed_in_ci=True)
+    breaks = step("grep 41 answer.txt")
+    with scene(project, SCRIPT, RUN, repeats=1) as here:
+        older = here.prove(FIX, later=[earlier, step("no-such-program"), later])
+        broken = here.prove(FIX, later=[breaks])
+    assert (older.verdict, [red.command for red in older.red_steps]) == ("passed", [later.command])
+    (warning,) = [note for note in older.notes if "stay red" in note]
+    assert "grep 7" in warning
+    assert (broken.verdict, broken.red_steps[0].command) == ("refused", breaks.command)
+
+
+@pytest.mark.parametrize(("more", "verdict"), [(0, "passed"), (1, "needs_person")])
+def test_a_rule_that_only_cis_linter_has_leaves_the_proof_incomplete(
+    project, tmp_path, more, verdict
+):
+    said = 'app.py:1: error: Name "total" is not defined  [name-defined]\n'
+    newer = "app.py:9: error: Returning Any from a typed function  [no-any-return]\n"
+    files = {"answer.txt": "41\n", "said.txt": said}
+    argv = ("sh", "-c", "grep 42 answer.txt || { cat said.txt; exit 1; }")
+    with scene(project, files, argv) as here:
+        seen = evidence_of(tmp_path, said + newer * more)
+        proof = here.prove(FIX, here.reproduce(seen_in_ci=seen))
+    assert proof.verdict == verdict
+    assert not more or "no-any-return" in proof.stop.question
 
 
 def test_a_check_that_the_settings_require_has_to_pass(project):

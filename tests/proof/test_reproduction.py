@@ -58,6 +58,23 @@ def test_the_variables_that_ci_has_are_tried_and_kept(project, tmp_path, monkeyp
     assert (found.status, found.command.env["TZ"]) == ("red", "UTC")
 
 
+@pytest.mark.parametrize(("installed", "status"), [("2.7.18", "red"), ("2.6.9", "not_reproduced")])
+def test_the_runtime_that_ci_has_is_tried(project, tmp_path, monkeypatch, installed, status):
+    python = tmp_path / f"user/.pyenv/versions/{installed}/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(f"#!/bin/sh\n{FAIL}\n")
+    python.chmod(0o755)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    seen = replace(evidence_of(tmp_path, CI_LOG), runtime={"python": "2.7.18"})
+    with scene(project, {"app.py": ""}, ("python", "app.py"), repeats=1) as here:
+        found = here.reproduce(seen_in_ci=seen)
+    assert found.status == status
+    if status == "red":
+        assert found.command.env["PATH"] == str(python.parent)
+    else:
+        assert "CI has python 2.7.18, this machine 3." in found.stop.question
+
+
 def test_the_jobs_earlier_build_is_tried(project, tmp_path):
     files = {
         ".github/workflows/ci.yml": "jobs: {a: {steps: [{run: sh build.sh}, {run: sh run.sh}]}}",

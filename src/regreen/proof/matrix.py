@@ -8,7 +8,7 @@ from dataclasses import replace
 from regreen.evidence import Command, Finding
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.job import JobCheck, shell
-from regreen.proof.records import Shown, Status, some
+from regreen.proof.records import RedStep, Shown, Status, some
 from regreen.proof.sameness import causes, is_same
 from regreen.repo import related_tests
 from regreen.repo.trees import Tree
@@ -75,27 +75,29 @@ def other_checks(
     bench: Bench, red: Tree, full: Trial, checks: Sequence[JobCheck], required: Sequence[str]
 ) -> Shown:
     """A check that fails without the patch too is reported, and is not the patch's fault."""
-    listed = [f"Not run: {check.name} ({check.reason})." for check in checks if not check.command]
-    shown = Shown(notes=tuple(listed))
-    for index, trial in enumerate(full.others):
+    shown = Shown()
+    for index, (check, trial) in enumerate(zip(bench.others, full.others, strict=True)):
         if not trial.is_green:
             before = bench.job(red, "without the patch", even_if_red=True).others[index]
-            shown += _judged(trial, before, trial.command.text in required)
-    return shown
+            shown += _judged(check, trial, before, trial.command.text in required)
+    listed = [f"Not run: {check.name} ({check.reason})." for check in checks if not check.command]
+    return shown + Shown(notes=tuple(listed))
 
 
-def _judged(trial: Trial, before: Trial, is_required: bool) -> Shown:
-    name = f"`{trial.command.text}`"
+def _judged(check: JobCheck, trial: Trial, before: Trial, is_required: bool) -> Shown:
+    name, steps = f"`{trial.command.text}`", (RedStep(trial.command, trial.evidence),)
     cannot_run = trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
     if before.is_green or not (cannot_run or _nothing_new(trial, before)):
-        return Shown(
-            (Finding("validation", "", None, f"with the patch, {name} fails: {trial.said}"),)
-        )
+        message = f"with the patch, {name} fails: {trial.said}"
+        return Shown((Finding("validation", "", None, message),), red_steps=steps)
     fact = f"{name} {'cannot run here' if cannot_run else 'fails without the patch too'}"
     if is_required:
         message = f"{fact}, and the settings require it: {trial.said}"
         return Shown((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
-    return Shown(notes=(f"{fact}: {trial.said}",))
+    if cannot_run or check.passed_in_ci:
+        return Shown(notes=(f"{fact}: {trial.said}",))
+    note = f"Expect the job to stay red, at a later step. {fact}: {trial.said}"
+    return Shown(notes=(note,), red_steps=steps)
 
 
 def _nothing_new(trial: Trial, before: Trial) -> bool:

@@ -121,6 +121,9 @@ class _Prover:
 
     def _targeted(self, patched: Tree, full: Trial) -> tuple[Status, Shown]:
         """The failing tests passed in the full run. Do they always, and did they always fail?"""
+        if unseen := some(list(self.before.only_in_ci)):
+            doubt = f"{unseen} also failed in CI, but does not fail here with or without the patch"
+            return "missing", _stopping(Stop("validation_incomplete", doubt))
         if self.before.status == "green" or self.before.is_static:
             return "not_applicable", Shown()
         self.before = with_repeats(self.bench, self.red, self.before, self.settings)
@@ -138,9 +141,6 @@ class _Prover:
         )
         if series.flipped:
             return "failed", _stopping(unstable(series, failing, "with the patch"))
-        if unseen := some(list(self.before.only_in_ci)):
-            doubt = f"{unseen} also failed in CI, but passes here with or without the patch"
-            return "missing", _stopping(Stop("validation_incomplete", doubt))
         runs = f"Runs: {self.before.repeats} red without the patch, {series.runs} green with it."
         if full.report.cases:
             return "passed" if failing else "not_applicable", Shown(notes=(runs,))
@@ -190,6 +190,7 @@ class _Prover:
             patched.id,
             verdicts.refusal(findings, output) if verdict == "refused" else "",
             notes=tuple(map(self.redactor.redact, shown.notes)),
+            red_steps=shown.red_steps,
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from regreen.evidence import Evidence, Finding, Stop
+from regreen.evidence import Command, Evidence, Finding, Stop
 from regreen.proof.constraints import ProposedChange
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
@@ -34,6 +34,14 @@ class Ran:
 
 
 @dataclass(frozen=True)
+class RedStep:
+    """Another step of the job, which CI would find red with the patch."""
+
+    command: Command
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
 class Proof:
     verdict: Verdict
     gate: Gate
@@ -46,6 +54,7 @@ class Proof:
     refusal: str = ""  # for the next round
     remaining: Evidence | None = None  # the patch helped, but the command is red for this
     notes: tuple[str, ...] = ()
+    red_steps: tuple[RedStep, ...] = ()  # with `passed`: they were red without the patch too
 
 
 @dataclass(frozen=True)
@@ -54,9 +63,11 @@ class Shown:
 
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
+    red_steps: tuple[RedStep, ...] = ()
 
     def __add__(self, other: "Shown") -> "Shown":
-        return Shown(self.findings + other.findings, self.notes + other.notes)
+        steps = self.red_steps + other.red_steps
+        return Shown(self.findings + other.findings, self.notes + other.notes, steps)
 
     @property
     def blocks(self) -> bool:

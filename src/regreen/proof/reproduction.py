@@ -10,7 +10,7 @@ from regreen.proof import diagnosis
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.records import Ran, some
 from regreen.proof.runners.report import Report
-from regreen.proof.sameness import among, causes, shows_cause
+from regreen.proof.sameness import among, causes, is_same, shows_cause
 from regreen.proof.stability import repeat, unstable
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
@@ -29,7 +29,7 @@ class Reproduction:
     seconds: float
     rewrote: tuple[str, ...] = ()
     only_here: tuple[str, ...] = ()  # tests that fail here, and did not in CI
-    only_in_ci: tuple[str, ...] = ()  # tests that failed in CI, and pass here
+    only_in_ci: tuple[str, ...] = ()  # what failed in CI, and here passes or is skipped
     repeats: int = 1
     stop: Stop | None = None
     differences: tuple[str, ...] = ()
@@ -120,6 +120,7 @@ def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
     in_ci = [test for failure in causes(seen) for test in failure.tests] if seen else []
     shared = set(among(failed, in_ci))
     unseen = set(in_ci) - set(among(in_ci, failed))
+    not_failed = [case.id for case in trial.report.cases if case.outcome != "failed"]
     return Reproduction(
         "green" if trial.is_green else "red",
         trial.command,
@@ -128,8 +129,21 @@ def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
         trial.seconds,
         trial.rewrote,
         only_here=tuple(test for test in failed if test not in shared) if shared else (),
-        only_in_ci=tuple(sorted(among(unseen, trial.report.ids("passed")))),
+        only_in_ci=(*sorted(among(unseen, not_failed)), *_rules_only_in_ci(trial.evidence, seen)),
     )
+
+
+def _rules_only_in_ci(here: Evidence, seen: Evidence | None) -> list[str]:
+    """A linter that ran on both sides can say more in CI, as a newer version does."""
+    local = causes(here)
+    tools = {failure.tool for failure in local} - {"unknown"}
+    if seen is None or not seen.category == here.category == "lint":
+        return []
+    return [
+        f"{failure.tool}'s `{failure.message[:120]}`"
+        for failure in causes(seen)
+        if failure.tool in tools and not any(is_same(failure, other) for other in local)
+    ]
 
 
 def _contradiction(trial: Trial) -> Reproduction:

@@ -1,6 +1,7 @@
 """Jobs of GitHub Actions workflows."""
 
 import itertools
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ from regreen.proof.job.workflow import Job, JobStep, listed, mapping, read_yaml,
 from regreen.repo.trees import Tree
 
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
+_ROOT = re.compile(r"\$\{\{\s*github\.workspace\s*\}\}")
 _WORKFLOW = re.compile(r"\.(?:github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _ACTION = re.compile(r"\./(.+?)/?")
 _USUALLY_TRUE = re.compile(
@@ -76,20 +78,23 @@ def _step(
         known = known | {f"env.{name}": value for name, value in env.items()}
         options |= mapping(mapping(level.get("defaults")).get("run"))
     options |= step
-    script = _fill(text(step.get("run")), known).strip() or None
     condition = text(step.get("if"))
     if text(step.get("continue-on-error")) == "true":
         condition = "its failure does not count"
+    directory = _ROOT.sub(".", _fill(text(options.get("working-directory")), known)) or "."
+    # Paths in a step start at its own directory, which need not be the root.
+    root = posixpath.relpath(".", directory)
+    env = {name: _ROOT.sub(root, value) for name, value in env.items()}
+    script = _ROOT.sub(root, _fill(text(step.get("run")), known)).strip() or None
     return JobStep(
         name=_fill(text(step.get("name") or step.get("uses")), known) or script or "",
         script=script,
         shell=text(options.get("shell")),
-        directory=_fill(text(options.get("working-directory")), known) or ".",
+        directory=directory,
         env={name: value for name, value in env.items() if not EXPRESSION.search(value)},
         condition=None if _USUALLY_TRUE.fullmatch(condition) else condition,
     )
 
 
 def _fill(template: str, known: dict[str, str]) -> str:
-    known = known | {"github.workspace": "."}
     return EXPRESSION.sub(lambda found: known.get(found[1], found[0]), template)

@@ -28,6 +28,7 @@ class JobCheck:
     name: str
     command: Command | None
     reason: str | None = None
+    passed_in_ci: bool = False  # it comes before the failing step
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def plan_job(
         logged = step.name
     env = {k: v for k, v in step.env.items() if _is_harmless(k, v)} if step else {}
     env = {"CI": "true"} | env if logged else env
+    job_name = job_name or (evidence.job if evidence else None)
     found = _find(tree, logged or (command.text if command else ""), step, job_name)
     if found is None:
         if command:
@@ -104,11 +106,8 @@ def _find(
 ) -> tuple[Job, int] | None:
     def fit(match: tuple[Job, int]) -> tuple[int, ...]:
         job, held = match[0], match[0].steps[match[1]]
-        words = re.split(r"[\s(),]+", job_name or "")
         return (
-            job_name in job.names,
-            any((job_name or "").startswith(name) for name in job.names),
-            sum(value in words for value in job.matrix),
+            *_fit_of_name(job, job_name or ""),
             sum(step.env.get(k) == v for k, v in held.env.items()) if step else 0,
             bool(step and (step.directory or "").endswith(held.directory.lstrip("./"))),
         )
@@ -122,6 +121,14 @@ def _find(
         if held.script and _is_same_script(held.script, script)
     ]
     return max(matches, key=fit, default=None)
+
+
+def _fit_of_name(job: Job, shown: str) -> tuple[int, int]:
+    """CI shows `name (values of the row)`, after `caller / ` in a workflow that another calls."""
+    endings = (shown, shown.rpartition(" / ")[2])
+    named = [len(name) for name in job.names if any(end.startswith(name) for end in endings)]
+    words = re.split(r"[\s(),]+", shown)
+    return max(named, default=0), sum(value in words for value in job.matrix)
 
 
 def _is_same_script(held: str, logged: str) -> bool:
@@ -163,7 +170,8 @@ def _other_checks(job: Job, failing: int, env: dict[str, str]) -> Iterator[JobCh
         if index > failing or (index < failing and shell.is_check(script)):
             command = _command(step, harmless | _portable(step.env))
             reason = _why_not_here(job, step) or (None if command else "it needs CI's shell")
-            yield JobCheck(step.name.partition("\n")[0], None if reason else command, reason)
+            name = step.name.partition("\n")[0]
+            yield JobCheck(name, None if reason else command, reason, index < failing)
 
 
 def _why_not_here(job: Job, step: JobStep) -> str | None:
