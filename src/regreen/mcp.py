@@ -13,12 +13,12 @@ from pydantic import Field
 
 from regreen import __version__
 from regreen.errors import InputError, RegreenError
-from regreen.logs import clean_lines
+from regreen.pipeline.agents.results import fitted, own_target, verdict
 from regreen.pipeline.check import check
 from regreen.pipeline.checkout import repository_name
 from regreen.pipeline.explain import explain
-from regreen.pipeline.for_agents import fitted, own_target, verdict
 from regreen.pipeline.request import Caller, Request
+from regreen.pipeline.stored_logs import stored_lines
 from regreen.redact import Redactor
 from regreen.trace import Handover, Store, StoredRun, ToolCall, UnknownRun
 from regreen.trace.compare import context_of
@@ -110,7 +110,7 @@ class Tools:
         last = min(last or total, total, first + budget)  # a line takes a token at least
         if first > last:
             raise InputError(f"the log has lines 1 to {total}: ask for some of those")
-        lines = clean_lines(self.store.slice(stored.summary.id, logs[0], first, last))
+        lines = stored_lines(self.store, stored.summary.id, logs[0], first, last)
         numbered = (f"{number} {line}" for number, line in enumerate(lines, first))
         return fitted([f"The log has {total} lines.", *numbered], budget)
 

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from regreen.context import Item, Plan, build, count_tokens
 from regreen.mcp import mcp_server
-from regreen.pipeline.for_agents import fitted
+from regreen.pipeline.agents.results import fitted
 from regreen.redact import Redactor
 from regreen.trace import Handover, open_store
 from regreen.trace.packages import package_records

@@ -10,8 +10,8 @@ import pytest
 
 from regreen import process
 from regreen.forges import connect
-from regreen.pipeline.feedback import record_feedback
-from regreen.pipeline.publish import local_destination, publish
+from regreen.pipeline.forge.feedback import record_feedback
+from regreen.pipeline.forge.publish import local_destination, publish
 from tests.forges.shop import BAD, FILES, MENDED, prepared
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("gitea")]

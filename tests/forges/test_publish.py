@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from regreen.errors import InputError, ServiceError
-from regreen.pipeline.comment import comment
-from regreen.pipeline.feedback import record_feedback
-from regreen.pipeline.publish import local_destination, publish
-from regreen.pipeline.remote import open_remote
+from regreen.pipeline.forge.comment import comment
+from regreen.pipeline.forge.feedback import record_feedback
+from regreen.pipeline.forge.publish import local_destination, publish
+from regreen.pipeline.forge.remote import open_remote
 from regreen.trace import Feedback
 from tests.forges.shop import (
     GOOD,

@@ -8,7 +8,7 @@ import yaml
 
 from regreen.errors import InputError
 from regreen.pipeline.doctor import doctor
-from regreen.pipeline.setup import commented_settings, init
+from regreen.pipeline.forge.setup import commented_settings, init
 from regreen.settings import load_settings
 from tests.forges.shop import FILES, red_run
 from tests.support import regreen

@@ -4,7 +4,7 @@ import click
 
 from regreen.cli.output import json_option, plain, print_json
 from regreen.errors import InputError, ServiceError
-from regreen.pipeline.feedback import record_feedback, unsettled
+from regreen.pipeline.forge.feedback import record_feedback, unsettled
 from regreen.trace import open_store
 
 

@@ -10,10 +10,10 @@ import click
 
 from regreen.cli.output import json_option, print_json, say
 from regreen.errors import InputError, RegreenError
-from regreen.pipeline import hooks
-from regreen.pipeline.for_agents import verdict
+from regreen.pipeline.agents import hooks
+from regreen.pipeline.agents.results import verdict
+from regreen.pipeline.checkout import root_around
 from regreen.redact import Redactor
-from regreen.repo.trees import find_root
 
 _BUDGET = 1200  # tokens; Claude Code takes 10,000 characters of a hook's output
 _WORDS = click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
@@ -51,7 +51,7 @@ def _event() -> dict[str, Any]:
 
 def _answer(event: dict[str, Any], base: str | None, words: tuple[str, ...]) -> dict[str, str]:
     here = Path(str(event.get("cwd") or "."))
-    if (root := find_root(here)) is None:
+    if (root := root_around(here)) is None:
         raise InputError(f"{here} is not in a git repository")
     session = hooks.Session(root, str(event.get("session_id")))
     if event.get("hook_event_name") == "SessionStart":

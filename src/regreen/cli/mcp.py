@@ -7,7 +7,7 @@ import click
 
 from regreen.cli.output import json_option
 from regreen.errors import InputError, require_extra
-from regreen.repo.trees import find_root
+from regreen.pipeline.checkout import root_around
 from regreen.trace import open_store
 
 
@@ -20,7 +20,7 @@ def command(repo: Path, as_json: bool) -> None:
     The agent reaches only this repository's files and runs. See docs/agents.md.
     """
     require_extra("mcp", "mcp")
-    if (root := find_root(repo.absolute())) is None:
+    if (root := root_around(repo.absolute())) is None:
         raise InputError(f"{repo.absolute()} is not in a git repository: pass --repo")
     from regreen.mcp import mcp_server
 

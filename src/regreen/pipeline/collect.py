@@ -20,7 +20,7 @@ from regreen.redact import Redactor
 from regreen.settings import Settings
 
 if TYPE_CHECKING:
-    from regreen.pipeline.remote import RemoteRun
+    from regreen.pipeline.forge.remote import RemoteRun
     from regreen.repo.trees import Repository, Tree
 
 
@@ -127,7 +127,7 @@ def _is_remote(request: Request) -> bool:
         return not request.command
     if request.target == "-" or Path(request.target[:255]).exists():
         return False
-    from regreen.pipeline.remote import is_remote_target
+    from regreen.pipeline.forge.remote import is_remote_target
 
     return is_remote_target(request.target)
 
@@ -135,7 +135,7 @@ def _is_remote(request: Request) -> bool:
 def _from_forge(
     kind: str, request: Request, caller: Caller, checkout: Path | None, stack: ExitStack
 ) -> Material:
-    from regreen.pipeline.remote import open_remote
+    from regreen.pipeline.forge.remote import open_remote
 
     def settings_in(root: Path | None) -> Settings:
         return settings_of(root, request.flags, foreign=root != checkout)

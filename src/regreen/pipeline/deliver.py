@@ -5,10 +5,10 @@ from dataclasses import replace
 from regreen.errors import InputError
 from regreen.pipeline.collect import Case
 from regreen.pipeline.description import Description, describe
+from regreen.pipeline.forge.publish import Publication, local_destination, prepare, publish
+from regreen.pipeline.forge.records import Destination, Halt, cause_of
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.meter import Stopped
-from regreen.pipeline.publish import Publication, local_destination, prepare, publish
-from regreen.pipeline.remote_records import Destination, Halt, cause_of
 from regreen.pipeline.result import FixResult
 from regreen.proof.reproduction import Reproduction, reproduce
 from regreen.redact import MASK

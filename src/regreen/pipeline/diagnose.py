@@ -7,11 +7,11 @@ from regreen.context import Item
 from regreen.errors import ServiceError
 from regreen.evidence import Category, Evidence
 from regreen.logs import clean_lines
-from regreen.pipeline import workbench
-from regreen.pipeline.briefer import Briefer
+from regreen.pipeline.briefing import workbench
+from regreen.pipeline.briefing.briefer import Briefer
+from regreen.pipeline.briefing.lookups import Shelf
 from regreen.pipeline.collect import Case
 from regreen.pipeline.locate import Scene
-from regreen.pipeline.lookups import Shelf
 from regreen.pipeline.memory import recall
 from regreen.pipeline.meter import Meter, Spent, Stopped
 from regreen.pipeline.templates import render

@@ -14,7 +14,7 @@ from regreen.evidence import Command
 from regreen.forges import connect
 from regreen.forges.access import Access
 from regreen.pipeline.checkout import settings_of
-from regreen.pipeline.remote_source import remotes_of
+from regreen.pipeline.forge.source import remotes_of
 from regreen.proposers import chat
 from regreen.proposers.agent import agent_script
 from regreen.redact import Redactor, last_words

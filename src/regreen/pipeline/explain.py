@@ -91,7 +91,7 @@ def _with_source_and_model(case: Case, result: Explanation) -> Explanation:
 def _comment(case: Case, result: Explanation) -> str:
     from regreen.errors import InputError
     from regreen.forges import inert
-    from regreen.pipeline.comment import comment
+    from regreen.pipeline.forge.comment import comment
 
     if case.remote is None:
         raise InputError("--comment needs a run on a forge: give its URL instead of a log")

@@ -11,10 +11,10 @@ from regreen.pipeline.checkout import typed_command
 from regreen.pipeline.collect import Case, collect
 from regreen.pipeline.deliver import deliver, destination_of
 from regreen.pipeline.description import describe, grouped
+from regreen.pipeline.forge.remote import NothingRed, rerun, rerun_hint
 from regreen.pipeline.jobs import blocking, job_statuses, unverified_jobs
 from regreen.pipeline.judge import Judge
 from regreen.pipeline.meter import Meter, Stopped
-from regreen.pipeline.remote import NothingRed, rerun, rerun_hint
 from regreen.pipeline.repair import Repair, repair
 from regreen.pipeline.request import Caller, Request
 from regreen.pipeline.result import FixResult

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from regreen.evidence import Command
+from regreen.pipeline.forge.records import JobGroup, RemoteRun
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.meter import Stopped
-from regreen.pipeline.remote_records import JobGroup, RemoteRun
 from regreen.pipeline.result import JobStatus
 from regreen.proof.job import JobCheck, plan_job
 from regreen.proof.prove import prove

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from regreen.evidence import Evidence, Stop
 from regreen.pipeline.authors import Author
+from regreen.pipeline.briefing.lookups import Shelf
+from regreen.pipeline.briefing.rounds import Rounds
+from regreen.pipeline.briefing.workbench import Attempt
 from regreen.pipeline.culprit import find_culprit
 from regreen.pipeline.handoff import Carried
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.locate import Scene, locate, paths_of, record
-from regreen.pipeline.lookups import Shelf
 from regreen.pipeline.meter import Stopped
-from regreen.pipeline.rounds import Rounds
 from regreen.pipeline.specs import spec_conflict
-from regreen.pipeline.workbench import Attempt
 from regreen.proof.reproduction import Reproduction, reproduce
 from regreen.proposers import fixers
 from regreen.proposers.protocol import Briefing, Miss, Proposal, Task

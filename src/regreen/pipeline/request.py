@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from regreen.pipeline.publish import Publication
-    from regreen.pipeline.remote import Access
+    from regreen.pipeline.forge.publish import Publication
+    from regreen.pipeline.forge.remote import Access
     from regreen.proposers.protocol import Proposer
     from regreen.trace import Store
 

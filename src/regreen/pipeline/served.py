@@ -6,8 +6,8 @@ from typing import Any
 from regreen.errors import ServiceError
 from regreen.pipeline.explain import explain
 from regreen.pipeline.fix import fix
-from regreen.pipeline.publish import Published, publish, stored_publication
-from regreen.pipeline.remote import NothingRed
+from regreen.pipeline.forge.publish import Published, publish, stored_publication
+from regreen.pipeline.forge.remote import NothingRed
 from regreen.pipeline.request import Caller, Request
 from regreen.pipeline.resume import resume
 from regreen.pipeline.served_job import Job

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from regreen.errors import InputError
-from regreen.logs import unpacked
 from regreen.pipeline.served_job import ALLOWABLE, OWN_BRANCHES, Action, Job, named_by
+from regreen.pipeline.stored_logs import keep_upload
 from regreen.redact import Redactor
 from regreen.service.config import Config
 from regreen.service.events import Pushed, Ran
@@ -53,9 +53,7 @@ class Desk:
         return self._open(store, replace(job, ci_job=ci_job, note=note and self._safe(note)))
 
     def explain_log(self, store: Store, upload: BinaryIO) -> str:
-        with unpacked(upload) as path, path.open("rb") as log:
-            run = store.start("explain", "Explain the failure in an uploaded log", None)
-            kept = run.keep(Redactor(self.config.settings.redact).redact_stream(log))
+        run, kept = keep_upload(store, upload, Redactor(self.config.settings.redact))
         self._queue(run, Job(run.id, run.id, store.tenant or "", "", "explain", log=kept), None)
         return run.id
 

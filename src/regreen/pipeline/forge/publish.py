@@ -12,10 +12,10 @@ from regreen.forges import Forge, connect, inert
 from regreen.forges.access import Access
 from regreen.forges.records import OWN_BRANCHES, Project, PullRequest, Wording
 from regreen.forges.refusals import ForgeError
-from regreen.pipeline.publish_clone import CleanClone, clean_clone
-from regreen.pipeline.remote_history import History
-from regreen.pipeline.remote_records import Destination, Halt
-from regreen.pipeline.remote_source import Source, current_branch, remotes_of
+from regreen.pipeline.forge.clone import CleanClone, clean_clone
+from regreen.pipeline.forge.history import History
+from regreen.pipeline.forge.records import Destination, Halt
+from regreen.pipeline.forge.source import Source, current_branch, remotes_of
 from regreen.repo.trees import GitError, Repository, Tree
 from regreen.trace import Handover, Progress, Run
 

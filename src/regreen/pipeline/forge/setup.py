@@ -13,7 +13,7 @@ import yaml
 from regreen import process
 from regreen.errors import InputError
 from regreen.forges.access import Access
-from regreen.pipeline.remote_source import remotes_of
+from regreen.pipeline.forge.source import remotes_of
 from regreen.repo.trees import find_root
 from regreen.settings import Settings
 
@@ -90,7 +90,9 @@ def _workflow(root: Path, forge: str, source: str) -> str:
     if parts is None:
         raise InputError(f"--source {source!r} is not OWNER/REPO@REF or https://HOST/PATH@REF")
     pinned = f"{parts['path'].removesuffix('.git')}@{parts['ref']}"
-    template = resources.files("regreen.pipeline").joinpath(f"workflows/{forge}.yml").read_text()
+    template = (
+        resources.files("regreen.pipeline.forge").joinpath(f"workflows/{forge}.yml").read_text()
+    )
     # The trigger reads a name as a pattern.
     names = [re.sub(r"[*+?\[\]!\\]", r"\\\g<0>", name) for name in _workflow_names(root)]
     return (

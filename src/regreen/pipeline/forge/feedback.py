@@ -7,7 +7,7 @@ from typing import Literal
 from regreen.forges import connect
 from regreen.forges.access import Access
 from regreen.forges.records import Status
-from regreen.pipeline.publish import Published, stored_published
+from regreen.pipeline.forge.publish import Published, stored_published
 from regreen.trace import Feedback, Run, Store
 
 _WATCHED_SECONDS = 90 * 24 * 3600

@@ -11,16 +11,16 @@ from regreen.forges.access import Access, Host
 from regreen.forges.git import GitFailure
 from regreen.forges.records import OWN_BRANCHES, Job, PullRequest, Run
 from regreen.forges.targets import looks_like_target, parse_target
-from regreen.pipeline.remote_evidence import as_retry
-from regreen.pipeline.remote_history import History, resolve_run
-from regreen.pipeline.remote_jobs import (
+from regreen.pipeline.forge.evidence import as_retry
+from regreen.pipeline.forge.history import History, resolve_run
+from regreen.pipeline.forge.jobs import (
     LogReader,
     never_started,
     only_reports,
     passed_in_another_attempt,
     red_jobs,
 )
-from regreen.pipeline.remote_records import (
+from regreen.pipeline.forge.records import (
     GreenRun,
     Halt,
     JobGroup,
@@ -28,7 +28,7 @@ from regreen.pipeline.remote_records import (
     RemoteRun,
     cause_of,
 )
-from regreen.pipeline.remote_source import Source, current_branch, remotes_of, source_for
+from regreen.pipeline.forge.source import Source, current_branch, remotes_of, source_for
 from regreen.redact import Redactor
 from regreen.scratch import scratch_dir
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from regreen.errors import InputError, ServiceError
 from regreen.forges import connect, inert
-from regreen.pipeline.comment import comment, diagnosis
-from regreen.pipeline.publish import Publication, Published, publish
-from regreen.pipeline.remote import Collected, Halt, NothingRed, RemoteRun, open_remote
-from regreen.pipeline.remote_source import Source
+from regreen.pipeline.forge.comment import comment, diagnosis
+from regreen.pipeline.forge.publish import Publication, Published, publish
+from regreen.pipeline.forge.remote import Collected, Halt, NothingRed, RemoteRun, open_remote
+from regreen.pipeline.forge.source import Source
 from regreen.pipeline.request import Caller, Request
 from regreen.proof.constraints import read_patch
 from regreen.redact import Redactor

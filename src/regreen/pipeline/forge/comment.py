@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regreen.forges import connect, inert
 from regreen.forges.access import Access
-from regreen.pipeline.remote_records import JobGroup, RemoteRun
+from regreen.pipeline.forge.records import JobGroup, RemoteRun
 from regreen.redact import Redactor
 
 _MARKER = "<!-- regreen diagnosis -->"

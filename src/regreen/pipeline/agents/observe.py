@@ -15,11 +15,10 @@ from regreen import process
 from regreen.context.tokens import count_tokens
 from regreen.evidence import Category, Failure
 from regreen.logs import clean_lines, read_log
-from regreen.pipeline.checkout import repository_name, settings_of
+from regreen.pipeline.checkout import repository_name, root_around, settings_of, typed_command
 from regreen.pipeline.recorder import recording
 from regreen.pipeline.request import Caller
 from regreen.redact import Redactor
-from regreen.repo.trees import find_root
 from regreen.scratch import scratch_dir
 from regreen.settings import MAX_LOG_BYTES
 
@@ -42,7 +41,7 @@ class Observed:
 
 
 def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -> Observed:
-    root = find_root(Path.cwd())
+    root = root_around(Path.cwd())
     settings, name = settings_of(root, {}), repository_name(root) if root else ""
     redactor, text = Redactor(settings.redact), shlex.join(argv)
     starting = recording("run", f"Run `{text}`", name, settings, redactor, Caller())
@@ -81,8 +80,7 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
 
 
 def _run(argv: Sequence[str], output: Path, timeout: float | None) -> tuple[int, str | None]:
-    if len(argv) == 1 and " " in argv[0] and not os.path.exists(argv[0]):  # noqa: PTH110
-        argv = ("sh", "-c", argv[0])
+    argv = typed_command(argv, Path.cwd(), Path.cwd()).argv
     # Nobody would see a prompt, so a terminal's input is not passed on. A pipe's is.
     stdin = sys.stdin.fileno() if sys.stdin and not sys.stdin.isatty() else subprocess.DEVNULL
     start = time.monotonic()

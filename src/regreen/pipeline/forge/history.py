@@ -7,7 +7,7 @@ from functools import cached_property
 from regreen.forges import Forge
 from regreen.forges.protocol import Runs
 from regreen.forges.records import OWN_BRANCHES, Run, Status, Target
-from regreen.pipeline.remote_records import Halt, NothingRed
+from regreen.pipeline.forge.records import Halt, NothingRed
 
 
 def resolve_run(forge: Forge, target: Target) -> Run:

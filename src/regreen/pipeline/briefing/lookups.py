@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from regreen import repo
 from regreen.context import Item, count_tokens
 from regreen.errors import InputError
-from regreen.logs import clean_lines
+from regreen.pipeline.briefing.workbench import code_item
 from regreen.pipeline.locate import Scene
 from regreen.pipeline.meter import Meter
-from regreen.pipeline.workbench import code_item
+from regreen.pipeline.stored_logs import stored_lines
 from regreen.proposers.protocol import LookUp
 from regreen.repo.trees import Tree
 
@@ -68,7 +68,7 @@ class Shelf:
         if self.log is None:
             raise InputError("there is no log")
         recorder = self.meter.recorder
-        lines = clean_lines(recorder.store.slice(recorder.run.id, self.log, first, last))
+        lines = stored_lines(recorder.store, recorder.run.id, self.log, first, last)
         numbered = (f"{number}: {line:.400}" for number, line in enumerate(lines, start=first))
         return "\n".join(numbered) or "The log ends before that line."
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from regreen.context import Item
 from regreen.evidence import Evidence
-from regreen.pipeline import workbench
 from regreen.pipeline.authors import Reader
-from regreen.pipeline.briefer import Briefer
+from regreen.pipeline.briefing import workbench
+from regreen.pipeline.briefing.briefer import Briefer
 from regreen.pipeline.collect import Case
 from regreen.pipeline.locate import Scene, locate
 from regreen.pipeline.memory import recall

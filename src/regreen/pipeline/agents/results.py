@@ -22,8 +22,8 @@ def own_target(target: str | None, root: Path) -> str | None:
     """A file inside the checkout, or a run of one of its remotes. Anything else is refused."""
     # Imported here: a hook has no use for forges.
     from regreen.forges.targets import parse_target
-    from regreen.pipeline.remote import Access, is_remote_target
-    from regreen.pipeline.remote_source import remotes_of
+    from regreen.pipeline.forge.remote import Access, is_remote_target
+    from regreen.pipeline.forge.source import remotes_of
 
     if not target:
         return None

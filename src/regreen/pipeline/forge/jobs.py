@@ -13,8 +13,8 @@ from regreen.forges.protocol import Runs
 from regreen.forges.records import Job, Run
 from regreen.forges.refusals import ForgeError
 from regreen.logs import read_log
-from regreen.pipeline.remote_evidence import stated, with_annotations, with_ending, with_reports
-from regreen.pipeline.remote_records import JobGroup, NothingRed, RedJob, cause_of
+from regreen.pipeline.forge.evidence import stated, with_annotations, with_ending, with_reports
+from regreen.pipeline.forge.records import JobGroup, NothingRed, RedJob, cause_of
 from regreen.redact import Redactor
 
 _SIDE_BY_SIDE = 8

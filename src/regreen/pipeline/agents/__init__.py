@@ -1,0 +1,1 @@
+"""What regreen offers to a coding agent: hooks, short observations, fitted results."""
