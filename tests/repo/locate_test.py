@@ -174,6 +174,14 @@ def test_a_go_test_does_not_import_its_neighbours(commit):
     }
 
 
+def test_sharing_a_word_with_the_failing_test_makes_no_other_test_a_candidate(commit):
+    test = "def test_it(given_size):\n    assert given_size\n"
+    tree = commit({"test_a.py": test, "test_b.py": test, "tests/sizes.json": '"given_size"'})
+    located = locate(tree, failing("assert given_size", frames=[("test_a.py", 2)]), None)
+    assert [each.path for each in located.candidates] == ["test_a.py", "tests/sizes.json"]
+    assert [each.path for each in located.excluded] == ["test_b.py"]
+
+
 SET_UP = {
     "requirements.txt": "flask\n",
     "app/main.py": "import yaml\n",

@@ -9,6 +9,7 @@ from dataclasses import replace
 from regreen.evidence import Candidate, Evidence
 from regreen.repo import signals
 from regreen.repo.clues import Clues, Place, read_clues
+from regreen.repo.graph import holds_tests
 from regreen.repo.index import Index, index_of
 from regreen.repo.languages import language_of
 from regreen.repo.layout import nearest_first
@@ -114,11 +115,15 @@ def _sorted_out(index: Index, located: Located, by_file: dict[str, list[Signal]]
     noted = [path for path, own in by_file.items() if own[0].kind == "note"][:3]
     judged = list(dict.fromkeys([*list(by_file)[:_MAX_JUDGED], *noted]))
     foreign = index.foreign([path for path in judged if path in index.layout.paths])
+    knows_the_test = any(signal.kind == "test" for own in by_file.values() for signal in own)
     candidates, excluded = [], []
     for path in judged:
         candidate = _candidate(path, by_file[path])
         kinds = {signal.kind for signal in by_file[path]}
-        if why := foreign.get(path) or _why_not(index, path, kinds, located.package):
+        why = foreign.get(path) or _why_not(index, path, kinds, located.package)
+        if not why and knows_the_test and kinds == {"search"} and _is_a_suite(index, path):
+            why = "other tests"
+        if why:
             excluded.append(Candidate(path, f"{why}; {candidate.reason}"))
         else:
             candidates.append(candidate)
@@ -127,6 +132,10 @@ def _sorted_out(index: Index, located: Located, by_file: dict[str, list[Signal]]
     return replace(
         located, candidates=tuple(kept), excluded=tuple(excluded[:_MAX_EXCLUDED]), units=units
     )
+
+
+def _is_a_suite(index: Index, path: str) -> bool:
+    return is_test_path(path) and holds_tests(index, path)
 
 
 def _why_not(index: Index, path: str, kinds: set[str], package: str | None) -> str | None:
