@@ -1,4 +1,4 @@
-"""Time of `regreen check` on an ordinary diff, beside a bare interpreter and the bare tests.
+"""Processor time of `regreen check` on an ordinary diff, beside a bare interpreter and the bare tests.
 
 Run: python benchmarks/check_speed.py. Exits 1 if reading takes a second or a verdict is wrong.
 """
@@ -9,10 +9,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 MODULES, FUNCTIONS, EDITED = 1000, 20, 4
+LONG = 500  # tests, of four lines each
 CHECK = (sys.executable, "-m", "regreen", "check", "--json")
 PYTEST = (sys.executable, "-m", "pytest", "-q", "tests/test_m0.py")
 IDENTITY = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com")
@@ -32,12 +32,13 @@ def write(root: Path, number: int, functions: int, *, faulty: bool = False) -> N
 
 
 def timed(argv: tuple[str, ...], root: Path, times: int) -> tuple[float, str]:
+    """Median seconds of processor time, the command's own children included, and its output."""
     env = os.environ | {"REGREEN_HOME": str(root.parent / "home"), "PYTHONDONTWRITEBYTECODE": ""}
     seconds = []
     for _ in range(times):
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(sum(os.times()[2:4]) - start)
     return statistics.median(seconds), done.stdout
 
 
@@ -49,6 +50,7 @@ def main() -> int:
         (root / ".gitignore").write_text("__pycache__\n.pytest_cache\n")
         for number in range(MODULES):
             write(root, number, FUNCTIONS, faulty=number == 0)
+        write(root, MODULES, LONG)
         for words in (("init", "-q"), ("add", "."), (*IDENTITY, "commit", "-qm", "Start")):
             subprocess.run(["git", *words], cwd=root, check=True)
         write(root, 0, FUNCTIONS)
@@ -60,15 +62,19 @@ def main() -> int:
             (sys.executable, "-c", "import argparse, json, sqlite3, subprocess"), root, 5
         )
         reading, read = timed(CHECK, root, 5)
+        write(root, MODULES, LONG + 2)
+        long, read_long = timed(CHECK, root, 5)
     proof = json.loads(proved)
     print(
         f"reading {2 * EDITED} changed files: {reading:.2f} s, {reading / bare:.1f}x a bare Python"
     )
+    print(f"with a test file of {4 * LONG} lines among them: {long:.2f} s, {long / bare:.1f}x")
     print(
         f"proving a fix: {proving:.1f} s for {len(proof['runs'])} runs, "
         f"{proving / len(proof['runs']) / tests:.1f}x the bare command for each"
     )
-    return int(reading >= 1 or {json.loads(read)["outcome"], proof["outcome"]} != {"passed"})
+    outcomes = {json.loads(answer)["outcome"] for answer in (read, read_long, proved)}
+    return int(max(reading, long) >= 1 or outcomes != {"passed"})
 
 
 if __name__ == "__main__":

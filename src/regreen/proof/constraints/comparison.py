@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from regreen.proof.constraints.definitions import removed_names
 from regreen.proof.constraints.model.claims import implies, is_trivial, subject_of
@@ -50,8 +51,9 @@ def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Weakening]
     for test in tests:
         for each in comparison.losses(test):
             found.setdefault((each.kind, each.path, each.line), each)
-        if sum(kind is not Kind.REWRITTEN for kind, *_ in found) >= _MOST_FINDINGS:
-            break
+        if len(found) >= _MOST_FINDINGS:
+            message = "So many checks change that those from here on were not compared."
+            return [*found.values(), _at(Kind.DECISION, test.place, message)]
     return list(found.values())
 
 
@@ -64,9 +66,10 @@ class _Comparison:
         if any(not skip.condition for skip in old.skips):
             return
         heirs = self._by_name.get(old.name, [])
-        for check in old.checks:
-            if not check.void and not is_trivial(check.claim) and not self._is_kept(old, check):
-                yield from self._why_lost(old, check, heirs)
+        live = (check for check in old.checks if not (check.void or is_trivial(check.claim)))
+        lost = (c for c in live if not self._is_kept(old, c) and not self._went_with_its_subject(c))
+        for check in islice(lost, _MOST_FINDINGS):
+            yield from self._why_lost(old, check, heirs)
         for heir in heirs[:1]:
             yield from _more_slack(old, heir)
 
@@ -112,14 +115,9 @@ class _Comparison:
             if implies(new.claim, check.claim) and (found := _obstacle(old, check, test, new)):
                 yield found
                 return
-        if self._went_with_its_subject(check):
-            return
-        fresh = [
-            new
-            for test in heirs or self._renamed(old)
-            for new in test.checks
-            if not any(new.claim.text == each.claim.text for each in old.checks)
-        ]
+        had = {each.claim.text for each in old.checks}
+        successors = (heirs or self._newcomers.get(old.place.path, []))[:_MOST_CANDIDATES]
+        fresh = [new for test in successors for new in test.checks if new.claim.text not in had]
         subject = subject_of(check.claim).text
         for new in sorted(fresh, key=lambda new: subject_of(new.claim).text != subject):
             yield self._replaced(old, check, new)
@@ -150,11 +148,15 @@ class _Comparison:
             message = f"{old.name} now checks {now} on other values. Mend the code instead."
         return _at(Kind.REWRITTEN, new.place, message)
 
-    def _renamed(self, old: Test) -> list[Test]:
-        """Tests that stand in its file under a name that is new."""
-        earlier = self.patch.before.text(old.place.path)
-        beside = (test for test in self.new if test.place.path == old.place.path)
-        return [test for test in beside if re.split(r"\.| > |::|/", test.name)[-1] not in earlier]
+    @cached_property
+    def _newcomers(self) -> dict[str, list[Test]]:
+        """Each file's tests whose names are new to it."""
+        found = defaultdict(list)
+        for test in self.new:
+            title = re.split(r"\.| > |::|/", test.name)[-1]
+            if title not in self.patch.before.text(test.place.path):
+                found[test.place.path].append(test)
+        return found
 
     def _is_hollow(self, tests: Sequence[Test]) -> bool:
         checks = (check for test in tests for check in test.checks)

@@ -1,6 +1,7 @@
 """Source in five languages, parsed by ast-grep into one kind of tree."""
 
 import importlib
+from dataclasses import replace
 from functools import lru_cache
 
 from regreen.proof.constraints.paths import language_of
@@ -32,6 +33,6 @@ def parse(path: str, text: str) -> Node:
         raise OverflowError(path)
     from ast_grep_py import SgRoot
 
-    lower = importlib.import_module(f"{__name__}.{family_of(path)}").LOWERING
+    lower = replace(importlib.import_module(f"{__name__}.{family_of(path)}").LOWERING, types={})
     tree: Node = lower.block([SgRoot(text, language_of(path) or "").root()])
     return tree

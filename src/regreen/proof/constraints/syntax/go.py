@@ -32,7 +32,7 @@ def _composite(lower: Lowering, source: SgNode) -> Node:
 
 
 def _literal(lower: Lowering, body: SgNode | None, declared: SgNode | None) -> Node:
-    declared = _underlying(declared)
+    declared = _underlying(lower, declared)
     kind = declared.kind() if declared else ""
     element = declared and (declared.field("element") or declared.field("value"))
     keyed, plain = [], []
@@ -59,15 +59,17 @@ def _element(lower: Lowering, source: SgNode | None, declared: SgNode | None) ->
     return _literal(lower, value, declared) if is_bare else lower(value)
 
 
-def _underlying(declared: SgNode | None) -> SgNode | None:
+def _underlying(lower: Lowering, declared: SgNode | None) -> SgNode | None:
     """A struct declared nearby for a table's rows is as good as one spelled out in place."""
     if declared is None or declared.kind() != "type_identifier":
         return declared
-    for ancestor in declared.ancestors():
-        for declaration in of_kind(ancestor, "type_declaration"):
-            for spec in children(declaration):
-                if text_of(spec, "name") == declared.text():
-                    return spec.field("type")
+    for scope in declared.ancestors():
+        if scope.kind() in ("statement_list", "source_file"):
+            if (end := scope.range().end.index) not in lower.types:
+                specs = (s for each in of_kind(scope, "type_declaration") for s in children(each))
+                lower.types[end] = {text_of(spec, "name"): spec.field("type") for spec in specs}
+            if found := lower.types[end].get(declared.text()):
+                return found
     return declared
 
 

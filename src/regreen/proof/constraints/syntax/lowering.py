@@ -1,8 +1,8 @@
 """From a grammar's concrete tree to `nodes`. Each language supplies a table of rules."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from regreen.proof.constraints.syntax.nodes import (
@@ -28,9 +28,11 @@ _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
 _NUMBER_SUFFIX = re.compile(r"_|[iuf](8|16|32|64|128|size)$|[lLn]$")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Lowering:
     rules: Mapping[str, Rule]
+    # The types that one file declares, by where their scope ends.
+    types: dict[int, dict[str, "SgNode | None"]] = dataclasses.field(default_factory=dict)
 
     def __call__(self, source: "SgNode | None") -> Node:
         if source is None:
