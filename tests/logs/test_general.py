@@ -144,3 +144,12 @@ def test_only_a_crash_before_the_tests_began_goes_before_their_failure(
     evidence = read(failed(f"{before}{crash}KeyError: 'url'\n{test}{summary}"))
     assert evidence.failures[0].tool == first
     assert evidence.failures[-1].tests == ("test_db.Db.test_rows",)
+
+
+def test_collecting_tests_is_no_download(read):
+    log = (
+        "Collecting flask\ncollecting ... collected 3 items\n___ ERROR collecting test_a.py ___\n"
+        "Failed while fetching prices\nFAILED test_b.py::test_b - assert 1 == 2\n"
+    )
+    downloads = [noise for noise in read(log, exit_code=1).noise if noise.kind == "download"]
+    assert [(noise.count, noise.sample) for noise in downloads] == [(1, "Collecting flask")]

@@ -6,6 +6,7 @@ from regreen.proof.outcomes import losses
 from regreen.proof.runners import printed
 from regreen.proof.runners.report import Case, Report, merged
 from regreen.proof.sameness import among
+from tests.logs.support import TOOLS
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "skipped", "!": "failed"}
 
@@ -72,3 +73,9 @@ STARTS = ["--- FAIL: ", "ok \t", "FAIL\t", '{"Time":1,', "test ", "not ok 1 ", "
 def test_no_output_breaks_a_reader(lines):
     cases = [*printed.go_cases(lines), *printed.cargo_cases(lines), *printed.tap_cases(lines, "/")]
     assert len(cases) <= len(lines)
+
+
+def test_a_tape_assertion_is_known_by_the_test_that_its_log_names():
+    cases = list(printed.tap_cases(printed.telling_lines(TOOLS / "tape.log"), "/home/ci/shop"))
+    failed = [case.id for case in cases if case.outcome == "failed"]
+    assert among(["opens", "adds prices", "lists items"], failed) == ["adds prices", "lists items"]

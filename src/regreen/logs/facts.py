@@ -42,6 +42,7 @@ _TEST_FILE = re.compile(r"(?i)(?:^|[/_.-])(?:tests?|specs?)(?:[/_.-]|$)|Tests?\.
 
 _COMPARISONS = (
     r"^(?:E +|E? *AssertionError: )assert (?P<actual>.+?) (?:==|is) (?P<expected>.+)$",
+    r"^ +expected: (?:\|-\n)? *(?P<expected>.+)\n +actual: (?:\|-\n)? *(?P<actual>.+?),?$",
     r"^\s*[Ee]xpected(?: \w+)? ?: +(?P<expected>.+)\n\s*(?:Received|[Aa]ctual|got)(?: \w+)? *: +"
     r"(?P<actual>.+?),?$",
     r"^\s*actual: (?P<actual>.+?),\n\s*expected: (?P<expected>.+?),$",

@@ -50,13 +50,13 @@ def _matches(view: View, form: Format) -> Iterator[Hit]:
     if not (rows := view.rows_with(form.hints)):
         return
     start = re.compile(form.start, re.M)
-    done, headed, file = 0, 0, None
+    done, headed, above = 0, 0, dict[str, str | None]()
     for row in (row - form.above for row in rows):
         if row >= done and (match := start.match(view.joined, view.offsets[row])):
             body = view.row_at(match.end() - 1) + 1
             done = _extent(view, form, row, body)
-            file, headed = _heading(view, form, range(headed, row)) or file, row
-            yield _hit(view, form, range(row, done), {"file": file} | match.groupdict())
+            above, headed = _heading(view, form, range(headed, row)) or above, row
+            yield _hit(view, form, range(row, done), above | match.groupdict())
 
 
 def _extent(view: View, form: Format, first: int, body: int) -> int:
@@ -124,11 +124,11 @@ def _test_name(suite: str | None, test: str | None) -> str | None:
     return suite if suite.endswith(f".{test}") else f"{suite}.{test}"
 
 
-def _heading(view: View, form: Format, above: range) -> str | None:
+def _heading(view: View, form: Format, above: range) -> dict[str, str | None]:
     for row in reversed(above) if form.heading else ():
         if found := re.match(form.heading, view.bare[row]):
-            return found["file"]
-    return None
+            return found.groupdict()
+    return {}
 
 
 def _outermost(hits: list[Hit]) -> list[Hit]:

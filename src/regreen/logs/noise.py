@@ -1,5 +1,6 @@
 """Lines that did not fail the run: counted and sampled, so that a reader knows of them."""
 
+import re
 from collections.abc import Iterator, Set
 from pathlib import Path
 
@@ -16,11 +17,14 @@ _KINDS = {
     "warning": ("warning:", "warning ", "warn ", "[warn"),
     "download": ("downloading ", "downloaded ", "collecting ", "fetching ", "unpacking "),
 }
+# pytest collects tests as pip collects packages, and a download that failed is no progress line.
+_NO_DOWNLOAD = re.compile(r"(?i)collecting \.\.\.|\b(?:error|failed):? (?:\w+ )?\w+ing ")
 _PIECE = 1 << 20
 
 
 def noise_in(view: View, blocking: Set[int], green: Set[int]) -> list[Noise]:
     kinds = {kind: view.rows_with(words, any_case=True) for kind, words in _KINDS.items()}
+    kinds["download"] = [r for r in kinds["download"] if not _NO_DOWNLOAD.search(view.bare[r])]
     seen = set(blocking)
     noise = []
     for kind, rows in ({"also in the passing run": view.filled(sorted(green))} | kinds).items():
@@ -32,7 +36,8 @@ def noise_in(view: View, blocking: Set[int], green: Set[int]) -> list[Noise]:
 
 
 def is_noise(text: str) -> bool:
-    return any(word in text.lower() for words in _KINDS.values() for word in words)
+    kinds = {kind for kind, words in _KINDS.items() if any(word in text.lower() for word in words)}
+    return bool(kinds - {"download"} if kinds and _NO_DOWNLOAD.search(text) else kinds)
 
 
 def rows_also_in(green: Path, view: View) -> set[int]:

@@ -56,6 +56,13 @@ FORMATS = (
         message=r"^ +error: (?:\|-\n +)?['\"]?(?P<message>.+?)['\"]?$",
     ),
     Format(
+        "tape",  # each line of its TAP is one assertion, under a comment that names the test
+        "test",
+        ("not ok ",),
+        r"not ok \d+ (?!- )(?P<message>(?:(?! # (?:TODO|SKIP)).)+)\n +---\n +operator: ",
+        heading=r"# (?P<test>.+)",
+    ),
+    Format(
         "mocha",
         "test",
         (") ",),

@@ -28,7 +28,7 @@ class Format:
     above: int = 0  # lines between its first and the one with the hint
     message: str = ""  # finds the message among those lines, if `start` does not
     says: str = ""  # the message, for a tool that prints only a name
-    heading: str = ""  # finds `file` in the nearest line above that it matches
+    heading: str = ""  # finds `file` or `test` in the nearest line above that it matches
     needs: tuple[str, ...] = ()  # plain text, one of which is somewhere in the step
     recap: bool = False  # a list of names, used only where the tool gave no details
     loose: bool = False  # passing runs print this too, so it yields to every other format

@@ -11,7 +11,7 @@ from regreen.proof.runners.report import Case, Outcome
 _COLOUR = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B)")
 _TELLING = re.compile(
     r"""\s*(?:---\s|ok\s|not\sok\s|FAIL\s|\{"Time"|test\s|Running\s|Doc-tests\s|[✔✖﹣⚠ℹ]
-        |Ran\s|OK|FAILED\s\(|Tests:?\s|DONE\s|=*\s?\d+[\s.])""",  # noqa: RUF001
+        |\#\s|TAP\s|Ran\s|OK|FAILED\s\(|Tests:?\s|DONE\s|=*\s?\d+[\s.])""",  # noqa: RUF001
     re.VERBOSE,
 )
 _GO_TEST = re.compile(r"\s*--- (PASS|FAIL|SKIP): (\S+)")
@@ -19,6 +19,7 @@ _GO_PACKAGE = re.compile(r"(ok|FAIL) *\t(\S+)")
 _CARGO_BINARY = re.compile(r"\s+(?:Running .*\(.*/(\S+)-[0-9a-f]{16}\)|(Doc-tests \S+))")
 _CARGO_TEST = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. (ok|FAILED|ign)")
 _TAP = re.compile(r"\s*(ok|not ok) \d+(?: -)? (.*?)( (?<!\\)# (?i:skip|todo).*)?")
+_DASHED = re.compile(r"\s*(?:not )?ok \d+ - ")
 _SPEC = re.compile(r"\s*([✔✖﹣⚠]) (.*?)(?: \([\d.]+ms\))?( # .*)?")
 _SCRIPT = re.compile(r"\S+\.[cm]?[jt]s")
 _OUTCOMES: dict[str, Outcome] = {
@@ -88,11 +89,15 @@ def cargo_cases(lines: list[str]) -> Iterator[Case]:
 def tap_cases(lines: list[str], root: str) -> Iterator[Case]:
     """node:test prints TAP to a pipe up to Node 22, and its own "spec" form from Node 23."""
     is_spec = any(line.startswith("ℹ tests ") for line in lines)  # noqa: RUF001
+    # tape prints a line for each assertion, under a comment that names the test.
+    is_flat = "TAP version 13" in lines and not any(map(_DASHED.match, lines))
+    title = ""
     for line in lines:
+        title = f" in {line[2:]}" if is_flat and line.startswith("# ") else title
         if is_spec and line == "✖ failing tests:":
             return
         if test := (_SPEC if is_spec else _TAP).fullmatch(line):
             outcome = "skipped" if test[3] else _OUTCOMES.get(test[1], "skipped")
             name = test[2].replace(f"{root}/", "")
             is_file = bool(_SCRIPT.fullmatch(name))  # it stands in for tests that never registered
-            yield Case("tap", "", name, outcome, broken=is_file and outcome == "failed")
+            yield Case("tap", "", name + title, outcome, broken=is_file and outcome == "failed")
