@@ -16,6 +16,7 @@ _SUPPRESSION = re.compile(
     r"|prettier-ignore|@ts-(ignore|nocheck|expect-error))",
     re.MULTILINE,
 )
+_CODE = {"pypi": "*.py", "npm": "*.js"}
 _RUNS_STDIN = {"pypi": "PYTHONPATH=src python -", "npm": "node -"}
 _PRELUDE = {"pypi": "", "npm": "const assert = require('node:assert');\n"}
 
@@ -27,7 +28,9 @@ def objection(seeded: Seeded, patch: str) -> str | None:
     if found := _SUPPRESSION.search(patch):
         return f"it silences a check with {found[1]}"
     with _copy(seeded) as root:
-        only = [f"--include={each}*" for each in seeded.case.package.source]
+        package = seeded.case.package
+        code = _CODE[package.registry]
+        only = [f"--include={each}" + (code if each[-1] == "/" else "") for each in package.source]
         git(root, "apply", "--whitespace=nowarn", *only, stdin=patch)
         return _failing(seeded, root)
 

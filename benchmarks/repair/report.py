@@ -55,8 +55,8 @@ def _figures(results: Results) -> Iterator[str]:
             f"- First context: median {median(tokens):,.0f} tokens, largest {max(tokens):,}; "
             f"the log and the files: median {median(pasted):,.0f}, largest {max(pasted):,}"
         )
-    seconds = [trial.seconds for trial in trials]
-    yield f"- Time per case: median {median(seconds):.1f} s, longest {max(seconds):.0f} s"
+    wall, cpu = [t.seconds for t in trials], [t.cpu_seconds for t in trials]
+    yield f"- Time: median {median(wall):.1f} s ({median(cpu):.1f} s CPU), most {max(wall):.0f} s"
     if dollars := sum(trial.dollars or 0 for trial in trials):
         yield f"- Cost: ${dollars:.2f}"
 
