@@ -10,6 +10,7 @@ import pytest
 
 from regreen.errors import ServiceError
 from tests.support import new_project
+from tests.workspace.conftest import as_command
 from tests.workspace.kinds import both
 from tests.workspace.registries import add_go_module, add_wheel, npm_tarball, use_go_proxy
 
@@ -130,6 +131,17 @@ def test_a_fresh_clone_gets_the_files_that_its_build_writes(bench, project, whee
     assert opened.output(ask, {"shop/fast.c": "new"}) == "2\nnew"
     assert "does not compile" in opened.run(ask, {"shop/fast.c": "broken"})[1]
     assert not project.git("status", "--short", "--ignored")
+
+
+def test_an_agent_in_a_fresh_clone_can_run_the_command_itself(bench, project, wheels):
+    project.commit({"requirements.txt": "rates==2.0\n"})
+    opened = bench()
+    with opened.workspace.checkout(opened.tree, as_command(ASK_RATE)) as checkout:
+        said = subprocess.check_output(ASK_RATE, cwd=checkout.path, env=checkout.environment)
+        assert (said, checkout.capture().id) == (b"2\n", opened.tree.id)
+    broken = opened.tree.with_files({"requirements.txt": b"rates==9.0\n"})
+    with opened.workspace.checkout(broken, as_command(ASK_RATE)) as checkout:
+        assert (checkout.path / "requirements.txt").read_text() == "rates==9.0\n"
 
 
 def test_a_poetry_lock_decides_versions(bench, project, wheels):

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from regreen import process
+from regreen.errors import ServiceError
 from regreen.evidence import Command
 from regreen.repo.trees import Repository, Tree
 from regreen.scratch import remove_tree, scratch_dir
@@ -22,6 +23,8 @@ from regreen.workspace.redirect import redirected
 from regreen.workspace.runner import Runner, granted_variables
 from regreen.workspace.sandboxes import choose_sandbox
 from regreen.workspace.service_data import ServiceData
+
+_NOTHING = Command(("true",))
 
 
 @contextmanager
@@ -88,11 +91,12 @@ class Workspace:
                 built.rename(self._cargo_builds)
 
     @contextmanager
-    def checkout(self, tree: Tree) -> Iterator[Checkout]:
+    def checkout(self, tree: Tree, command: Command = _NOTHING) -> Iterator[Checkout]:
+        """A copy in which the user's program can run `command` for itself."""
         checkout = self._shared.runner.checkout
         with self._clone(tree) as cell, ExitStack() as loans:
             copy = Copy(self._shared, tree, cell, loans, confined=False)
-            grant = self._shared.supplies.grant(tree, [Command(("agent",))], may_install=False)
+            grant = self._for_an_agent(tree, command)
             copy.receive(grant)
             own = granted_variables(cell, grant, checkout) | {"PWD": str(checkout)}
             env = variables.merged(process.user_environment(), own)
@@ -100,6 +104,17 @@ class Workspace:
             yield Checkout(
                 copy.path, redirected(env, cell.reports, checkout, copy.path), copy.capture
             )
+
+    def _for_an_agent(self, tree: Tree, command: Command) -> Grant:
+        try:
+            grant = self._shared.supplies.grant(tree, [command])
+        except (PreparationFailed, ServiceError):  # that may be what it is asked to mend
+            grant = self._shared.supplies.grant(tree, [_NOTHING])
+        for build in grant.builds:
+            if built := self._shared.builds.find(tree.id, build):
+                grant |= Grant(built.layers)
+        # It has the user's own Go caches, and must not write to those that proofs read.
+        return replace(grant, env={k: v for k, v in grant.env.items() if not k.startswith("GO")})
 
     def _build_caches(self, root: Path) -> Grant:
         """Go files its builds by content, so copies can share them. Cargo goes by times, so each

@@ -41,7 +41,7 @@ class Supplies:
         self._grants: dict[object, Grant] = {}
         self._rehearsals: dict[object, tuple[Execution, dict[str, bytes]]] = {}
 
-    def grant(self, tree: Tree, commands: Sequence[Command], *, may_install: bool = True) -> Grant:
+    def grant(self, tree: Tree, commands: Sequence[Command]) -> Grant:
         """What these commands need, as one environment."""
         script = "\n".join(map(_script, commands))
         words = words_of(script)
@@ -53,7 +53,7 @@ class Supplies:
         grant, products = Grant(), self._products.grant(self._source(tree), lambda: self._working)
         lent = tuple(layer.target for layer in products.layers)
         for ecosystem in ECOSYSTEMS:
-            wanted = may_install and (ecosystem in known or (opaque and ecosystem != PRE_COMMIT))
+            wanted = ecosystem in known or (opaque and ecosystem != PRE_COMMIT)
             for directory in directories:
                 key = (ecosystem, _manifests(ecosystem, tree), directory, script, wanted, lent)
                 if key not in self._grants:
