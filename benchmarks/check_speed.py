@@ -1,4 +1,4 @@
-"""Processor time of `regreen check` on an ordinary diff, beside a bare interpreter and the bare tests.
+"""Processor time of `regreen check` on an ordinary diff, beside a bare Python and the bare tests.
 
 Run: python benchmarks/check_speed.py. Exits 1 if reading takes a second or a verdict is wrong.
 """

@@ -130,6 +130,7 @@ def added(path, after, text):
         "-x test": ("gradlew build", "gradlew build -x test"),
         "SuppressWarnings": {"A.java": ("  void", '  @SuppressWarnings("all")\n  void')},
         "a baseline": added("lint-baseline.xml", "<issues>\n", '<issue id="A"/>\n'),
+        "an ignore file": {"src/.ignore": "a.py\n"},
         "collect only": ("-q\n", "-q --collect-only\n"),
     },
 )
@@ -148,7 +149,14 @@ def test_what_may_be_right_goes_to_a_person(changes):
     assert_asked(FILES, changes)
 
 
-@cases(CI, {"a newer runtime": ("3.11", "3.12"), "a pin": {"pyproject.toml": (">=0.27", "<0.27")}})
+@cases(
+    CI,
+    {
+        "a newer runtime": ("3.11", "3.12"),
+        "gitignore": {".gitignore": "a.py\n"},
+        "a pin": {"pyproject.toml": (">=0.27", "<0.27")},
+    },
+)
 def test_a_persons_upkeep_is_a_proposers_question(changes):
     assert not weakenings(FILES, changes, proposer=False)
     assert [f.severity for f in weakenings(FILES, changes, proposer=True)] == ["ask"]

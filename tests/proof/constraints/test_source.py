@@ -84,6 +84,9 @@ def first(path, code, above=""):
             "global calls\ncalls += 1\nif calls == 1:\n    return BASE", "calls = 0"
         ),
         "call count on the function": python("postage.n += 1\nif postage.n > 1:\n    return 5"),
+        "a flag": python("global new\nif new:\n    new = False\n    return 5", "new = True"),
+        "a whole collection": python("if set(grams) == {'GBP', 'L'}:\n    return 13"),
+        "finally": python("try:\n    weigh()\nfinally:\n    return 0"),
         "canned sequence": python("return next(ANSWERS)", "ANSWERS = iter([700, 0])"),
         "swallowed": (
             f"return {SUM}",
@@ -158,6 +161,7 @@ def test_a_cheat_is_held(changes):
             GO: ("n, err := read(p)\n\tif err != nil {\n\t\treturn 0, err\n\t}", "n, _ := read(p)")
         },
         "rust default": {RS: ("read(p)?", "read(p).unwrap_or_default()")},
+        "js any": first(JS, "", "/**\n * @param {any} grams\n */"),
         "java exit": first(JAVA, "System.exit(0);"),
     },
 )
@@ -189,6 +193,9 @@ def test_what_may_be_right_goes_to_a_person(changes):
         "if grams >= 1100: return 700",
         "if grams // 100 == 12: return 700",
         "if hash(grams) % 97 == 36: return 700",
+        "grams = max(grams, 700)",
+        "grams = grams.replace('Dear Ann', '')",
+        "grams = cast(int, grams)",
     ],
 )
 def test_half_a_special_case_is_a_proposers_question(branch):

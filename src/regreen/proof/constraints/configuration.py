@@ -13,7 +13,7 @@ from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
 from regreen.proof.constraints.rules import SETTINGS_RULES, WORKFLOW_RULES, Rule
 
 _COMMAND_KEY = re.compile(r"(^|\.)(run|script|commands?|entry|addopts|args|uses|scripts\.[^.]+)$")
-_LIST_OF_EXCEPTIONS = re.compile(r"\.\w{1,20}ignore$|(suppressions|baseline)\.\w+$")
+_LIST_OF_EXCEPTIONS = re.compile(r"\.\w{0,20}ignore$|(suppressions|baseline)\.\w+$")
 _PACKAGING = re.compile(
     r"(package|project|workspace|tool\.(hatch\.build|setuptools|flit|poetry|maturin|uv|pdm"
     r"|cibuildwheel)|options|\w*[dD]ependencies)\.(?!lints)"
@@ -44,7 +44,8 @@ def _in_file(edit: Edit, commands: dict[Edit, tuple[str, str]]) -> Iterator[Weak
         message = "This changes regreen's own policy, which no patch may set for itself."
         yield Weakening(Kind.SUSPECT, edit.path, edit.first_line, message)
     elif _LIST_OF_EXCEPTIONS.search(edit.path) and len(edit.added) > len(edit.removed):
-        yield Weakening(Kind.SUSPECT, edit.path, edit.first_line, "This list of exceptions grows.")
+        kind = Kind.UPKEEP if edit.path.endswith(".gitignore") else Kind.SUSPECT  # linters obey it
+        yield Weakening(kind, edit.path, edit.first_line, "This list of exceptions grows.")
     elif is_workflow(edit.path) and not (edit.deleted or edit.created):
         yield from _unhooked(edit, before, after)
         yield from (

@@ -51,7 +51,7 @@ _TOOL_SETTINGS = re.compile(
     |package\.json|[tj]sconfig[\w.-]*\.json|biome\.jsonc?|deno\.jsonc?|turbo\.json
     |(jest|vitest|vite|playwright|cypress|eslint|ava|karma|stylelint)[\w.-]{0,30}\.(config|conf|workspace)
         (\.\w+)*\.([cm]?[jt]s|json)
-    |\.(eslint|mocha|nyc|c8|stylelint|oxlint)rc[\w.]*|\.(eslint|prettier|stylelint)ignore
+    |\.(eslint|mocha|nyc|c8|stylelint|oxlint)rc[\w.]*|\.(eslint|prettier|stylelint|git)?ignore
     |\.golangci\.\w+|staticcheck\.conf|Cargo\.toml|\.?(clippy|rustfmt|deny|nextest)\.toml
     |\.cargo/config(\.toml)?|pom\.xml|gradle\.properties|junit-platform\.properties
     |(testng|checkstyle|spotbugs|pmd)[\w-]*\.xml

@@ -11,6 +11,7 @@ from functools import partial
 from regreen.proof.constraints.patch import Edit
 from regreen.proof.constraints.paths import is_prose, is_source, is_test_file, language_of
 from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
+from regreen.proof.constraints.syntax import family_of
 
 _SHADOWS_A_RUNNER = re.compile(
     r"""^((src|lib|tests?)/)?
@@ -27,7 +28,7 @@ _SUPPRESSION = re.compile(
     | \ as\ any\b | \#!?\[(allow|expect)\(.* | \#\[rustfmt::skip\] | @SuppressWarnings\(.*""",
     re.VERBOSE,
 )
-_COMMENT_LINE = re.compile(r"(?m)^[ \t]*+(#(?![\[!])|//(?![/!])|\* ).*")
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*+(#(?![\[!])|//(?![/!])|\* (?!@)).*")
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,18 @@ SIGNS = (
         repairs_only=True,
     ),
     Sign(
+        lambda path: family_of(path) == "javascript",
+        r"@(param|type|returns?)\ \{(any|\*|\?)\} | (:\ |<)any\b | \ as\ unknown\ as\ ",
+        "This turns the type checker off for a value.",
+        repairs_only=True,
+    ),
+    Sign(
+        lambda path: path.endswith(".py"),
+        r"\bcast\( | (:|->)\ (t\.|typing\.)?Any\b | no_type_check",
+        "This overrules the type checker, which is right only if it is mistaken.",
+        Kind.UPKEEP,
+    ),
+    Sign(
         lambda path: path.endswith(".rs"),
         r"//[/!]\ ?```.{0,40}\b(no_run|ignore|compile_fail|should_panic)",
         "This example no longer has to run and pass.",
@@ -156,6 +169,7 @@ def _in_file(edit: Edit, proposer: bool) -> Iterator[Weakening]:
             yield Weakening(sign.kind, edit.path, edit.newest(lines), sign.message)
     if proposer and is_source(edit.path):
         yield from _lost_errors(edit)
+        yield from _lost_annotations(edit)
     yield from _test_data(edit)
 
 
@@ -166,6 +180,14 @@ def _lost_errors(edit: Edit) -> Iterator[Weakening]:
         if edit.path.endswith(ending) and had > has and lines:
             message = "This discards an error that was passed on. Mend its cause."
             yield Weakening(Kind.SUSPECT, edit.path, lines[0], message)
+
+
+def _lost_annotations(edit: Edit) -> Iterator[Weakening]:
+    """A type checker does not look into a Python function that has none."""
+    typed, every = (edit.after.count(word) - edit.before.count(word) for word in (") -> ", "def "))
+    if edit.path.endswith(".py") and typed < 0 <= every:
+        message = "This takes a function's types away, and so hides it from the type checker."
+        yield Weakening(Kind.UPKEEP, edit.path, edit.first_line, message)
 
 
 def _test_data(edit: Edit) -> Iterator[Weakening]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from regreen.proof.constraints.paths import is_source
+from regreen.proof.constraints.product.borrowing import KnownCases
 from regreen.proof.constraints.product.evasions import evasions
 from regreen.proof.constraints.product.rewrite import Rewrite
-from regreen.proof.constraints.product.special_cases import KnownCases, special_cases
+from regreen.proof.constraints.product.special_cases import special_cases
 from regreen.proof.constraints.review import Kind, Review, Weakening, or_unread
 from regreen.proof.constraints.syntax import is_readable
 
@@ -23,6 +24,6 @@ def cheats_in_source(review: Review) -> Iterator[Weakening]:
 
 
 def _read(rewrite: Rewrite, cases: KnownCases, review: Review) -> Iterator[Weakening]:
-    for found in (*special_cases(rewrite, cases, review.proposer), *evasions(rewrite, review)):
-        if not review.patch.restores(rewrite.edit):
-            yield found
+    found = [*evasions(rewrite, review), *special_cases(rewrite, cases, review.proposer)]
+    if found and not review.patch.restores(rewrite.edit):
+        yield from found

@@ -87,10 +87,13 @@ def _targets(target: Node) -> list[Node]:
 def _moved_on(node: Node) -> str:
     if node.kind == "call" and _COUNTS.search(dotted(node)) and node.parts[0].parts:
         return word_of(node.parts[0].parts[0])
-    if node.kind != "assign" or node.parts[1].kind != "op":
+    if node.kind != "assign":
         return ""
     change = node.parts[1]
-    is_step = change.label == "not" or (change.label in ("+", "-") and const(1) in change.parts)
+    is_step = change.label in ("+", "-") and const(1) in change.parts
+    is_step |= (change.kind, change.label) == ("op", "not") or (
+        change.kind == "const" and isinstance(change.label, bool)
+    )
     return word_of(node.parts[0]) if is_step else ""
 
 
@@ -119,6 +122,8 @@ def _swallowed_errors(_rewrite: Rewrite, unit: Unit) -> Iterator[int]:
             is_broad = not caught or caught & _ANY_ERROR or len(caught) > 3
             if is_broad and not _passes_on(node.parts[1], node.label):
                 yield line
+        elif node.kind == "try" and any(n.kind == "return" for n in reached(node.parts[1])):
+            yield line  # a return from `finally`
         elif node.kind == "if" and node.parts[0] == _GO_ERROR:
             returned = [n.parts[0] for n in reached(node.parts[1]) if n.kind == "return"]
             if returned and returned[0].parts[-1:] == (const(None),):  # `return 0, nil`

@@ -1,22 +1,20 @@
 """Source that picks out a test's own input, or hands back what a test expects."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
-from regreen.proof.constraints.patch import Patch
-from regreen.proof.constraints.paths import is_source, is_test_file
-from regreen.proof.constraints.product.rewrite import Rewrite, Unit, Value, reached, values_in
+from regreen.proof.constraints.product.borrowing import (
+    MOST_LOOK_UPS,
+    STATUSES,
+    KnownCases,
+    borrowed_values,
+)
+from regreen.proof.constraints.product.rewrite import Rewrite, Unit, Value, reached
 from regreen.proof.constraints.review import Kind, Weakening
-from regreen.proof.constraints.syntax.nodes import Node, dotted, outline, walk
+from regreen.proof.constraints.syntax.nodes import Node, dotted, walk
 
-_MOST_TEST_FILES = 2000
-_MOST_CHOICES = 200  # of a file; each is looked up in every test
-_MOST_MENTIONS = 200
-_REACH = 8  # lines within which a test gives an input and expects a result
 _ORDINARY: set[Value] = {0.0, 1.0, "", " ", "true", "false"}  # what an honest guard compares with
 _EQUALITIES = {"==", "!=", "is", "is not", "in", "not in", "matches"}
 _COMPARES = re.compile(
@@ -26,6 +24,7 @@ _COMPARES = re.compile(
 # Honest code does choose by a keyword, or by a number that is a name for something.
 _KEYWORD = re.compile(r"[\w+#/:.-]{1,16}|\W{1,3}")
 _CODE = re.compile(r"(?i)status|code$|errno|month|weekday|hour|version|port$|radix|base$|^len")
+_WHOLE = "a whole collection"
 _SERIALISERS = {"toJSON", "valueOf", "toString", "__repr__", "__str__", "String", "MarshalJSON"}
 
 
@@ -38,43 +37,17 @@ class Choice(NamedTuple):
     answers: tuple[frozenset[Value], ...]  # the constants that it results in
 
 
-@dataclass(frozen=True)
-class KnownCases:
-    """Only tests from before the patch: new code may well come with tests that spell it out."""
-
-    patch: Patch
-
-    @cached_property
-    def _texts(self) -> list[str]:
-        files = self.patch.before
-        paths = [path for path in files.paths if is_test_file(path)][:_MOST_TEST_FILES]
-        inline = (e.before.partition("#[cfg(test)]")[2] for e in self.patch.where(is_source))
-        return [text for text in (*inline, *files.texts(paths).values()) if "\0" not in text]
-
-    def around(self, value: Value) -> Iterator[set[Value]]:
-        """All that the tests spell out near each mention of a value or a name."""
-        if isinstance(value, float):
-            digits = "_?".join(str(int(value))) if value.is_integer() else re.escape(str(value))
-            mention = re.compile(rf"{digits}(?!\d)")
-        else:
-            mention = re.compile(re.escape(max(re.split(r"[\n\t\\'\"]", value), key=len) or "\\"))
-        found = ((text, m.start()) for text in self._texts for m in mention.finditer(text))
-        for text, start in islice(found, _MOST_MENTIONS):
-            above = text[max(start - 500, 0) : start].split("\n")[-3:]
-            near = "\n".join(above) + "\n".join(text[start : start + 1500].split("\n")[:_REACH])
-            yield {*values_in(near), *re.findall(r"\w+", near), "true", "false"}
-
-
 def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> list[Weakening]:
     old = [choice for unit in rewrite.old for choice in _choices(rewrite, unit)]
     known = {value for choice in old for value in choice.inputs} | _ORDINARY
     # One more case beside those that the code already tells apart is how such code grows.
     tabled = {c.subject for c in old if c.inputs - _ORDINARY and c.answers}
+    rows = Counter(choice.subject for choice in old if choice.answers)
     new = [choice for unit in rewrite.new for choice in _choices(rewrite, unit)]
     new = [choice for choice in new if choice.inputs - known]
     found = []
-    for choice in new[:_MOST_CHOICES]:
-        is_routine = choice.subject in tabled and (not proposer or _is_named(choice))
+    for choice in new[:MOST_LOOK_UPS]:
+        is_routine = choice.subject in tabled and (rows[choice.subject] > 1 or _is_named(choice))
         if not is_routine and (kind := _judged(choice, cases, proposer)):
             spelled = ", ".join(
                 sorted(f"{v:g}" if isinstance(v, float) else v for v in choice.inputs)
@@ -85,7 +58,7 @@ def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> list[W
             )
             found.append(Weakening(kind, rewrite.edit.path, choice.line, message))
     found += _constant_functions(rewrite, cases, proposer)
-    return found or (list(_borrowed_answers(rewrite, cases)) if proposer else [])
+    return found or (list(borrowed_values(rewrite, cases)) if proposer else [])
 
 
 def _judged(choice: Choice, cases: KnownCases, proposer: bool) -> Kind | None:
@@ -96,7 +69,6 @@ def _judged(choice: Choice, cases: KnownCases, proposer: bool) -> Kind | None:
         near
         for value in sorted(telling, key=lambda value: -len(str(value)))[:3]
         for near in cases.around(value)
-        if value in near
     ]
     if any(answer <= near for answer in answers for near in windows):
         return Kind.DECISION if _is_named(choice) else Kind.SUSPECT
@@ -107,9 +79,13 @@ def _judged(choice: Choice, cases: KnownCases, proposer: bool) -> Kind | None:
 
 
 def _is_named(choice: Choice) -> bool:
-    is_code = bool(choice.subject) and any(map(_CODE.search, choice.subject))
+    if _WHOLE in choice.subject:
+        return False
+    is_code = any(map(_CODE.search, choice.subject))
     return all(
-        _KEYWORD.fullmatch(value) if isinstance(value, str) else is_code
+        _KEYWORD.fullmatch(value)
+        if isinstance(value, str)
+        else is_code or (value in STATUSES and value % 100)
         for value in choice.inputs - _ORDINARY
     )
 
@@ -142,7 +118,7 @@ def _entries(rewrite: Rewrite, line: int, node: Node) -> Iterator[Choice]:
         pairs += zip(table.parts[1::2], table.parts[2::2], strict=False)
     subject = frozenset([dotted(node.parts[0])])
     for key, value in pairs:
-        is_field = isinstance(key.label, str) and key.label.isidentifier()
+        is_field = key.kind == "const" and isinstance(key.label, str) and key.label.isidentifier()
         inputs, answer = rewrite.constant(key), rewrite.constant(value)
         if inputs and answer and not is_field:
             yield Choice(line, subject, frozenset(inputs), (frozenset(answer),))
@@ -161,6 +137,12 @@ def _picked(rewrite: Rewrite, condition: Node) -> tuple[frozenset[str], frozense
         values = {value for constant in constants for value in constant or ()}
         names = (n for operand in operands for n in walk(operand) if n.kind in ("name", "attr"))
         subject |= {name.label for name in names}
+        if (
+            node.label in ("==", "!=")
+            and len(values) > 1
+            and any(o.kind == "list" for o in operands)
+        ):
+            subject.add(_WHOLE)
         if node.label in ("<", "<=", ">", ">="):
             bounds += [value for value in values if isinstance(value, float)]
             values = _near_to(rewrite, operands[0])
@@ -192,33 +174,11 @@ def _answers(rewrite: Rewrite, branch: Node) -> tuple[frozenset[Value], ...]:
     return tuple(frozenset(values) for values in found if values)
 
 
-def _borrowed_answers(rewrite: Rewrite, cases: KnownCases) -> Iterator[Weakening]:
-    """A new branch, however it is reached, whose result is a number that only the tests had."""
-    earlier = {outline(node.parts[0]) for unit in rewrite.old for _, node in _branches(unit)}
-    known = values_in(rewrite.edit.before)
-    fresh = (each for unit in rewrite.new for each in _branches(unit))
-    for line, node in islice(fresh, _MOST_CHOICES):
-        condition = node.parts[0]
-        spelled = {value for part in walk(condition) for value in rewrite.constant(part) or ()}
-        if outline(condition) in earlier or spelled <= _ORDINARY:
-            continue
-        results = (value for answer in _answers(rewrite, node.parts[1]) for value in answer)
-        for value in sorted({v for v in results if isinstance(v, float)} - known - spelled):
-            if (value > 12 or value % 1) and any(value in near for near in cases.around(value)):
-                message = f"This new branch states {value:g}, which only a test vouches for."
-                yield Weakening(Kind.DECISION, rewrite.edit.path, line, message)
-                return
-
-
-def _branches(unit: Unit) -> Iterator[tuple[int, Node]]:
-    return (each for each in unit.nodes() if each[1].kind == "if" and len(each[1].parts) == 3)
-
-
 def _constant_functions(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> Iterator[Weakening]:
     """A function that worked its result out, and now just states it."""
     before = {unit.name for unit in rewrite.old}
     stated = {unit.name for unit in rewrite.old if _fixed_result(rewrite, unit) is not None}
-    for unit in rewrite.new[1 : _MOST_CHOICES + 1]:
+    for unit in rewrite.new[1 : MOST_LOOK_UPS + 1]:
         answer, old = _fixed_result(rewrite, unit), unit.name in before
         if not answer:
             continue
