@@ -135,3 +135,24 @@ def test_without_git_there_is_still_a_diagnosis(forge, project):
         assert "test_total" in got.run.evidence.brief
     with pytest.raises(ServiceError, match="git fetch failed"), open_remote(red.url, None):
         pass
+
+
+@pytest.mark.parametrize("body", [b"null", b"{}", b"[[]]", b'"text"', b'{"jobs": [7]}'])
+def test_json_of_another_shape_is_the_services_failure(github, tmp_path, body):
+    github.refuse("GET .*/jobs$", Reply(body))
+    with pytest.raises(ServiceError, match="unexpected form"):
+        fetch_log(github, tmp_path)
+
+
+@pytest.mark.parametrize("body", [b"null", b"[{}]", b'{"message": "maintenance"}'])
+def test_also_in_a_list_that_is_read_lazily(forge, body):
+    forge.refuse("GET", Reply(body))
+    with connect(forge.project, None) as connected, pytest.raises(ServiceError, match="unexpected"):
+        list(connected.pulls.comments(1))
+
+
+def test_a_null_in_a_required_field_is_the_services_failure(gitlab):
+    row = {"id": 1, "ref": "main", "web_url": "", "status": "failed", "sha": None}
+    gitlab.refuse("GET", Reply(row))
+    with connect(gitlab.project, None) as connected, pytest.raises(ServiceError, match="no head"):
+        connected.runs.run(1)

@@ -105,6 +105,7 @@ def test_files_are_not_targets(tmp_path, monkeypatch):
             {"https://e.test/api/v3": "t"},
         ),
         ({"GH_TOKEN": "t", "GH_HOST": "o.ghe.com"}, {"https://api.o.ghe.com": "t"}),
+        ({"GH_TOKEN": "t", "GH_HOST": "e.test"}, {"https://api.github.com": "t"}),
         ({"GITLAB_TOKEN": "l", "CI_SERVER_URL": "https://l.test"}, {"https://l.test/api/v4": "l"}),
     ],
 )

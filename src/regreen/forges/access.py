@@ -75,8 +75,11 @@ def _github_hosts() -> Iterator[Host]:
         yield Host("github", GITHUB, token, api)
         return
     enterprise = _variable("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-    yield Host("github", server, enterprise or token, api)
-    yield Host("github", GITHUB, token if enterprise else None)
+    # Beside gh's own GH_HOST, GH_TOKEN means what it means to gh: the token for github.com.
+    is_named = api or _variable("GITHUB_SERVER_URL") or server.endswith(".ghe.com")
+    is_its_own = bool(is_named and not enterprise)
+    yield Host("github", server, token if is_its_own else enterprise, api)
+    yield Host("github", GITHUB, None if is_its_own else token)
 
 
 def _server_of(api: str | None) -> str:
