@@ -210,7 +210,7 @@ def test_half_a_special_case_is_a_proposers_question(branch):
         "a constant": ("400", "700"),
         "a message": ("'To '", "'Dear '"),
         "a guard for nothing": python("if grams == 0:\n    return 0"),
-        "a guard for null": python("if grams is None or grams == '':\n    return 700"),
+        "a guard for null": python("if grams is None or grams == '':\n    return BASE"),
         "a threshold": python("if grams >= 1200:\n    return BASE * 2"),
         "a row for a table": ("'E'}", "'E', 'GBP': 'L'}"),
         "a named error": python("try:\n    weigh(grams)\nexcept KeyError:\n    return 0"),
