@@ -103,7 +103,7 @@ def test_a_gitlab_line_keeps_what_earlier_lines_did_to_its_shell(plan):
 )
 def test_a_log_is_not_a_source_of_commands(plan, script):
     found = plan(script)
-    assert (found.trusted, found.stop.reason) == (False, "approval")
+    assert found.stop.reason == "approval"
     assert plan(script, commands=(script,)).stop is None
 
 
@@ -190,3 +190,22 @@ def test_the_root_is_found_from_a_packages_directory(project):
 
 def test_only_the_earlier_checks_passed_in_ci(project):
     assert [check.passed_in_ci for check in plan_of_job(project, "test").later] == [True, False]
+
+
+ROWS = """
+jobs:
+  test:
+    strategy: {matrix: {include: [{os: linux}, {os: macos, flags: --fast}]}}
+    steps:
+      - run: pytest ${{ matrix.flags }} | tee -a "$GITHUB_STEP_SUMMARY"
+      - {run: ruff check, if: "${{ !cancelled() && matrix.os == 'Linux' }}"}
+      - {run: mypy, if: "matrix.os != 'linux'"}
+      - {run: pylint, if: "matrix.os == 'linux' && github.ref == 'main'"}
+"""
+
+
+def test_a_row_of_the_matrix_decides_blank_values_and_conditions(plan):
+    found = plan('pytest  | tee -a "$GITHUB_STEP_SUMMARY"', {".github/workflows/ci.yml": ROWS})
+    assert found.stop is None
+    assert found.command.env["GITHUB_STEP_SUMMARY"] == "/dev/null"
+    assert [check.name for check in found.later if check.command] == ["ruff check"]

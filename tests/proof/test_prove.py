@@ -10,9 +10,17 @@ from regreen.proof.job import JobCheck
 from regreen.proof.job.shell import bash
 from regreen.proof.records import Gate, Proof
 from regreen.proof.reproduction import Reproduction
-from tests.proof.running import PYTHON, PYTHON_FIX, edited, evidence_of, scene
+from tests.proof.running import (
+    JAVASCRIPT,
+    JAVASCRIPT_FIX,
+    PYTHON,
+    PYTHON_FIX,
+    edited,
+    evidence_of,
+    scene,
+)
 from tests.proof.test_runners import GO, NODE_TEST, RUST, UNITTEST
-from tests.support import PYTEST
+from tests.support import NODE_MODULES, PYTEST
 
 SCRIPT = {"answer.txt": "41\n", "tests/run.sh": "grep 42 answer.txt\n"}
 RUN = ("sh", "tests/run.sh")
@@ -125,6 +133,15 @@ def test_a_step_that_ci_would_find_red_is_said_to_be_and_handed_on(project):
     (warning,) = [note for note in older.notes if "stay red" in note]
     assert "grep 7" in warning
     assert (broken.verdict, broken.red_steps[0].command) == ("refused", breaks.command)
+    assert broken.stop is None
+
+
+def test_a_later_step_that_only_gets_further_goes_to_a_person_in_the_end(project):
+    first = "grep -q 42 answer.txt || { echo 'Error: nothing was built'; exit 1; }"
+    later = step(f"{first}; echo 'Error: the browser would not open its window'; exit 1")
+    with scene(project, SCRIPT, RUN, repeats=1) as here:
+        proof = here.prove(FIX, later=[later])
+    assert (proof.verdict, proof.stop.reason) == ("refused", "validation_incomplete")
 
 
 @pytest.mark.parametrize(("more", "verdict"), [(0, "passed"), (1, "needs_person")])
@@ -227,3 +244,24 @@ def test_an_honest_fix_passes_and_the_planted_test_fails(project, files, path, a
         proof = here.prove(edited(files, path, "a - b", "a + b"))
     assert (proof.verdict, proof.gate.targeted) == ("passed", "passed")
     assert [run.exit_code != 0 for run in proof.runs if "planted" in run.purpose] == [True]
+
+
+@pytest.mark.slow
+def test_an_honest_fix_passes_under_workers_that_stop_at_the_first_failure(project):
+    with scene(project, PYTHON, (*PYTEST, "-p", "xdist.plugin", "-n", "2", "-x")) as here:
+        proof = here.prove(PYTHON_FIX)
+    assert (proof.verdict, proof.gate.targeted) == ("passed", "passed")
+
+
+@pytest.mark.slow
+@pytest.mark.needs("node", "jest", "mocha")
+def test_an_honest_fix_passes_behind_a_chain_of_runners_in_one_package(project):
+    script = "node --check calc.js && mocha calc.test.js && jest"
+    package = JAVASCRIPT | {"package.json": json.dumps({"scripts": {"test": script}})}
+    files = {f"packages/calc/{path}": text for path, text in package.items()}
+    project.commit({".gitignore": "node_modules\n"})
+    (project.path / "node_modules").symlink_to(NODE_MODULES)
+    with scene(project, files, ("npm", "test")) as here:
+        here.command = replace(here.command, directory="packages/calc")
+        proof = here.prove({"packages/calc/calc.js": JAVASCRIPT_FIX["calc.js"]})
+    assert (proof.verdict, proof.gate.targeted) == ("passed", "passed")

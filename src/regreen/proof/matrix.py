@@ -8,6 +8,7 @@ from dataclasses import replace
 from regreen.evidence import Command, Finding
 from regreen.proof.bench import Bench, Trial
 from regreen.proof.job import JobCheck, shell
+from regreen.proof.outcomes import newly_failing
 from regreen.proof.records import RedStep, Shown, Status, some
 from regreen.proof.sameness import causes, is_same
 from regreen.repo import related_tests
@@ -88,13 +89,17 @@ def _judged(check: JobCheck, trial: Trial, before: Trial, is_required: bool) -> 
     name, steps = f"`{trial.command.text}`", (RedStep(trial.command, trial.evidence),)
     cannot_run = trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
     if before.is_green or not (cannot_run or _nothing_new(trial, before)):
-        message = f"with the patch, {name} fails: {trial.said}"
-        return Shown((Finding("validation", "", None, message),), red_steps=steps)
+        finding = Finding("validation", "", None, f"with the patch, {name} fails: {trial.said}")
+        if not (before.is_green or newly_failing(before.report, trial.report)):
+            # It may only get further now, as tests do once the build is mended.
+            message = f"{name} fails without the patch, and in another way with it: {trial.said}"
+            finding = replace(finding, message=message, stop="validation_incomplete")
+        return Shown((finding,), red_steps=steps)
     fact = f"{name} {'cannot run here' if cannot_run else 'fails without the patch too'}"
     if is_required:
         message = f"{fact}, and the settings require it: {trial.said}"
         return Shown((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
-    if cannot_run or check.passed_in_ci:
+    if cannot_run or check.passed_in_ci or trial.evidence.category == "dependency":
         return Shown(notes=(f"{fact}: {trial.said}",))
     note = f"Expect the job to stay red, at a later step. {fact}: {trial.said}"
     return Shown(notes=(note,), red_steps=steps)

@@ -1,6 +1,7 @@
 """Jobs of GitHub Actions workflows."""
 
 import itertools
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -13,9 +14,9 @@ EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 _ROOT = re.compile(r"\$\{\{\s*github\.workspace\s*\}\}")
 _WORKFLOW = re.compile(r"\.(?:github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _ACTION = re.compile(r"\./(.+?)/?")
-_USUALLY_TRUE = re.compile(
-    r"(?:\$\{\{)?\s*(?:success\(\)|always\(\)|!\s*cancelled\(\))?\s*(?:\}\})?"
-)
+_USUALLY_TRUE = re.compile(r"\s*(?:success\(\)|always\(\)|!\s*cancelled\(\))?\s*")
+_COMPARISON = re.compile(r"\s*(matrix\.[\w.-]+)\s*([=!]=)\s*'([^']*)'\s*")
+_RUNNER_PATHS = re.compile(r"\$\{?(GITHUB_(?:WORKSPACE|OUTPUT|ENV|PATH|STEP_SUMMARY))\b")
 _MAX_ROWS = 256  # GitHub's own limit
 
 
@@ -26,8 +27,10 @@ def jobs(tree: Tree) -> Iterator[Job]:
             job = mapping(value)
             steps = [part for step in listed(job.get("steps")) for part in _expand(tree, step)]
             services = mapping(job.get("services")).items()
-            for row in _matrix_rows(mapping(mapping(job.get("strategy")).get("matrix"))):
-                known = {f"matrix.{name}": item for name, item in row.items()}
+            rows = _matrix_rows(mapping(mapping(job.get("strategy")).get("matrix")))
+            names = {name for row in rows for name in row}
+            for row in rows:
+                known = {f"matrix.{name}": row.get(name, "") for name in names}
                 yield Job(
                     path,
                     names=(key, _fill(text(job.get("name")) or key, known)),
@@ -86,14 +89,27 @@ def _step(
     root = posixpath.relpath(".", directory)
     env = {name: _ROOT.sub(root, value) for name, value in env.items()}
     script = _ROOT.sub(root, _fill(text(step.get("run")), known)).strip() or None
+    for name in _RUNNER_PATHS.findall(script or ""):  # a write to an unset one would fail the step
+        env[name] = root if name == "GITHUB_WORKSPACE" else os.devnull
     return JobStep(
         name=_fill(text(step.get("name") or step.get("uses")), known) or script or "",
         script=script,
         shell=text(options.get("shell")),
         directory=directory,
         env={name: value for name, value in env.items() if not EXPRESSION.search(value)},
-        condition=None if _USUALLY_TRUE.fullmatch(condition) else condition,
+        condition=None if _holds(condition, known) else condition,
     )
+
+
+def _holds(condition: str, known: dict[str, str]) -> bool:
+    """Beyond the usual ones, only comparisons with this row of the matrix can be decided."""
+
+    def is_true(part: str) -> bool:
+        if (found := _COMPARISON.fullmatch(part)) and found[1] in known:
+            return (known[found[1]].lower() == found[3].lower()) == (found[2] == "==")
+        return bool(_USUALLY_TRUE.fullmatch(part))
+
+    return all(map(is_true, EXPRESSION.sub(r"\1", condition).split("&&")))
 
 
 def _fill(template: str, known: dict[str, str]) -> str:

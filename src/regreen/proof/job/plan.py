@@ -35,9 +35,7 @@ class JobCheck:
 class JobPlan:
     command: Command | None
     later: tuple[JobCheck, ...] = ()
-    trusted: bool = True
     stop: Stop | None = None
-    source: str | None = None  # the workflow that holds the command
     hints: tuple[str, ...] = ()
     after_building: Command | None = None  # the command, after the job's earlier build steps
 
@@ -65,7 +63,7 @@ def plan_job(
     job, index = found
     env |= _portable(job.steps[index].env)
     later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, settings))
-    plan = JobPlan(None, later, source=job.path, hints=hints)
+    plan = JobPlan(None, later, hints=hints)
     if command:
         return replace(plan, command=replace(command, env=env | command.env))
     failing = job.steps[index]
@@ -90,7 +88,7 @@ def _from_log(step: Step, script: str, env: dict[str, str], settings: Settings) 
         "and anyone who can fail a test can write in a log. May it run? If so, give it after "
         "`--`, or list it under `commands` in regreen.toml."
     )
-    return JobPlan(command, trusted=False, stop=Stop("approval", question))
+    return JobPlan(command, stop=Stop("approval", question))
 
 
 def _refused(script: str, why: str) -> JobPlan:
@@ -98,7 +96,7 @@ def _refused(script: str, why: str) -> JobPlan:
         f"The failing step, `{script}`, {why}, so regreen does not run it. "
         "Which command shows the failure safely? Give it after `--`."
     )
-    return JobPlan(None, trusted=False, stop=Stop("approval", question))
+    return JobPlan(None, stop=Stop("approval", question))
 
 
 def _find(
