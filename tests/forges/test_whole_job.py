@@ -6,7 +6,11 @@ import pytest
 
 from regreen.forges import inert
 from tests.forges.shop import (
+    BAD,
+    COMMAND,
+    GOOD,
     MENDED,
+    TEST,
     broken_shop,
     green_job,
     red_job,
@@ -140,3 +144,21 @@ def test_a_missing_token_exits_4_with_the_remedy(github, project, monkeypatch):
     monkeypatch.delenv("GH_TOKEN")
     answer = regreen("explain", red.url, "--json", cwd=project.path)
     assert answer.exit_code == 4 and "set GH_TOKEN" in answer.json["error"]
+
+
+@pytest.mark.slow
+def test_two_packages_that_fail_in_the_same_words_are_two_faults(github, project, tmp_path):
+    workflow = (
+        "jobs:\n  test:\n    strategy: {matrix: {package: [api, web]}}\n    steps:\n"
+        f"      - run: {COMMAND}\n        working-directory: ${{{{ matrix.package }}}}\n"
+    )
+    files = {".github/workflows/ci.yml": workflow}
+    for package in ("api", "web"):
+        files |= {f"{package}/shop.py": GOOD, f"{package}/test_shop.py": TEST}
+    project.commit(files)
+    red = project.commit({"api/shop.py": BAD, "web/shop.py": BAD})
+    github.host(project)
+    run = github.add_run(red, [red_job(github, red, f"test ({name})") for name in ("api", "web")])
+    result = regreen("fix", run.url, "--json", cwd=tmp_path).json
+    assert [job["status"] for job in result["jobs"]] == ["proved", "unverified"]
+    assert result["reason"] == "validation_incomplete"

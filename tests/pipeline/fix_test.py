@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.logs.support import github, run_step
 from tests.pipeline.shop import (
     BAD,
     COMMAND,
@@ -236,3 +237,18 @@ def test_one_process_proposes_and_another_proves_in_another_clone(project, tmp_p
     argv = [sys.executable, "-c", PROVE_ELSEWHERE]
     verdict = subprocess.check_output(argv, input=steps, text=True, cwd=tmp_path / "elsewhere")
     assert verdict == "passed\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rest", ["N=1\n", "N = os.sep\nM = unknown\n"])
+def test_a_later_step_is_mended_by_its_fixer_or_said_to_stay_red(project, tmp_path, rest):
+    first, later = "ruff check --select F401 .", "ruff format --check . && ruff check --select F ."
+    workflow = f"jobs:\n  unit:\n    steps:\n      - run: {first}\n      - run: {later}\n"
+    source = f"import os\nimport sys\n\n{rest}"
+    project.commit({".github/workflows/ci.yml": workflow, "app.py": source})
+    said = "app.py:2:8: F401 [*] `sys` imported but unused\nFound 1 error."
+    (tmp_path / "job.log").write_text(github(run_step(first, said, 1)))
+    result = regreen("fix", "--json", tmp_path / "job.log", cwd=project.path).json
+    assert result["outcome"] == "fixed"
+    assert ("+N = 1" in result["patch"]) == (rest == "N=1\n")
+    assert ("to stay red" in result["message"]) == ("unknown" in rest)

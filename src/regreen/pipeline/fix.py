@@ -169,6 +169,8 @@ def _result(judge: Judge, done: Repair) -> FixResult:
             result, outcome="needs_person", reason="validation_incomplete", message=question
         )
     summary = f"It is a partial revert of {best.reverts:.12}." if best.reverts else ""
+    if red := ", ".join(f"`{step.command.text}`" for step in proof.red_steps):
+        summary = f"Expect the job to stay red: {red} fails with and without it. {summary}"
     message = f"`{judge.reproduction.command.text}` was red and passes with this patch. {summary}"
     return replace(result, outcome="fixed", message=message.strip())
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from regreen.evidence import Command
-from regreen.pipeline.forge.records import JobGroup, RemoteRun
+from regreen.pipeline.forge.records import JobGroup, RedJob, RemoteRun
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.meter import Stopped
 from regreen.pipeline.result import JobStatus
@@ -14,8 +15,8 @@ from regreen.proof.reproduction import reproduce
 
 
 def job_statuses(judge: Judge, judged: Judged) -> tuple[JobStatus, ...]:
-    statuses = []
-    for number, group in enumerate(judge.case.remote.groups if judge.case.remote else ()):
+    statuses, groups = [], judge.case.remote.groups if judge.case.remote else ()
+    for number, group in enumerate(part for whole in groups for part in _by_place(judge, whole)):
         first, *rest = group.jobs
         if number == 0 or _is_mended_too(judge, judged, group):
             statuses.append(JobStatus(first.name, first.url, "proved"))
@@ -23,6 +24,15 @@ def job_statuses(judge: Judge, judged: Judged) -> tuple[JobStatus, ...]:
         else:
             statuses += [JobStatus(job.name, job.url, "unverified") for job in group.jobs]
     return tuple(statuses)
+
+
+def _by_place(judge: Judge, group: JobGroup) -> list[JobGroup]:
+    """Two packages of one repository can fail in the same words, each for a fault of its own."""
+    places: dict[str | None, list[RedJob]] = {}
+    for job in group.jobs:
+        command = plan_job(judge.red, group.evidence, judge.case.settings, job.name).command
+        places.setdefault(command.directory if command else None, []).append(job)
+    return [replace(group, jobs=tuple(jobs)) for jobs in places.values()]
 
 
 def unverified_jobs(remote: RemoteRun | None) -> tuple[JobStatus, ...]:

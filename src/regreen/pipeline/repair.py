@@ -1,6 +1,7 @@
 """The loop of propose and prove: fixers first, then a model or an agent, else restore."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from regreen.evidence import Evidence, Stop
@@ -129,6 +130,8 @@ def _try(judge: Judge, rounds: Rounds, stack: Stack) -> Judged:
     """A patch that is right but for its formatting gets the fixers' help."""
     patched = rounds.tree.apply(stack[-1].patch)
     judged = judge(patched, stack, paths_of(rounds.scene.located.candidates), rounds.shown)
+    if judged.proof.red_steps:
+        return _with_steps_mended(judge, rounds.scene, judged)
     if remaining := judged.proof.remaining:
         helped = _run_fixers(judge, rounds.scene, patched, stack, remaining)
         return helped if helped and not helped.is_refused else judged
@@ -147,12 +150,28 @@ def _run_fixers(
         judge.case.recorder.step("propose", proposal.summary)
         tree, stack = tree.apply(proposal.patch), (*stack, proposal)
         judged = judge(tree, stack, paths_of(scene.located.candidates))
+        judged = _with_steps_mended(judge, scene, judged)
         if not judged.is_refused:
             return judged
         if judged.proof.remaining is None:
             break
         progress, evidence = judged, judged.proof.remaining
     return progress
+
+
+def _with_steps_mended(judge: Judge, scene: Scene, judged: Judged) -> Judged:
+    """Another step of the job is red with the patch, so its own fixer gets one try."""
+    tree, stack = judged.tree, judged.proposals
+    with suppress(Stopped):  # out of budget, the patch stands as it was judged
+        for step in judged.proof.red_steps:
+            task = _task(judge, scene, tree, step.evidence, _no_briefing)
+            if proposal := fixers.propose(replace(task, command=step.command)):
+                judge.case.recorder.step("propose", proposal.summary)
+                tree, stack = tree.apply(proposal.patch), (*stack, proposal)
+        if stack != judged.proposals:
+            again = judge(tree, stack, paths_of(scene.located.candidates))
+            return again if again.is_proved else judged
+    return judged
 
 
 def _what_is_left(judge: Judge, mended: Tree, remaining: Evidence) -> Reproduction:

@@ -50,7 +50,7 @@ class AgentProposer:
         from regreen.proposers.model import question_in
 
         prompt = task.briefing().package.text.encode()
-        with task.workspace.checkout(task.red) as checkout:
+        with task.workspace.checkout(task.red, task.command) as checkout:
             done = process.run(
                 ["sh", "-c", self.script],
                 cwd=checkout.path,
