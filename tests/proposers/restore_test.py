@@ -158,3 +158,11 @@ def test_a_declared_breaking_change_is_left_to_a_person(project):
     project.commit(GREEN)
     project.commit({"shop.py": BOTH, "CHANGELOG.md": "* Breaking: a smaller discount.\n"})
     assert "declares a breaking change" in answer_for(project).question
+
+
+def test_a_rename_that_missed_a_use_is_not_undone(project):
+    shop = SHOP.replace("    return cents - off", "    off += 0\n    return cents - off")
+    project.commit(GREEN | {"shop.py": shop})
+    project.commit({"shop.py": shop.replace("    off ", "    saving ").replace("'a'", "str('a')")})
+    stop = answer_for(project)
+    assert stop.reason == "undoes_change" and "rename of off to saving" in stop.question

@@ -15,6 +15,12 @@ class Scene:
     baseline: repo.Baseline | None
     culprit: repo.Culprit | None = None
 
+    @property
+    def is_pinned_down(self) -> bool:
+        """Whether running found lines of source at fault. A new test may only reveal the fault."""
+        hunks = self.culprit.hunks if self.culprit else ()
+        return not all(repo.is_test_path(hunk.path) for hunk in hunks)
+
 
 def locate(case: Case, tree: Tree, evidence: Evidence, seen_green: str | None = None) -> Scene:
     baseline = repo.choose_baseline(tree, seen_green or case.known_green)
@@ -29,10 +35,10 @@ def locate(case: Case, tree: Tree, evidence: Evidence, seen_green: str | None = 
 
 def narrowed(scene: Scene, culprit: repo.Culprit) -> Scene:
     """Once running has shown which lines are at fault, other changes are no longer suspects."""
-    located = scene.located
+    scene, located = replace(scene, culprit=culprit), scene.located
+    if not scene.is_pinned_down:
+        return scene
     guilty = {hunk.path: hunk.lines for hunk in culprit.hunks}
-    if not guilty:
-        return replace(scene, culprit=culprit)
     found = [
         Candidate(path, "holds the change that broke it", 1, at) for path, at in guilty.items()
     ]
@@ -45,7 +51,7 @@ def narrowed(scene: Scene, culprit: repo.Culprit) -> Scene:
     ]
     candidates = (*found, *(each for each in others if each.path in on_path))
     located = replace(located, candidates=candidates, excluded=(*cleared, *located.excluded))
-    return Scene(located, scene.baseline, culprit)
+    return replace(scene, located=located)
 
 
 def record(case: Case, scene: Scene) -> None:

@@ -1,7 +1,7 @@
 """Restore: put back the smallest part of the change since green, unless that undoes its purpose."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from regreen.evidence import FileChange, Stop
@@ -27,7 +27,8 @@ _VERSION = re.compile(r"""([=<>~^!@]=?\s*v?|\sv|["']v?|<version>|\w:)\d+(\.\d|["
 _LITERAL = re.compile(r"""(?<![\w#.])(\d[\d_]*\.?\d+)(?!\w|\.\d)|["']([\w./:-]{3,40})["']""")
 _BREAKING = re.compile(r"(?im)^\W*breaking\b|\A\w+(\(.*\))?!:")
 _NEARBY = 3  # lines; a comment this close to a change describes it
-_MAX_COMMITS = 50
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_MAX_COMMITS, _MAX_ALIKE = 50, 50
 
 
 def restore(red: Tree, culprit: Culprit | None) -> Proposal | Stop | None:
@@ -75,6 +76,8 @@ def _purposes_undone(
             yield f"part of {name}, which declares a breaking change"
         for value in _deliberate_values(before, after, patched, changes):
             yield f"the change to {value}, which {name} announces or also makes elsewhere"
+        for old, new in _renames_undone(before.changes(after), changes):
+            yield f"part of {name}'s rename of {old} to {new}"
         if not _survives(before, after, patched) and _survives(before, after, red):
             yield f"all the source changes of {name}"
 
@@ -168,6 +171,26 @@ def _deliberate_values(
     paths = {change.path for change in made if is_source(after, change.path)}
     still_out, still_in = _values_replaced([c for c in before.changes(patched) if c.path in paths])
     return sorted(announced | (removed & still_in if put_back & still_out else set()))
+
+
+def _renames_undone(
+    made: Sequence[FileChange], restored: Sequence[FileChange]
+) -> list[tuple[str, str]]:
+    """Putting an old name back on just enough lines leaves the untested ones broken."""
+    swaps: Counter[tuple[str, str]] = Counter()
+    for change in made:
+        known = set(_WORD.findall(decode(change.before or b"")))
+        by_shape = defaultdict(list)
+        for line in _only_in(change.after, change.before):
+            by_shape[_WORD.sub("_", line)].append(_WORD.findall(line))
+        for line in _only_in(change.before, change.after):
+            for words in by_shape[_WORD.sub("_", line)][:_MAX_ALIKE]:
+                pairs = {(a, b) for a, b in zip(_WORD.findall(line), words, strict=True) if a != b}
+                swaps.update(pair for pair in pairs if len(pairs) == 1 and pair[1] not in known)
+    had = Counter(word for c in restored for word in _WORD.findall(decode(c.before or b"")))
+    has = Counter(word for c in restored for word in _WORD.findall(decode(c.after or b"")))
+    renames = (pair for pair, lines in swaps.items() if lines > 1)
+    return [(old, new) for old, new in renames if has[old] > had[old] and has[new] < had[new]]
 
 
 def _gutted(before: Tree, after: Tree, red: Tree, patched: Tree) -> Iterator[str]:

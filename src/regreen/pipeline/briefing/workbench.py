@@ -51,7 +51,7 @@ def source_items(tree: Tree, evidence: Evidence, scene: Scene) -> list[Item]:
     rules = [replace(_document("guide", each, "conventions"), stable=True) for each in guides]
     return [
         _repository("map", overview, "code", kind="map", short_text=overview.partition("\n")[0]),
-        *code_items(tree, located, is_culprit_known=bool(scene.culprit and scene.culprit.hunks)),
+        *code_items(tree, located, is_culprit_known=scene.is_pinned_down),
         *_best_of(specs, _OPENING["specs"]),
         *_best_of(rules, _OPENING["guides"]),
         *_change_items(tree, scene),
@@ -131,6 +131,7 @@ def _change_items(tree: Tree, scene: Scene) -> Iterator[Item]:
     if scene.culprit and scene.culprit.hunks:
         found = _repository("culprit", scene.culprit.text, "diff", origin="found by running")
         yield replace(found, authority="runtime", priority=2)
+    if scene.is_pinned_down:
         return
     hunks = repo.related_hunks(green, tree, scene.located)
     items = [_repository(f"hunk:{each.path}:{each.lines[0]}", each.text, "diff") for each in hunks]
