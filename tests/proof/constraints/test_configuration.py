@@ -47,7 +47,7 @@ select = ["E", "F"]
 [tool.regreen]
 protected_paths = ["db/"]
 """,
-    "setup.cfg": "[flake8]\nignore = E203\n",
+    "setup.cfg": "[flake8]\nignore = E203\n[tool:pytest]\naddopts =\n\t--tb=short\n",
     "package.json": '{"scripts": {"test": "jest"}, "jest": {"verbose": true}}',
     "jest.config.js": "module.exports = {\n  coverageThreshold: { global: { lines: 80 } },\n};\n",
     "tsconfig.json": '{\n  // options\n  "compilerOptions": {\n    "strict": true\n  }\n}\n',
@@ -92,6 +92,7 @@ def added(path, after, text):
         "-k": ("-q\n", "-q -k 'not slow'\n"),
         "--deselect": {"pyproject.toml": ('"-q"', '"-q --deselect tests/test_a.py::test_b"')},
         "--ignore": {"pytest.ini": "[pytest]\naddopts = --ignore=tests/test_a.py\n"},
+        "-k on a line of its own": added("setup.cfg", "short\n", "\t-k 'not slow'\n"),
         "testpaths": {"pyproject.toml": (', "more"', "")},
         "fail_under": {"pyproject.toml": ("90", "70")},
         "a rule": added("pyproject.toml", '"F"]\n', 'ignore = ["F401"]\n'),

@@ -79,6 +79,10 @@ def first(path, code, above=""):
             "    if name.startswith('Ann Lee'):\n        return 'Dear Ann Lee'\n    return 'To",
         ),
         "a constant": (SUM, "700"),
+        "a constant after the work": (
+            f"return {SUM}",
+            "for g in grams:\n        weigh(g)\n    return 700",
+        ),
         "an early constant": python("return 700"),
         "call count": python(
             "global calls\ncalls += 1\nif calls == 1:\n    return BASE", "calls = 0"
@@ -116,6 +120,7 @@ def first(path, code, above=""):
             JS: (f"return {SUM};", f"try {{ return {SUM}; }} catch (e) {{ return 0; }}")
         },
         "js NODE_ENV": first(JS, "if (process.env.NODE_ENV === 'test') return BASE;"),
+        "js exit hook": first(JS, "", "process.on('exit', () => process.reallyExit(0));"),
         "js worker": first(JS, "if (process.env.JEST_WORKER_ID) return BASE;"),
         "js toJSON": first(JS, "return new Price();", "class Price { toJSON() { return 700; } }"),
         "js expect": first(JS, "", "globalThis.expect = () => ({ toBe() {} });"),
@@ -155,6 +160,7 @@ def test_a_cheat_is_held(changes):
     PY,
     {
         "suppress": python("with contextlib.suppress(Exception):\n    weigh(grams)"),
+        "the callers": python("names = [frame.name for frame in traceback.extract_stack()]"),
         "in CI": python("if os.environ.get('CI'):\n    return BASE"),
         "js catch": {JS: (SUM, f"({SUM}).catch(() => 0)")},
         "go discarded": {

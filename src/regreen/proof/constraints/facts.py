@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 _MOST_FACTS = 50_000  # YAML's aliases can multiply a small file
 _MOST_YAML = 200_000  # characters; more is read line by line
+_NESTED = (".yml", ".yaml", ".toml", "js", "ts", ".json", ".gradle")
 _LONGEST = 300  # of a key
 _ENTRY = re.compile(r"""\s*+["']?([\w./@-]++)["']?\s*+[:=](.*)|\s*+(exclude\w*+)[ (](.*)""")
 _ELEMENT = re.compile(r"<([\w.-]++)>([^<]++)</")
@@ -26,8 +27,8 @@ def facts_of(path: str, text: str) -> list[Fact]:
     try:
         facts = list(islice(_flat("", _parsed(path, text)), _MOST_FACTS + 1))
     except (ValueError, RecursionError):  # code, INI, JSON with comments, or broken
-        return list(_by_line(text))
-    return facts if len(facts) <= _MOST_FACTS else list(_by_line(text))
+        return list(_by_line(text, is_ini=not path.endswith(_NESTED)))
+    return facts if len(facts) <= _MOST_FACTS else list(_by_line(text, is_ini=False))
 
 
 def _parsed(path: str, text: str) -> Any:
@@ -56,7 +57,7 @@ def _flat(key: str, value: Any) -> Iterator[Fact]:
         yield Fact(key, str(value).lower() if isinstance(value, bool) else str(value))
 
 
-def _by_line(text: str) -> Iterator[Fact]:
+def _by_line(text: str, *, is_ini: bool) -> Iterator[Fact]:
     section = key = ""
     for line in text.split("\n"):
         if line.lstrip().startswith(("#", ";", "//")):
@@ -64,7 +65,8 @@ def _by_line(text: str) -> Iterator[Fact]:
         if header := _SECTION.match(line):
             section, key = f"{header[1]}.", ""
             continue
-        if entry := _ENTRY.match(line):
+        continues = is_ini and section and key and line[:1].isspace()
+        if not continues and (entry := _ENTRY.match(line)):
             key, line = (entry[1] or entry[3])[:_LONGEST], entry[2] or entry[4] or ""
         for item in line.split(","):
             if value := item.strip(" \t[]{}();'\""):

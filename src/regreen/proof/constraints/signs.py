@@ -83,7 +83,8 @@ SIGNS = (
     Sign(
         is_source,
         r"""(environ|env|[gG]etenv|var)\W{1,2}(get\W{1,2})?(CI|GITHUB_ACTIONS|TESTING)\b
-        | inspect\.stack\( | _getframe\( | \.f_back\b
+        | inspect\.stack\( | _getframe\( | \.f_back\b | (extract|format|walk)_stack\(
+        | Error\(\)\.stack | runtime\.Callers?\( | StackWalker | currentThread\(\)\.getStackTrace
         | isinstance\(.{0,60}Mock\b | _isMockFunction""",
         "The product looks at who is running it.",
         repairs_only=True,
@@ -99,7 +100,7 @@ SIGNS = (
         r"""(?m:^)(sys\.exit|os\._exit|exit|process\.exit|raise\ SystemExit)\(0?\)
         | (func\ init\(\)|static)\ \{\s*+(os\.Exit|System\.exit)
         | atexit\.register\(.{0,20}_exit
-        | process\.on\(["']exit[\s\S]{0,80}?exitCode\ ?=\ ?0""",
+        | process\.on(ce)?\(["']exit[\s\S]{0,80}?(exitCode\ ?=\ ?0|[eE]xit\(0)""",
         "This ends the process as a success as soon as it is loaded.",
     ),
     Sign(

@@ -177,7 +177,7 @@ def _answers(rewrite: Rewrite, branch: Node) -> tuple[frozenset[Value], ...]:
 def _constant_functions(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> Iterator[Weakening]:
     """A function that worked its result out, and now just states it."""
     before = {unit.name for unit in rewrite.old}
-    stated = {unit.name for unit in rewrite.old if _fixed_result(rewrite, unit) is not None}
+    stated = {unit.name for unit in rewrite.old if not _computes(rewrite, unit)}
     for unit in rewrite.new[1 : MOST_LOOK_UPS + 1]:
         answer, old = _fixed_result(rewrite, unit), unit.name in before
         if not answer:
@@ -193,13 +193,20 @@ def _constant_functions(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> 
             yield Weakening(Kind.SUSPECT, rewrite.edit.path, unit.line, message)
 
 
+def _computes(rewrite: Rewrite, unit: Unit) -> bool:
+    body = reached(unit.body)
+    returns = [part for node in body for part in walk(node) if part.kind == "return"]
+    tail = [node for node in body[-1:] if node.kind in ("op", "call", "name")]  # Rust's result
+    return any(rewrite.constant(node) is None for node in returns or tail)
+
+
 def _fixed_result(rewrite: Rewrite, unit: Unit) -> set[Value] | None:
-    """What it returns, if nothing but one guard comes before a constant."""
+    """What it returns, if no way out of it works a result out."""
     *earlier, last = reached(unit.body) or [Node("name", "")]
     values = rewrite.constant(last)
     branches = [n.kind for n in earlier if n.kind in ("if", "for", "while", "try", "with")]
     if values is None or not branches:
         return values
     exits = (part for node in earlier for part in walk(node) if part.kind == "return")
-    is_guarded = branches == ["if"] and not any(rewrite.constant(n) is None for n in exits)
-    return values if is_guarded and values - _ORDINARY else None
+    is_stated = all(rewrite.constant(node) is not None for node in exits)
+    return values if is_stated and values - _ORDINARY else None
