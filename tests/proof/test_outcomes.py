@@ -79,3 +79,22 @@ def test_a_tape_assertion_is_known_by_the_test_that_its_log_names():
     cases = list(printed.tap_cases(printed.telling_lines(TOOLS / "tape.log"), "/home/ci/shop"))
     failed = [case.id for case in cases if case.outcome == "failed"]
     assert among(["opens", "adds prices", "lists items"], failed) == ["adds prices", "lists items"]
+
+
+def test_ctest_reports_each_test(tmp_path):
+    (tmp_path / "output").write_text(
+        "      Start  1: parse\n"
+        " 1/14 Test  #1: parse ............................   Passed    0.01 sec\n"
+        " 2/14 Test  #2: adds two prices ..................***Exception: SegFault  0.01 sec\n"
+        " 3/14 Test  #3: old ..............................***Not Run (Disabled)   0.00 sec\n"
+        " 4/14 Test  #4: unbuilt ..........................***Not Run   0.00 sec\n"
+        "14/14 Test #14: abort .......Subprocess aborted***Exception:   0.1 sec\n"
+    )
+    cases = printed.ctest_cases(printed.telling_lines(tmp_path / "output"))
+    assert {case.id: case.outcome for case in cases} == {
+        "parse": "passed",
+        "adds two prices": "failed",
+        "old": "skipped",
+        "unbuilt": "failed",
+        "abort": "failed",
+    }

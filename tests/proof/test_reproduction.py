@@ -75,6 +75,13 @@ def test_the_runtime_that_ci_has_is_tried(project, tmp_path, monkeypatch, instal
         assert "CI has python 2.7.18, this machine 3." in found.stop.question
 
 
+def test_a_program_that_only_ci_has_leads_to_naming_a_command(project, tmp_path):
+    with scene(project, {"a": ""}, ("sh", "-c", "no-such-launcher tox")) as here:
+        found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
+    assert len(found.runs) == 1
+    assert "regreen fix LOG -- pytest" in found.stop.question
+
+
 def test_the_jobs_earlier_build_is_tried(project, tmp_path):
     files = {
         ".github/workflows/ci.yml": "jobs: {a: {steps: [{run: sh build.sh}, {run: sh run.sh}]}}",

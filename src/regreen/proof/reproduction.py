@@ -195,8 +195,9 @@ def _try_harder(
             return replace(_record(first, seen), status="unstable", stop=stop)
     gaps = diagnosis.runtime_gaps(bench, tree, seen)
     like_ci = diagnosis.with_ci_variables(first.command)
+    starts = first.exit_code != _NOT_FOUND
     attempts = {
-        "with CI's variables": like_ci if like_ci != first.command else None,
+        "with CI's variables": like_ci if starts and like_ci != first.command else None,
         "after CI's build steps": after_building,
         "with CI's runtime version": diagnosis.with_ci_runtime(like_ci, seen, gaps),
     }
@@ -238,6 +239,8 @@ def _question(
         "That cause comes from the log alone and was not verified, so no patch was tried. "
         "What does CI have that this machine lacks?",
     ]
+    if not trial.is_green:
+        lines.append("If it runs another way here, name that, as in: regreen fix LOG -- pytest")
     return trial.redactor.redact("\n".join(lines))
 
 

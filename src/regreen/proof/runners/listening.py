@@ -98,7 +98,11 @@ class Listener:
         # A failed test's own output is shown too, and may quote a runner that it started.
         if all(case.outcome != "failed" for session in sessions for case in session):
             sessions += [
-                [*printed.go_cases(lines), *printed.cargo_cases(lines)],
+                [
+                    *printed.go_cases(lines),
+                    *printed.cargo_cases(lines),
+                    *printed.ctest_cases(lines),
+                ],
                 [*printed.tap_cases(lines, str(self._copy.tree.repository.root))],
             ]
         if not any(sessions):

@@ -1,4 +1,4 @@
-"""Runners whose report is what they print: go test, cargo test, node:test and anything TAP."""
+"""Runners whose report is what they print: go test, cargo test, ctest, node:test and TAP."""
 
 import json
 import re
@@ -11,13 +11,15 @@ from regreen.proof.runners.report import Case, Outcome
 _COLOUR = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B)")
 _TELLING = re.compile(
     r"""\s*(?:---\s|ok\s|not\sok\s|FAIL\s|\{"Time"|test\s|Running\s|Doc-tests\s|[✔✖﹣⚠ℹ]
-        |\#\s|TAP\s|Ran\s|OK|FAILED\s\(|Tests:?\s|DONE\s|=*\s?\d+[\s.])""",  # noqa: RUF001
+        |\#\s|TAP\s|(?:\d+/\d+\s)?Test\s+\#
+        |Ran\s|OK|FAILED\s\(|Tests:?\s|DONE\s|=*\s?\d+[\s.])""",  # noqa: RUF001
     re.VERBOSE,
 )
 _GO_TEST = re.compile(r"\s*--- (PASS|FAIL|SKIP): (\S+)")
 _GO_PACKAGE = re.compile(r"(ok|FAIL) *\t(\S+)")
 _CARGO_BINARY = re.compile(r"\s+(?:Running .*\(.*/(\S+)-[0-9a-f]{16}\)|(Doc-tests \S+))")
 _CARGO_TEST = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. (ok|FAILED|ign)")
+_CTEST = re.compile(r" *(?:\d+/\d+ )?Test +#\d+: (.+?) \.+(?: +(Passed)|(.+?)) +[\d.]+ sec")
 _TAP = re.compile(r"\s*(ok|not ok) \d+(?: -)? (.*?)( (?<!\\)# (?i:skip|todo).*)?")
 _DASHED = re.compile(r"\s*(?:not )?ok \d+ - ")
 _SPEC = re.compile(r"\s*([✔✖﹣⚠]) (.*?)(?: \([\d.]+ms\))?( # .*)?")
@@ -84,6 +86,15 @@ def cargo_cases(lines: list[str]) -> Iterator[Case]:
             scope = binary[1] or binary[2]
         elif test := _CARGO_TEST.match(line):
             yield Case("cargo", scope, test[1], _OUTCOMES.get(test[2], "skipped"))
+
+
+def ctest_cases(lines: list[str]) -> Iterator[Case]:
+    """With `--repeat until-pass`, a test's last result is the one that ctest counts."""
+    for name, test in {test[1]: test for test in filter(None, map(_CTEST.match, lines))}.items():
+        is_skipped = re.search("Skipped|Disabled", test[3] or "")
+        yield Case(
+            "ctest", "", name, "passed" if test[2] else "skipped" if is_skipped else "failed"
+        )
 
 
 def tap_cases(lines: list[str], root: str) -> Iterator[Case]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 Outcome = Literal["failed", "passed", "skipped"]
-Runner = Literal["pytest", "unittest", "jest", "vitest", "mocha", "tap", "go", "cargo", "junit"]
+Runner = Literal[
+    "pytest", "unittest", "jest", "vitest", "mocha", "tap", "go", "cargo", "ctest", "junit"
+]
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
 _TITLES_MAY_REPEAT = ("jest", "vitest", "mocha", "tap", "cargo")
