@@ -100,7 +100,8 @@ def shell(command: str, root: Path, stdin: str = "") -> subprocess.CompletedProc
     return subprocess.run(
         ["sh", "-c", command],
         cwd=root,
-        env=environment(root),
+        # Bytecode would outlive an edit that keeps a file's size and second.
+        env=environment(root) | {"PYTHONDONTWRITEBYTECODE": "1"},
         input=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
