@@ -57,9 +57,10 @@ def test_damage_never_raises_or_points_outside_the_patch(chosen, at, length, noi
         TEST.replace("assert", "a = 1;" * 600 + "return; assert"),
         TEST.replace("assert", "a = 'ab'\n" + "    a = [a, a] * 9\n" * 60 + "    assert a or"),
         TEST.replace("assert", "while True: pass\n    9 ** 9 ** 9 ** 9 or"),
+        TEST.replace("assert f(1)", "a = lambda: 1\n" + "    a = a + a\n" * 60 + "    assert f(a)"),
         "def test_a(:\n    assert f(",
     ],
-    ids="nested long utf-16 latin-1 huge minified exponential endless broken".split(),  # noqa: SIM905
+    ids="nested long utf-16 latin-1 huge minified exponential endless doubled broken".split(),  # noqa: SIM905
 )
 def test_a_test_that_cannot_be_followed_does_not_pass(after):
     assert read({"test_a.py": TEST, "shop.py": ""}, {"test_a.py": after}, proposer=False)

@@ -142,6 +142,7 @@ def test_what_a_diff_cannot_decide_goes_to_a_person(changes):
             "@pytest.mark.parametrize('a, b', [([2, 3], 5), ([], 0)])\n"
             "def test_totals(a, b):\n    assert total(a) == b\n",
         ),
+        "an empty string built": ('parse("")', 'parse(" ".strip())'),
         "reworded": ("wrong rate", "the rate is off"),
         "other syntax": ("self.assertEqual(tax(100), 20)", "assert 20 == tax(100)"),
         "stronger": ("abs=1e-6", "abs=1e-9"),

@@ -10,7 +10,7 @@ from itertools import islice
 
 from regreen.proof.constraints.definitions import removed_names
 from regreen.proof.constraints.model.claims import implies, is_trivial, subject_of
-from regreen.proof.constraints.model.records import Check, Place, Test
+from regreen.proof.constraints.model.records import Check, Override, Place, Test
 from regreen.proof.constraints.patch import Files, Patch
 from regreen.proof.constraints.paths import is_source
 from regreen.proof.constraints.review import Kind, Review, Weakening
@@ -98,14 +98,14 @@ class _Comparison:
         return [p for part in parts for p in self._by_part.get(part.text, [])[:_MOST_CANDIDATES]]
 
     def _is_kept(self, old: Test, check: Check) -> bool:
-        return any(
+        return _in_full(old, check) in self._made or any(
             implies(new.claim, check.claim) and _obstacle(old, check, test, new) is None
-            for find in (self._unchanged, self._about)
-            for test, new in find(check)
+            for test, new in self._about(check)
         )
 
-    def _unchanged(self, check: Check) -> list[tuple[Test, Check]]:
-        return self._by_part.get(check.claim.text, [])
+    @cached_property
+    def _made(self) -> set[tuple[object, ...]]:
+        return {_in_full(test, check) for test in self.new for check in test.checks}
 
     def _why_lost(self, old: Test, check: Check, heirs: list[Test]) -> Iterator[Weakening]:
         said = _quoted(check, self.patch.before)
@@ -174,6 +174,12 @@ class _Comparison:
         return bool(self.patch.where(is_source))
 
 
+def _in_full(test: Test, check: Check) -> tuple[object, ...]:
+    """Equal for two checks that differ at most in where they stand."""
+    around = (*(skip.condition for skip in test.skips), *(mock.action for mock in test.overrides))
+    return check.claim.text, check.guards, check.history, check.setting, check.void, around
+
+
 def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Weakening | None:
     """Why a check that claims as much as the old one is still not as good."""
     for skip in test.skips:
@@ -186,11 +192,8 @@ def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Weakening | No
     if guards := new.guards - check.guards:
         message = f"{test.name} now makes this check only if {min(guards):.80}. Always make it."
         return _at(Kind.SUSPECT, new.place, message)
-    used = {part.name for part in new.claim.subterms() if part.op == "product"}
-    modules = {part.label for part in new.claim.subterms() if part.op in ("product", "module")}
     for mock in test.overrides:
-        is_subject = mock.name in used or (not mock.name and _is_among(mock.module, modules))
-        if is_subject and mock.action not in {each.action for each in old.overrides}:
+        if mock.action not in {each.action for each in old.overrides} and _replaces(mock, new):
             message = f"{test.name} now replaces the code that it tests. Test the real one."
             return _at(Kind.SUSPECT, mock.place, message)
     fresh = [
@@ -202,9 +205,12 @@ def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Weakening | No
     return None
 
 
-def _is_among(module: str, modules: set[str]) -> bool:
-    stem = posixpath.basename(module).partition(".")[0]
-    return any(posixpath.basename(each or "") == stem for each in modules)
+def _replaces(mock: Override, check: Check) -> bool:
+    parts = [part for part in check.claim.subterms() if part.op in ("product", "module")]
+    if mock.name:
+        return any(part.op == "product" and part.name == mock.name for part in parts)
+    stem = posixpath.basename(mock.module).partition(".")[0]
+    return any(posixpath.basename(part.label or "") == stem for part in parts)
 
 
 def _more_slack(old: Test, new: Test) -> Iterator[Weakening]:

@@ -193,7 +193,7 @@ def _unknown_call(run: Machine, callee: Term, args: Sequence[Term]) -> Term:
         if arg.op in ("list", "map") and not arg.args:  # there to be filled
             run.lent |= arg.objects
     result = term("call", handed_over(run, callee), *given)
-    result.as_new_object()
+    run.spend(len(result.as_new_object().objects) // 32)
     run.test.calls.append(result)
     if callee.name in ("then", "catch") and run.language == "javascript":
         run.promise = result
@@ -234,6 +234,7 @@ def handed_over(run: Machine, value: Term) -> Term:
     """A value as unknown code gets it: the tests' own functions stand for what they do."""
     if not value.holds_code:
         return value
+    run.spend(1 + len(value.args) // 8)
     if value.op == "closure":
         return _as_callback(run, value)
     if value.op == "class":

@@ -58,7 +58,7 @@ def operate(op: str, *args: Term) -> Term:
     if op in ("==", "is") and len(args) == 2:
         return term(op, *sorted(map(decided, args), key=lambda a: (a.is_concrete, a.text)))
     if special := _SPECIAL.get(op):
-        return (special(*args) if args else None) or term(op, *args)
+        return (special(*args) if args or op == "format" else None) or term(op, *args)
     if op in _ARITHMETIC and op != "slice" and not _is_costly(op, args):
         return _computed(_ARITHMETIC[op], args) or term(op, *args)
     return term(op, *args)

@@ -14,7 +14,8 @@ from regreen.proof.constraints.syntax.nodes import Class, Function, Node
 if TYPE_CHECKING:
     from regreen.proof.constraints.model.project import Project
 
-MAX_STEPS = 60_000  # of one test; past it, any change to the test counts as a change of meaning
+MAX_STEPS = 30_000  # of one test; past it, any change to the test counts as a change of meaning
+_MAX_STEPS_IN_ALL = 1_500_000  # of one side of a patch; past it, the rest goes to a person
 IN_A_CALLBACK = symbol("a callback is called")
 
 
@@ -112,10 +113,16 @@ class Machine:
         self._steps = 0
 
     def evaluate(self, node: Node, scope: Scope) -> Term:
-        self._steps += 1
+        self.spend(1)
+        return self._rules[node.kind](self, node, scope)
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        self.project.steps += steps
+        if self.project.steps > _MAX_STEPS_IN_ALL:
+            raise OverflowError
         if self._steps > MAX_STEPS:
             raise Exhausted
-        return self._rules[node.kind](self, node, scope)
 
     def write(self, scope: Scope, name: str, value: Term) -> None:
         self.journal.append((scope, name, scope.values.get(name)))
@@ -158,7 +165,7 @@ class Machine:
         return FALSE
 
     def _record(self, condition: Term, guards: Sequence[Term]) -> None:
-        self._steps += len(self.test.effects) // 8
+        self.spend(len(self.test.effects) // 8)
         effects, texts = self.test.effects, frozenset(guard.text for guard in guards)
         setting = frozenset(e.action.text for e in effects if not e.objects)
         for claim in claims_of(condition, typed=self.language in ("go", "rust", "java")):

@@ -23,6 +23,7 @@ _FRAMEWORKS |= {"ava", "tape", "tap"}
 class Project:
     files: Files
     renamed: Mapping[str, str] = field(default_factory=dict)  # the product's names, as they end up
+    steps: int = 0  # of evaluation, so far
 
     def unknown(self, name: str, language: str) -> Term:
         """A name that the test neither defines nor imports by name."""
