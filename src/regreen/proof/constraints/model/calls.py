@@ -238,7 +238,7 @@ def handed_over(run: Machine, value: Term) -> Term:
     if value.op == "closure":
         return _as_callback(run, value)
     if value.op == "class":
-        body = outline(value.label.definition.body)
+        body = value.label.definition.outline
         return term(
             f"{value.text}…{digest(body)}", *(handed_over(run, b) for b in value.label.bases)
         )

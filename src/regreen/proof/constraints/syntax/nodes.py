@@ -79,6 +79,10 @@ class Class:
     line: int
     decorators: tuple[Node, ...] = ()
 
+    @cached_property
+    def outline(self) -> str:
+        return outline(self.body)
+
 
 def name(word: str) -> Node:
     return Node("name", word)
