@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from regreen.scratch import scratch_dir
+from regreen.scratch import remove_tree, scratch_dir
 
 
 def test_a_scratch_directory_is_private_and_goes_with_its_locked_parts(tmp_path):
@@ -28,3 +28,16 @@ def test_the_next_run_sweeps_up_after_a_killed_one_but_not_a_living_one(tmp_path
         other.kill()
     with scratch_dir():
         assert not theirs.exists()
+
+
+def test_removing_many_files_follows_no_link(tmp_path):
+    kept, doomed = tmp_path / "kept", tmp_path / "doomed"
+    for folder in (kept, doomed):
+        folder.mkdir()
+        for number in range(300):
+            (folder / str(number)).touch()
+    (doomed / "link").symlink_to(kept)
+    remove_tree(doomed / "link")
+    remove_tree(doomed)
+    assert not doomed.exists()
+    assert len(list(kept.iterdir())) == 300

@@ -4,12 +4,15 @@ import fcntl
 import os
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 _PREFIX = "regreen-scratch-"
 _LOCK = "owner.lock"
+_FEW_FILES, _THREADS, _BATCH = 200, 8, 50
 
 
 @contextmanager
@@ -30,6 +33,8 @@ def scratch_dir() -> Iterator[Path]:
 
 def remove_tree(path: Path) -> None:
     """Remove a directory, including the read-only ones that build tools leave."""
+    with suppress(OSError, RuntimeError):  # no thread starts while Python shuts down
+        _unlink_side_by_side(path)
     shutil.rmtree(path, ignore_errors=True)
     if not path.exists():
         return
@@ -39,6 +44,30 @@ def remove_tree(path: Path) -> None:
                 with suppress(OSError):
                     child.chmod(0o700)
     shutil.rmtree(path, ignore_errors=True)
+
+
+def _unlink_side_by_side(path: Path) -> None:
+    """On a disk that discards freed blocks, each unlink waits for it without using the CPU."""
+    files = (name for _, _, names in os.walk(path) for name in names)
+    if next(islice(files, _FEW_FILES, None), None) is None:
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    started: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for _, _, names, folder in os.fwalk(path):  # it follows no link
+            for start in range(0, len(names), _BATCH):
+                batch = names[start : start + _BATCH]
+                started.append(pool.submit(_unlink, batch, os.dup(folder)))
+                if len(started) > 2 * _THREADS:  # each holds a descriptor
+                    started.popleft().result()
+
+
+def _unlink(names: list[str], folder: int) -> None:
+    for name in names:
+        with suppress(OSError):
+            os.unlink(name, dir_fd=folder)
+    os.close(folder)
 
 
 def _sweep() -> None:
