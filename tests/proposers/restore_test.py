@@ -166,3 +166,12 @@ def test_a_rename_that_missed_a_use_is_not_undone(project):
     project.commit({"shop.py": shop.replace("    off ", "    saving ").replace("'a'", "str('a')")})
     stop = answer_for(project)
     assert stop.reason == "undoes_change" and "rename of off to saving" in stop.question
+
+
+def test_an_old_condition_comes_back_with_its_own_body(project):
+    old = "    if cents > 100:\n        return cents - off\n    elif off:\n        return 0\n"
+    new = "    if cents > 900:\n        return cents - off if off else 0\n"
+    project.commit(GREEN | {"shop.py": SHOP.replace("    return cents - off\n", old)})
+    project.commit({"shop.py": REFACTORED.replace("    return cents - off\n", new)})
+    added = [line[1:] for line in answer_for(project).patch.splitlines() if line[:2] == "+ "]
+    assert added == old.splitlines()

@@ -66,7 +66,8 @@ def _show(result: Explanation) -> None:
     if result.retry:
         say("Run the job again: a patch would not help.")
     elif result.failures:
-        say("To reproduce and mend it, give regreen fix the same target.")
+        own = "" if result.step and result.step.command else " -- YOUR TEST COMMAND"
+        say(f"To reproduce and mend it: regreen fix TARGET{own}")
     say(f"Everything that was read is kept: regreen runs show {result.run}")
 
 

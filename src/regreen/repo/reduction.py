@@ -71,7 +71,9 @@ def smallest_undoing(undoings: Sequence[Undoing], probe: Probe) -> Tree | None:
         for undoing in undoings:
             for parts in stage(undoing):
                 if _is_green(undoing, probe, parts):
-                    return undoing.tree(_refined(undoing, probe, parts))
+                    least = _refined(undoing, probe, parts)
+                    whole = undoing.widened(least)
+                    return undoing.tree(whole if _is_green(undoing, probe, whole) else least)
                 if probe.spent:
                     return None
     return None

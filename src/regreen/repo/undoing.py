@@ -1,5 +1,6 @@
 """A change cut into parts that can be put back one by one: hunks, and single lines."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from regreen.repo.symbols import decode, definitions, has_syntax_error, innermos
 from regreen.repo.trees import SYMLINK, Entry, Tree
 
 _MAX_MENDS, _MAX_LOST, _MAX_PARSED = 200, 3000, 10
+_MAX_WIDENED = 12  # lines
+_CONDITION = re.compile(rb"[\s}]*(if|elif|else|unless|while|case|when)\b")
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,18 @@ class Undoing:
                 at = range(part.at.start + span.new.start, part.at.start + span.new.stop)
                 pieces += self._edits(part.path, at, part.lines[span.old.start : span.old.stop])
         return best_first(pieces)
+
+    def widened(self, parts: Sequence[Part]) -> list[Part]:
+        """An old condition over a rewritten body is code that nobody wrote: take both back."""
+        reshaped = [
+            hunk
+            for hunk in self.hunks()
+            if isinstance(hunk, Edit)
+            and len(hunk.at) != len(hunk.lines)
+            and max(len(hunk.at), len(hunk.lines)) <= _MAX_WIDENED
+            and any(_is_within(part, hunk) and _restores_a_condition(part, hunk) for part in parts)
+        ]
+        return [*reshaped, *(p for p in parts if not any(_is_within(p, h) for h in reshaped))]
 
     @cached_property
     def mends(self) -> list[Edit]:
@@ -227,6 +242,18 @@ class Undoing:
 
 def best_first(parts: Iterable[Part]) -> list[Part]:
     return sorted(parts, key=lambda part: -part.promise)
+
+
+def _is_within(part: Part, hunk: Edit) -> bool:
+    if not isinstance(part, Edit) or part.path != hunk.path:
+        return False
+    return hunk.at.start <= part.at.start and part.at.stop <= hunk.at.stop
+
+
+def _restores_a_condition(part: Part, hunk: Edit) -> bool:
+    if not isinstance(part, Edit):
+        return False
+    return part.at.stop < hunk.at.stop and any(map(_CONDITION.match, part.lines))
 
 
 def _edited(lines: Sequence[bytes], edits: Iterable[Edit]) -> bytes:
