@@ -51,7 +51,7 @@ def margin(name, texts):
 
 
 def main():
-    small, large = assembly(10_000, repeats=3), assembly(100_000, repeats=1)
+    small, large = assembly(10_000, repeats=3), assembly(100_000, repeats=3)
     print(f"10,000 items: {small:.2f} s CPU; 100,000: {large:.2f} s ({large / small:.1f}x)")
     sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     margin("source files", [path.read_text(errors="replace")[:20_000] for path in sources])
