@@ -4,6 +4,8 @@ import base64
 import os
 import subprocess
 
+import pytest
+
 from tests.forges.standins import openapi
 from tests.forges.standins.server import Reply
 from tests.forges.standins.world import World, find_route, route
@@ -14,6 +16,11 @@ STAMP = "2026-01-02T03:04:05.1234567Z"
 class GitHub(World):
     name, api_prefix = "github", "/api/v3"
     token, read_token = "ghp_" + "w" * 36, "ghp_" + "r" * 36
+
+    def __init__(self, *place):
+        if not openapi.SPEC.exists():
+            pytest.skip("@octokit/openapi is not installed: it needs npm")
+        super().__init__(*place)
 
     @property
     def env(self):

@@ -7,6 +7,7 @@ from jsonschema import Draft4Validator
 
 from tests.support import NODE_MODULES
 
+SPEC = NODE_MODULES / "@octokit/openapi/generated/api.github.com.json"
 BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
 
 
@@ -19,8 +20,7 @@ def _with_null(node):
 
 @cache
 def _spec():
-    path = NODE_MODULES / "@octokit/openapi/generated/api.github.com.json"
-    return json.loads(path.read_bytes(), object_hook=_with_null)
+    return json.loads(SPEC.read_bytes(), object_hook=_with_null)
 
 
 def _resolved(node):
