@@ -24,7 +24,9 @@ POETRY = (
 
 
 def sh(project, script):
-    subprocess.run(["sh", "-ec", script], cwd=project.path, check=True, capture_output=True)
+    """As on a developer's machine: where CI is set, pnpm refuses to update a lock."""
+    argv = ["sh", "-ec", f"unset CI; {script}"]
+    subprocess.run(argv, cwd=project.path, check=True, capture_output=True)
 
 
 @pytest.fixture

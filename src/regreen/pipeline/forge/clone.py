@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from regreen import process
 from regreen.errors import ServiceError
@@ -88,9 +89,9 @@ class CleanClone:
 
     def _signed_by_github(self, parent: str, tree: str, message: str) -> str | None:
         """An App has no key of its own, but GitHub signs a commit that it makes for one."""
-        pulls = self.forge.pulls
-        if not self._is_app or not isinstance(pulls, GitHubPulls):
+        if not self._is_app:
             return None
+        pulls = cast(GitHubPulls, self.forge.pulls)  # only GitHub has Apps
         fields = self._git("diff-tree", "-r", "-z", parent, tree).split("\0")
         files = []
         for details, path in zip(fields[::2], fields[1::2], strict=False):
