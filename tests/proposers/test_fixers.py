@@ -73,6 +73,7 @@ CASES = [
             "app/a.py": 'x="a"\r\n',
         },
         {"app/a.py": "x = 'a'\r\n"},
+        needs("make"),
     ),
     case(
         "black",
