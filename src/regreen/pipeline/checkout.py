@@ -37,7 +37,7 @@ def typed_command(words: Sequence[str], start: Path, root: Path) -> Command:
 
 def repository_name(root: Path) -> str:
     """The same for every clone of a project, so that they share their memory and history."""
-    origin = _git(root, "config", "remote.origin.url")
+    origin = git_says(root, "config", "remote.origin.url")
     remote = _REMOTE.fullmatch(origin) if ":" in origin and "file://" not in origin else None
     return f"{remote['host']}/{remote['path']}" if remote else str(root)
 
@@ -66,13 +66,15 @@ def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
 
 def holds_a_strangers_code(root: Path) -> bool:
     """A branch as `gh pr checkout` leaves a fork's, or a commit on none of the project's."""
-    if branch := _git(root, "branch", "--show-current"):
+    if branch := git_says(root, "branch", "--show-current"):
         keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"
-        upstream = _git(root, "config", "--get-regexp", keys)
+        upstream = git_says(root, "config", "--get-regexp", keys)
         return bool(re.search(r" refs/(?:pull|merge-requests)/| \S+:", upstream))
     own = ("refs/heads", "refs/tags", "refs/remotes/origin")
-    return bool(_git(root, "remote")) and not _git(root, "for-each-ref", "--contains", "HEAD", *own)
+    return bool(git_says(root, "remote")) and not git_says(
+        root, "for-each-ref", "--contains", "HEAD", *own
+    )
 
 
-def _git(root: Path, *words: str) -> str:
+def git_says(root: Path, *words: str) -> str:
     return process.run(["git", *words], cwd=root).stdout.decode(errors="replace").strip()
