@@ -81,7 +81,7 @@ def broken_shop(forge, project, branch="main"):
     """A green commit on main with its run, and a red one on `branch` that has no run yet."""
     green = project.commit(FILES, "Add the shop")
     project.git("checkout", "-qB", branch)
-    red = project.commit({"shop.py": BAD}, "Trim labels")
+    red = project.commit({"shop.py": BAD}, "Tidy up labels")
     forge.host(project)
     forge.add_run(green, [green_job(forge, green)])
     return Shop(green, red)

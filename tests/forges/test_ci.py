@@ -145,3 +145,11 @@ def test_the_generated_workflow_opens_a_pull_request(github, project, tmp_path):
     assert github.bare.git("show", f"{pull.branch}:shop.py") == MENDED.strip()
     assert github.pull_url(pull) in comment.body and not pull.body.startswith("```")
     assert "### regreen: fixed" in done.stdout and "### CI is red" in done.stdout  # the summaries
+
+
+def test_a_questions_options_are_in_the_comment_as_text(github, project):
+    options = (("Take it back @all", "-a\n+b\n"), ("Follow it", "+```\n"))
+    handed_over(red_run(github, project), Offer("needs_person", "Which?", options=options))
+    (comment,) = github.comments
+    assert "**Option 2:** Follow it" in comment.body and "```diff\n-a\n+b" in comment.body
+    assert " @all" not in comment.body and not github.pulls

@@ -67,13 +67,6 @@ def test_apply_changes_nothing_if_the_file_was_edited_meanwhile(project):
     assert (project.path / "prices.py").read_text() == BAD + "# mine\n"
 
 
-def test_undoing_a_whole_commit_is_for_a_person(project):
-    project.commit({**QUICK, "prices.py": REFACTORED, "test_prices.py": TEST})
-    project.commit({"prices.py": BAD}, "Tax is a refund now")
-    answer = fix(project)
-    assert (answer.exit_code, answer.json["reason"]) == (3, "undoes_change")
-
-
 def test_with_no_green_commit_and_no_model_it_says_what_would_help(project):
     project.write({**QUICK, "prices.py": BAD, "test_prices.py": TEST})
     answer = fix(project)
@@ -172,7 +165,7 @@ def test_a_passing_log_does_not_vouch_for_a_red_command(project, tmp_path):
 
 def test_the_command_runs_where_the_user_stands(project):
     project.commit({**QUICK, "shop/prices.py": GOOD, "shop/test_prices.py": TEST})
-    project.commit({"shop/prices.py": BAD})
+    project.commit({"shop/prices.py": BAD}, "Refactor")
     result = regreen("fix", "--json", "--", *COMMAND, cwd=project.path / "shop").json
     assert "+++ b/shop/prices.py" in result["patch"]
 

@@ -82,6 +82,24 @@ def test_approval_waits_through_a_restart_and_opens_one_request(forge, project):
 
 
 @slow
+def test_an_option_is_taken_from_the_runs_page(github, project):
+    red_run(github, project)
+    project.git("commit", "-q", "--amend", "-m", "Charge the discount")
+    github.host(project)
+    commit = project.git("rev-parse", "HEAD")
+    red = github.add_run(commit, [red_job(github, commit)])
+    with serving(variables(github)) as client:
+        run = deliver(client, github, red)
+        asked = result_of(client, run)
+        assert asked["reason"] == "undoes_change"
+        assert "Take option 2" in client.get(f"/runs/{run}").text
+        assert client.post(f"/api/runs/{run}/choose", json={"option": 3}).status_code == 409
+        client.post(f"/runs/{run}/choice", data={"option": 2})
+        chosen = result_of(client, run)
+    assert (chosen["reason"], chosen["patch"]) == ("approval", asked["options"][1]["patch"])
+
+
+@slow
 def test_a_worker_killed_at_each_step_still_leaves_one_run_and_one_request(
     github, project, postgres, monkeypatch
 ):

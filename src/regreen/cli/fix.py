@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from regreen.cli.options import target_options
-from regreen.cli.output import confirm, json_option, print_json, progress
+from regreen.cli.output import choose, confirm, json_option, print_json, progress
 from regreen.settings import ALLOWABLE
 
 _SETTINGS = ("model", "agent", "rounds", "max_cost", "timeout", "allow", "no_sandbox", "trust_fork")
@@ -36,6 +36,7 @@ class EndsInACommand(click.Command):
 @click.option("--yes", is_flag=True, help="Approve the pull request without a prompt.")
 @click.option("--rerun", is_flag=True, help="Rerun the failed jobs if a patch would not help.")
 @click.option("--resume", metavar="ID", help="Take up a stopped run; answer it with --note.")
+@click.option("--choose", type=int, metavar="N", help="With --resume: take option N.")
 @click.option("--allow", multiple=True, type=click.Choice(ALLOWABLE), help="Ask no person for it.")
 @click.option("--rounds", type=int, help="Patches that a model or agent may try. Default: 4.")
 @click.option("--max-cost", type=float, metavar="USD", help="The spending cap. Default: 2.")
@@ -55,6 +56,7 @@ def command(
     from regreen.cli.publish import approver
     from regreen.pipeline.fix import fix
     from regreen.pipeline.request import Caller, Request
+    from regreen.pipeline.resume import resume as resume_run
 
     if apply and pr:
         raise click.UsageError("Choose --apply or --pr.")
@@ -62,18 +64,18 @@ def command(
         raise click.UsageError("--yes approves a pull request, so it needs --pr.")
     if resume and (asked["target"] or asked["repo"] or asked["commit"]):
         raise click.UsageError("--resume takes its target, --repo and --commit from the run.")
+    if asked["choose"] is not None and not resume:
+        raise click.UsageError("--choose answers a stopped run, so it needs --resume ID.")
     flags = {name: asked.pop(name) for name in _SETTINGS}
     given = {name: value for name, value in flags.items() if value is not False and value != ()}
     request = Request(**asked, flags=given, then="apply" if apply else "pr" if pr else "show")
     caller = Caller(progress, confirm, lambda question: rerun or confirm(question), approver(yes))
-    if resume:
-        from regreen.pipeline.resume import resume as resume_run
-
-        result = resume_run(resume, request, caller)
-    else:
-        result = fix(request, caller)
+    result = resume_run(resume, request, caller) if resume else fix(request, caller)
     if as_json:
         print_json(result)
-    else:
+        return result.exit_code
+    show_fix(result)
+    if number := choose(len(result.options)):
+        result = resume_run(result.run, Request(choose=number, then=request.then), caller)
         show_fix(result)
     return result.exit_code

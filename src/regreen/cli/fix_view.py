@@ -21,7 +21,10 @@ _STATES = {"passed": "green", "failed": "red", "missing": "yellow"}
 def show_fix(result: FixResult) -> None:
     if result.outcome != "already_green" and result.brief:
         show_cause(result)
-    if result.patch:
+    for number, option in enumerate(result.options, 1):
+        heading(f"Option {number}: {option.label}")
+        show_diff(option.patch)
+    if result.patch and not result.options:
         show_patch(result)
         show_proof(result)
     if (request := result.pull_request) and not request.url:
@@ -69,6 +72,9 @@ def _next_steps(result: FixResult) -> list[str]:
         steps.append(f"Nothing was changed. To take it: regreen fix --resume {result.run} --apply")
     elif result.reason in ALLOWABLE and result.patch:
         steps.append(f"To accept it: regreen fix --resume {result.run} --allow {result.reason}")
+    for number in range(1, len(result.options) + 1):
+        command = f"regreen fix --resume {result.run} --choose {number} --apply"
+        steps.append(f"To take option {number}: {command}")
     if result.reason == "undoes_change":
         steps.append(f"To have the rest follow it: regreen fix --resume {result.run} --agent CMD")
     if result.reason in ("spec_conflict", "evidence_conflict", *ALLOWABLE):

@@ -59,7 +59,19 @@ def show_diff(patch: str) -> None:
 
 def confirm(question: str) -> bool:
     """Without a terminal nobody is asked, and the answer is no."""
-    return sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(plain(question), err=True)
+    return _at_a_terminal() and click.confirm(plain(question), err=True)
+
+
+def choose(options: int) -> int:
+    """The number of the option that the person takes, or 0."""
+    if not options or not _at_a_terminal():
+        return 0
+    question = "Take which option (0 for none)?"
+    return int(click.prompt(question, default=0, type=click.IntRange(0, options), err=True))
+
+
+def _at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def console() -> "Console":

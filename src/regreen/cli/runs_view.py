@@ -135,7 +135,10 @@ def _details(run: StoredRun, told: Story) -> None:
         rows += [["", _moment(moment)] for moment in stage.moments]
     heading("Timeline")
     _table(rows)
-    if told.patch:
+    for number, option in enumerate(told.options, 1):
+        heading(f"Option {number}: {option['label']}")
+        show_diff(option["patch"])
+    if told.patch and not told.options:
         heading("Patch")
         show_diff(told.patch)
 

@@ -50,7 +50,7 @@ def describe(judge: Judge, judged: Judged, notes: Sequence[str]) -> Description:
         failure=evidence.observation,
         reverts=reverts and reverts[:12],
         proposals=judged.proposals,
-        origins=_ORIGINS | {"restore": "restoring earlier lines"},
+        origins=_ORIGINS | {"restore": "restoring earlier lines", "expectation": "the test's run"},
         change=proof.change,
         gate=asdict(proof.gate),
         sandbox="with no sandbox" if sandbox == "none" else f"in a {sandbox} sandbox",

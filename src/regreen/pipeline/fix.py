@@ -93,11 +93,12 @@ def _work(case: Case, red: Tree, meter: Meter, resumed: handoff.Packet | None) -
         judge = Judge(case, meter, workspace, red, found, plan.later)
         done = repair(judge, author, carried)
         result = _result(judge, done)
-        handoff.leave(case, red, result, done.best.proposals if done.best else ())
+        proposals = done.best.proposals if done.best else ()
+        handoff.leave(case, red, result, proposals, done.approved, done.green)
         if result.outcome != "fixed" or done.best is None:
             return result
         memory.remember_fix(case, red, found.evidence, found.command.text, done.best.tree)
-        return deliver(judge, done.best, result, destination)
+        return deliver(replace(judge, approved=done.approved), done.best, result, destination)
 
 
 def _plan(case: Case, red: Tree) -> JobPlan:
@@ -157,6 +158,8 @@ def _result(judge: Judge, done: Repair) -> FixResult:
         runs=grouped((*judge.reproduction.runs, *proof.runs)),
         notes=(*done.notes, *proof.notes, *remarks),
     )
+    if done.options:
+        return replace(result, options=done.options, patch=done.options[0].patch)
     if proof.verdict != "passed":
         return result
     jobs = job_statuses(judge, best)

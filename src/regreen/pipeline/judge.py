@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from regreen.evidence import Finding
+from regreen.evidence import Finding, Stop, StopReason
 from regreen.pipeline.collect import Case
 from regreen.pipeline.meter import Meter
 from regreen.proof.job import JobCheck
 from regreen.proof.prove import prove
 from regreen.proof.records import Proof
 from regreen.proof.reproduction import Reproduction
+from regreen.proof.reverts import question, taken_back
+from regreen.proof.verdicts import described
 from regreen.proposers.protocol import Proposal
 from regreen.redact import MASK, Redactor
 from regreen.repo.trees import Tree
@@ -34,6 +36,11 @@ class Judged:
         return self.proof.verdict == "refused"
 
     @property
+    def is_held(self) -> bool:
+        """It works, by undoing what its author may have meant."""
+        return bool(self.proof.stop and self.proof.stop.reason == "undoes_change")
+
+    @property
     def reverts(self) -> str | None:
         return next((each.reverts for each in self.proposals if each.reverts), None)
 
@@ -46,6 +53,8 @@ class Judge:
     red: Tree
     reproduction: Reproduction
     later: Sequence[JobCheck]
+    green: str | None = None  # the commit after which the author's changes are protected
+    approved: tuple[StopReason, ...] = ()  # by the person who chose this patch
 
     def __call__(
         self,
@@ -57,14 +66,16 @@ class Judge:
         minimise: bool = True,
     ) -> Judged:
         recorder, latest = self.case.recorder, proposals[-1]
-        redactor = recorder.redactor
+        redactor, settings = recorder.redactor, self.case.settings
+        if "test_change" in self.approved:
+            settings = replace(settings, allow=(*settings.allow, "test_change"))
         recorder.step("prove", f"proving the patch from {latest.proposer}")
         proof = prove(
             self.workspace,
             self.red,
             patched,
             self.reproduction,
-            self.case.settings,
+            settings,
             redactor=redactor,
             later=self.later,
             on_path=on_path,
@@ -76,6 +87,11 @@ class Judge:
             gate, findings = replace(proof.gate, secrets="failed"), (masked, *proof.findings)
             proof = replace(proof, verdict="refused", refusal=refusal, stop=None, remaining=None)
             proof = replace(proof, gate=gate, findings=findings)
+        if proof.verdict != "refused" and (undone := self._undone(tree, proposals)):
+            gate, findings = replace(proof.gate, diff_policy="failed"), (undone, *proof.findings)
+            stop = Stop("undoes_change", question(undone))
+            proof = replace(proof, verdict="refused", refusal=described(undone), stop=stop)
+            proof = replace(proof, gate=gate, findings=findings)
         patch = showable_patch(self.red, tree, redactor)
         proposed = showable_patch(self.red, patched, redactor)
         applied = patch if proof.verdict == "passed" else None
@@ -86,6 +102,15 @@ class Judge:
         why = proof.refusal or (proof.stop.question if proof.stop else proof.change.summary)
         recorder.decide(proof.verdict, why, _cited(shown, proof.change.files))
         return Judged(proposals, proof, tree, patch)
+
+    def _undone(self, patched: Tree, proposals: Sequence[Proposal]) -> Finding | None:
+        authors = {each.proposer for each in proposals}
+        if self.green is None or authors == {"fixer"} or "undoes_change" in self.approved:
+            return None
+        found = self.reproduction
+        findings = sum(each.count for each in found.evidence.failures) if found.is_static else 0
+        is_restore = "restore" in authors
+        return taken_back(self.red, patched, self.green, is_restore=is_restore, findings=findings)
 
 
 def showable_patch(red: Tree, patched: Tree, redactor: Redactor) -> str:

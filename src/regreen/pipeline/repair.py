@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from regreen.evidence import Evidence, Stop
+from regreen.evidence import Evidence, Stop, StopReason
 from regreen.pipeline.authors import Author
 from regreen.pipeline.briefing.lookups import Shelf
 from regreen.pipeline.briefing.rounds import Rounds
@@ -14,6 +14,8 @@ from regreen.pipeline.handoff import Carried
 from regreen.pipeline.judge import Judge, Judged
 from regreen.pipeline.locate import Scene, locate, paths_of, record
 from regreen.pipeline.meter import Stopped
+from regreen.pipeline.options import both_answers
+from regreen.pipeline.result import Option
 from regreen.pipeline.specs import spec_conflict
 from regreen.proof.reproduction import Reproduction, reproduce
 from regreen.proposers import fixers
@@ -34,14 +36,19 @@ class Repair:
     stop: Stop | None = None
     failure: str = ""  # why there is neither
     notes: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+    approved: tuple[StopReason, ...] = ()  # for `best`
+    green: str | None = None
 
 
 def repair(judge: Judge, author: Author | None, carried: Carried) -> Repair:
     case, tree, found = judge.case, judge.red, judge.reproduction
     scene, log = locate(case, tree, found.evidence), judge.meter.red_output
     record(case, scene)
-    if carried.tree and (again := judge(carried.tree, carried.proposals)).is_proved:
-        return Repair(scene, again)
+    guess = scene.baseline.commit if scene.baseline else None
+    judge = replace(judge, green=carried.green or guess)
+    if done := _proved_again(judge, scene, carried):
+        return done
 
     mended = _run_fixers(judge, scene, tree, (), found.evidence)
     if mended and not mended.is_refused:
@@ -52,6 +59,8 @@ def repair(judge: Judge, author: Author | None, carried: Carried) -> Repair:
 
     scene, notes = find_culprit(judge, tree, found, scene)
     record(case, scene)
+    if scene.culprit and scene.culprit.commit:
+        judge = replace(judge, green=scene.culprit.green or f"{scene.culprit.commit}^")
     reader = author.reader if author else "model"
     rounds = Rounds(case, judge.meter, reader, tree, found, log, scene, carried.items)
     is_answered = carried.items and case.request.notes
@@ -61,21 +70,36 @@ def repair(judge: Judge, author: Author | None, carried: Carried) -> Repair:
     if conflict:
         return Repair(scene, stop=conflict, notes=notes)
     stack = mended.proposals if mended else ()
-    done = _converse(judge, rounds, stack, author) if author else _restore(judge, rounds, stack)
-    return replace(done, notes=notes)
+    if author:
+        done = _converse(judge, rounds, stack, author)
+    elif found.is_static and found.evidence.category != "dependency":
+        done = Repair(scene, failure=f"No fixer applies to this finding. {_NO_AUTHOR}")
+    else:
+        done = _restore(judge, rounds, stack)
+    if done.best and done.stop and done.stop.reason == "undoes_change":
+        done = replace(done, options=both_answers(judge, done.best))
+    return replace(done, notes=notes, green=judge.green)
+
+
+def _proved_again(judge: Judge, scene: Scene, carried: Carried) -> Repair | None:
+    if carried.tree is None:
+        return None
+    again = replace(judge, approved=carried.approved)(carried.tree, carried.proposals)
+    if not (again.is_proved or carried.is_chosen):
+        return None
+    done = Repair(scene, again, again.proof.stop, again.proof.refusal)
+    return replace(done, approved=carried.approved, green=judge.green)
 
 
 def _restore(judge: Judge, rounds: Rounds, stack: Stack) -> Repair:
     scene = rounds.scene
     judge.case.recorder.step("propose", "no model or agent is named: restoring part of the change")
     answer = restore(rounds.tree, scene.culprit)
-    if isinstance(answer, Stop):
-        return Repair(scene, stop=answer)
     if answer is None:
         why = "restoring source does not mend it" if scene.culprit else "no green commit was found"
         return Repair(scene, failure=f"No fixer applies, and {why}. {_NO_AUTHOR}")
     judged = _try(judge, rounds, (*stack, answer))
-    if judged.is_refused:
+    if judged.is_refused and not judged.is_held:
         refusal = judged.proof.refusal
         return Repair(scene, failure=f"The partial revert was refused: {refusal}\n{_NO_AUTHOR}")
     return _ended(scene, judged)

@@ -26,6 +26,7 @@ class Request:
     green: str | None = None  # the log of a passing run
     budget: int = 2000  # tokens of the brief
     notes: tuple[str, ...] = ()  # the user's own words, oldest first
+    choose: int | None = None  # the option to take, counted from 1, when a run is resumed
     flags: dict[str, Any] = field(default_factory=dict)  # settings, above all others
     foreign: bool = False  # the checkout is not the user's own, so neither are its settings
     then: Literal["show", "apply", "pr"] = "show"

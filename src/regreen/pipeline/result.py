@@ -21,11 +21,22 @@ class JobStatus:
 
 
 @dataclass(frozen=True)
+class Option:
+    """One answer to a question. Its patch has turned the command green."""
+
+    label: str
+    patch: str
+    proposer: Origin
+    approves: StopReason  # what taking it agrees to
+
+
+@dataclass(frozen=True)
 class FixResult:
     outcome: Outcome
     message: str
     reason: StopReason | None = None
     patch: str | None = None
+    options: tuple[Option, ...] = ()  # the likeliest first
     gate: Gate = field(default_factory=Gate)
     jobs: tuple[JobStatus, ...] = ()
     pull_request: Description | None = None

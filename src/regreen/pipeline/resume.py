@@ -48,7 +48,9 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             request = replace(request, target=log.name)
         # A note may ask for another patch; without one, the patch in question is tried first.
         packet = TypeAdapter(Packet).validate_python(left)
-        if answer.notes and "allow" not in given:
+        if answer.choose is not None:
+            packet = packet.choosing(answer.choose)
+        elif answer.notes and "allow" not in given:
             packet = replace(packet, patch=None)
         store.resume(run_id).reopen()
         return fix(request, replace(caller, store=store, run_id=run_id), packet)

@@ -30,7 +30,7 @@ def perform(job: Job, caller: Caller, model: str | None) -> None:
             approving = replace(caller, approve=lambda _: job.action == "publish")
             fix(replace(request, then="pr"), approving)
         case "answer":
-            _answer(job, replace(request, then="pr"), caller, run)
+            _answer(job, replace(request, choose=job.choose, then="pr"), caller, run)
         case "approve":
             _publish(caller, run)
 

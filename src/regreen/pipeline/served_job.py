@@ -40,6 +40,7 @@ class Job:
     ci_job: str | None = None
     note: str | None = None
     allow: str | None = None  # the kind of change that a person has approved
+    choose: int | None = None  # the option that a person has taken
     retries: tuple[int, ...] = ()  # seconds to wait before each new try, if a forge or model fails
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from regreen.repo.trees import Tree
     from regreen.workspace import Workspace
 
-Origin = Literal["fixer", "restore", "model", "agent"]
+Origin = Literal["fixer", "restore", "expectation", "model", "agent"]
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,10 @@ class Answer(Reply):
     note: Note
 
 
+class Choice(Reply):
+    option: int = Field(description="Which of the result's `options`, counted from 1.")
+
+
 @router.post("/runs", status_code=202)
 def start_run(
     asked: Start,
@@ -138,6 +142,12 @@ async def _events(store: Store, run_id: str, seen: int) -> AsyncIterator[str]:
 def answer(run_id: str, given: Answer, store: CallersStore, desk: TheDesk) -> Json:
     """Take up a run that needs a person, with their note."""
     return {"run": desk.answer(store, run_id, given.note, given.seen)}
+
+
+@router.post("/runs/{run_id}/choose", status_code=202)
+def choose(run_id: str, given: Choice, store: CallersStore, desk: TheDesk) -> Json:
+    """Take one of the patches that answer the run's question."""
+    return {"run": desk.choose(store, run_id, given.option, given.seen)}
 
 
 @router.post("/runs/{run_id}/approve", status_code=202)

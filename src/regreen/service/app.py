@@ -69,6 +69,7 @@ def _actions(desk: Desk) -> Actions:
         start_from_log=lambda _, store, log: desk.explain_log(store, log),
         answer=lambda request, store, run, note: desk.answer(store, run, note, seen(request)),
         approve=decide,
+        choose=lambda request, store, run, n: desk.choose(store, run, n, seen(request)),
     )
 
 

@@ -104,6 +104,13 @@ class Desk:
         self._queue(store.resume(run_id), job, result)
         return run_id
 
+    def choose(self, store: Store, run_id: str, option: int, seen: int | None) -> str:
+        run, job = self._waiting(store, run_id, seen)
+        if not 1 <= option <= len((run.result or {}).get("options", ())):
+            raise NotWaiting(f"run {run_id} offers no option {option}: read it again")
+        self._queue(store.resume(run_id), replace(job, choose=option), run.result)
+        return run_id
+
     def reject(self, store: Store, run_id: str, seen: int | None) -> str:
         self._waiting(store, run_id, seen)
         _end(store, run_id, "rejected", "A person rejected it, and nothing was pushed.")

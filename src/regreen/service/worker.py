@@ -193,6 +193,7 @@ class Worker:
 
 def _approval(job: Job) -> list[Decision]:
     what = "the pull request" if job.action == "approve" else job.allow
+    what = f"option {job.choose}" if job.choose else what
     return [Decision("approved", f"A person approved {what}.")] if what else []
 
 

@@ -75,6 +75,7 @@ class Story:
     findings: tuple[Json, ...]
     notes: tuple[str, ...]  # such as what was not run
     patch: str | None
+    options: tuple[Json, ...]  # the answers to the question, each with a label and a patch
 
 
 def tone(word: str) -> Tone:
@@ -101,6 +102,7 @@ def tell(run: StoredRun) -> Story:
         findings=tuple(result.get("findings", last_findings)),
         notes=tuple(result.get("notes", ())),
         patch=result.get("patch", diff.proposed if diff and run.summary.kind == "check" else None),
+        options=tuple(result.get("options", ())) if waiting else (),
     )
 
 

@@ -24,6 +24,7 @@ from regreen.trace import open_store
 
 MAX_PACKED = 120_000  # it travels in a variable, and Linux allows one 128 KiB
 _MAX_UNPACKED = 16 * 1024**2
+_MOST_OPTIONS, _MAX_OPTION = 4, 8000  # characters, so that a comment holds them all
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Offer:
     title: str = ""
     body: str = ""
     draft: bool = False
+    options: tuple[tuple[str, str], ...] = ()  # a question's answers: label and patch
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,12 @@ def first_job(target: str, progress: Callable[[str], None]) -> tuple[Offer, Repo
         return False
 
     result = fix(Request(target, then="pr"), Caller(progress=progress, approve=withhold))
-    offer = _offer_of(proved[0]) if proved else Offer(result.outcome, result.message[:2000])
+    options = tuple((o.label, o.patch) for o in result.options if len(o.patch) <= _MAX_OPTION)
+    asked = Offer(result.outcome, result.message[:2000], options=options)
+    offer = _offer_of(proved[0]) if proved else asked
     parts = [f"### regreen: {offer.outcome.replace('_', ' ')}", inert.text(offer.message)]
-    parts += [offer.body, inert.block(result.patch, "diff") if result.patch else ""]
+    patch = inert.block(result.patch, "diff") if result.patch else ""
+    parts += [offer.body, *(_options(offer, str) or [patch])]
     return offer, Report(offer.outcome, offer.message, inert.fit("\n\n".join(parts)))
 
 
@@ -126,7 +131,13 @@ def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication
         return _report(run, "diagnosed", "No fix was tried.")
     if not offer.patch:
         known = offer.outcome in ("retry", "needs_person")
-        return _report(run, offer.outcome if known else "not_fixed", redact(offer.message)[:2000])
+        report = _report(run, offer.outcome if known else "not_fixed", redact(offer.message)[:2000])
+        if options := _options(offer, redact):
+            how = (
+                f"Apply one with `git apply`, or choose in {inert.code(f'regreen fix {run.url}')}."
+            )
+            return replace(report, summary="\n\n".join([report.summary, *options, how]))
+        return report
     title, body = redact(offer.title), inert.guarded(redact(offer.body))
     publication = Publication(run.destination, offer.patch, offer.tree, title, body, offer.draft)
     if halt := _checked_again(got, publication):
@@ -140,6 +151,14 @@ def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication
         report = _report(run, result.outcome, result.message)
     trace.finish({"run": trace.id, "outcome": report.outcome, "message": report.message})
     return report
+
+
+def _options(offer: Offer, redact: Callable[[str], str]) -> list[str]:
+    return [
+        f"**Option {number}:** {inert.text(redact(label)[:300])}\n\n"
+        + inert.block(redact(patch)[:_MAX_OPTION], "diff")
+        for number, (label, patch) in enumerate(offer.options[:_MOST_OPTIONS], 1)
+    ]
 
 
 def _checked_again(got: Collected, publication: Publication) -> Halt | None:

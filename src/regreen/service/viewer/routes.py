@@ -39,6 +39,7 @@ class Actions:
     start_from_log: Callable[[Request, Store, BinaryIO], str] | None = None  # closed on return
     answer: Callable[[Request, Store, str, str], str] | None = None  # run id, note
     approve: Callable[[Request, Store, str, bool], str] | None = None  # run id, yes or no
+    choose: Callable[[Request, Store, str, int], str] | None = None  # run id, option
 
 
 def viewer_router(store_for: Callable[..., Store], actions: Actions) -> APIRouter:
@@ -59,6 +60,7 @@ def viewer_router(store_for: Callable[..., Store], actions: Actions) -> APIRoute
     router.post("/runs")(_start)
     router.post("/runs/{run_id}/answer")(_answer)
     router.post("/runs/{run_id}/approval")(_approve)
+    router.post("/runs/{run_id}/choice")(_choose)
     return router
 
 
@@ -156,6 +158,10 @@ def _answer(request: Request, run_id: str, note: Annotated[str, Form(pattern=r"\
 def _approve(request: Request, run_id: str, approved: Annotated[bool, Form()]) -> Response:
     store = _waiting(request, run_id)
     return _act(request, request.state.actions.approve, store, run_id, approved)
+
+
+def _choose(request: Request, run_id: str, option: Annotated[int, Form()]) -> Response:
+    return _act(request, request.state.actions.choose, _waiting(request, run_id), run_id, option)
 
 
 def _waiting(request: Request, run_id: str) -> Store:

@@ -1,0 +1,110 @@
+"""Whether a patch takes back what a commit was for. Only the author can say that it should."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from regreen.evidence import FileChange, Finding
+from regreen.repo.culprit import is_source
+from regreen.repo.intent import Commit, code_lines, commits_since
+from regreen.repo.roles import is_document, is_lock_file, is_test_path
+from regreen.repo.trees import Tree
+
+CONSTRAINT = "keeps_purpose"
+_ADVICE = ". Keep that change, and make the rest follow it"
+_TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^~]+")
+_VALUE = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)")
+# All that it takes to switch code off, which is no new logic.
+_SWITCHES = frozenset(("False", "false", "None", "null", "nil", "0", "if", "and", "&&", "pass"))
+
+Lines = Counter[tuple[str, str]]  # by path and text
+
+
+@dataclass(frozen=True)
+class _Delta:
+    added: Lines
+    removed: Lines
+
+    @classmethod
+    def of(cls, changes: Iterable[FileChange]) -> "_Delta":
+        before: Lines = Counter()
+        after: Lines = Counter()
+        for change in changes:
+            if not (is_test_path(p := change.path) or is_document(p) or is_lock_file(p)):
+                before.update({(p, line): n for line, n in code_lines(change.before).items()})
+                after.update({(p, line): n for line, n in code_lines(change.after).items()})
+        return cls(after - before, before - after)
+
+
+def taken_back(
+    red: Tree, patched: Tree, green: str, *, is_restore: bool, findings: int = 0
+) -> Finding | None:
+    """`findings` counts those of a linter or compiler, each of which may cost a line."""
+    changes = red.changes(patched)
+    patch = _Delta.of(changes)
+    commits = list(commits_since(green, red, [change.path for change in changes]))
+    made = {commit: _Delta.of(commit.changes) for commit in commits}
+    if is_restore:
+        touched = [commit for commit in commits if _overlap(patch, made[commit])] or commits
+    else:
+        touched = [c for c in commits if _undoes(red, patch, c, made[c], findings)]
+    for commit in touched:
+        if not _was_a_slip(red, patch, commit, changes):
+            path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
+            message = (
+                f"the patch takes back part of {commit.name}, which may be deliberate{_ADVICE}"
+            )
+            return Finding(CONSTRAINT, path, None, message, "blocker", "undoes_change")
+    return None
+
+
+def question(finding: Finding) -> str:
+    fact = finding.message.removesuffix(_ADVICE)
+    return f"The command passes, but {fact}. Which is right, the change or the check that fails?"
+
+
+def _overlap(patch: _Delta, made: _Delta) -> Lines:
+    return (patch.removed & made.added) + (patch.added & made.removed)
+
+
+def _undoes(red: Tree, patch: _Delta, commit: Commit, made: _Delta, findings: int) -> bool:
+    if any(not is_source(red, path) for path, _ in patch.removed & made.added):
+        return True  # a pin or a setting, which has no logic to get wrong
+    only_retreats = _adds_no_logic(patch, made)
+    is_whole = bool(made.added or made.removed) and not (
+        made.added - patch.removed or made.removed - patch.added
+    )
+    if findings:
+        return is_whole and only_retreats and patch.removed.total() > findings
+    if not only_retreats:
+        return False
+    # A commit's own tests pin its purpose, and the proof has seen them pass.
+    return is_whole or (not commit.has_tests and _reaches(patch, made))
+
+
+def _adds_no_logic(patch: _Delta, made: _Delta) -> bool:
+    """Each added line is an old one put back, or one of the removed ones cut down or disabled."""
+    known = _SWITCHES | {token for _, line in patch.removed for token in _TOKEN.findall(line)}
+    fresh = (line for _, line in patch.added - made.removed)
+    return all(known.issuperset(_TOKEN.findall(line)) for line in fresh)
+
+
+def _reaches(patch: _Delta, made: _Delta) -> bool:
+    """It edits the commit's lines, or puts a switch into a file of theirs."""
+    paths = {path for path, _ in made.added}
+    is_switch = any(path in paths for path, _ in patch.added) and not patch.removed
+    return bool(_overlap(patch, made)) or is_switch
+
+
+def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[FileChange]) -> bool:
+    """In a refactor's own source, and about no value that its author mentions."""
+    if not commit.keeps_behaviour or not all(is_source(red, change.path) for change in changes):
+        return False
+    return not (_values(patch.removed) - _values(patch.added)) & set(
+        _VALUE.findall(commit.statement)
+    )
+
+
+def _values(lines: Lines) -> set[str]:
+    return {value for _, line in lines for value in _VALUE.findall(line)}
