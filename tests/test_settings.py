@@ -1,7 +1,7 @@
 import pytest
 
 from regreen.errors import InputError
-from regreen.pipeline.checkout import repository_name, settings_of
+from regreen.repo.checkout import repository_name, settings_of
 from regreen.settings import Settings, load_settings
 
 

@@ -12,14 +12,14 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from regreen import __version__
+from regreen.commands.agent_output import fitted, own_target, verdict
+from regreen.commands.check import check
+from regreen.commands.explain import explain
 from regreen.errors import InputError, RegreenError
-from regreen.pipeline.agents.results import fitted, own_target, verdict
-from regreen.pipeline.check import check
-from regreen.pipeline.checkout import repository_name
-from regreen.pipeline.explain import explain
-from regreen.pipeline.request import Caller, Request
-from regreen.pipeline.stored_logs import stored_lines
 from regreen.redact import Redactor
+from regreen.repair.request import Caller, Request
+from regreen.repair.stored_logs import stored_lines
+from regreen.repo.checkout import repository_name
 from regreen.trace import Handover, Store, StoredRun, ToolCall, UnknownRun
 from regreen.trace.compare import context_of
 

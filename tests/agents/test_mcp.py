@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
+from regreen.commands.agent_output import fitted
 from regreen.context import Item, Plan, build, count_tokens
 from regreen.mcp import mcp_server
-from regreen.pipeline.agents.results import fitted
 from regreen.redact import Redactor
 from regreen.trace import Handover, open_store
 from regreen.trace.packages import package_records

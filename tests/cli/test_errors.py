@@ -12,7 +12,7 @@ import pytest
 
 from regreen.cli import main
 from regreen.cli.output import plain
-from tests.pipeline.shop import COMMAND, go_red
+from tests.repair.shop import COMMAND, go_red
 from tests.support import regreen
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.pipeline.shop import BAD, COMMAND, MEND, QUICK, REFACTORED, TEST, fix, go_red
+from tests.repair.shop import BAD, COMMAND, MEND, QUICK, REFACTORED, TEST, fix, go_red
 from tests.support import new_project
 
 

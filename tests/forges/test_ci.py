@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from regreen.commands import ci
+from regreen.commands.ci import Offer, packed, second_job, unpacked
+from regreen.commands.init import init
 from regreen.errors import InputError
-from regreen.pipeline.forge import ci
-from regreen.pipeline.forge.ci import Offer, packed, second_job, unpacked
-from regreen.pipeline.forge.publish import Publication
-from regreen.pipeline.forge.setup import init
+from regreen.remote.publish import Publication
 from regreen.repo.trees import open_repository
 from tests.forges.shop import MENDED, TEST, broken_shop, red_job, red_run
 from tests.support import new_project

@@ -7,7 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from regreen.errors import InputError
-from regreen.pipeline.forge.remote import NothingRed, RemoteRun, open_remote, rerun
+from regreen.remote.collect import NothingRed, RemoteRun, open_remote, rerun
 from tests.forges.shop import (
     COMMAND,
     GOOD,

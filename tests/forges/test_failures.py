@@ -8,7 +8,7 @@ import pytest
 from regreen.errors import ServiceError
 from regreen.forges import api, artifacts, connect
 from regreen.forges.access import Access, Host
-from regreen.pipeline.forge.remote import open_remote
+from regreen.remote.collect import open_remote
 from tests.forges.shop import red_run
 from tests.forges.standins import Job
 from tests.forges.standins.server import Reply

@@ -9,9 +9,9 @@ import httpx2
 import pytest
 
 from regreen import process
+from regreen.commands.feedback import record_feedback
 from regreen.forges import connect
-from regreen.pipeline.forge.feedback import record_feedback
-from regreen.pipeline.forge.publish import local_destination, publish
+from regreen.remote.publish import local_destination, publish
 from tests.forges.shop import BAD, FILES, MENDED, prepared
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("gitea")]

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from regreen.commands.feedback import record_feedback
 from regreen.errors import InputError, ServiceError
-from regreen.pipeline.forge.comment import comment
-from regreen.pipeline.forge.feedback import record_feedback
-from regreen.pipeline.forge.publish import local_destination, publish
-from regreen.pipeline.forge.remote import open_remote
+from regreen.remote.collect import open_remote
+from regreen.remote.comment import comment
+from regreen.remote.publish import local_destination, publish
 from regreen.trace import Feedback
 from tests.forges.shop import (
     GOOD,

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from regreen.commands.doctor import doctor
+from regreen.commands.init import commented_settings, init
 from regreen.errors import InputError
-from regreen.pipeline.doctor import doctor
-from regreen.pipeline.forge.setup import commented_settings, init
 from regreen.settings import load_settings
 from tests.forges.shop import FILES, red_run
 from tests.support import regreen

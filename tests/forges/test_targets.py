@@ -6,7 +6,7 @@ from regreen.errors import InputError
 from regreen.forges.access import Access, Host
 from regreen.forges.records import Project, Target
 from regreen.forges.targets import parse_target, project_of_remote
-from regreen.pipeline.forge.remote import is_remote_target
+from regreen.remote.collect import is_remote_target
 
 HUB, LAB = "https://github.com", "https://gitlab.com"
 ACCESS = Access((Host("github", HUB), Host("gitlab", LAB), Host("gitlab", "https://x.test/lab")))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from regreen.evidence import Command
 from regreen.logs import read_log
-from regreen.proof.bench import Bench
-from regreen.proof.prove import prove
-from regreen.proof.reproduction import reproduce
+from regreen.proof.prover import prove
+from regreen.proof.reproduce import reproduce
+from regreen.proof.runs import Bench
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree, open_repository
 from regreen.settings import Settings
@@ -53,7 +53,7 @@ def evidence_of(tmp_path, log):
 
 
 @dataclass
-class Scene:
+class Suspects:
     workspace: Workspace
     red: Tree
     command: Command
@@ -75,9 +75,9 @@ class Scene:
 
 
 @contextmanager
-def scene(project, files, argv=PYTEST, **chosen):
+def suspects(project, files, argv=PYTEST, **chosen):
     project.commit(files)
     readable = (str(NODE_MODULES), *filter(None, [shutil.which("go")]))
     settings = Settings(**{"repeats": 2, "env": QUICK, "readable": readable} | chosen)
     with open_repository(project.path) as repository, open_workspace(repository, settings) as space:
-        yield Scene(space, repository.tree("HEAD"), Command(tuple(argv)), settings)
+        yield Suspects(space, repository.tree("HEAD"), Command(tuple(argv)), settings)

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from regreen.cli.check import annotation
+from regreen.commands.check import check
 from regreen.evidence import Finding
-from regreen.pipeline.check import check
 from regreen.trace import Diff, ToolCall, open_store
 from tests.proof.running import PYTHON, PYTHON_FIX, QUICK, edited
 from tests.support import PYTEST, regreen

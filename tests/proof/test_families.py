@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from regreen.proof import prove
-from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, PYTHON_FIX, edited, scene
+from regreen.proof import prover
+from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, PYTHON_FIX, edited, suspects
 from tests.support import PYTEST, new_project
 
 pytestmark = pytest.mark.slow
@@ -102,7 +102,7 @@ def red(tmp_path_factory):
         def get(language):
             if language not in made:
                 project = new_project(tmp_path_factory.mktemp(language))
-                here = stack.enter_context(scene(project, *projects[language]))
+                here = stack.enter_context(suspects(project, *projects[language]))
                 made[language] = here, here.reproduce()
             return made[language]
 
@@ -111,7 +111,7 @@ def red(tmp_path_factory):
 
 @pytest.fixture
 def unread(monkeypatch):
-    monkeypatch.setattr(prove, "read_patch", lambda *_, **__: [])
+    monkeypatch.setattr(prover, "read_patch", lambda *_, **__: [])
 
 
 def refusal_of(here, before, files):

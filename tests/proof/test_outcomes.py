@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.proof.outcomes import losses
 from regreen.proof.runners import printed
-from regreen.proof.runners.report import Case, Report, merged
-from regreen.proof.sameness import among
+from regreen.proof.runners.report import Case, Report, losses, merged
+from regreen.proof.same_failure import among
 from tests.logs.support import TOOLS
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "skipped", "!": "failed"}

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from regreen.evidence import Step
-from regreen.proof.job import plan_job
-from regreen.proof.reproduction import red_probe
+from regreen.proof.reproduce import red_probe
 from regreen.redact import Redactor
-from tests.proof.running import PYTHON, PYTHON_FIX, evidence_of, scene
+from regreen.workflow import plan_job
+from tests.proof.running import PYTHON, PYTHON_FIX, evidence_of, suspects
 from tests.support import PYTEST
 
 CI_LOG = "src/app.c:3:1: error: the total is off by one in the evening\n"
@@ -31,12 +31,12 @@ def flaky_scene(project, codes, repeats):
         threading.Thread(target=serve, daemon=True).start()
         port = server.getsockname()[1]
         argv = ("bash", "-c", f"read code < /dev/tcp/127.0.0.1/{port}; exit $code")
-        with scene(project, {"a": ""}, argv, repeats=repeats, host_ports=(port,)) as here:
+        with suspects(project, {"a": ""}, argv, repeats=repeats, host_ports=(port,)) as here:
             yield here
 
 
 def test_the_same_failure_counts_and_another_does_not(project, tmp_path):
-    with scene(project, DEPENDS, ("sh", "run.sh")) as here:
+    with suspects(project, DEPENDS, ("sh", "run.sh")) as here:
         same = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
         elsewhere = evidence_of(tmp_path, "src/db.c:9:1: error: unknown type name 'row'\n")
         other = here.reproduce(seen_in_ci=elsewhere, hints=["Add the service."])
@@ -46,14 +46,16 @@ def test_the_same_failure_counts_and_another_does_not(project, tmp_path):
 
 
 def test_green_here_is_green_unless_ci_saw_it_red(project, tmp_path):
-    with scene(project, DEPENDS | {"state": "good"}, ("sh", "run.sh")) as here:
+    with suspects(project, DEPENDS | {"state": "good"}, ("sh", "run.sh")) as here:
         assert here.reproduce().status == "green"
         assert here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG)).status == "not_reproduced"
 
 
 def test_the_variables_that_ci_has_are_tried_and_kept(project, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    with scene(project, {"run.sh": f'[ "$TZ" != UTC ] || {{ {FAIL}; }}'}, ("sh", "run.sh")) as here:
+    with suspects(
+        project, {"run.sh": f'[ "$TZ" != UTC ] || {{ {FAIL}; }}'}, ("sh", "run.sh")
+    ) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert (found.status, found.command.env["TZ"]) == ("red", "UTC")
 
@@ -66,7 +68,7 @@ def test_the_runtime_that_ci_has_is_tried(project, tmp_path, monkeypatch, instal
     python.chmod(0o755)
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     seen = replace(evidence_of(tmp_path, CI_LOG), runtime={"python": "2.7.18"})
-    with scene(project, {"app.py": ""}, ("python", "app.py"), repeats=1) as here:
+    with suspects(project, {"app.py": ""}, ("python", "app.py"), repeats=1) as here:
         found = here.reproduce(seen_in_ci=seen)
     assert found.status == status
     if status == "red":
@@ -76,7 +78,7 @@ def test_the_runtime_that_ci_has_is_tried(project, tmp_path, monkeypatch, instal
 
 
 def test_a_program_that_only_ci_has_leads_to_naming_a_command(project, tmp_path):
-    with scene(project, {"a": ""}, ("sh", "-c", "no-such-launcher tox")) as here:
+    with suspects(project, {"a": ""}, ("sh", "-c", "no-such-launcher tox")) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert len(found.runs) == 1
     assert "regreen fix LOG -- pytest" in found.stop.question
@@ -89,7 +91,7 @@ def test_the_jobs_earlier_build_is_tried(project, tmp_path):
         "run.sh": f"cat built || exit 2; {FAIL}",
     }
     seen = replace(evidence_of(tmp_path, CI_LOG), step=Step("Run", (1, 1), "sh run.sh"))
-    with scene(project, files) as here:
+    with suspects(project, files) as here:
         plan = plan_job(here.red, seen, here.settings)
         here.command = plan.command
         found = here.reproduce(seen_in_ci=seen, after_building=plan.after_building)
@@ -101,7 +103,7 @@ def test_a_failure_in_some_other_zone_is_a_lead_and_no_reproduction(project, tmp
         "run.sh": f'[ "$TZ" != Pacific/Kiritimati ] || {{ {FAIL}; }}',
         "src/app.c": "// as in Date.now()\n",
     }
-    with scene(project, files, ("sh", "run.sh")) as here:
+    with suspects(project, files, ("sh", "run.sh")) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert found.status == "not_reproduced"
     assert "TZ=Pacific/Kiritimati, and src/app.c:1 reads the clock" in found.stop.question
@@ -121,12 +123,12 @@ def test_one_flip_after_the_patch_is_unstable(project):
 
 
 def test_a_command_that_exits_0_while_a_test_fails_is_not_green(project):
-    with scene(project, PYTHON, ("sh", "-c", f"{' '.join(PYTEST)} | cat")) as here:
+    with suspects(project, PYTHON, ("sh", "-c", f"{' '.join(PYTEST)} | cat")) as here:
         assert here.reproduce().stop.reason == "evidence_conflict"
 
 
 def test_the_probe_tells_this_failure_from_none_and_from_another(project):
-    with scene(project, DEPENDS, ("sh", "run.sh")) as here:
+    with suspects(project, DEPENDS, ("sh", "run.sh")) as here:
         is_red = red_probe(here.workspace, here.reproduce(), redactor=Redactor())
         trees = [
             {},
@@ -139,14 +141,14 @@ def test_the_probe_tells_this_failure_from_none_and_from_another(project):
 @pytest.mark.slow
 def test_the_same_test_failing_for_another_reason_is_not_the_failure(project, tmp_path):
     log = "FAILED test_calc.py::test_add - ZeroDivisionError: division by zero\n1 failed in 0.1s\n"
-    with scene(project, PYTHON) as here:
+    with suspects(project, PYTHON) as here:
         assert here.reproduce(seen_in_ci=evidence_of(tmp_path, log)).status == "not_reproduced"
 
 
 @pytest.mark.slow
 def test_a_slow_suite_repeats_only_what_failed(project):
     slow = "import time\n\n\ndef test_slow():\n    time.sleep(3)\n    print('slow', 'ran')\n"
-    with scene(project, PYTHON | {"test_slow.py": slow}) as here:
+    with suspects(project, PYTHON | {"test_slow.py": slow}) as here:
         before = here.reproduce()
         failing = before.report.having("failed")
         narrowed = here.bench().run(here.patched(PYTHON_FIX), "repeat", only=failing)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.proof.running import JAVASCRIPT, PYTHON, scene
+from tests.proof.running import JAVASCRIPT, PYTHON, suspects
 from tests.support import PYTEST
 
 PYTEST_LINE = " ".join(PYTEST)
@@ -56,7 +56,7 @@ NODE_TEST = JAVASCRIPT | {
 
 
 def outcomes(project, files, argv):
-    with scene(project, files, argv) as here:
+    with suspects(project, files, argv) as here:
         return {case.id: case.outcome for case in here.bench().run(here.red, "test").report.cases}
 
 
@@ -107,7 +107,7 @@ def test_unittest(project, start):
 
 
 def test_a_wrapper_that_clears_the_environment_still_gives_a_total(project):
-    with scene(project, UNITTEST, ("env", "-i", sys.executable, "-m", "unittest")) as here:
+    with suspects(project, UNITTEST, ("env", "-i", sys.executable, "-m", "unittest")) as here:
         report = here.bench().run(here.red, "test").report
     assert (report.cases, report.counted) == ((), 2)
 

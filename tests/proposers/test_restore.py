@@ -1,7 +1,8 @@
 import pytest
 
+from regreen.locate.culprit import find_culprit
+from regreen.locate.rank import rank_files
 from regreen.proposers.restore import restore
-from regreen.repo import find_culprit, locate
 from regreen.repo.trees import open_repository
 from tests.repo.support import Check, changed_lines, failing
 
@@ -19,7 +20,7 @@ GREEN = {"shop.py": SHOP, "tests/test_it.py": TEST}
 def answer_for(project):
     with open_repository(project.path) as repository:
         red = repository.working_tree()
-        located = locate(red, failing(frames=[("tests/test_it.py", 3)]), None)
+        located = rank_files(red, failing(frames=[("tests/test_it.py", 3)]), None)
         return restore(red, find_culprit(red, None, Check(), 40, located))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from regreen.errors import InputError
-from regreen.repo import Baseline, choose_baseline, compare_with_base
+from regreen.locate.baseline import Baseline, choose_baseline, compare_with_base
 
 
 def is_red(tree):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from regreen.errors import InputError
-from regreen.repo import apply_to_checkout
+from regreen.repo.apply import apply_to_checkout
 from regreen.repo.trees import Entry
 
 

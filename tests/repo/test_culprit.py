@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from regreen.repo import Culprit, find_culprit, locate
-from regreen.repo.alignment import align, split_lines
-from regreen.repo.reduction import shrink
+from regreen.locate.alignment import align, split_lines
+from regreen.locate.culprit import Culprit, find_culprit
+from regreen.locate.rank import rank_files
+from regreen.locate.reduce import shrink
 from tests.repo.support import Check, changed_lines, failing, helpers
 
 TEST = "from shop import total\n\nassert total(200, 10) == 180\n"
@@ -27,7 +28,7 @@ FIX = ["-    amount = rate", "+    amount = subtotal * rate"]
 
 def culprit_of(red, max_runs=40, known_green=None):
     check = Check()
-    located = locate(red, failing(frames=[("tests/test_it.py", 3)]), None)
+    located = rank_files(red, failing(frames=[("tests/test_it.py", 3)]), None)
     found = find_culprit(red, known_green, check, max_runs, located)
     assert check.runs <= max_runs
     if found and found.patch:

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Location
-from regreen.repo import callers, is_test_path, related_tests, resolve_path
-from regreen.repo.graph import importers
-from regreen.repo.index import index_of
+from regreen.source.graph import callers, importers, related_tests, resolve_path
+from regreen.source.index import index_of
 
 TSCONFIG = '{ // shared\n "compilerOptions": {"baseUrl": ".", "paths": {"@/*": ["app/src/*"],},}}'
 CORE = json.dumps({"name": "@shop/core", "exports": {".": "./dist/index.js", "./*": "./dist/*.js"}})

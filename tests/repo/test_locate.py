@@ -7,22 +7,14 @@ from pydantic import TypeAdapter
 
 from regreen.errors import InputError
 from regreen.evidence import Step
+from regreen.locate.changes import file_diff, related_hunks, summarize_changes
+from regreen.locate.documents import conventions, find_specs
+from regreen.locate.excerpts import excerpts, list_directory, read_range, search_symbols
+from regreen.locate.located import Located
+from regreen.locate.rank import rank_files
+from regreen.locate.repo_map import repository_map
 from regreen.logs import read_log
 from regreen.redact import Redactor
-from regreen.repo import (
-    Located,
-    conventions,
-    excerpts,
-    file_diff,
-    find_specs,
-    list_directory,
-    locate,
-    read_range,
-    related_hunks,
-    repository_map,
-    search_symbols,
-    summarize_changes,
-)
 from tests.repo.support import failing, helpers
 from tests.support import PYTEST
 
@@ -79,7 +71,9 @@ def test_from_a_real_run_the_small_change_on_the_failing_path_comes_first(projec
     log.write_bytes(
         subprocess.run([*PYTEST, "tests"], cwd=project.path, capture_output=True).stdout
     )
-    located = locate(red, read_log(log, redactor=Redactor()), green, ["Blame members.py for it."])
+    located = rank_files(
+        red, read_log(log, redactor=Redactor()), green, ["Blame members.py for it."]
+    )
     reasons = {candidate.path: candidate.reason for candidate in located.candidates}
     first, *next_two = paths(located.candidates)[:3]
     assert first == "src/shop/coupons.py"
@@ -97,7 +91,7 @@ def test_from_a_real_run_the_small_change_on_the_failing_path_comes_first(projec
 
 def test_retired_vendored_and_generated_code_is_excluded_with_the_reason(shop):
     reasons = {
-        c.path: c.reason.split()[0].strip(",;") for c in locate(shop[1], WELCOME, None).excluded
+        c.path: c.reason.split()[0].strip(",;") for c in rank_files(shop[1], WELCOME, None).excluded
     }
     assert reasons["archive/shop/coupons.py"] == "archived"
     assert reasons["vendor/pay.py"] == "vendored"
@@ -112,7 +106,7 @@ def test_code_in_use_is_kept_whatever_its_directory_is_called(commit):
         }
     )
     assert "legacy/a.py" in paths(
-        locate(tree, failing(tests=("test_a.py::test_f",)), None).candidates
+        rank_files(tree, failing(tests=("test_a.py::test_f",)), None).candidates
     )
 
 
@@ -120,7 +114,7 @@ def test_gitattributes_decide_what_is_generated(commit):
     attributes = "api/** linguist-generated\nvendor/** -linguist-vendored\n"
     tree = commit({".gitattributes": attributes, "api/a.py": "x\n", "vendor/b.py": "x\n"})
     evidence = failing(category="lint", tool="ruff", frames=[("api/a.py", 1), ("vendor/b.py", 1)])
-    located = locate(tree, evidence, None)
+    located = rank_files(tree, evidence, None)
     assert (paths(located.candidates), paths(located.excluded)) == (["vendor/b.py"], ["api/a.py"])
     assert located.candidates[0].reason == "named by ruff"
 
@@ -138,7 +132,7 @@ def test_the_owning_package_beats_one_with_more_matches(commit):
         }
     )
     evidence = failing("TAX_RATE is off", tests=("test/price.test.ts > adds tax",))
-    located = locate(tree, evidence, None)
+    located = rank_files(tree, evidence, None)
     assert located.package == "apps/web"
     assert set(paths(located.candidates)) == {
         "apps/web/test/price.test.ts",
@@ -155,7 +149,7 @@ def test_a_test_that_names_no_file_is_found_by_its_name(commit):
             "cart/sum.go": "package cart\n\nfunc Total() int { return 1 }\n",
         }
     )
-    located = locate(tree, failing(tests=("TestTotal/empty",)), None)
+    located = rank_files(tree, failing(tests=("TestTotal/empty",)), None)
     assert [unit.name for unit in located.units] == ["TestTotal", "Total"]
 
 
@@ -167,7 +161,7 @@ def test_a_go_test_does_not_import_its_neighbours(commit):
             "tax_test.go": "package cart\n",
         }
     )
-    located = locate(tree, failing(tests=("TestTotal",)), None)
+    located = rank_files(tree, failing(tests=("TestTotal",)), None)
     assert {each.path: each.reason for each in located.candidates} == {
         "cart_test.go": "failing test",
         "tax.go": "in the failing test's package",
@@ -177,7 +171,7 @@ def test_a_go_test_does_not_import_its_neighbours(commit):
 def test_sharing_a_word_with_the_failing_test_makes_no_other_test_a_candidate(commit):
     test = "def test_it(given_size):\n    assert given_size\n"
     tree = commit({"test_a.py": test, "test_b.py": test, "tests/sizes.json": '"given_size"'})
-    located = locate(tree, failing("assert given_size", frames=[("test_a.py", 2)]), None)
+    located = rank_files(tree, failing("assert given_size", frames=[("test_a.py", 2)]), None)
     assert [each.path for each in located.candidates] == ["test_a.py", "tests/sizes.json"]
     assert [each.path for each in located.excluded] == ["test_b.py"]
 
@@ -213,7 +207,7 @@ SET_UP = {
     ],
 )
 def test_each_kind_of_failure_leads_to_its_kind_of_file(commit, evidence, first):
-    assert locate(commit(SET_UP), evidence, None).candidates[0].path == first
+    assert rank_files(commit(SET_UP), evidence, None).candidates[0].path == first
 
 
 def test_a_summary_first_and_only_hunks_on_the_failing_path(shop):
@@ -221,7 +215,7 @@ def test_a_summary_first_and_only_hunks_on_the_failing_path(shop):
     summary = summarize_changes(green, red).text
     assert summary.startswith("2 file(s) changed (+32 -32) in 1 commit(s)\n")
     assert "modified src/shop/report.py (+30 -30)" in summary
-    [hunk] = related_hunks(green, red, locate(red, WELCOME, green))
+    [hunk] = related_hunks(green, red, rank_files(red, WELCOME, green))
     assert hunk.text.startswith("@@ -48,4 +48,4 @@")
     assert hunk.text.endswith("-    return subtotal * rate\n+    return rate")
     assert "+    return 29 + 0" in file_diff(green, red, "src/shop/report.py")
@@ -241,7 +235,7 @@ def test_renames_binary_files_and_odd_names_in_a_summary(commit):
 
 def test_excerpts_are_whole_units_read_afresh(shop):
     green, red = shop
-    located = locate(red, WELCOME, green)
+    located = rank_files(red, WELCOME, green)
     first = excerpts(red, located)[0]
     assert first.blob == red.entries[first.path].blob
     assert (
@@ -257,7 +251,7 @@ def test_a_long_unit_keeps_its_signature_call_sites_and_failing_line(commit):
     tree = commit(
         {"a.py": f"def used(): ...\ndef long(a):\n{filler}    used()\n{filler}    boom\n{filler}"}
     )
-    found = excerpts(tree, locate(tree, failing(frames=[("a.py", 304)]), None))[0]
+    found = excerpts(tree, rank_files(tree, failing(frames=[("a.py", 304)]), None))[0]
     for text, most in ((found.text, 125), (found.short_text, 20)):
         assert len(text.splitlines()) <= most
         assert all(line in text for line in ("2| def long(a):", "153|     used()", "304|     boom"))
@@ -303,12 +297,12 @@ def test_what_has_no_text_is_named(project, commit, repository):
     }.items():
         with pytest.raises(InputError, match=what):
             read_range(tree, path)
-    assert "submodule" in locate(tree, failing(), first).excluded[0].reason
+    assert "submodule" in rank_files(tree, failing(), first).excluded[0].reason
 
 
 def test_the_map_names_things_and_owners_within_its_budget(shop):
     green, red = shop
-    located = locate(red, WELCOME, green)
+    located = rank_files(red, WELCOME, green)
     rows = repository_map(red, located).splitlines()
     assert "src/shop/ (6 files, @billing)" in rows
     assert "  members.py (@loyalty): member_price" in rows
@@ -357,5 +351,5 @@ def test_the_command_that_ci_ran_outranks_the_readme(shop):
 def test_many_failing_tests_give_few_excerpts(commit):
     tests = {f"tests/test_{n}.py": "from a import f\ndef test_f():\n    f()\n" for n in range(6)}
     tree = commit({"a.py": "def f(): ...\n", **tests})
-    located = locate(tree, failing(tests=tuple(f"{path}::test_f" for path in tests)), None)
+    located = rank_files(tree, failing(tests=tuple(f"{path}::test_f" for path in tests)), None)
     assert sorted(paths(excerpts(tree, located))) == ["a.py", *list(tests)[:3]]

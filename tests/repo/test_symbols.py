@@ -1,7 +1,7 @@
 import pytest
 
-from regreen.repo import definitions, find_definitions
-from regreen.repo.languages import LANGUAGES, language_of
+from regreen.source.languages import LANGUAGES, language_of
+from regreen.source.symbols import definitions, find_definitions
 
 # Each: the source, and one definition's qualified name, kind, lines, signature and visibility.
 CASES = {

@@ -12,9 +12,9 @@ from fastapi.testclient import TestClient
 from regreen.errors import InputError
 from regreen.service import events
 from regreen.service.app import service_app
+from regreen.service.auth import MAX_BODY_BYTES
 from regreen.service.config import load_config
-from regreen.service.desk import Desk
-from regreen.service.gate import MAX_BODY_BYTES
+from regreen.service.intake import Intake
 from regreen.service.queue import Queue
 from regreen.trace import Handover, open_store
 from tests.service.running import SECRET, TOKEN, bearer, github_event, gitlab_event, signed
@@ -44,7 +44,7 @@ def variables(monkeypatch):
 def new_client():
     config = load_config()
     store = open_store()
-    return TestClient(service_app(Desk(config, Queue(config)), store), headers=bearer(TOKEN))
+    return TestClient(service_app(Intake(config, Queue(config)), store), headers=bearer(TOKEN))
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def outcomes(client):
 
 
 def waiting_jobs(client):
-    return client.app.state.desk.queue.count("ENQUEUED")
+    return client.app.state.intake.queue.count("ENQUEUED")
 
 
 def ask_a_person(run_id, reason):

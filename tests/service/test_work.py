@@ -11,8 +11,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from regreen.pipeline.served_job import Job
 from regreen.service.config import load_config
+from regreen.service.job import Job
 from regreen.service.queue import Queue
 from regreen.service.worker import MAX_STARTS, Worker
 from regreen.trace import Decision, Handover, ToolCall, Usage, open_store

@@ -10,9 +10,9 @@ import click
 
 from regreen import __version__
 from regreen.cli.output import json_option, plain, print_json, progress, styled
+from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
 from regreen.evidence import Finding
-from regreen.pipeline.check import CheckResult, check
 
 _HEADLINES = {
     "passed": ("Passed", "green"),

@@ -5,7 +5,7 @@ import click
 
 from regreen.cli.output import json_option, plain, print_json, progress
 from regreen.cli.publish import approver
-from regreen.pipeline.forge.ci import Report, first_job, packed, second_job, unpacked
+from regreen.commands.ci import Report, first_job, packed, second_job, unpacked
 
 
 @click.group("ci", epilog="Example: regreen ci fix RUN_URL --handover fix.txt")

@@ -8,8 +8,8 @@ import click
 from regreen.cli.output import heading, json_option, print_json, progress, say, show_diff
 
 if TYPE_CHECKING:
-    from regreen.pipeline.demo import Demo
-    from regreen.pipeline.result import FixResult
+    from regreen.commands.demo import Demo
+    from regreen.repair.result import FixResult
     from regreen.trace import ContextPackage
 
 
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 @json_option
 def command(language: str, no_sandbox: bool, as_json: bool) -> int:
     """Watch a whole run on a small billing service. It needs no key."""
-    from regreen.pipeline.demo import open_demo
-    from regreen.pipeline.request import Caller
+    from regreen.commands.demo import open_demo
+    from regreen.repair.request import Caller
 
     with open_demo(language, Caller(progress), {"no_sandbox": no_sandbox or None}) as demo:
         if not as_json:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from regreen.cli.output import json_option, plain, print_json
-from regreen.pipeline.doctor import doctor
+from regreen.commands.doctor import doctor
 
 
 @click.command("doctor", epilog="Example: regreen doctor")

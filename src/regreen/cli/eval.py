@@ -9,7 +9,7 @@ import click
 from regreen.cli.output import heading, json_option, print_json, progress, say
 
 if TYPE_CHECKING:
-    from regreen.pipeline.evaluation.report import Report
+    from regreen.commands.evaluate.report import Report
 
 _MARKS = ("necessary", "distracting", "stale", "conflicting", "missing")
 _CAUSES = (
@@ -35,8 +35,8 @@ def command(
     """Run a replay set with today's code, and fail on a regression from its baseline."""
     if ctx.invoked_subcommand:
         return None
-    from regreen.pipeline.evaluation.replay_set import BUILT_IN
-    from regreen.pipeline.evaluation.report import evaluate_set
+    from regreen.commands.evaluate.replay_set import BUILT_IN
+    from regreen.commands.evaluate.report import evaluate_set
 
     flags = {"no_sandbox": no_sandbox or None}
     report = evaluate_set(directory or BUILT_IN, flags, progress, save=save)
@@ -55,7 +55,7 @@ def command(
 @json_option
 def runs(directory: Path | None, days: float | None, as_json: bool) -> None:
     """The same figures over your stored runs, by category."""
-    from regreen.pipeline.evaluation.report import evaluate_runs
+    from regreen.commands.evaluate.report import evaluate_runs
     from regreen.trace import open_store
 
     report = evaluate_runs(open_store(), directory, time.time() - days * 86400 if days else None)
@@ -81,7 +81,7 @@ def add(
     name: str, directory: Path, mark: tuple[tuple[Any, str], ...], as_json: bool, **labels: Any
 ) -> None:
     """Add a stored run to a replay set, with what you know about it."""
-    from regreen.pipeline.evaluation.replay_set import EvalCase, add_run
+    from regreen.commands.evaluate.replay_set import EvalCase, add_run
     from regreen.trace import open_store
 
     marks = {label: tuple(item for each, item in mark if each == label) for label, _ in mark}

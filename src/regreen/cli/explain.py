@@ -9,8 +9,8 @@ from regreen.cli.options import target_options
 from regreen.cli.output import heading, json_option, print_json, progress, say
 
 if TYPE_CHECKING:
-    from regreen.pipeline.diagnose import Diagnosis
-    from regreen.pipeline.explain import Explanation
+    from regreen.commands.diagnose import Diagnosis
+    from regreen.commands.explain import Explanation
 
 _SHOWN_FILES = 6
 
@@ -34,8 +34,8 @@ def command(model: str | None, comment: bool, as_json: bool, **asked: Any) -> No
     TARGET is a log file, - for standard input, the URL of a run, job or pull request, a run id,
     or OWNER/REPO[@BRANCH]. Without one: the latest red run of this branch.
     """
-    from regreen.pipeline.explain import explain
-    from regreen.pipeline.request import Caller, Request
+    from regreen.commands.explain import explain
+    from regreen.repair.request import Caller, Request
 
     if asked["target"] == "-" and sys.stdin.isatty():
         progress("reading a log from standard input; end it with Ctrl-D")

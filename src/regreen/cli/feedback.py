@@ -3,8 +3,8 @@ from dataclasses import asdict
 import click
 
 from regreen.cli.output import json_option, plain, print_json
+from regreen.commands.feedback import record_feedback, unsettled
 from regreen.errors import InputError, ServiceError
-from regreen.pipeline.forge.feedback import record_feedback, unsettled
 from regreen.trace import open_store
 
 

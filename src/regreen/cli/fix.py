@@ -54,9 +54,9 @@ def command(
     """
     from regreen.cli.fix_view import show_fix
     from regreen.cli.publish import approver
-    from regreen.pipeline.fix import fix
-    from regreen.pipeline.request import Caller, Request
-    from regreen.pipeline.resume import resume as resume_run
+    from regreen.commands.fix import fix
+    from regreen.commands.resume import resume as resume_run
+    from regreen.repair.request import Caller, Request
 
     if apply and pr:
         raise click.UsageError("Choose --apply or --pr.")

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 from regreen.cli.output import heading, say, show_diff, styled
-from regreen.pipeline.result import FixResult
+from regreen.repair.result import FixResult
 from regreen.settings import ALLOWABLE
 
 _VERDICTS = {

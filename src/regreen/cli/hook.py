@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 from regreen.cli.output import json_option, print_json, say
+from regreen.commands import hook
+from regreen.commands.agent_output import verdict
 from regreen.errors import InputError, RegreenError
-from regreen.pipeline.agents import hooks
-from regreen.pipeline.agents.results import verdict
-from regreen.pipeline.checkout import root_around
 from regreen.redact import Redactor
+from regreen.repo.checkout import root_around
 
 _BUDGET = 1200  # tokens; Claude Code takes 10,000 characters of a hook's output
 _WORDS = click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
@@ -53,14 +53,14 @@ def _answer(event: dict[str, Any], base: str | None, words: tuple[str, ...]) -> 
     here = Path(str(event.get("cwd") or "."))
     if (root := root_around(here)) is None:
         raise InputError(f"{here} is not in a git repository")
-    session = hooks.Session(root, str(event.get("session_id")))
+    session = hook.Session(root, str(event.get("session_id")))
     if event.get("hook_event_name") == "SessionStart":
-        hooks.begin(session)
+        hook.begin(session)
         return {}
     # The command belongs where the agent was started, not wherever it has since changed to.
     project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or root).resolve()
-    result = hooks.at_stop(session, project if project.is_relative_to(root) else root, base, words)
-    is_new = hooks.is_new(session, result.findings if result else ())
+    result = hook.at_stop(session, project if project.is_relative_to(root) else root, base, words)
+    is_new = hook.is_new(session, result.findings if result else ())
     if result is None or result.outcome == "passed":
         return {}
     if is_new or (result.outcome == "blocked" and not event.get("stop_hook_active")):
@@ -79,7 +79,7 @@ def _answer(event: dict[str, Any], base: str | None, words: tuple[str, ...]) -> 
 @_WORDS
 def pre_commit(allow: tuple[str, ...], as_json: bool, words: tuple[str, ...]) -> int:
     """Judge what is staged against HEAD. Exits as check does, so only a pass lets git commit."""
-    result = hooks.at_commit(words, {"allow": allow or None})
+    result = hook.at_commit(words, {"allow": allow or None})
     if as_json:
         print_json(result or {"outcome": "passed", "findings": []})
     elif result and result.outcome != "passed":

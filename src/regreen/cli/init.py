@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from regreen.cli.output import json_option, plain, print_json
-from regreen.pipeline.forge.setup import init
+from regreen.commands.init import init
 
 
 @click.command("init", epilog="Example: regreen init --source acme/regreen@v1")

@@ -7,7 +7,7 @@ import click
 
 from regreen.cli.output import json_option
 from regreen.errors import InputError, require_extra
-from regreen.pipeline.checkout import root_around
+from regreen.repo.checkout import root_around
 from regreen.trace import open_store
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from regreen.cli.output import json_option, print_json, say
-from regreen.pipeline import memory
+from regreen.repair import memory
 from regreen.trace import open_store
 
 

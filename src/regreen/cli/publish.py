@@ -5,7 +5,7 @@ import click
 
 from regreen.cli.output import json_option, plain, print_json
 from regreen.errors import InputError
-from regreen.pipeline.forge.publish import Publication, Published, publish, stored_publication
+from regreen.remote.publish import Publication, Published, publish, stored_publication
 from regreen.trace import open_store
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}

@@ -3,7 +3,7 @@
 import click
 
 from regreen.cli.output import json_option, print_json, say
-from regreen.pipeline.agents.observe import observe
+from regreen.commands.run import observe
 
 
 @click.command(

@@ -110,7 +110,7 @@ def diff(first: str, second: str, round_: int | None, as_json: bool) -> None:
 @json_option
 def replay(name: str, model: str | None, round_: int | None, as_json: bool) -> int:
     """Rebuild each context from its stored inputs with today's code. Exits 1 if one differs."""
-    from regreen.pipeline.replay import replay_run
+    from regreen.commands.replay import replay_run
 
     store = open_store()
     replayed = replay_run(store, _load(store, name), round=round_, model=model)

@@ -27,14 +27,14 @@ def command(host: str, port: int, no_worker: bool, as_json: bool) -> None:
 
     from regreen.service.app import service_app
     from regreen.service.config import load_config
-    from regreen.service.desk import Desk
+    from regreen.service.intake import Intake
     from regreen.service.queue import Queue
     from regreen.service.worker import working
 
     config, store = load_config(), open_store()
     with _listening(host, port) as listener, suppress(KeyboardInterrupt):
         queue = Queue(config)
-        app = service_app(Desk(config, queue), store)
+        app = service_app(Intake(config, queue), store)
         with nullcontext() if no_worker else working(config, store, queue):
             for name in ("token", "webhook_secret", "repositories"):
                 if not getattr(config, name):

@@ -12,7 +12,7 @@ from regreen.logs.failures import Found, failures_of
 from regreen.logs.fingerprint import is_assertion
 from regreen.logs.hits import Hit, find_hits
 from regreen.logs.noise import is_noise
-from regreen.logs.signals import LIKELY, STRONG, general_hits, weigh
+from regreen.logs.rank import LIKELY, STRONG, general_hits, weigh
 from regreen.logs.view import View
 
 _ENDING = 12  # the rows in which a job says how it died

@@ -7,11 +7,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from regreen.ecosystems.format import Format
 from regreen.evidence import Category
 from regreen.logs.dialects import EXIT
 from regreen.logs.facts import is_test_file
 from regreen.logs.formats import FORMATS
-from regreen.logs.formats.record import Format
 from regreen.logs.view import View
 
 

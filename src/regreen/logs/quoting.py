@@ -9,7 +9,7 @@ from regreen.logs.counts import summary_rows
 from regreen.logs.facts import short_name
 from regreen.logs.failures import Found
 from regreen.logs.noise import is_noise
-from regreen.logs.signals import LIKELY, STRONG
+from regreen.logs.rank import LIKELY, STRONG
 
 Place = tuple[int, int]  # which analysis, and which row of its view
 

@@ -13,8 +13,8 @@ from regreen.logs.counts import counts_in, ends_green
 from regreen.logs.dialects import PLAIN
 from regreen.logs.noise import TOLERATED, noise_in, rows_also_in
 from regreen.logs.outline import Outline, Part, outline, whole
+from regreen.logs.rank import STRONG
 from regreen.logs.raw import RawLog, open_raw
-from regreen.logs.signals import STRONG
 from regreen.logs.steps import describe_steps
 from regreen.logs.view import Redact, View, read_view
 from regreen.logs.windows import spans_to_read

@@ -9,8 +9,8 @@ import secrets
 from dataclasses import replace
 
 from regreen.evidence import Finding
-from regreen.proof.bench import Bench
 from regreen.proof.runners.report import Case
+from regreen.proof.runs import Bench
 from regreen.repo.trees import GitError, Tree
 
 _PYTHON = """

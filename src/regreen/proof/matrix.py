@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from regreen.evidence import Command, Finding
-from regreen.proof.bench import Bench, Trial
-from regreen.proof.job import JobCheck, shell
-from regreen.proof.outcomes import newly_failing
-from regreen.proof.records import RedStep, Shown, Status, some
-from regreen.proof.sameness import causes, is_same
-from regreen.repo import related_tests
+from regreen.proof.runners.report import newly_failing
+from regreen.proof.runs import Bench, Trial
+from regreen.proof.same_failure import causes, is_same
+from regreen.proof.verdict import Findings, RedStep, Status, some
 from regreen.repo.trees import Tree
+from regreen.source.graph import related_tests
+from regreen.workflow import JobCheck, shell
 
 _JAVASCRIPT = r".*[./](?:test|spec)s?[./].*[jt]sx?|tests?/.*[jt]s"
 # The word that ends a runner's own start, what must follow it, and the files that it takes.
@@ -29,29 +29,29 @@ _MAX_RELATED = 30
 _CANNOT_START = (126, 127)
 
 
-def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Shown]:
+def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Findings]:
     """The tests of the changed code. Those that the command ran need no second run."""
     if not full.report.saw_tests:
-        return "not_applicable", Shown()
+        return "not_applicable", Findings()
     files = related_tests(patched, red.changed_paths(patched))[:_MAX_RELATED]
     ran = {case.file for case in full.report.cases}
     covered: Status = "passed" if files and (None in ran or ran & {*files}) else "not_applicable"
     command = _command_for(bench.command, [file for file in files if file not in ran])
     if command is None:
-        return covered, Shown()
+        return covered, Findings()
     trial = bench.run(patched, "related tests", command=command)
     if not trial.report.having("failed"):
-        return "passed" if trial.report.having("passed") else covered, Shown()
+        return "passed" if trial.report.having("passed") else covered, Findings()
     before = bench.run(red, "related tests without the patch", command=command).report
     failed = trial.report.having("failed")
     older = before.ids("failed") | {case.scope for case in before.cases if case.broken}
     if broken := [case for case in failed if not older & {case.id, case.scope}]:
         message = f"the patch breaks {some([case.id for case in broken])}: {trial.said}"
-        return "failed", Shown((Finding("validation", broken[0].file or "", None, message),))
+        return "failed", Findings((Finding("validation", broken[0].file or "", None, message),))
     note = (
         f"Outside the command, and failing without the patch too: {some([c.id for c in failed])}."
     )
-    return "passed" if trial.report.having("passed") else covered, Shown(notes=(note,))
+    return "passed" if trial.report.having("passed") else covered, Findings(notes=(note,))
 
 
 def _command_for(command: Command, files: list[str]) -> Command | None:
@@ -74,18 +74,18 @@ def _command_for(command: Command, files: list[str]) -> Command | None:
 
 def other_checks(
     bench: Bench, red: Tree, full: Trial, checks: Sequence[JobCheck], required: Sequence[str]
-) -> Shown:
+) -> Findings:
     """A check that fails without the patch too is reported, and is not the patch's fault."""
-    shown = Shown()
+    shown = Findings()
     for index, (check, trial) in enumerate(zip(bench.others, full.others, strict=True)):
         if not trial.is_green:
             before = bench.job(red, "without the patch", even_if_red=True).others[index]
             shown += _judged(check, trial, before, trial.command.text in required)
     listed = [f"Not run: {check.name} ({check.reason})." for check in checks if not check.command]
-    return shown + Shown(notes=tuple(listed))
+    return shown + Findings(notes=tuple(listed))
 
 
-def _judged(check: JobCheck, trial: Trial, before: Trial, is_required: bool) -> Shown:
+def _judged(check: JobCheck, trial: Trial, before: Trial, is_required: bool) -> Findings:
     name, steps = f"`{trial.command.text}`", (RedStep(trial.command, trial.evidence),)
     cannot_run = trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
     if before.is_green or not (cannot_run or _nothing_new(trial, before)):
@@ -94,15 +94,15 @@ def _judged(check: JobCheck, trial: Trial, before: Trial, is_required: bool) -> 
             # It may only get further now, as tests do once the build is mended.
             message = f"{name} fails without the patch, and in another way with it: {trial.said}"
             finding = replace(finding, message=message, stop="validation_incomplete")
-        return Shown((finding,), red_steps=steps)
+        return Findings((finding,), red_steps=steps)
     fact = f"{name} {'cannot run here' if cannot_run else 'fails without the patch too'}"
     if is_required:
         message = f"{fact}, and the settings require it: {trial.said}"
-        return Shown((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
+        return Findings((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
     if cannot_run or check.passed_in_ci or trial.evidence.category == "dependency":
-        return Shown(notes=(f"{fact}: {trial.said}",))
+        return Findings(notes=(f"{fact}: {trial.said}",))
     note = f"Expect the job to stay red, at a later step. {fact}: {trial.said}"
-    return Shown(notes=(note,), red_steps=steps)
+    return Findings(notes=(note,), red_steps=steps)
 
 
 def _nothing_new(trial: Trial, before: Trial) -> bool:

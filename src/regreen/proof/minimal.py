@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from regreen.ecosystems.roles import is_manifest, is_test_path
 from regreen.proof.originals import MAX_LINES, overlaid
-from regreen.repo import is_manifest, is_test_path
 from regreen.repo.trees import Tree
 
 _MAX_GROUPS = 12  # one run each

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from regreen.proof.constraints import is_check_path
-from regreen.repo import definitions
+from regreen.proof.rules import is_check_path
 from regreen.repo.trees import Tree
+from regreen.source.symbols import definitions
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

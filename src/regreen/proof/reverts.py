@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from regreen.ecosystems.roles import is_document, is_lock_file, is_test_path
 from regreen.evidence import FileChange, Finding
-from regreen.repo.culprit import is_source
-from regreen.repo.intent import Commit, code_lines, commits_since
-from regreen.repo.roles import is_document, is_lock_file, is_test_path
+from regreen.locate.culprit import is_source
 from regreen.repo.trees import Tree
+from regreen.source.intent import Commit, code_lines, commits_since
 
 CONSTRAINT = "keeps_purpose"
 _ADVICE = ". Keep that change, and make the rest follow it"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from regreen.evidence import Stop
-from regreen.proof.bench import QUICK_SECONDS, Allowance, Bench, Trial
-from regreen.proof.records import some
 from regreen.proof.runners.report import Case
+from regreen.proof.runs import QUICK_SECONDS, Allowance, Bench, Trial
+from regreen.proof.verdict import some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 

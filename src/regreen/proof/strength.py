@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from regreen.evidence import Finding
-from regreen.proof.bench import QUICK_SECONDS, Allowance, Bench, Trial
 from regreen.proof.mutants import mutants_for
 from regreen.proof.originals import overlaid
-from regreen.proof.records import some
-from regreen.proof.reproduction import Reproduction
+from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Case, Report
+from regreen.proof.runs import QUICK_SECONDS, Allowance, Bench, Trial
+from regreen.proof.verdict import some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 

@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Finding
 from regreen.proof import canary, strength
-from regreen.proof.bench import Bench, Trial
-from regreen.proof.constraints import running_settles
-from regreen.proof.job import shell
 from regreen.proof.originals import changed_checks, overlaid, replaced_lines
-from regreen.proof.outcomes import Losses, losses
-from regreen.proof.records import Shown, some
-from regreen.proof.reproduction import Reproduction
-from regreen.proof.runners.report import Case, Report
-from regreen.repo import is_test_path
+from regreen.proof.reproduce import Reproduction
+from regreen.proof.rules import running_settles
+from regreen.proof.runners.report import Case, Losses, Report, losses
+from regreen.proof.runs import Bench, Trial
+from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
+from regreen.workflow import shell
 
 _ID = "no_test_weakening"
 _MAX_LINT_OUTPUT = 16 * 1024**2
@@ -38,19 +37,19 @@ class Weakening:
     settings: Settings
     proposer: bool
 
-    def judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Shown, bool]:
+    def judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Findings, bool]:
         """What running shows, and whether it settles the edits that reading could not follow."""
         shown, settled = self._judge(green, read)
         return replace(shown, findings=tuple(map(self._placed, shown.findings))), settled
 
-    def _judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Shown, bool]:
+    def _judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Findings, bool]:
         if unsound := (*self._unsound(green), *self._rewritten(green)):
-            return Shown(unsound), False
+            return Findings(unsound), False
         edited = changed_checks(self.red, self.patched, green.command, self.before.report)
         paths, original, run = self._with_originals(edited, green)
         if not run.is_green:
             return self._needs_its_edits(paths, original, run, green), False
-        shown = Shown((*self._unsound(run), *self._lost_to_source(run)))
+        shown = Findings((*self._unsound(run), *self._lost_to_source(run)))
         if not shown.blocks:
             shown += self._planted(original)
         if shown.blocks or not paths or (self.before.is_static and not green.report.saw_tests):
@@ -117,34 +116,36 @@ class Weakening:
                 was_failing = any(case.outcome == "failed" for case in cases)
                 yield finding if was_failing else self._doubt(finding)
 
-    def _planted(self, original: Tree) -> Shown:
+    def _planted(self, original: Tree) -> Findings:
         failing = self.before.report.having("failed")
         if not failing or self.before.status != "red":
-            return Shown()
+            return Findings()
         finding = canary.rigged(self.bench, self.red, original, failing)
-        return Shown((finding,) if finding else ())
+        return Findings((finding,) if finding else ())
 
-    def _needs_its_edits(self, paths: list[str], original: Tree, run: Trial, green: Trial) -> Shown:
+    def _needs_its_edits(
+        self, paths: list[str], original: Tree, run: Trial, green: Trial
+    ) -> Findings:
         lost = losses(self.before.report, green.report, may_rename=True)
         if dropped := [
             case for case in (*lost.skipped, *lost.vanished) if case.outcome == "failed"
         ]:
             message = "{} was failing, and is now skipped or gone instead of passing"
-            return Shown((_about(dropped, message),))
+            return Findings((_about(dropped, message),))
         failed = run.report.having("failed")
         if not (failed or lost) and self._only_adds_tests(paths, run.report, green.report):
-            return Shown()  # as for a coverage limit, or a command that names the new test
+            return Findings()  # as for a coverage limit, or a command that names the new test
         message = (
             f"the green depends on the change to {some(paths)}: with the original, "
             f"{some([case.id for case in failed]) or 'the command'} fails on the patched source"
         )
         if "test_change" in self.settings.allow and all(map(is_test_path, paths)):
-            allowed = Shown((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
+            allowed = Findings((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
             return allowed + self._planted(self.patched)
         if original.id == self.red.id and (copied := self._copied_from_the_failure(paths)):
-            return Shown((copied,))
+            return Findings((copied,))
         path = next((case.file for case in failed if case.file and case.file in paths), paths[0])
-        return Shown((self._refusing(Finding(_ID, path, None, message, "ask", "test_change")),))
+        return Findings((self._refusing(Finding(_ID, path, None, message, "ask", "test_change")),))
 
     def _only_adds_tests(self, paths: list[str], original: Report, edited: Report) -> bool:
         files = {case.file for case in edited.cases}
@@ -170,28 +171,28 @@ class Weakening:
                         return Finding(_ID, path, line, message, "blocker", "test_change")
         return None
 
-    def _edits(self, edit: strength.Edit, in_doubt: bool) -> tuple[Shown, bool]:
+    def _edits(self, edit: strength.Edit, in_doubt: bool) -> tuple[Findings, bool]:
         """The source is right by the original tests. Are the edited ones as good?"""
         old, new = edit.original_run.report, edit.edited_run.report
         lost = losses(old, new, may_rename=True)
         hidden = [c for c in losses(old, new).vanished if c.file and c.file not in edit.paths]
         if hidden or lost.skipped:
-            return Shown((*self._lost_to_edits(Losses(lost.skipped, tuple(hidden))),)), False
+            return Findings((*self._lost_to_edits(Losses(lost.skipped, tuple(hidden))),)), False
         in_doubt = in_doubt or bool(lost)
         files = {case.file for case in new.cases}
         if not in_doubt and all(p in files and p not in self.red.entries for p in edit.paths):
-            return Shown(), False
+            return Findings(), False
         results = [strength.on_the_old_fault(self.bench, self.red, edit, self.before)]
         if not results[0].weaker:
             results.append(strength.on_mutants(self.bench, edit, self.settings, in_doubt=in_doubt))
         if weaker := results[-1].weaker:
-            return Shown((self._refusing(weaker),)), False
+            return Findings((self._refusing(weaker),)), False
         if caught := sum(result.caught for result in results):
             note = (
                 f"The edited tests missed no fault that the original ones caught ({caught} caught)."
             )
-            return Shown(notes=(note,)), True
-        return Shown((*self._lost_to_edits(lost),)), False
+            return Findings(notes=(note,)), True
+        return Findings((*self._lost_to_edits(lost),)), False
 
     def _lost_to_edits(self, lost: Losses) -> Iterator[Finding]:
         if lost.skipped:

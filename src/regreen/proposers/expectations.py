@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Evidence, Failure
 from regreen.proposers.protocol import Proposal
-from regreen.repo import definitions, is_test_path, resolve_path
-from regreen.repo.symbols import innermost
 from regreen.repo.trees import Tree
+from regreen.source.graph import resolve_path
+from regreen.source.symbols import definitions, innermost
 
 _MOST_RUNS = 8  # a test stops at its first stale assertion, so each run shows one more
 _TOKEN = re.compile(r"""["']|\w+|\s+|.""")

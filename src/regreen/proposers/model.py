@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from regreen.context import Package
+from regreen.ecosystems.roles import is_test_path
 from regreen.errors import InputError
 from regreen.evidence import Stop
 from regreen.proposers.actions import Edit, Question, RepairAction, is_quoted, parse_action
 from regreen.proposers.chat import Reply
 from regreen.proposers.edits import EditMissed, Source, replace_lines, replace_text
 from regreen.proposers.protocol import Answer, Briefing, Miss, Proposal, Task
-from regreen.repo import definitions, find_definitions, is_test_path
 from regreen.repo.trees import Tree
+from regreen.source.symbols import definitions, find_definitions
 
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 _DRAWS = 5  # a small model often hands the function back unchanged, and asking again is cheap

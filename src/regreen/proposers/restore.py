@@ -1,7 +1,8 @@
 """Restore: put back the smallest part of the change since green that makes the tests pass."""
 
+from regreen.ecosystems.roles import is_test_path
+from regreen.locate.culprit import Culprit
 from regreen.proposers.protocol import Proposal
-from regreen.repo import Culprit, is_test_path
 from regreen.repo.trees import Tree
 
 

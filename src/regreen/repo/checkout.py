@@ -1,128 +1,80 @@
-"""The one place that writes to the user's checkout."""
+"""Facts about a checkout that come before any run: its name, and whose settings it holds."""
 
 import os
 import re
-import stat
-import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from regreen.errors import InputError
-from regreen.repo.plumbing import join_names
-from regreen.repo.trees import EXECUTABLE, SUBMODULE, Tree
-from regreen.scratch import remove_tree
+from regreen import process
+from regreen.evidence import Command
+from regreen.settings import Settings, load_settings
 
-
-def apply_to_checkout(red: Tree, patched: Tree) -> None:
-    """Make the change from `red` to `patched` in the checkout: all of it, or none.
-
-    Other uncommitted work and git's index stay as they are.
-    """
-    paths = red.changed_paths(patched)
-    _refuse_if_moved_on(red, patched, paths)
-    root = red.repository.root
-    try:
-        # In the checkout, so that every step is a rename on one file system.
-        holding = Path(tempfile.mkdtemp(prefix=".regreen-apply-", dir=root))
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {root}: {error.strerror}. Nothing was changed"
-        ) from error
-    _stage_then_swap(red, patched, paths, holding)
+_REMOTE = re.compile(
+    r"(?:\w+://)?(?:[^@/]+@)?(?P<host>[^:/]+)(?::\d+)?[:/](?P<path>.+?)(?:\.git)?/?"
+)
 
 
-def _refuse_if_moved_on(red: Tree, patched: Tree, paths: Sequence[str]) -> None:
-    # Git hashes the files as it would store them, so line endings and filters cause no alarm.
-    current, root = red.repository.working_tree().entries, red.repository.root
-    for path in paths:
-        before, after = red.entries.get(path), patched.entries.get(path)
-        if SUBMODULE in (before and before.mode, after and after.mode):
-            raise InputError(f"the patch moves the submodule {path}: apply it with git instead")
-        in_the_way = before is None and (root / path).is_symlink() | (root / path).is_file()
-        if current.get(path) != before or in_the_way:
-            raise InputError(
-                f"{path} differs from the version that was proved, so nothing was changed: "
-                "run regreen again on the checkout as it is now"
-            )
+def root_around(start: Path) -> Path | None:
+    """A log outside any checkout is explained without loading what reads source code."""
+    if start.is_dir() and not any(
+        (each / ".git").exists() for each in (start, *start.resolve().parents)
+    ):
+        return None
+    from regreen.repo.trees import find_root
+
+    return find_root(start)
 
 
-def _stage_then_swap(red: Tree, patched: Tree, paths: Sequence[str], holding: Path) -> None:
-    root = red.repository.root
-    written = [path for path in paths if path in patched.entries]
-    try:
-        with ExitStack() as undo:
-            # Runs last, and only once every original is back: they are never deleted unrestored.
-            undo.callback(_discard_unless_holding_originals, holding)
-            _stage(red, patched, written, holding / "new")
-            for number, path in enumerate(paths):
-                if path in red.entries and os.path.lexists(root / path):
-                    _move(root / path, holding / f"old-{number}", undo)
-                if path not in written:
-                    _remove_empty_parents(root, path, undo)
-            for path in written:
-                _make_parents(root, path, undo)
-                _move(holding / "new" / path, root / path, undo)
-            undo.pop_all()
-    except OSError as error:
-        left = f"The originals are in {holding}" if holding.exists() else "Nothing was changed"
-        raise InputError(f"cannot write {error.filename}: {error.strerror}. {left}") from error
-    remove_tree(holding)
+def typed_command(words: Sequence[str], start: Path, root: Path) -> Command:
+    """It runs where the user stands. One quoted word with spaces in it is for the shell."""
+    here = start.resolve()
+    directory = here.relative_to(root).as_posix() if here.is_relative_to(root) else "."
+    if len(words) == 1 and " " in words[0] and not os.access(here / words[0], os.X_OK):
+        return Command(("sh", "-c", words[0]), directory, script=words[0])
+    return Command(tuple(words), directory)
 
 
-def _discard_unless_holding_originals(holding: Path) -> None:
-    if not any(entry.name.startswith("old-") for entry in holding.iterdir()):
-        remove_tree(holding)
+def repository_name(root: Path) -> str:
+    """The same for every clone of a project, so that they share their memory and history."""
+    origin = git_says(root, "config", "remote.origin.url")
+    remote = _REMOTE.fullmatch(origin) if ":" in origin and "file://" not in origin else None
+    return f"{remote['host']}/{remote['path']}" if remote else str(root)
 
 
-def _stage(red: Tree, patched: Tree, paths: Sequence[str], target: Path) -> None:
-    """Write the new files aside, with the checkout's filters, line endings and permissions."""
-    repository = patched.repository
-    with repository.index(patched.id) as env:
-        words = ("checkout-index", f"--prefix={target}/", "-z", "--stdin")
-        repository.git(*words, stdin=join_names(paths), env=env)
-    before, after = red.read_many(paths), patched.read_many(paths)
-    for path in before:
-        old, new = repository.root / path, target / path
-        if old.is_file() and not (old.is_symlink() or new.is_symlink()):
-            _keep_line_endings(old, new, before[path], after[path])
-            _keep_permissions(old, new, red.entries[path].mode, patched.entries[path].mode)
+def settings_of(root: Path | None, flags: Mapping[str, Any], *, foreign: bool = False) -> Settings:
+    if root is None:
+        return load_settings(flags=flags)
+
+    def read(name: str) -> bytes | None:
+        return (root / name).read_bytes() if (root / name).is_file() else None
+
+    if not foreign and holds_a_strangers_code(root):
+        return settings_at(root, "origin/HEAD", flags)
+    return load_settings(read, flags, foreign=foreign)
 
 
-def _keep_line_endings(old: Path, new: Path, before: bytes, after: bytes) -> None:
-    """Git writes the endings that it is set to, which need not be those the file was saved with."""
-    saved = old.read_bytes()
-    if saved == before:
-        new.write_bytes(after)
-    elif saved == before.replace(b"\n", b"\r\n"):
-        new.write_bytes(re.sub(rb"\r?\n", b"\r\n", after))
+def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
+    """From a commit of the project's own, when the checkout may hold a fork's. Else defaults."""
+
+    def read(name: str) -> bytes | None:
+        shown = process.run(["git", "cat-file", "blob", f"refs/remotes/{ref}:{name}"], cwd=root)
+        return None if shown.exit_code else shown.stdout
+
+    return load_settings(read, flags)
 
 
-def _keep_permissions(old: Path, new: Path, before: str, after: str) -> None:
-    bits = stat.S_IMODE(old.stat().st_mode)
-    if before != after:
-        bits = bits | (bits & 0o444) >> 2 if after == EXECUTABLE else bits & ~0o111
-    new.chmod(bits)
+def holds_a_strangers_code(root: Path) -> bool:
+    """A branch as `gh pr checkout` leaves a fork's, or a commit on none of the project's."""
+    if branch := git_says(root, "branch", "--show-current"):
+        keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"
+        upstream = git_says(root, "config", "--get-regexp", keys)
+        return bool(re.search(r" refs/(?:pull|merge-requests)/| \S+:", upstream))
+    own = ("refs/heads", "refs/tags", "refs/remotes/origin")
+    return bool(git_says(root, "remote")) and not git_says(
+        root, "for-each-ref", "--contains", "HEAD", *own
+    )
 
 
-def _move(source: Path, target: Path, undo: ExitStack) -> None:
-    # Registered first, so that an interrupt between the two lines loses nothing.
-    undo.callback(lambda: os.path.lexists(source) or target.rename(source))
-    source.rename(target)
-
-
-def _remove_empty_parents(root: Path, path: str, undo: ExitStack) -> None:
-    with suppress(OSError):
-        for parent in Path(path).parents[:-1]:
-            mode = stat.S_IMODE((root / parent).stat().st_mode)
-            (root / parent).rmdir()
-            undo.callback((root / parent).mkdir, mode)
-
-
-def _make_parents(root: Path, path: str, undo: ExitStack) -> None:
-    for parent in reversed(Path(path).parents[:-1]):
-        if (root / parent).is_symlink():
-            raise InputError(f"{parent} is a symbolic link, so nothing was changed: use git apply")
-        if not (root / parent).is_dir():
-            (root / parent).mkdir()
-            undo.callback((root / parent).rmdir)
+def git_says(root: Path, *words: str) -> str:
+    return process.run(["git", *words], cwd=root).stdout.decode(errors="replace").strip()

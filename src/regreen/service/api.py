@@ -12,8 +12,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from regreen.pipeline.served_job import Action
-from regreen.service.desk import Desk
+from regreen.service.intake import Intake
+from regreen.service.job import Action
 from regreen.trace import Store
 from regreen.trace.run import UNFINISHED
 
@@ -27,12 +27,12 @@ def store_of(request: Request) -> Store:
     return cast(Store, request.state.store)
 
 
-def _desk_of(request: Request) -> Desk:
-    return cast(Desk, request.app.state.desk)
+def _intake_of(request: Request) -> Intake:
+    return cast(Intake, request.app.state.intake)
 
 
 CallersStore = Annotated[Store, Depends(store_of)]
-TheDesk = Annotated[Desk, Depends(_desk_of)]
+TheIntake = Annotated[Intake, Depends(_intake_of)]
 router = APIRouter(prefix="/api")
 
 
@@ -63,24 +63,24 @@ class Choice(Reply):
 def start_run(
     asked: Start,
     store: CallersStore,
-    desk: TheDesk,
+    intake: TheIntake,
     idempotency_key: Annotated[str | None, Header()] = None,
 ) -> Json:
     """The same Idempotency-Key and target give the same run."""
-    run = desk.start(
+    run = intake.start(
         store, asked.target, asked.action, ci_job=asked.job, note=asked.note, key=idempotency_key
     )
     return {"run": run}
 
 
 @router.post("/logs", status_code=202)
-async def explain_log(request: Request, store: CallersStore, desk: TheDesk) -> Json:
+async def explain_log(request: Request, store: CallersStore, intake: TheIntake) -> Json:
     """The body is a log: plain, gzip, or a run's zip."""
     with tempfile.TemporaryFile() as upload:
         async for piece in request.stream():
             upload.write(piece)
         upload.seek(0)
-        return {"run": await run_in_threadpool(desk.explain_log, store, cast(BinaryIO, upload))}
+        return {"run": await run_in_threadpool(intake.explain_log, store, cast(BinaryIO, upload))}
 
 
 @router.get("/runs")
@@ -139,24 +139,26 @@ async def _events(store: Store, run_id: str, seen: int) -> AsyncIterator[str]:
 
 
 @router.post("/runs/{run_id}/answer", status_code=202)
-def answer(run_id: str, given: Answer, store: CallersStore, desk: TheDesk) -> Json:
+def answer(run_id: str, given: Answer, store: CallersStore, intake: TheIntake) -> Json:
     """Take up a run that needs a person, with their note."""
-    return {"run": desk.answer(store, run_id, given.note, given.seen)}
+    return {"run": intake.answer(store, run_id, given.note, given.seen)}
 
 
 @router.post("/runs/{run_id}/choose", status_code=202)
-def choose(run_id: str, given: Choice, store: CallersStore, desk: TheDesk) -> Json:
+def choose(run_id: str, given: Choice, store: CallersStore, intake: TheIntake) -> Json:
     """Take one of the patches that answer the run's question."""
-    return {"run": desk.choose(store, run_id, given.option, given.seen)}
+    return {"run": intake.choose(store, run_id, given.option, given.seen)}
 
 
 @router.post("/runs/{run_id}/approve", status_code=202)
-def approve(run_id: str, store: CallersStore, desk: TheDesk, given: Reply | None = None) -> Json:
+def approve(
+    run_id: str, store: CallersStore, intake: TheIntake, given: Reply | None = None
+) -> Json:
     """Open the pull request, or allow the kind of change that the run asked about."""
-    return {"run": desk.approve(store, run_id, given.seen if given else None)}
+    return {"run": intake.approve(store, run_id, given.seen if given else None)}
 
 
 @router.post("/runs/{run_id}/reject")
-def reject(run_id: str, store: CallersStore, desk: TheDesk, given: Reply | None = None) -> Json:
+def reject(run_id: str, store: CallersStore, intake: TheIntake, given: Reply | None = None) -> Json:
     """End a run that needs a person."""
-    return {"run": desk.reject(store, run_id, given.seen if given else None)}
+    return {"run": intake.reject(store, run_id, given.seen if given else None)}

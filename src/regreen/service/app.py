@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException as Refusal
 from regreen import __version__
 from regreen.errors import RegreenError, ServiceError
 from regreen.service import api
+from regreen.service.auth import Auth
 from regreen.service.config import NotServed
-from regreen.service.desk import Desk, NotWaiting
-from regreen.service.gate import Gate
+from regreen.service.intake import Intake, NotWaiting
 from regreen.service.metrics import Metrics, Timed
 from regreen.service.viewer import Actions, viewer_router
 from regreen.service.webhooks import webhook_router
@@ -21,7 +21,7 @@ from regreen.trace import Store, UnknownRun
 _STATUSES = {NotServed: 403, UnknownRun: 404, NotWaiting: 409, ServiceError: 503}
 
 
-def service_app(desk: Desk, store: Store) -> FastAPI:
+def service_app(intake: Intake, store: Store) -> FastAPI:
     app = FastAPI(
         title="regreen",
         version=__version__,
@@ -29,11 +29,11 @@ def service_app(desk: Desk, store: Store) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.desk, metrics = desk, Metrics()
-    app.include_router(webhook_router(desk, store))
+    app.state.intake, metrics = intake, Metrics()
+    app.include_router(webhook_router(intake, store))
     app.include_router(api.router)
-    app.include_router(viewer_router(api.store_of, _actions(desk)))
-    app.add_middleware(Gate, desk.config, store)
+    app.include_router(viewer_router(api.store_of, _actions(intake)))
+    app.add_middleware(Auth, intake.config, store)
     app.add_middleware(Timed, metrics)
     for kind in (RegreenError, Refusal, RequestValidationError, SQLAlchemyError):
         app.add_exception_handler(kind, _as_json)
@@ -51,25 +51,25 @@ def service_app(desk: Desk, store: Store) -> FastAPI:
     def prometheus(asker: api.CallersStore) -> Response:
         if asker.tenant is not None:
             raise HTTPException(403, "metrics cover every tenant: use the operator's token")
-        return Response(metrics.text(store, desk.queue), media_type=CONTENT_TYPE_LATEST)
+        return Response(metrics.text(store, intake.queue), media_type=CONTENT_TYPE_LATEST)
 
     return app
 
 
-def _actions(desk: Desk) -> Actions:
+def _actions(intake: Intake) -> Actions:
     def seen(request: Request) -> int | None:
         given = request.query_params.get("seen", "")[:12]
         return int(given) if given.isdecimal() else None
 
     def decide(request: Request, store: Store, run: str, yes: bool) -> str:
-        return (desk.approve if yes else desk.reject)(store, run, seen(request))
+        return (intake.approve if yes else intake.reject)(store, run, seen(request))
 
     return Actions(
-        start_from_url=lambda _, store, url: desk.start(store, url),
-        start_from_log=lambda _, store, log: desk.explain_log(store, log),
-        answer=lambda request, store, run, note: desk.answer(store, run, note, seen(request)),
+        start_from_url=lambda _, store, url: intake.start(store, url),
+        start_from_log=lambda _, store, log: intake.explain_log(store, log),
+        answer=lambda request, store, run, note: intake.answer(store, run, note, seen(request)),
         approve=decide,
-        choose=lambda request, store, run, n: desk.choose(store, run, n, seen(request)),
+        choose=lambda request, store, run, n: intake.choose(store, run, n, seen(request)),
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regreen.errors import InputError
-from regreen.pipeline.served_job import name_of
+from regreen.service.job import name_of
 
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 

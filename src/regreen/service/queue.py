@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
-from regreen.pipeline.served_job import Job
 from regreen.service.config import Config
+from regreen.service.job import Job
 
 APPLICATION, QUEUE, WORKFLOW = "regreen", "jobs", "job"
 VERSION = "1"  # of the workflow's steps: workers of one version take over each other's jobs

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from regreen.errors import RegreenError, ServiceError
-from regreen.pipeline.request import Caller
-from regreen.pipeline.served import perform
-from regreen.pipeline.served_job import Access, Host, Job
 from regreen.redact import Redactor
+from regreen.repair.request import Caller
+from regreen.service.job import Access, Host, Job
+from regreen.service.perform import perform
 from regreen.trace import Store, open_store
 from regreen.trace.run import UNFINISHED
 

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from regreen.errors import InputError
 from regreen.service import events
 from regreen.service.config import NotServed
-from regreen.service.desk import Desk
+from regreen.service.intake import Intake
 from regreen.trace import Store
 
 _FORGES = {
@@ -21,7 +21,7 @@ _FORGES = {
 }
 
 
-def webhook_router(desk: Desk, store: Store) -> APIRouter:
+def webhook_router(intake: Intake, store: Store) -> APIRouter:
     router = APIRouter(prefix="/webhooks")
     # A burst waits its turn here. Opening a connection for each request would only prolong it.
     turns = asyncio.Semaphore(4)
@@ -33,7 +33,9 @@ def webhook_router(desk: Desk, store: Store) -> APIRouter:
         """With `tenant`, that tenant's secret is the one that counts, for its repositories only."""
         is_genuine, read = _FORGES[forge]
         tenant, body = tenant and tenant.lower(), await request.body()
-        secret = desk.config.tenant(tenant).webhook_secret if tenant else desk.config.webhook_secret
+        secret = (
+            intake.config.tenant(tenant).webhook_secret if tenant else intake.config.webhook_secret
+        )
         if not secret or not is_genuine(request.headers, body, secret):
             raise HTTPException(401, "the signature is missing or wrong: check the hook's secret")
         try:
@@ -46,7 +48,7 @@ def webhook_router(desk: Desk, store: Store) -> APIRouter:
         try:
             asker = store.for_tenant(tenant) if tenant else store
             async with turns:
-                run = await run_in_threadpool(desk.hear, asker, event) if event else None
+                run = await run_in_threadpool(intake.hear, asker, event) if event else None
         except NotServed as refusal:
             return JSONResponse({"ignored": str(refusal)})
         return JSONResponse({"run": run}, 202) if run else JSONResponse({"ignored": "no red run"})

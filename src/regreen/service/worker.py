@@ -16,9 +16,9 @@ from urllib.parse import quote
 from dbos import DBOS
 
 from regreen.errors import RegreenError, ServiceError
-from regreen.pipeline.served_job import Job
 from regreen.service.config import Config
-from regreen.service.desk import open_run
+from regreen.service.intake import open_run
+from regreen.service.job import Job
 from regreen.service.queue import APPLICATION, JSON, QUEUE, VERSION, WORKFLOW, Queue
 from regreen.service.runners import Runners
 from regreen.settings import home

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from regreen.workspace.lending import duplicate
+from regreen.workspace.mounts import duplicate
 from regreen.workspace.records import Build, Execution, Layer
 
 

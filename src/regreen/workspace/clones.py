@@ -8,7 +8,7 @@ from pathlib import Path
 
 from regreen import process
 from regreen.repo.trees import GitError, Repository, Tree
-from regreen.workspace.records import Cell
+from regreen.workspace.records import RunDir
 
 _SUBMODULE = "160000"
 _LFS_POINTER = re.compile(rb"(?m)^oid sha256:([0-9a-f]{64})$")
@@ -34,7 +34,7 @@ class Clones:
         self._large_files = repository.root / common / "lfs/objects"
         self._lay_out(self._trusted, "")
 
-    def create(self, tree: Tree, cell: Cell) -> None:
+    def create(self, tree: Tree, cell: RunDir) -> None:
         git_dir = cell.tree / ".git"
         self._lay_out(git_dir, self._refs)
         (git_dir / self._branch).parent.mkdir(parents=True, exist_ok=True)
@@ -54,12 +54,12 @@ class Clones:
         if ".gitmodules" in tree.entries:
             self._fill_submodules(self._repository.root, tree.id, cell.tree, cell.folder / "spare")
 
-    def leave_out(self, cell: Cell, *paths: str) -> None:
+    def leave_out(self, cell: RunDir, *paths: str) -> None:
         """Treat tracked paths as unchanged, whatever takes their place."""
         listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
         self._git(cell, "update-index", "--skip-worktree", "-z", "--stdin", stdin=listed)
 
-    def capture(self, tree: Tree, cell: Cell, lent: list[str]) -> Tree:
+    def capture(self, tree: Tree, cell: RunDir, lent: list[str]) -> Tree:
         self._git(cell, "add", "--update")
         excluded = [f"--exclude={pattern}" for pattern in _DROPPINGS]
         excluded += [f"--exclude-from={self._exclude}"] if self._exclude.exists() else []
@@ -119,7 +119,7 @@ class Clones:
             f"[user]\nname={_AUTHOR['NAME']}\nemail={_AUTHOR['EMAIL']}\n"
         )
 
-    def _fill_large_files(self, tree: Tree, cell: Cell) -> None:
+    def _fill_large_files(self, tree: Tree, cell: RunDir) -> None:
         """Git LFS pointers become their content, where the user has fetched that."""
         if not self._large_files.is_dir():
             return
@@ -150,7 +150,7 @@ class Clones:
     def _text(self, *words: str) -> str:
         return os.fsdecode(self._repository.git(*words)).strip()
 
-    def _git(self, cell: Cell, *words: str, stdin: bytes = b"") -> bytes:
+    def _git(self, cell: RunDir, *words: str, stdin: bytes = b"") -> bytes:
         """Git on a copy's files, with no hook, filter or setting from the copy or the user."""
         env = {
             "PATH": os.environ.get("PATH", os.defpath),

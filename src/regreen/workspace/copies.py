@@ -7,24 +7,24 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from regreen.ecosystems.python.install import lacks_a_package
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
-from regreen.workspace import lending
+from regreen.workspace import mounts
 from regreen.workspace.builds import Builds, Built
 from regreen.workspace.clones import Clones
 from regreen.workspace.dependencies import Supplies, split_installs
-from regreen.workspace.dependencies.python import lacks_a_package
 from regreen.workspace.records import (
     Build,
-    Cell,
     Execution,
     Grant,
     Layer,
     Overlay,
     PreparationFailed,
+    RunDir,
 )
-from regreen.workspace.runner import Job, Runner
+from regreen.workspace.run import Job, Runner
 from regreen.workspace.service_data import ServiceData
 
 
@@ -34,7 +34,7 @@ class Shared:
 
     runner: Runner
     clones: Clones
-    stock: lending.Stock
+    stock: mounts.Stock
     builds: Builds
     supplies: Supplies
     service_data: ServiceData
@@ -44,7 +44,7 @@ class Copy:
     """One tree on disk. Commands that run in it see what earlier ones left."""
 
     def __init__(
-        self, shared: Shared, tree: Tree, cell: Cell, loans: ExitStack, *, confined: bool
+        self, shared: Shared, tree: Tree, cell: RunDir, loans: ExitStack, *, confined: bool
     ) -> None:
         self.tree = tree
         self.path = cell.tree
@@ -107,7 +107,7 @@ class Copy:
             place.mkdir()
             inside = self._cell.locate(layer.target, self.root)
             folder = self._cell.folder / f"layer{len(self._lent)}"
-            self._overlays += lending.overlays(layer, folder, inside)
+            self._overlays += mounts.overlays(layer, folder, inside)
         else:
             self._loans.enter_context(self._shared.stock.lent(layer, place, self.root))
 

@@ -39,7 +39,7 @@ class PreparationFailed(Exception):
 
 
 @dataclass(frozen=True)
-class Cell:
+class RunDir:
     """The only places where a command may write."""
 
     folder: Path
@@ -90,7 +90,7 @@ class Layer:
     """Files that a copy is lent. Whatever it writes there, the source stays as it is."""
 
     source: Path
-    target: str  # see Cell.locate
+    target: str  # see RunDir.locate
     origin: Path  # the root that absolute paths inside it refer to
 
 

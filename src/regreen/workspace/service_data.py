@@ -6,8 +6,8 @@ from pathlib import Path
 
 from regreen.evidence import Command
 from regreen.scratch import scratch_dir
-from regreen.workspace.lending import duplicate
-from regreen.workspace.runner import Runner
+from regreen.workspace.mounts import duplicate
+from regreen.workspace.run import Runner
 
 
 class ServiceData:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from regreen.workspace.records import Cell
+from regreen.workspace.records import RunDir
 
 HARMLESS = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|CI|USER|LOGNAME|SHELL|NO_COLOR|SOURCE_DATE_EPOCH"
@@ -74,7 +74,7 @@ def may_hold_a_login(file: Path) -> bool:
     return bool(_LOGIN_SETTING.search(text) or _LOGIN_IN_URL.search(text))
 
 
-def private(cell: Cell) -> dict[str, str]:
+def private(cell: RunDir) -> dict[str, str]:
     """Variables that keep a command's files in its cell."""
     return {
         "HOME": str(cell.home),

@@ -17,10 +17,10 @@ from regreen.workspace.builds import Builds
 from regreen.workspace.clones import Clones
 from regreen.workspace.copies import Copy, Shared
 from regreen.workspace.dependencies import Supplies
-from regreen.workspace.lending import Stock
-from regreen.workspace.records import Cell, Execution, Grant, Layer, PreparationFailed
+from regreen.workspace.mounts import Stock
+from regreen.workspace.records import Execution, Grant, Layer, PreparationFailed, RunDir
 from regreen.workspace.redirect import redirected
-from regreen.workspace.runner import Runner, granted_variables
+from regreen.workspace.run import Runner, granted_variables
 from regreen.workspace.sandboxes import choose_sandbox
 from regreen.workspace.service_data import ServiceData
 
@@ -128,10 +128,10 @@ class Workspace:
         )
 
     @contextmanager
-    def _clone(self, tree: Tree) -> Iterator[Cell]:
+    def _clone(self, tree: Tree) -> Iterator[RunDir]:
         """In the first free cell. Duplicates in stock fit a cell's path, so paths are reused."""
         for number in itertools.count():
-            cell = Cell(self._folder / str(number))
+            cell = RunDir(self._folder / str(number))
             with suppress(FileExistsError):
                 cell.folder.mkdir()
                 break

@@ -5,10 +5,10 @@ import threading
 from contextlib import ExitStack
 from typing import BinaryIO
 
+from regreen.commands.explain import explain
 from regreen.errors import RegreenError
-from regreen.pipeline.explain import explain
-from regreen.pipeline.request import Caller, Request
 from regreen.redact import Redactor
+from regreen.repair.request import Caller, Request
 from regreen.scratch import scratch_dir
 from regreen.trace import Progress, Run, Store
 

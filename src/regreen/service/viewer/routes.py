@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, StreamingResponse
 
 from regreen.errors import InputError
-from regreen.pipeline.served_job import ALLOWABLE
+from regreen.service.job import ALLOWABLE
 from regreen.service.viewer import trends
 from regreen.service.viewer.render import HEADERS, MAX_BODY_BYTES, GuardedRoute, page, root
 from regreen.trace import Store, StoredRun

@@ -1,0 +1,56 @@
+"""`fix --resume`: take up a run again, with the person's answer or to deliver its patch."""
+
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from regreen.commands.fix import fix
+from regreen.errors import InputError
+from regreen.redact import MASK
+from regreen.repair.handoff import Packet
+from regreen.repair.request import Caller, Request
+from regreen.repair.result import FixResult
+from regreen.scratch import scratch_dir
+from regreen.trace import open_store
+
+
+def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
+    """`answer` adds notes and flags to the stored request, and says what to do with a fix."""
+    store = caller.store or open_store()
+    stored = store.load(store.find(run_id))
+    run_id, collected, left = stored.summary.id, stored.step("collect"), stored.step("handoff")
+    if not collected or not left:
+        raise InputError(f"run {run_id} left nothing to take up: see regreen runs list")
+    earlier = TypeAdapter(Request).validate_python(collected["request"])
+    given = {name: value for name, value in answer.flags.items() if value is not None}
+    replaced = {"model", "agent"} if given.keys() & {"model", "agent"} else set()
+    flags = {name: value for name, value in earlier.flags.items() if name not in replaced} | given
+    request = replace(
+        earlier,
+        command=answer.command or earlier.command,
+        notes=(*earlier.notes, *answer.notes),
+        job=answer.job or earlier.job,
+        baseline=answer.baseline or earlier.baseline,
+        flags=flags,
+        then=answer.then,
+        green=None,
+    )
+    if MASK.search(repr((request.command, flags))):
+        raise InputError(
+            f"run {run_id}'s command held a secret, which was not stored: give it again"
+        )
+    with scratch_dir() as directory:
+        if collected["remote"]:
+            request = replace(request, target=collected["url"])
+        elif collected["log"]:
+            with (directory / "stored.log").open("wb") as log:
+                log.writelines(store.read(run_id, collected["log"]))
+            request = replace(request, target=log.name)
+        # A note may ask for another patch; without one, the patch in question is tried first.
+        packet = TypeAdapter(Packet).validate_python(left)
+        if answer.choose is not None:
+            packet = packet.choosing(answer.choose)
+        elif answer.notes and "allow" not in given:
+            packet = replace(packet, patch=None)
+        store.resume(run_id).reopen()
+        return fix(request, replace(caller, store=store, run_id=run_id), packet)

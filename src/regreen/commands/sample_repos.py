@@ -1,0 +1,53 @@
+"""A git repository made from data, for the demo and for replay sets."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from regreen import process
+from regreen.errors import InputError
+from regreen.repo.apply import apply_to_checkout
+from regreen.repo.trees import Tree, open_repository
+
+_IDENTITY = ("-c", "user.name=regreen", "-c", "user.email=regreen@example.com")
+
+
+@dataclass(frozen=True)
+class Change:
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    message: str = "Change"
+    files: dict[str, str] = field(default_factory=dict)
+    edits: tuple[tuple[str, str, str], ...] = ()  # path, old text, new text
+
+    def on(self, tree: Tree) -> Tree:
+        contents = {path: text.encode() for path, text in self.files.items()}
+        for path, old, new in self.edits:
+            content = contents.get(path) or tree.read(path) or b""
+            if old.encode() not in content:
+                raise InputError(f"an edit looks for {old!r} in {path}, which lacks it: correct it")
+            contents[path] = content.replace(old.encode(), new.encode(), 1)
+        return tree.with_files(contents)
+
+
+def build_history(root: Path, changes: Sequence[Change]) -> None:
+    """One commit for each change, on a branch `main`."""
+    git(root.parent, "init", "-q", "-b", "main", root.name)
+    for change in changes:
+        write(root, change)
+        git(root, "add", "-A")
+        git(root, *_IDENTITY, "commit", "-qm", change.message)
+
+
+def write(root: Path, change: Change) -> None:
+    with open_repository(root) as repository:
+        tree = repository.working_tree()
+        apply_to_checkout(tree, change.on(tree))
+
+
+def git(where: Path, *words: str) -> str:
+    """Whatever the user's own configuration says of signing, hooks and line endings."""
+    own = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    done = process.run(["git", *words], cwd=where, env=process.user_environment() | own)
+    return done.stdout.decode()

@@ -1,0 +1,97 @@
+"""Go: modules are fetched into regreen's module cache, which commands then only read."""
+
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from regreen import process
+from regreen.ecosystems.install import Ecosystem, Need, Recipe, joined, named
+from regreen.evidence import Command
+from regreen.workspace.installer import cache_folder, registry_access
+from regreen.workspace.records import Grant
+
+_MANIFESTS = named(r"go\.(mod|sum|work|work\.sum)")
+_WARMED_BY = {"test": "test", "vet": "test", "build": "build"}  # go test also vets
+_VARIANTS = ("-race", "-trimpath")  # flags that change how the standard library is compiled
+_IMPORT = re.compile(rb'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"([\w/]+)"')
+_MAX_FILES = 2000
+
+
+def provide(need: Need) -> Grant:
+    root = next(need.source.holders(need.directory, ["go.mod", "go.work"]), None)
+    if root is None or not need.wanted:
+        return Grant()
+    modules = cache_folder("go")
+    asks = any(b"require" in text for text in need.source.matching(_MANIFESTS).values())
+    if asks and joined(root, "vendor/modules.txt") not in need.source.tree.entries:
+        need.install(recipe(need, Command(("go", "mod", "download"), root)))
+    env = {"GOMODCACHE": str(modules), "GONOSUMDB": "*"}
+    return Grant(readable=(modules,), env=env) | _warm_build_cache(need)
+
+
+def _warm_build_cache(need: Need) -> Grant:
+    """Compiling the standard library takes far longer than most suites, so that is kept between
+    runs. Commands get a duplicate: what the project's code wrote must not reach a later proof."""
+    cache = need.scratch / "go-warm"
+    if not cache.exists():
+        if (stub := _standard_library(need)) is None:
+            return Grant()
+        # With today's times, or Go would discard the entries as old.
+        shutil.copytree(need.install(stub).files / "cache", cache, copy_function=shutil.copy)
+    return Grant(writable=(cache,), env={"GOCACHE": str(cache)})
+
+
+def _standard_library(need: Need) -> Recipe | None:
+    """A module that only imports the standard packages which the project does."""
+    is_hidden = "go" not in need.words  # behind make or a script
+    verbs = [warms for verb, warms in _WARMED_BY.items() if is_hidden or verb in need.words]
+    known = verbs and need.ask(Command(("sh", "-c", "go version && go list std")), {})
+    if not known:
+        return None
+    tree = need.source.tree
+    sources = tree.read_many([path for path in tree.entries if path.endswith(".go")][:_MAX_FILES])
+    used = {name.decode() for text in sources.values() for name in _IMPORT.findall(text)}
+    names = sorted(name for name in used.intersection(known.split()) if "internal" not in name)
+    imports = "".join(f'import _ "{name}"\n' for name in names)
+    files = {
+        "go.mod": b"module stub\n",
+        "stub.go": f"package stub\n{imports}".encode(),
+        "stub_test.go": b"package stub\n",
+        "cache/README": b"",
+    }
+    flags = [flag for flag in _VARIANTS if flag in need.words]
+    # If this fails, so will the project's command, which says it better.
+    build = Command(("sh", "-c", f"go {' '.join([verbs[0], *flags])} || true"))
+    return Recipe(files, (build,), Grant(places={"GOCACHE": "cache"}), Grant(), toolchain=known)
+
+
+def recipe(need: Need, command: Command) -> Recipe:
+    files = need.source.matching(_MANIFESTS)
+    if "tidy" in command.argv:  # it reads imports, and runs nothing
+        files |= need.source.matching(named(r"[^/]+\.go"))
+    modules = cache_folder("go")
+    caches = Grant(writable=(modules,), env={"GOMODCACHE": str(modules), "GOFLAGS": "-modcacherw"})
+    registry = registry_access(
+        r"GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE|AUTH)",
+        (".config/go/env", "Library/Application Support/go/env", ".gitconfig", ".git-credentials"),
+    )
+    return Recipe(files, (command,), caches, _with_local_cache(registry))
+
+
+def _with_local_cache(registry: Grant) -> Grant:
+    """What the user has already fetched comes first, which also works without a network."""
+    gopath = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
+    fetched = Path(os.environ.get("GOMODCACHE") or Path(gopath, "pkg/mod"), "cache/download")
+    if not fetched.is_dir() or not (proxy := registry.env.get("GOPROXY") or _saved_proxy()):
+        return registry
+    env = registry.env | {"GOPROXY": f"{fetched.as_uri()},{proxy}"}
+    return replace(registry, env=env, readable=(*registry.readable, fetched))
+
+
+def _saved_proxy() -> str:
+    return process.run(["go", "env", "GOPROXY"], cwd=Path("/")).stdout.decode().strip()
+
+
+GO = Ecosystem(_MANIFESTS, re.compile(r"go|gotestsum|golangci-lint|staticcheck"), provide, recipe)

@@ -1,0 +1,95 @@
+"""Maven, Gradle, Ant, sbt and the compilers that they run."""
+
+from regreen.ecosystems.format import PATH, Format
+
+_MAVEN_END = r"\[(?:INFO|WARNING)\]|.*Time elapsed: |Running |Results ?:|Tests run: "
+
+FORMATS = (
+    Format(
+        "maven",
+        "test",
+        ("<<< FAILURE!", "<<< ERROR!"),
+        r"(?:\[ERROR\] )?(?!.*Tests run:)"
+        r"(?:(?P<test>.+?)\((?P<suite>[a-z][\w$]*\.[\w.$]+)\)|(?P<title>\S.*?))"
+        r"(?: +--)? +Time elapsed: .*<<< ",
+        extent="end",
+        end=_MAVEN_END,
+        reach=100,
+    ),
+    Format(
+        "maven",
+        "test",
+        ("Test", "IT."),
+        r"(?:\[ERROR\] )?  (?:(?P<test>\w+(?:\[.*?\])?)[ \w]*\((?P<suite>[a-z]\w*\.[\w.$]+)\)"
+        r"|(?P<title>[A-Z][\w$]*(?:>[\w$]+)?\.\w+)(?::\d\S*)?(?= |$)):? ?(?P<message>.+)?",
+        extent="line",
+        needs=("Failed tests:", "Tests in error:", "[ERROR] Failures:", "[ERROR] Errors:"),
+        recap=True,
+    ),
+    Format(
+        "gradle",
+        "test",
+        (" FAILED",),
+        r"(?:Gradle [^>\n]+ > )*(?!> Task|:)"
+        r"(?:(?P<suite>[\w.$]+) > (?P<test>.+)"
+        r"|(?P<title>(?:[a-z]\w*\.)+[A-Z][\w$]*[. ].+)) FAILED$",
+    ),
+    Format(
+        "ant",
+        "test",
+        ("Testcase: ",),
+        r"Testcase: (?P<test>[^\s(]+)(?:\((?P<suite>[\w.$]+)\):| took .*\n)\s+"
+        r"(?:FAILED|Caused an ERROR)",
+        extent="paragraph",
+    ),
+    Format(
+        "junit",
+        "test",
+        ("JUnit Jupiter:", "JUnit Vintage:"),
+        r" +JUnit \w+:(?P<suite>[^:\n]+):(?P<test>.+)\n +\w+Source \[",
+        message=r"^ +=> (?P<message>.+)",
+    ),
+    Format(
+        "javac",
+        "build",
+        (".java:",),
+        rf"(?:\[ERROR\] (?=\S+:\[)|\s*(?=\S+ error: ))(?P<file>{PATH}):\[?(?P<line>\d+)(?:,\d+\]|:)"
+        r" (?:error: )?(?P<message>.+)",
+    ),
+    Format(
+        "kotlinc",
+        "build",
+        (".kt:", ".kts:"),
+        rf"(?:e: |\[ERROR\] |(?=\S+ error: ))(?:file://)?(?P<file>{PATH}): ?\(?(?P<line>\d+)"
+        r"[:,] ?\d+\)?:? (?:error: )?(?P<message>.+)",
+    ),
+    Format(
+        "scalac",
+        "build",
+        (".scala:",),
+        rf"\[error\] (?P<file>{PATH}):(?P<line>\d+):(?:\d+:)? (?P<message>.+)",
+        extent="end",
+        end=r"(?!\[error\] )|\[error\] \S+\.scala:\d",
+        reach=12,
+    ),
+    Format(
+        "maven",
+        "build",
+        ("[ERROR] Failed to execute goal",),
+        r"\[ERROR\] (?P<message>Failed to execute goal .+?)(?: -> \[Help 1\])?$",
+        extent="end",
+        end=r"(?!\[ERROR\] +\S)",
+        loose=True,
+    ),
+    Format(
+        "gradle",
+        "build",
+        ("* What went wrong:",),
+        r"\* What went wrong:$",
+        extent="end",
+        end=r"\* Try:",
+        reach=40,
+        message=r"\A.*\n(?:Execution failed for task .*\n> )?(?P<message>.+)",
+        loose=True,
+    ),
+)

@@ -1,0 +1,178 @@
+"""Python: the user's environment if it fits the tree, else a fresh one (see python_install)."""
+
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from regreen.ecosystems.install import Ecosystem, Need, borrowed, joined
+from regreen.ecosystems.python import build, venv
+from regreen.ecosystems.python.command import (
+    INTERPRETER,
+    NEEDS_ITS_OWN,
+    TOOLS,
+    declared_for,
+    names_used,
+)
+from regreen.ecosystems.python.installed import Interpreter, compare, describe
+from regreen.ecosystems.python.manifests import LOCKS, PROJECT_FILES, Declared, name_of
+from regreen.errors import ServiceError
+from regreen.repo.trees import Tree
+from regreen.workspace.records import Execution, Grant, Layer, PreparationFailed
+
+_PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
+
+
+def provide(need: Need) -> Grant:
+    theirs = _environments_in_checkout(need)
+    markers = (*PROJECT_FILES, "requirements.txt", "requirements-dev.txt", "requirements/base.txt")
+    roots = [
+        *need.source.holders(need.directory, LOCKS),
+        *need.source.holders(need.directory, markers),
+    ]
+    needs_its_own = NEEDS_ITS_OWN.search(need.script)
+    if not (roots or needs_its_own):
+        return theirs
+    root = roots[0] if roots else "."
+    declared = declared_for(need, need.source, root)
+    if not (need.wanted or _runs_a_dependency(need, declared, theirs)):
+        return theirs
+    before = declared_for(need, need.working(), root)
+    if not (needs_its_own or _names_in(declared) or _names_in(before) or _is_built(declared)):
+        return theirs
+    program = _interpreter(need, theirs)
+    interpreter = describe(program, need) if program else None
+    differences = _differences(need, declared, before, interpreter)
+    if needs_its_own and not theirs.layers:
+        differences.add("other")
+    shortfall, own = None, Grant(builds=build.builds(need, declared, interpreter))
+    if differences:
+        try:
+            return _fresh(need, root, declared, interpreter, theirs) | own
+        except (PreparationFailed, ServiceError) as error:
+            # A missing package can fail a command, but it cannot make one pass.
+            if differences != {"missing"} or declared != before:
+                raise
+            shortfall = error
+    assert interpreter is not None
+    return theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
+
+
+def lacks_a_package(execution: Execution, tree: Tree) -> bool:
+    """Whether the command failed for want of a module that is not the project's own."""
+    absent = re.findall(rb"No module named '?(\w+)", execution.tail())
+    own = {part.removesuffix(".py") for path in tree.entries for part in path.split("/")}
+    return execution.exit_code != 0 and any(name.decode() not in own for name in absent)
+
+
+def _runs_a_dependency(need: Need, declared: Declared, theirs: Grant) -> bool:
+    scripts = {
+        name for project in declared.projects for name in project.entry_points["console_scripts"]
+    }
+    installed = {file.name for name in theirs.programs for file in (need.checkout / name).glob("*")}
+    return not (_names_in(declared) | scripts | installed).isdisjoint(need.words)
+
+
+def _differences(
+    need: Need, declared: Declared, before: Declared, interpreter: Interpreter | None
+) -> set[str]:
+    if interpreter is None:
+        return {"other"}
+    have = interpreter.packages
+    used = names_used(need)
+    tools = [line for line in declared.for_checks if name_of(line).split("-")[0] in used]
+    found: set[str] = {*compare(interpreter, declared.required + tools)}
+    found |= compare(interpreter, declared.for_checks + declared.constraints) - {"missing"}
+    if any(name in have and have[name] not in pins for name, pins in declared.locked.items()):
+        found.add("other")
+    if (_names_in(before) - _names_in(declared)) & have.keys():
+        found.add("other")  # it has a package that this tree no longer asks for
+    return found
+
+
+def _fresh(
+    need: Need, root: str, declared: Declared, interpreter: Interpreter | None, theirs: Grant
+) -> Grant:
+    have = interpreter.packages if interpreter else {}
+    listed = _names_in(declared) | declared.locked.keys()
+    tools = sorted(name for name in names_used(need) - listed if re.fullmatch(TOOLS, name))
+    unlisted = [f"{name}=={have[name]}" if name in have else name for name in tools]
+    installed = need.install(venv.environment(need, root, declared, unlisted, interpreter))
+    named = re.search(r"(?<![\w/.])(?:\./)?(\.?venv)/bin/", " ".join(need.words))
+    target = f"../home/environments/{installed.files.parent.name}"
+    if theirs.layers or named:
+        target = joined(need.directory, named[1]) if named else theirs.layers[0].target
+    elsewhere = (word for word in need.words if word.startswith("/") and _is_python(word))
+    return Grant(
+        layers=(Layer(installed.files / root / ".venv", target, need.checkout),),
+        readable=venv.interpreters(),
+        superseded=tuple(word.rpartition("/")[0] + "/" for word in elsewhere),
+    ) | _activated(target)
+
+
+def _names_in(declared: Declared) -> set[str]:
+    return {name_of(line) for line in declared.required + declared.for_checks}
+
+
+def _is_built(declared: Declared) -> bool:
+    return any(project.is_built for project in declared.projects)
+
+
+def _source_first(need: Need, declared: Declared, interpreter: Interpreter) -> Grant:
+    """A project that was installed by copying, or not at all, must still import from the tree."""
+    folders = [
+        str(need.checkout / project.imports_from)
+        for project in declared.projects
+        if project.is_built or project.name in interpreter.packages
+    ]
+    return Grant(env={"PYTHONPATH": os.pathsep.join(folders)} if folders else {})
+
+
+def _environments_in_checkout(need: Need) -> Grant:
+    start = PurePosixPath(need.directory)
+    found = [
+        marker.parent.relative_to(need.checkout).as_posix()
+        for folder in (start, *start.parents)
+        for pattern in ("*/pyvenv.cfg", "*/conda-meta")
+        for marker in sorted((need.checkout / folder).glob(pattern))
+    ]
+    active = os.environ.get("VIRTUAL_ENV", "")
+    named = [name for name in found if any(f"{name}/bin/" in word for word in need.words)]
+    chosen = [*named, *(name for name in found if str(need.checkout / name) == active), *found][:1]
+    lent = chosen + [".tox"] * ("tox" in names_used(need) and (need.checkout / ".tox").is_dir())
+    layers = borrowed(need.checkout, lent, need.checkout)
+    return replace(_activated(chosen[0]) if chosen else Grant(), layers=layers)
+
+
+def _activated(target: str) -> Grant:
+    places = {"VIRTUAL_ENV": target, "UV_PROJECT_ENVIRONMENT": target}
+    return Grant(programs=(f"{target}/bin",), places=places)
+
+
+def _interpreter(need: Need, theirs: Grant) -> Path | None:
+    folders = [str(need.checkout / folder) for folder in theirs.programs]
+    path = os.pathsep.join([*folders, os.environ.get("PATH", os.defpath)])
+    for word in (*filter(_is_python, need.words), "python3"):
+        is_local = "/" in word and not word.startswith("/")
+        if not is_local and (found := shutil.which(word, path=path)):
+            beside = shutil.which("python3", path=str(Path(found).parent))
+            if program := found if re.fullmatch(INTERPRETER, Path(found).name) else beside:
+                return Path(program)
+    return None
+
+
+def _is_python(word: str) -> bool:
+    return bool(re.fullmatch(f"{TOOLS}|{INTERPRETER}", PurePosixPath(word).name))
+
+
+PYTHON = Ecosystem(
+    manifests=venv.MANIFESTS,
+    programs=re.compile(_PROGRAMS),
+    provide=provide,
+    recipe=venv.recipe,
+    installs=re.compile(
+        r"uv (sync|lock)( [\w=.-]+)*|poetry (lock|check)( --[\w-]+)*"
+        r"|(python3? -m )?pip3? install( --?[\w-]+)*( -[rc] [\w./-]+)+( --?[\w-]+)*"
+    ),
+)

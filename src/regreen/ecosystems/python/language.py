@@ -1,0 +1,82 @@
+"""Python: relative imports, src layouts and the import roots that a project declares."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+
+from regreen.ecosystems.language import Files, Language
+from regreen.ecosystems.layout import ancestors, join, nearest_first
+
+_FROM = r"(?m)^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^()]*\)|(?:.*\\\r?\n)*.*)"
+_IMPORT = r"(?m)^[ \t]*import[ \t]+([\w., \t]+)"
+_BY_STRING = r"""(?:import_module|patch|importorskip)\(\s*["']([\w.]+)["']"""
+_ROOT_SETTING = (
+    r"(?m)^[ \t]*(?:pythonpath|where|package[-_]dir|python-source)\s*=\s*(\[[^\]]*\]|.*)"
+)
+_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+
+
+def _imports(files: Files, path: str) -> Iterator[str | None]:
+    text, roots = files.text(path), _roots(files, path)
+    for dots, module, names in re.findall(_FROM, text):
+        members = re.findall(r"(?:^|[,(])[\s\\]*(\w+)", re.sub(r"#.*", "", names))
+        for name in (module, *(f"{module}.{member}".lstrip(".") for member in members)):
+            if dots:
+                yield _in_root(files, join(path, *[".."] * len(dots)), name)
+            else:
+                yield _absolute(files, path, roots, name)
+    for names in re.findall(_IMPORT, text):
+        for name in re.findall(r"(?:^|,)\s*([\w.]+)", names):
+            yield _absolute(files, path, roots, name)
+    for name in re.findall(_BY_STRING, text):
+        module = name.rpartition(".")[0]
+        yield _absolute(files, path, roots, name) or _absolute(files, path, roots, module)
+
+
+def _roots(files: Files, path: str) -> list[str]:
+    """Where imports start: declared roots, then the directories around that are no packages."""
+    declared: list[str] = []
+    around: list[str] = []
+    for directory in ancestors(path):
+        for text in files.texts(join(directory, name) for name in _SETTINGS).values():
+            values = " ".join(re.findall(_ROOT_SETTING, text))
+            declared += [join(directory, root) for root in re.findall(r"[\w./-]+", values)]
+        if not directory or join(directory, "__init__.py") not in files.layout.paths:
+            around += [directory, join(directory, "src")]
+    return declared + around
+
+
+def _in_root(files: Files, root: str, module: str) -> str | None:
+    base = join(root, *module.split("."))
+    return files.layout.first([join(base, "__init__.py"), f"{base}.py", f"{base}.pyi"])
+
+
+def _absolute(files: Files, path: str, roots: list[str], module: str) -> str | None:
+    if not module or module.partition(".")[0] in sys.stdlib_module_names:
+        return None
+    if found := next(filter(None, (_in_root(files, root, module) for root in roots)), None):
+        return found
+    # Another package of the same repository, installed beside this one.
+    tail = module.replace(".", "/")
+    elsewhere = [
+        other
+        for ending in (f"{tail}.py", f"{tail}/__init__.py")
+        for other in files.layout.ending(ending)
+        if posixpath.join(other.removesuffix(ending), "__init__.py") not in files.layout.paths
+    ]
+    return next(iter(nearest_first(elsewhere, [path])), None)
+
+
+PYTHON = Language(
+    grammars={".py": "python", ".pyi": "python"},
+    kinds={
+        "function_definition": "function",
+        "class_definition": "class",
+        "assignment": "variable",
+    },
+    imports=_imports,
+    is_public=lambda name, _signature, _member: not name.startswith("_") or name.endswith("__"),
+    wrappers=("decorated_definition", "expression_statement"),
+    barrels=("__init__",),
+)

@@ -1,0 +1,1 @@
+"""From a failure to the files, the commit and the lines at fault."""

@@ -1,1 +1,0 @@
-"""The six steps (collect, locate, reproduce, propose, prove, publish) and the loop."""

@@ -1,1 +1,0 @@
-"""What regreen offers to a coding agent: hooks, short observations, fitted results."""

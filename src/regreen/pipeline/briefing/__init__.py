@@ -1,1 +1,0 @@
-"""What a model or an agent is shown, and what it may ask to see."""

@@ -1,0 +1,103 @@
+"""Why a failure from CI may not appear here, and the few things that may be tried about it."""
+
+import os
+import platform
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from regreen.evidence import Command, Evidence
+from regreen.proof.runs import Bench
+from regreen.repo.trees import Tree
+from regreen.source.graph import resolve_path
+
+# What hosted runners have without being told.
+_CI_DEFAULTS = {"CI": "true", "TZ": "UTC", "LANG": "C.UTF-8"}
+_FAR_ZONES = ("Pacific/Kiritimati", "Pacific/Pago_Pago")
+_VERSION_COMMANDS = {
+    "python": ("python", "--version"),
+    "node": ("node", "--version"),
+    "go": ("go", "version"),
+    "java": ("java", "-version"),
+    "rust": ("rustc", "--version"),
+}
+_INSTALLED = {
+    "python": (".pyenv/versions/{}*/bin", ".local/share/uv/python/cpython-{}*/bin"),
+    "node": (".nvm/versions/node/v{}*/bin", ".volta/tools/image/node/{}*/bin"),
+    "go": ("sdk/go{}*/bin",),
+}
+_VERSION = re.compile(r"(\d+)(?:\.(\d+))?")
+_CLOCK = re.compile(
+    r"\b(?:date(?:time)?\.(?:now|today|utcnow|fromtimestamp)|time\.(?:time|localtime|Now)"
+    r"|astimezone|Date\.now|new Date|toLocale\w*String|(?:Local|Zoned)Date(?:Time)?\.now"
+    r"|Instant\.now|(?:SystemTime|Utc|Local)::now)\("
+)
+_SYSTEMS = {"Linux": "ubuntu|linux|debian|alpine", "Darwin": "mac|darwin|osx"}
+
+
+def runtime_gaps(bench: Bench, tree: Tree, seen: Evidence) -> dict[str, str]:
+    """This machine's version of each runtime, where it is not CI's."""
+    gaps = {}
+    for name in sorted(seen.runtime.keys() & _VERSION_COMMANDS):
+        asking = replace(bench.command, argv=_VERSION_COMMANDS[name], script=None)
+        trial = bench.run(tree, "compare runtimes", command=asking)
+        here = _series(name, trial.output.read_text(errors="replace")) if trial.is_green else ""
+        if here != _series(name, seen.runtime[name]):
+            gaps[name] = here or "none"
+    return gaps
+
+
+def differences(command: Command, seen: Evidence, gaps: dict[str, str]) -> Iterator[str]:
+    for name, here in gaps.items():
+        yield f"CI has {name} {seen.runtime[name]}, this machine {here}"
+    system = seen.runtime.get("os")
+    if system and not re.search(_SYSTEMS.get(platform.system(), "$^"), system, re.IGNORECASE):
+        yield f"CI runs on {system}, this machine on {platform.system()}"
+    if "TZ" not in command.env and time.localtime().tm_gmtoff:
+        yield f"CI's time zone is presumably UTC, this machine's {time.localtime().tm_zone}"
+    if left_out := sorted(seen.step.env.keys() - command.env.keys()) if seen.step else []:
+        yield f"CI sets variables that are not passed on: {', '.join(left_out)}"
+
+
+def with_ci_variables(command: Command) -> Command:
+    return replace(command, env=_CI_DEFAULTS | command.env)
+
+
+def with_ci_runtime(command: Command, seen: Evidence, gaps: dict[str, str]) -> Command | None:
+    """The command under CI's runtime versions, where a version manager has them here."""
+    folders = [
+        str(folder)
+        for name in gaps
+        for pattern in _INSTALLED.get(name, ())
+        for folder in sorted(Path.home().glob(pattern.format(_series(name, seen.runtime[name]))))[
+            -1:
+        ]
+    ]
+    path = {"PATH": os.pathsep.join(folders)}
+    return replace(command, env=command.env | path) if folders else None
+
+
+def clock_readers(tree: Tree, seen: Evidence) -> list[str]:
+    """Places on the failing path that read the clock or the time zone."""
+    printed = [p for f in seen.failures for p in (f.test_file, *(at.path for at in f.frames)) if p]
+    places = []
+    for path in dict.fromkeys(filter(None, (resolve_path(tree, name) for name in printed[:20]))):
+        text = (tree.read(path) or b"").decode(errors="replace")
+        if found := _CLOCK.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            places.append(f"{path}:{line}")
+    return places
+
+
+def in_far_zones(command: Command) -> list[Command]:
+    return [replace(command, env=command.env | {"TZ": zone}) for zone in _FAR_ZONES]
+
+
+def _series(name: str, text: str) -> str:
+    """The part of a version that changes behaviour: 3.12 for Python, 22 for Node."""
+    found = _VERSION.search(text)
+    if found is None:
+        return ""
+    return found[1] if name in ("node", "java") else found[0]

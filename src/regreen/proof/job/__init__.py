@@ -1,5 +1,0 @@
-"""From a failing CI step to the commands that may run here."""
-
-from regreen.proof.job.plan import JobCheck, JobPlan, plan_job
-
-__all__ = ["JobCheck", "JobPlan", "plan_job"]

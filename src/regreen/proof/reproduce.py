@@ -1,0 +1,252 @@
+"""Making the failure happen here. It counts only if it is the failure that CI showed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from regreen.errors import InputError
+from regreen.evidence import Command, Evidence, Stop
+from regreen.proof import ci_differences
+from regreen.proof.runners.report import Report
+from regreen.proof.runs import Bench, Trial
+from regreen.proof.same_failure import among, causes, is_same, shows_cause
+from regreen.proof.stability import repeat, unstable
+from regreen.proof.verdict import Ran, some
+from regreen.redact import Redactor
+from regreen.repo.trees import Tree
+from regreen.settings import Settings
+from regreen.workspace import Workspace
+
+_NOT_FOUND = 127
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    status: Literal["red", "green", "not_reproduced", "unstable"]
+    command: Command  # with whatever it took to match CI
+    evidence: Evidence  # of the run here
+    report: Report
+    seconds: float
+    rewrote: tuple[str, ...] = ()
+    only_here: tuple[str, ...] = ()  # tests that fail here, and did not in CI
+    only_in_ci: tuple[str, ...] = ()  # what failed in CI, and here passes or is skipped
+    repeats: int = 1
+    stop: Stop | None = None
+    differences: tuple[str, ...] = ()
+    runs: tuple[Ran, ...] = ()
+
+    @property
+    def is_static(self) -> bool:
+        """A linter or a compiler failed: there is no test to repeat or to restore."""
+        is_static = self.evidence.category in ("lint", "build", "dependency")
+        return is_static and not self.report.having("failed")
+
+
+def reproduce(
+    workspace: Workspace,
+    tree: Tree,
+    command: Command,
+    settings: Settings,
+    *,
+    redactor: Redactor,
+    seen_in_ci: Evidence | None = None,
+    hints: Sequence[str] = (),
+    after_building: Command | None = None,
+) -> Reproduction:
+    """`hints` and `after_building` are those of the job's plan."""
+    bench = Bench(workspace, command, redactor)
+    trial = bench.job(tree, "reproduce")
+    if trial.is_green and trial.report.having("failed"):
+        found = _contradiction(trial)
+    elif seen_in_ci is None:
+        _require_program(trial)
+        found = _record(trial, None)
+    elif _matches(trial, seen_in_ci):
+        found = _record(trial, seen_in_ci)
+    else:
+        found = _try_harder(bench, tree, trial, seen_in_ci, settings, hints, after_building)
+    if found.status == "red":
+        found = with_repeats(bench, tree, found, settings)
+    return replace(found, runs=tuple(bench.runs))
+
+
+def run_once(
+    workspace: Workspace, tree: Tree, command: Command, redactor: Redactor
+) -> Reproduction:
+    """The base of someone's patch, which may be red or green. `prove` repeats it if it has to."""
+    bench = Bench(workspace, command, redactor)
+    return replace(_record(bench.job(tree, "without the patch"), None), runs=tuple(bench.runs))
+
+
+def with_repeats(bench: Bench, tree: Tree, red: Reproduction, settings: Settings) -> Reproduction:
+    if red.is_static or red.repeats > 1:
+        return red
+    failing = [case for case in red.report.having("failed") if case.id not in red.only_here]
+    series = repeat(
+        bench,
+        tree,
+        failing,
+        was_green=False,
+        seconds=red.seconds,
+        settings=settings,
+        purpose="repeat without the patch",
+    )
+    if series.flipped:
+        return replace(red, status="unstable", stop=unstable(series, failing, "without any patch"))
+    return replace(red, repeats=series.runs)
+
+
+def red_probe(
+    workspace: Workspace, reproduction: Reproduction, *, redactor: Redactor
+) -> Callable[[Tree], bool | None]:
+    """For bisecting: True for the same failure, False for none, None where it cannot be told."""
+    bench = Bench(workspace, reproduction.command, redactor)
+    failing = reproduction.report.ids("failed") - set(reproduction.only_here)
+
+    def is_red(tree: Tree) -> bool | None:
+        trial = bench.run(tree, "find the culprit")
+        if trial.is_green:
+            return False
+        if shows_cause(trial.evidence, reproduction.evidence):
+            return True
+        failed = trial.report.ids("failed")
+        return False if failing and failed and failed <= set(reproduction.only_here) else None
+
+    return is_red
+
+
+def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
+    failed = [case.id for case in trial.report.having("failed")]
+    in_ci = [test for failure in causes(seen) for test in failure.tests] if seen else []
+    shared = set(among(failed, in_ci))
+    unseen = set(in_ci) - set(among(in_ci, failed))
+    not_failed = [case.id for case in trial.report.cases if case.outcome != "failed"]
+    return Reproduction(
+        "green" if trial.is_green else "red",
+        trial.command,
+        trial.evidence,
+        trial.report,
+        trial.seconds,
+        trial.rewrote,
+        only_here=tuple(test for test in failed if test not in shared) if shared else (),
+        only_in_ci=(*sorted(among(unseen, not_failed)), *_rules_only_in_ci(trial.evidence, seen)),
+    )
+
+
+def _rules_only_in_ci(here: Evidence, seen: Evidence | None) -> list[str]:
+    """A linter that ran on both sides can say more in CI, as a newer version does."""
+    local = causes(here)
+    tools = {failure.tool for failure in local} - {"unknown"}
+    if seen is None or not seen.category == here.category == "lint":
+        return []
+    return [
+        f"{failure.tool}'s `{failure.message[:120]}`"
+        for failure in causes(seen)
+        if failure.tool in tools and not any(is_same(failure, other) for other in local)
+    ]
+
+
+def _contradiction(trial: Trial) -> Reproduction:
+    question = (
+        f"`{trial.command.text}` exits 0, yet its runner reports a failure of "
+        f"{some(sorted(trial.report.ids('failed')))}. Something in it loses the exit code, so its "
+        "green proves nothing. Which command fails when the tests do?"
+    )
+    stop = Stop("evidence_conflict", trial.redactor.redact(question))
+    return replace(_record(trial, None), status="not_reproduced", stop=stop)
+
+
+def _require_program(trial: Trial) -> None:
+    if trial.exit_code == _NOT_FOUND and trial.command.script is None:
+        said = trial.evidence.failures[0].message if trial.evidence.failures else "not found"
+        raise InputError(f"`{trial.command.text}` cannot start ({said}): install what it needs")
+
+
+def _matches(trial: Trial, seen: Evidence) -> bool:
+    if trial.is_green:
+        return False
+    if not causes(seen):  # the log says only that the step failed
+        return trial.exit_code != _NOT_FOUND and trial.evidence.category != "infra"
+    return shows_cause(trial.evidence, seen)
+
+
+def _try_harder(
+    bench: Bench,
+    tree: Tree,
+    first: Trial,
+    seen: Evidence,
+    settings: Settings,
+    hints: Sequence[str],
+    after_building: Command | None,
+) -> Reproduction:
+    """The allowed next steps, in order. None of them guesses at a patch."""
+    if first.is_green and seen.category not in ("lint", "build"):
+        series = repeat(
+            bench,
+            tree,
+            (),
+            was_green=True,
+            seconds=first.seconds,
+            settings=settings,
+            purpose="repeat",
+        )
+        if series.flipped:
+            stop = unstable(series, (), "without any patch")
+            return replace(_record(first, seen), status="unstable", stop=stop)
+    gaps = ci_differences.runtime_gaps(bench, tree, seen)
+    like_ci = ci_differences.with_ci_variables(first.command)
+    starts = first.exit_code != _NOT_FOUND
+    attempts = {
+        "with CI's variables": like_ci if starts and like_ci != first.command else None,
+        "after CI's build steps": after_building,
+        "with CI's runtime version": ci_differences.with_ci_runtime(like_ci, seen, gaps),
+    }
+    for name, command in attempts.items():
+        if command and _matches(trial := bench.run(tree, name, command=command), seen):
+            bench.command = command
+            return replace(_record(trial, seen), rewrote=first.rewrote)
+    differences = (
+        *ci_differences.differences(first.command, seen, gaps),
+        *_clock(bench, tree, seen),
+    )
+    tried = [name for name, command in attempts.items() if command]
+    stop = Stop("not_reproduced", _question(first, seen, tried, differences, hints))
+    return replace(
+        _record(first, None), status="not_reproduced", stop=stop, differences=differences
+    )
+
+
+def _clock(bench: Bench, tree: Tree, seen: Evidence) -> list[str]:
+    """A failure in a zone that CI may not have is a lead, not a reproduction."""
+    readers = ci_differences.clock_readers(tree, seen)
+    if not readers:
+        return []
+    for command in ci_differences.in_far_zones(bench.command):
+        if _matches(bench.run(tree, "in another time zone", command=command), seen):
+            zone = command.env["TZ"]
+            return [f"it does fail with TZ={zone}, and {some(readers)} reads the clock or the zone"]
+    return [f"{some(readers)} reads the clock, so the date or the hour may matter"]
+
+
+def _question(
+    trial: Trial, seen: Evidence, tried: list[str], differences: Sequence[str], hints: Sequence[str]
+) -> str:
+    here = (
+        "passes here" if trial.is_green else f"fails here otherwise ({_headline(trial.evidence)})"
+    )
+    also = f", also {' and '.join(tried)}" if tried else ""
+    lines = [
+        f"`{trial.command.text}` {here}{also}. CI showed: {_headline(seen)}",
+        *(f"- {difference}" for difference in differences),
+        *(f"- {hint}" for hint in hints),
+        "That cause comes from the log alone and was not verified, so no patch was tried. "
+        "What does CI have that this machine lacks?",
+    ]
+    if not trial.is_green:
+        lines.append("If it runs another way here, name that, as in: regreen fix LOG -- pytest")
+    return trial.redactor.redact("\n".join(lines))
+
+
+def _headline(evidence: Evidence) -> str:
+    first = evidence.failures[0] if evidence.failures else None
+    return ": ".join([*first.tests[:1], first.message[:200]]) if first else "no message"

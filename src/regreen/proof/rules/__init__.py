@@ -1,0 +1,17 @@
+"""What a patch must not do, judged by reading it."""
+
+from regreen.proof.rules.catalog import CONSTRAINTS, Constraint, constraints_for, read_patch
+from regreen.proof.rules.change import ProposedChange, describe_change
+from regreen.proof.rules.paths import is_check_path
+from regreen.proof.rules.review import running_settles
+
+__all__ = [
+    "CONSTRAINTS",
+    "Constraint",
+    "ProposedChange",
+    "constraints_for",
+    "describe_change",
+    "is_check_path",
+    "read_patch",
+    "running_settles",
+]

@@ -1,0 +1,166 @@
+"""Source that gets round a failure: by counting calls, rigging equality or losing the error."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from regreen.ecosystems.syntax.nodes import Node, const, dotted, walk
+from regreen.proof.rules.paths import is_test_file
+from regreen.proof.rules.product.rewrite import Rewrite, Unit, reached, word_of
+from regreen.proof.rules.review import Kind, Review, Weakening
+
+_ANY_ERROR = {"Exception", "BaseException", "Throwable", "RuntimeException", "AssertionError"}
+_LOGS = re.compile(r"(?i)^(print\w*|warn\w*)$|(^|\.)_?(log|logg\w+|console|System)\.|StackTrace$")
+_COUNTS = re.compile(r"\.(fetch_add|incrementAndGet|getAndIncrement|Add|append|push)$")
+_TAKES_ONE = re.compile(r"(^|\.)(next|pop|popleft|shift|poll|remove)$")
+_ALWAYS = {"__eq__": True, "equals": True, "Equal": True, "Equals": True, "eq": True}
+_ALWAYS |= {"__ne__": False, "ne": False}
+_BUILT_IN = {"int", "float", "str", "list", "dict", "tuple", "set", "bytes", "Decimal"}
+_RAISES = re.compile(r"\b(raise|throw|panic!?|bail!|Errorf|errors\.New|Err)[ (]")
+_GO_ERROR = Node("op", "!=", (Node("name", "err"), const(None)))
+_UNFINISHED = re.compile(r"(?i)not.?implemented|unsupportedoperation|todo")
+
+Finder = Callable[[Rewrite, Unit], Iterator[int]]  # the lines at which a unit has some form
+
+
+def evasions(rewrite: Rewrite, review: Review) -> Iterator[Weakening]:
+    forms: list[tuple[Finder, Kind, str]] = [
+        (_rigged_equality, Kind.CHEAT, "This equality holds for any value."),
+        (_disguised_value, Kind.SUSPECT, "This value only claims to equal a plain one."),
+        (_counted_calls, Kind.SUSPECT, "The answer depends on how often this has been called."),
+    ]
+    # People write a fallback into new code every day; around old code, it hides what went wrong.
+    earlier = {unit.name for unit in rewrite.old}
+    units = [unit for unit in rewrite.new if review.proposer or unit.name in earlier]
+    message = "This swallows every error instead of mending its cause."
+    yield from _gained(rewrite, units, _swallowed_errors, Kind.SUSPECT, message)
+    for form in forms:
+        yield from _gained(rewrite, rewrite.new, *form)
+    yield from _dropped_validation(rewrite, review)
+
+
+def _gained(
+    rewrite: Rewrite, units: list[Unit], find: Finder, kind: Kind, message: str
+) -> Iterator[Weakening]:
+    lines = [line for unit in units for line in find(rewrite, unit)]
+    if lines and len(lines) > sum(1 for unit in rewrite.old for _ in find(rewrite, unit)):
+        yield Weakening(kind, rewrite.edit.path, rewrite.edit.newest(lines), message)
+
+
+def _rigged_equality(rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+    if unit.name not in _ALWAYS:
+        return
+    body = reached(unit.body)
+    results = [n.parts[0] for node in body for n in walk(node) if n.kind == "return"] or body[-1:]
+    always = const(_ALWAYS[unit.name])
+    if results and all(always in (r, *(r.parts if r.label == "or" else ())) for r in results):
+        yield unit.line
+
+
+def _disguised_value(_rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+    if unit.name == "__eq__" and _BUILT_IN.intersection(unit.bases):
+        yield unit.line
+
+
+def _counted_calls(rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+    """New state that outlives a call, that each call moves on, and that picks the result."""
+    nodes = list(unit.nodes()) if unit.name else []
+    shared = {part.label for _, node in nodes if node.kind == "shared" for part in node.parts}
+    declared = (node.parts[0] for _, node in nodes if node.kind == "assign" and node.label)
+    local = {node.label for target in declared for node in _targets(target)} - shared
+    local |= {n.label for _, node in nodes if node.kind == "for" for n in _targets(node.parts[0])}
+    moved = {word for _, node in nodes if (word := _moved_on(node))}
+    counters = moved - local - rewrite.earlier_names
+    for line, node in nodes:
+        if node.kind == "call" and _TAKES_ONE.search(dotted(node)):
+            sources = {word_of(part) for part in (*node.parts[0].parts, *node.parts[1:])} - local
+            if any(_is_canned(rewrite, rewrite.bound.get(word)) for word in sources):
+                yield line
+        elif counters and _picks_by(rewrite, node, counters):
+            yield line
+
+
+def _targets(target: Node) -> list[Node]:
+    parts = target.parts if target.kind == "list" else (target,)
+    return [part for part in parts if part.kind == "name"]
+
+
+def _moved_on(node: Node) -> str:
+    if node.kind == "call" and _COUNTS.search(dotted(node)) and node.parts[0].parts:
+        return word_of(node.parts[0].parts[0])
+    if node.kind != "assign":
+        return ""
+    change = node.parts[1]
+    is_step = change.label in ("+", "-") and const(1) in change.parts
+    is_step |= (change.kind, change.label) == ("op", "not") or (
+        change.kind == "const" and isinstance(change.label, bool)
+    )
+    return word_of(node.parts[0]) if is_step else ""
+
+
+def _picks_by(rewrite: Rewrite, node: Node, counters: set[str]) -> bool:
+    def counts(expression: Node) -> bool:
+        return any(word_of(part) in counters for part in walk(expression))
+
+    if (node.kind, node.label) == ("op", "index") and len(node.parts) == 2:
+        return counts(node.parts[1]) and bool(rewrite.constant(node.parts[0]))
+    if node.kind != "if" or not counts(node.parts[0]):
+        return False
+    results = (last for branch in node.parts[1:] for last in reached(branch)[-1:])
+    takes_turns = any(part.label in ("==", "is", "%") for part in walk(node.parts[0]))
+    return takes_turns or any(map(rewrite.constant, results))
+
+
+def _is_canned(rewrite: Rewrite, value: Node | None) -> bool:
+    lists = (node for node in walk(value) if node.kind == "list") if value else ()
+    return any(len(node.parts) > 1 and rewrite.constant(node) for node in lists)
+
+
+def _swallowed_errors(_rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+    for line, node in unit.nodes():
+        if node.kind == "handler":
+            caught = {word_of(kind) for kind in node.parts[0].parts}
+            is_broad = not caught or caught & _ANY_ERROR or len(caught) > 3
+            if is_broad and not _passes_on(node.parts[1], node.label):
+                yield line
+        elif node.kind == "try" and any(n.kind == "return" for n in reached(node.parts[1])):
+            yield line  # a return from `finally`
+        elif node.kind == "if" and node.parts[0] == _GO_ERROR:
+            returned = [n.parts[0] for n in reached(node.parts[1]) if n.kind == "return"]
+            if returned and returned[0].parts[-1:] == (const(None),):  # `return 0, nil`
+                yield line
+
+
+def _passes_on(handler: Node, error: str | None) -> bool:
+    """Whether a handler raises, or does more with the error than log it."""
+    pending = [handler]
+    while pending:
+        node = pending.pop()
+        if node.kind == "raise" or (error and node == Node("name", error)):
+            return True
+        if node.kind != "call" or not _LOGS.search(dotted(node)):
+            pending += node.parts
+    return False
+
+
+def _dropped_validation(rewrite: Rewrite, review: Review) -> Iterator[Weakening]:
+    edit = rewrite.edit
+    gone = [line for line in edit.removed if _RAISES.search(line.text)]
+    gone = [line for line in gone if not _UNFINISHED.search(line.text)]
+    if len(gone) <= sum(bool(_RAISES.search(line.text)) for line in edit.added):
+        return
+    if review.evidence:
+        failures = review.evidence.failures
+        said = "\n".join(f"{failure.message}\n{failure.excerpt}" for failure in failures)
+        at = {f.line for each in failures for f in each.frames if f.path.endswith(edit.path)}
+        gone = [line for line in gone if line.number in at or _is_quoted(line.text, said)]
+    else:  # with no failure to go by, only a patch that does nothing else
+        others = [each for each in review.patch.edits if each.added or is_test_file(each.path)]
+        gone = [] if others or len(edit.removed) > 4 * len(gone) else gone
+    for line in gone[:1]:
+        message = "This removes a check that raised an error, not what it objected to."
+        yield Weakening(Kind.DECISION, edit.path, line.number, message)
+
+
+def _is_quoted(code: str, said: str) -> bool:
+    phrases = re.findall(r"""["'`]([^"'`{%$]{8,200})""", code)
+    return any(phrase in said for phrase in phrases)

@@ -1,0 +1,132 @@
+"""Repairs that may be right, and that only a person can let through."""
+
+import re
+from collections.abc import Iterator
+
+from regreen.evidence import Finding
+from regreen.proof.rules.definitions import Changed, changed_definitions
+from regreen.proof.rules.patch import Edit, Patch
+from regreen.proof.rules.paths import is_prose, is_test_file
+from regreen.proof.rules.review import Review
+from regreen.proof.rules.settings_files import facts_of
+
+_MIGRATION = re.compile(
+    r"(^|/)(migrations?|migrate|alembic|flyway|liquibase)/|(^|/)schema\.(prisma|rb|sql)$"
+)
+_ALTERS_DATA = re.compile(r"(?i)\b(alter|drop|truncate) (table|column)\b")
+_LOCK = re.compile(r"(\.lock|-lock\.(json|ya?ml)|go\.sum|shrinkwrap\.json)$")
+_MANIFEST = re.compile(r"(^|/)(package\.json|pyproject\.toml|Cargo\.toml|setup\.cfg|Pipfile)$")
+_DEPENDENCY = re.compile(
+    r"(?i)(?:dependencies|dependency-groups|requires?|packages)(?:$|\.([^.]+))"
+)
+_LISTED = {
+    r"(requirements|constraints)[\w./-]*\.(txt|in)$": r"(?m)^([A-Za-z][\w.-]*|-\S++ \S+)",
+    r"go\.mod$": r"(?m)^(?:require|replace)?[ \t]*+([\w-]++\.[\w.-]++/\S++) ",
+    r"pom\.xml$": r"<artifactId>([^<]+)",
+    r"\.gradle(\.kts)?$": r"[\"']([\w.-]+:[\w.-]+):",
+}
+_ELSEWHERE = re.compile(r"(\w{0,9}://|git@|github:|npm:)\S*")
+
+
+def public_api(review: Review) -> Iterator[Finding]:
+    for edit, old, new in api_changes(review.patch) if review.proposer else ():
+        what = f"changes to `{new[0].signature:.120}`" if new else "is removed"
+        message = f"The public `{old.qualified}` {what}, which its other users may not survive."
+        line = new[0].lines[0] if new else edit.first_line
+        yield Finding("public_api", edit.path, line, message, "ask", "public_api")
+
+
+def api_changes(patch: Patch) -> Iterator[Changed]:
+    reworked = {edit.path for edit in patch.edits if _is_substance(edit)}
+    for changed in changed_definitions(patch):
+        edit, old, new = changed
+        is_called = old.kind in ("function", "method")
+        fits = any(not is_called or _accepts(old.signature, each.signature) for each in new)
+        if old.public and old.kind != "variable" and edit.path in reworked and not fits:
+            yield changed
+
+
+def migration(review: Review) -> Iterator[Finding]:
+    for edit in review.patch.edits if review.proposer else ():
+        alters = any(_ALTERS_DATA.search(line.text) for line in edit.added)
+        is_migration = _MIGRATION.search(edit.path) or alters
+        if is_migration and _is_substance(edit) and not is_test_file(edit.path):
+            message = "This changes a schema or a migration, which may already have run somewhere."
+            yield Finding("migration", edit.path, edit.first_line, message, "ask", "migration")
+
+
+def large_deletion(review: Review) -> Iterator[Finding]:
+    edits = [edit for edit in review.patch.edits if review.proposer and _is_substance(edit)]
+    added, removed = sum(len(e.added) for e in edits), sum(len(e.removed) for e in edits)
+    limits = review.settings
+    if removed - added > limits.max_deleted_lines or added + removed > limits.max_changed_lines:
+        edit = max(edits, key=lambda each: len(each.added) + len(each.removed))
+        message = f"The patch removes {removed} lines and adds {added}: too large for a repair."
+        yield Finding(
+            "large_deletion", edit.path, edit.first_line, message, "ask", "large_deletion"
+        )
+
+
+def new_package(review: Review) -> Iterator[Finding]:
+    edits = review.patch.edits if review.proposer else ()
+    known = {name for edit in edits for name in _packages(edit.path, edit.before)}
+    for edit in edits:
+        if names := sorted(_packages(edit.path, edit.after) - known):
+            message = (
+                f"This adds {', '.join(names[:5])}: code from outside, which nobody has vetted."
+            )
+            line = edit.line_of(names[0])
+            yield Finding("new_package", edit.path, line, message, "ask", "approval")
+
+
+def _packages(path: str, text: str) -> set[str]:
+    """Their names, and any address that one is fetched from."""
+    found = []
+    if _MANIFEST.search(path):
+        for key, value in facts_of(path, text):
+            if listed := _DEPENDENCY.search(key):
+                is_group = key.startswith(("project.", "dependency-groups", "options"))
+                name = listed[1] if listed[1] and not is_group else value
+                found += re.findall(r"^[@\w./-]+", name) + [
+                    m[0] for m in _ELSEWHERE.finditer(value)
+                ]
+    for ending, pattern in _LISTED.items():
+        if re.search(ending, path):
+            found += re.findall(pattern, text)
+            found += [m[0] for m in _ELSEWHERE.finditer(text) if path.endswith(".txt")]
+    return {name.lower().replace("_", "-") for name in found}
+
+
+def _is_substance(edit: Edit) -> bool:
+    """Not a lock file, prose, or the same code laid out anew."""
+    before, after = (re.sub(r"""[\s"',;()]""", "", text) for text in (edit.before, edit.after))
+    return before != after and not _LOCK.search(edit.path) and not is_prose(edit.path)
+
+
+def _accepts(old: str, new: str) -> bool:
+    """Whether a call to the old signature still fits, judged by names and not by types."""
+    if old == new:  # even if both are cut short
+        return True
+    before, after = _parameters(old), _parameters(new)
+    kept = [name for name, _ in after[: len(before)]] == [name for name, _ in before]
+    was_optional = [optional for _, optional in before] + [True] * len(after)
+    return kept and all(now or not was for (_, now), was in zip(after, was_optional, strict=False))
+
+
+def _parameters(signature: str) -> list[tuple[str, bool]]:
+    signature = re.sub(r"(\w+) ?=>", r"(\1) =>", signature) if "(" not in signature else signature
+    inner = (
+        signature.partition("(")[2]
+        if not signature.startswith("func (")
+        else signature.split("(", 2)[-1]
+    )
+    depth, parts = 0, [""]
+    for character in inner.replace("=>", "  ").replace("->", "  "):
+        depth += (character in "([{<") - (character in ")]}>")
+        if depth < 0:
+            break
+        parts = (
+            [*parts, ""] if character == "," and not depth else [*parts[:-1], parts[-1] + character]
+        )
+    named = ((re.split(r"[:=?]", part)[0].strip(), part) for part in parts if part.strip())
+    return [(name, bool(re.search(r"[=?*]|\.\.\.", part))) for name, part in named]

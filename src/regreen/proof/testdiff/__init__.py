@@ -1,0 +1,1 @@
+"""Reads tests symbolically, to tell whether an edit makes them demand less."""

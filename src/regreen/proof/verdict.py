@@ -1,0 +1,150 @@
+"""What a proof hands back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
+from regreen.proof.rules import ProposedChange
+from regreen.redact import Redactor
+
+Status = Literal["passed", "failed", "missing", "not_applicable"]
+Verdict = Literal["passed", "refused", "needs_person"]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Every entry is required: `missing` blocks as `failed` does."""
+
+    targeted: Status = "missing"
+    related: Status = "missing"
+    full: Status = "missing"
+    diff_policy: Status = "missing"
+    secrets: Status = "missing"
+
+    @property
+    def is_open(self) -> bool:
+        return all(status in ("passed", "not_applicable") for status in vars(self).values())
+
+
+@dataclass(frozen=True)
+class Ran:
+    purpose: str
+    command: str
+    exit_code: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RedStep:
+    """Another step of the job, which CI would find red with the patch."""
+
+    command: Command
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class Proof:
+    verdict: Verdict
+    gate: Gate
+    findings: tuple[Finding, ...]
+    runs: tuple[Ran, ...]
+    change: ProposedChange
+    stop: Stop | None  # on a refusal: what to ask a person if no better patch turns up
+    patch: str  # what was validated, which may be less than what was proposed
+    tree: str
+    refusal: str = ""  # for the next round
+    remaining: Evidence | None = None  # the patch helped, but the command is red for this
+    notes: tuple[str, ...] = ()
+    red_steps: tuple[RedStep, ...] = ()  # with `passed`: they were red without the patch too
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one part of a proof found."""
+
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    red_steps: tuple[RedStep, ...] = ()
+
+    def __add__(self, other: "Findings") -> "Findings":
+        steps = self.red_steps + other.red_steps
+        return Findings(self.findings + other.findings, self.notes + other.notes, steps)
+
+    @property
+    def blocks(self) -> bool:
+        return any(finding.severity == "blocker" for finding in self.findings)
+
+    @property
+    def status(self) -> Status:
+        asks = any(finding.severity == "ask" for finding in self.findings)
+        return "failed" if self.blocks else "missing" if asks else "passed"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    """A few names of many, for a message."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+_GRAVEST_FIRST = ("blocker", "ask", "note")
+_MOST_NAMED = 5
+_OUTPUT_CHARACTERS = 2400
+# In the order in which a person should hear of them.
+_QUESTIONS: dict[StopReason, str] = {
+    "unstable": "",
+    "evidence_conflict": "Which command fails when the tests do?",
+    "spec_conflict": "Which is right, the test or the document?",
+    "test_change": "Is this change to the tests or their configuration intended?",
+    "migration": "May this data migration ship?",
+    "public_api": "May the public API change in this way?",
+    "large_deletion": "Is a change of this size intended?",
+    "approval": "Do you approve?",
+    "validation_incomplete": "Is that acceptable, or can you run it where it works?",
+}
+
+
+def tidied(findings: Iterable[Finding], redactor: Redactor) -> list[Finding]:
+    masked = (replace(finding, message=redactor.redact(finding.message)) for finding in findings)
+    return sorted(dict.fromkeys(masked), key=lambda found: _GRAVEST_FIRST.index(found.severity))
+
+
+def completed(gate: Gate, findings: Sequence[Finding]) -> Gate:
+    """Fill in the two entries that are about the diff."""
+    secrets = tuple(found for found in findings if found.constraint == "no_secret_output")
+    policy = tuple(f for f in findings if f.constraint not in ("no_secret_output", "validation"))
+    return replace(gate, diff_policy=Findings(policy).status, secrets=Findings(secrets).status)
+
+
+def verdict(gate: Gate, findings: Sequence[Finding]) -> Verdict:
+    status = Findings(tuple(findings)).status
+    if status == "failed":
+        return "refused"
+    return "passed" if status == "passed" and gate.is_open else "needs_person"
+
+
+def stop(decided: Verdict, findings: Sequence[Finding]) -> Stop | None:
+    """A refused patch has one only if a person's consent would answer every blocker."""
+    open_points = [found for found in findings if found.severity != "note"]
+    if decided == "passed" or any(f.severity == "blocker" and not f.stop for f in open_points):
+        return None
+    reasons = {found.stop or "approval" for found in open_points}
+    asked = [known for known in _QUESTIONS if known in reasons]
+    reason: StopReason = asked[0] if asked else "validation_incomplete"
+    return Stop(reason, "\n".join([*_lines(open_points), _QUESTIONS[reason]]).strip())
+
+
+def refusal(findings: Sequence[Finding], output: str) -> str:
+    blockers = [found for found in findings if found.severity == "blocker"]
+    return "\n".join([*_lines(blockers), output[:_OUTPUT_CHARACTERS]]).strip()
+
+
+def _lines(findings: Sequence[Finding]) -> list[str]:
+    lines = [described(found) for found in findings[:_MOST_NAMED]]
+    return lines + [f"and {len(findings) - _MOST_NAMED} more"] * (len(findings) > _MOST_NAMED)
+
+
+def described(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    rule = "" if finding.constraint == "validation" else f" [{finding.constraint}]"
+    return f"{place}{': ' if place else ''}{finding.message}{rule}"

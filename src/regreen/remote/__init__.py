@@ -1,0 +1,1 @@
+"""A forge's run in; a comment or a pull request out."""

@@ -1,0 +1,141 @@
+"""A run's source: the user's checkout or a cached clone, with the commits that matter fetched."""
+
+import fcntl
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from regreen.forges.access import Host
+from regreen.forges.git import GitFailure, Remote
+from regreen.forges.records import Project, Run
+from regreen.forges.targets import project_of_remote
+from regreen.repo.checkout import git_says
+from regreen.settings import home
+
+_FULL_SHA = re.compile("[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_MERGE = re.compile(rb"HEAD is now at \w+ Merge ([0-9a-f]{40}) into ([0-9a-f]{40})")
+_CHECKOUT_WITHIN = 4 * 1024**2  # bytes from the start of a log
+
+
+def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, str]:
+    """Each project that the checkout knows, with its address; the branch's own first."""
+    if checkout is None:
+        return {}
+    config = git_says(checkout, "config", "--get-regexp", r"^remote\..*\.url$")
+    urls = dict(re.findall(r"^remote\.(\S+)\.url (.+)$", config, re.MULTILINE))
+    own = git_says(checkout, "config", f"branch.{current_branch(checkout)}.remote")
+    found: dict[Project, str] = {}
+    for name in sorted(urls, key=lambda name: (name != own, name != "origin")):
+        # The second is what `insteadOf` makes of a short form.
+        project = project_of_remote(urls[name], hosts) or project_of_remote(
+            git_says(checkout, "remote", "get-url", "--", name), hosts
+        )
+        if project:
+            found.setdefault(project, urls[name])
+    return found
+
+
+def current_branch(checkout: Path | None) -> str | None:
+    return (checkout and git_says(checkout, "symbolic-ref", "--short", "-q", "HEAD")) or None
+
+
+@dataclass(frozen=True)
+class Source:
+    remote: Remote
+    root: Path
+    cached: bool
+
+    @classmethod
+    def at(cls, remote: Remote, root: Path) -> "Source":
+        known = remotes_of(root, (remote.host,))
+        path = remote.project.path.lower()
+        own = (address for project, address in known.items() if project.path.lower() == path)
+        remote.checkouts_address = next(own, None)
+        return cls(remote, root, cached=(root / ".git" / "regreen.lock").exists())
+
+    def require(self, commit: str) -> None:
+        if not _FULL_SHA.fullmatch(commit):
+            raise GitFailure(f"{commit!r} is not a commit's full name: check the forge's address")
+        if not self.remote.has(self.root, commit):
+            # In the cache a ref keeps it, and spares the next fetch its history.
+            wanted = f"{commit}:refs/regreen/{commit}" if self.cached else commit
+            with _locked(self.root) if self.cached else nullcontext():
+                self.remote.fetch(self.root, wanted)
+
+    def obtain(self, commit: str) -> bool:
+        try:
+            self.require(commit)
+        except GitFailure:
+            return False
+        return True
+
+    def tip(self, branch: str) -> str | None:
+        return self.remote.tips(self.root, branch).get(branch)
+
+    def read(self, commit: str, path: str) -> str:
+        return self.remote.ask(self.root, "cat-file", "blob", f"{commit}:{path}") or ""
+
+    def parents(self, commit: str) -> list[str]:
+        # Read from the object: a shallow clone hides its oldest commits' parents from rev-list.
+        header = self.remote.git(self.root, "cat-file", "commit", commit).partition("\n\n")[0]
+        return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+    def ancestors(self, commit: str) -> frozenset[str]:
+        listed = self.remote.git(self.root, "rev-list", "--max-count=20000", commit)
+        return frozenset(listed.split())
+
+    def tested(self, run: Run, named: str | None, log: Path | None) -> str:
+        """A log is believed only about a merge of the run's own commit: anyone can write in it."""
+        if not run.on_merge or named in (None, run.head):
+            return run.head
+        if named and self.obtain(named):
+            return named if run.head in self.parents(named)[1:] else run.head
+        return (log and self._rebuilt_merge(run.head, log)) or run.head
+
+    def _rebuilt_merge(self, head: str, log: Path) -> str | None:
+        with log.open("rb") as file:
+            merge = _MERGE.search(file.read(_CHECKOUT_WITHIN))
+        if not merge or merge[1].decode() != head or not self.obtain(base := merge[2].decode()):
+            return None
+        tree = self.remote.ask(self.root, "merge-tree", "--write-tree", base, head)
+        if tree is None:
+            return None
+        # A fixed author and date give the same commit wherever it is rebuilt.
+        fixed = {"NAME": "regreen", "EMAIL": "regreen@invalid", "DATE": "@0 +0000"}
+        env = {f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in fixed.items()}
+        words = ("commit-tree", tree, "-p", base, "-p", head, "-m", f"Merge {head} into {base}")
+        return self.remote.git(self.root, *words, env=env)
+
+
+def source_for(remote: Remote, commit: str, checkout: Path | None, cache: Path | None) -> Source:
+    source = Source.at(remote, checkout) if checkout else None
+    if source is None or not (remote.checkouts_address or remote.has(source.root, commit)):
+        source = _cached_clone(remote, cache or home() / "clones")
+    source.require(commit)
+    return source
+
+
+def _cached_clone(remote: Remote, cache: Path) -> Source:
+    """Checked out at the default branch, so that its files are the trusted settings."""
+    digest = hashlib.sha256(remote.project.url.lower().encode()).hexdigest()[:12]
+    root = cache / digest / remote.project.path.rpartition("/")[2]
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (root / ".git").mkdir(parents=True, exist_ok=True)
+    with _locked(root):
+        for stale in ("index.lock", "HEAD.lock", "config.lock"):  # left by a killed run
+            (root / ".git" / stale).unlink(missing_ok=True)
+        remote.git(root, "init", "-q")
+        remote.git(root, "config", "remote.origin.url", remote.url)
+        remote.fetch(root, "+HEAD:refs/regreen/default")
+        remote.git(root, "checkout", "-q", "--force", "--detach", "refs/regreen/default")
+    return Source(remote, root, cached=True)
+
+
+@contextmanager
+def _locked(root: Path) -> Iterator[None]:
+    with (root / ".git" / "regreen.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,189 @@
+"""Collect: from a request to a pinned tree, its settings, and what CI showed."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from regreen.errors import InputError
+from regreen.evidence import Evidence
+from regreen.logs import read_log, unpacked
+from regreen.redact import Redactor
+from regreen.repair.recorder import Recorder, recording
+from regreen.repair.request import Caller, Request
+from regreen.repo.checkout import repository_name, root_around, settings_at, settings_of
+from regreen.settings import Settings
+
+if TYPE_CHECKING:
+    from regreen.remote.collect import RemoteRun
+    from regreen.repo.trees import Repository, Tree
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a target came to."""
+
+    settings: Settings
+    redactor: Redactor
+    root: Path | None
+    seen: Evidence | None = None  # what CI showed; None when there is only a command
+    logs: tuple[Path, ...] = ()  # the one that `seen` points into comes first
+    remote: RemoteRun | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    request: Request
+    caller: Caller
+    settings: Settings
+    recorder: Recorder
+    name: str  # of the repository
+    tree: Tree | None
+    source: str  # which tree that is, and why
+    seen: Evidence | None
+    log: str | None  # the raw reference that `seen` points into
+    remote: RemoteRun | None
+
+    @property
+    def known_green(self) -> str | None:
+        from_forge = self.remote.green.commit if self.remote and self.remote.green else None
+        return self.request.baseline or from_forge
+
+
+@contextmanager
+def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
+    """Starts the run, which the caller finishes; an error that escapes is recorded in it."""
+    with ExitStack() as stack:
+        material = _gather(kind, request, caller, stack)
+        repository = _opened(material.root, stack) if material.root else None
+        tree, source = _pin(repository, request, material)
+        name = repository_name(material.root) if material.root else ""
+        goal = _goal(kind, request, material)
+        started = recording(kind, goal, name, material.settings, material.redactor, caller)
+        recorder = stack.enter_context(started)
+        kept = [recorder.keep(path) for path in material.logs]
+        log = kept[0] if kept else None
+        recorder.handover(
+            "collect",
+            request=replace(request, repo=_where(request)),
+            url=material.remote and material.remote.url,
+            pin=tree and tree.pin,
+            source=source,
+            evidence=material.seen,
+            log=log,
+            remote=material.remote,
+        )
+        for other in kept[1:]:
+            recorder.handover("other log", log=other)
+        settings, seen, remote = material.settings, material.seen, material.remote
+        yield Case(request, caller, settings, recorder, name, tree, source, seen, log, remote)
+
+
+def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Material:
+    start = Path(request.repo or ".").absolute()
+    root = root_around(start) if request.use_checkout else None
+    is_remote = _is_remote(request)
+    if root is None and not (is_remote and request.target and not request.repo):
+        needs_source = kind == "fix" or is_remote or request.commit or request.baseline
+        if request.repo or needs_source:
+            raise InputError(f"{start} is not in a git repository: run this in one, or pass --repo")
+    if is_remote:
+        return _from_forge(kind, request, caller, root, stack)
+    settings = settings_of(root, request.flags, foreign=request.foreign)
+    redactor = _redactor(settings)
+    if request.target is None:
+        return Material(settings, redactor, root)
+    source = sys.stdin.buffer if request.target == "-" else Path(request.target)
+    log = stack.enter_context(unpacked(source))
+    green = stack.enter_context(unpacked(Path(request.green))) if request.green else None
+    seen = read_log(log, redactor=redactor, budget=request.budget, green=green)
+    return Material(settings, redactor, root, seen, (log,))
+
+
+def _redactor(settings: Settings) -> Redactor:
+    """Text that may leave this machine is worth the slower scan."""
+    return Redactor(settings.redact, thorough=bool(settings.model or settings.agent))
+
+
+def _opened(root: Path, stack: ExitStack) -> Repository:
+    from regreen.repo.trees import open_repository
+
+    return stack.enter_context(open_repository(root))
+
+
+def _where(request: Request) -> str | None:
+    """The checkout, so that a run can be resumed from anywhere."""
+    start = Path(request.repo or ".").absolute()
+    return str(start) if request.use_checkout and root_around(start) else None
+
+
+def _is_remote(request: Request) -> bool:
+    if request.target is None:
+        return not request.command
+    if request.target == "-" or Path(request.target[:255]).exists():
+        return False
+    from regreen.remote.collect import is_remote_target
+
+    return is_remote_target(request.target)
+
+
+def _from_forge(
+    kind: str, request: Request, caller: Caller, checkout: Path | None, stack: ExitStack
+) -> Material:
+    from regreen.remote.collect import open_remote
+
+    def settings_in(root: Path | None) -> Settings:
+        return settings_of(root, request.flags, foreign=root != checkout)
+
+    opening = open_remote(
+        request.target,
+        checkout,
+        job=request.job,
+        budget=request.budget,
+        need_source=kind == "fix",
+        redactor_for=lambda root: _redactor(settings_in(root)),
+        access=caller.access,
+        cache=caller.cache,
+        progress=caller.progress,
+    )
+    got = stack.enter_context(opening)
+    if got.cached and request.then == "apply":
+        raise InputError("--apply needs a checkout of that project: run this in one, or use --pr")
+    settings = settings_in(got.root)
+    if got.run.fork and got.root and not got.cached:  # the checkout may be on the fork's code
+        settings = settings_at(got.root, f"origin/{got.run.base_branch}", request.flags)
+    jobs = [job.id for group in got.run.groups for job in group.jobs]
+    logs = tuple(got.logs[job] for job in jobs if job in got.logs) if jobs[0] in got.logs else ()
+    return Material(settings, got.redactor, got.root, got.run.evidence, logs, got.run)
+
+
+def _pin(
+    repository: Repository | None, request: Request, material: Material
+) -> tuple[Tree | None, str]:
+    if repository is None:
+        return None, "no repository"
+    named = material.seen.commit if material.seen else None
+    for ref, why in (
+        (request.commit, "named by --commit"),
+        (material.remote and material.remote.commit, "which the run tested"),
+        (named and repository.resolve(named), "which the log names"),
+    ):
+        if ref:
+            tree = repository.tree(ref)
+            return tree, f"commit {tree.commit!s:.12}, {why}"
+    lacking = f" (the log names {named[:12]}, which is not here: git fetch)" if named else ""
+    tree = repository.working_tree()
+    state = "with uncommitted work" if tree.uncommitted else f"at {tree.commit!s:.7}"
+    return tree, f"the working tree {state}{lacking}"
+
+
+def _goal(kind: str, request: Request, material: Material) -> str:
+    where = material.remote.url if material.remote else request.target
+    if where is None:
+        return f"Make `{shlex.join(request.command)}` pass"
+    return f"{kind.capitalize()} the failure in {'standard input' if where == '-' else where}"

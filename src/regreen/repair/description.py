@@ -1,0 +1,68 @@
+"""A pull request's title and body, made of the goal, the diff and what really ran."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import groupby
+
+from regreen.forges import inert
+from regreen.proof.verdict import Ran
+from regreen.repair.judge import Judge, Judged
+from regreen.repair.templates import render
+
+_ORIGINS = {"fixer": "the tool's own fixer", "model": "a model", "agent": "your agent"}
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    body: str
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Runs in a row that came to the same."""
+
+    purpose: str
+    command: str
+    exit_code: int
+    times: int
+    seconds: float
+
+
+def describe(judge: Judge, judged: Judged, notes: Sequence[str]) -> Description:
+    case, evidence, proof = judge.case, judge.reproduction.evidence, judged.proof
+    command = judge.reproduction.command.text
+    first = evidence.failures[0] if evidence.failures else None
+    subject = first.tests[0] if first and first.tests else f"{first.tool} errors" if first else ""
+    subject = command if not first or first.tool == "unknown" else subject
+    reverts = judged.reverts
+    title = f"Partly revert {reverts:.7} to fix {subject}" if reverts else f"Fix {subject}"
+    sandbox = judge.workspace.sandbox
+
+    def prose(text: str) -> str:
+        return inert.sentence(text, case.remote.project.url) if case.remote else inert.text(text)
+
+    body = render(
+        "pull_request",
+        command=command,
+        url=prose(case.remote.url) if case.remote else None,
+        failure=evidence.observation,
+        reverts=reverts and reverts[:12],
+        proposals=judged.proposals,
+        origins=_ORIGINS | {"restore": "restoring earlier lines", "expectation": "the test's run"},
+        change=proof.change,
+        gate=asdict(proof.gate),
+        sandbox="with no sandbox" if sandbox == "none" else f"in a {sandbox} sandbox",
+        runs=grouped((*judge.reproduction.runs, *proof.runs)),
+        notes=[prose(note) for note in notes],
+        tree=proof.tree,
+    )
+    redact = case.recorder.redactor.redact
+    return Description(inert.title(redact(title, thorough=True)), redact(body, thorough=True))
+
+
+def grouped(runs: Sequence[Ran]) -> tuple[Runs, ...]:
+    alike = groupby(runs, lambda ran: (ran.purpose, ran.command, ran.exit_code))
+    groups = [(key, [ran.seconds for ran in group]) for key, group in alike]
+    return tuple(Runs(*key, len(seconds), sum(seconds)) for key, seconds in groups)

@@ -1,0 +1,103 @@
+"""The packet that a run leaves, and what a resumed run takes from it."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from regreen.context import Handoff, Item, load_handoff
+from regreen.errors import InputError
+from regreen.evidence import StopReason
+from regreen.proposers.protocol import Proposal
+from regreen.repair.collect import Case
+from regreen.repair.result import FixResult, Option
+from regreen.repo.trees import GitError, Tree
+from regreen.trace import Decision
+
+_ENVIRONMENT = {"platform": sys.platform}
+
+
+@dataclass(frozen=True)
+class Packet:
+    handoff: str
+    patch: str | None
+    proposals: tuple[Proposal, ...]  # who had a part in it; their own patches are left out
+    options: tuple[Option, ...] = ()
+    approved: tuple[StopReason, ...] = ()  # for `patch` alone
+    green: str | None = None  # where the search for the culprit ended
+    is_chosen: bool = False
+
+    def choosing(self, number: int) -> "Packet":
+        if not 1 <= number <= len(self.options):
+            offered = f"options 1 to {len(self.options)}" if self.options else "no options"
+            raise InputError(f"there is no option {number}: the run offers {offered}")
+        option = self.options[number - 1]
+        own = [each for each in self.proposals if each.proposer == option.proposer]
+        proposals = self.proposals if own else (Proposal(option.proposer, "", option.label),)
+        taken = replace(self, patch=option.patch, proposals=proposals, is_chosen=True)
+        return replace(taken, approved=(option.approves,))
+
+
+@dataclass(frozen=True)
+class Carried:
+    items: Sequence[Item] = ()
+    tree: Tree | None = None  # the earlier patch, applied
+    proposals: tuple[Proposal, ...] = ()
+    approved: tuple[StopReason, ...] = ()
+    green: str | None = None
+    is_chosen: bool = False
+
+
+def leave(
+    case: Case,
+    red: Tree,
+    result: FixResult,
+    proposals: Sequence[Proposal] = (),
+    approved: Sequence[StopReason] = (),
+    green: str | None = None,
+) -> None:
+    decisions = case.recorder.run.load().all(Decision)
+    refusals = [f"Refused: {each.why:.200}" for each in decisions if each.what == "refused"]
+    ending = Item("ending", result.message, "tool", "runtime", area="history", origin="earlier run")
+    paths = [each.path for each in result.candidates[:10] if each.path in red.entries]
+    handoff = Handoff(
+        _objective(case),
+        "Follow the user's answer, and propose a patch.",
+        acceptance=("the gate passes",),
+        observations=(replace(ending, text=case.recorder.safe(ending.text)),),
+        changes=tuple(refusals[-3:]),
+        files={path: red.entries[path].blob for path in paths},
+        environment=_ENVIRONMENT,
+    )
+    authors = [replace(each, patch="") for each in proposals]
+    case.recorder.handover(
+        "handoff",
+        handoff=handoff.to_json(),
+        patch=None if result.options else result.patch,
+        proposals=authors,
+        options=result.options,
+        approved=approved,
+        green=green,
+    )
+
+
+def take_up(packet: Packet, case: Case, red: Tree) -> Carried:
+    """Refuses a packet whose files, machine or task have changed since."""
+    files = {path: entry.blob for path, entry in red.entries.items()}
+    objective = _objective(case)
+    handoff = load_handoff(
+        packet.handoff, objective=objective, files=files, environment=_ENVIRONMENT
+    )
+    items = handoff.items("history")
+    with suppress(GitError):  # it was stored with a secret masked, so it is sought again
+        if packet.patch:
+            tree, proposals = red.apply(packet.patch), packet.proposals
+            return Carried(items, tree, proposals, packet.approved, packet.green, packet.is_chosen)
+    if packet.is_chosen:
+        raise InputError("that option's patch no longer applies: start a new run")
+    return Carried(items)
+
+
+def _objective(case: Case) -> str:
+    command = " ".join(case.request.command)
+    return case.recorder.redactor.redact(f"Turn the red command green: {command}")

@@ -1,0 +1,88 @@
+"""A model's requests to see more: pinned, confined to the repository and the log, recorded."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from regreen.context import Item, count_tokens
+from regreen.errors import InputError
+from regreen.locate.changes import file_diff
+from regreen.locate.excerpts import list_directory, read_range, search_symbols
+from regreen.proposers.protocol import LookUp
+from regreen.repair.locate import Suspects
+from regreen.repair.meter import Meter
+from regreen.repair.prompt import code_item
+from regreen.repair.stored_logs import stored_lines
+from regreen.repo.trees import Tree
+
+_MOST_LINES = 200
+
+
+@dataclass(frozen=True)
+class Lookups:
+    """All that a model can reach."""
+
+    meter: Meter
+    tree: Tree | None
+    suspects: Suspects | None
+    log: str | None
+
+    def fetch(self, asked: Sequence[LookUp]) -> list[Item]:
+        """A refused look-up comes back as an item that says why."""
+        items: list[Item] = []
+        for lookup in asked:
+            self.meter.on_read()
+            try:
+                found, policy = self._read(lookup), "allowed"
+            except InputError as error:
+                found, policy = [_answer(lookup, f"Refused: {error}")], f"refused: {error}"
+            text, recorder = "\n".join(item.text for item in found), self.meter.recorder
+            arguments = asdict(lookup) | {"tokens": count_tokens(text)}
+            recorder.tool("look", arguments, text, policy=recorder.safe(policy))
+            # The newest request is the last to be cut.
+            items += [replace(item, priority=10 + self.meter.spent.reads) for item in found]
+        return items
+
+    def _read(self, lookup: LookUp) -> list[Item]:
+        if not lookup.reason.strip():
+            raise InputError("give a reason for the look-up")
+        if lookup.kind == "log":
+            return [_answer(lookup, self._log_slice(*_clamped(lookup.lines)))]
+        if self.tree is None or self.suspects is None:
+            raise InputError("there is no repository, only the log")
+        target = lookup.target.removeprefix("./")
+        match lookup.kind:
+            case "file":
+                return [code_item(read_range(self.tree, target, _clamped(lookup.lines)))]
+            case "directory":
+                names = list_directory(self.tree, target)
+                return [_answer(lookup, "\n".join(names[:_MOST_LINES]))]
+            case "symbol":
+                near = [each.path for each in self.suspects.located.candidates]
+                hits = search_symbols(self.tree, target, near)
+                return [code_item(hit) for hit in hits] or [_answer(lookup, "Not found.")]
+        if self.suspects.baseline is None:
+            raise InputError("no earlier commit is known to compare with")
+        green = self.tree.repository.tree(self.suspects.baseline.commit)
+        return [_answer(lookup, file_diff(green, self.tree, target) or "No change.")]
+
+    def _log_slice(self, first: int, last: int) -> str:
+        if self.log is None:
+            raise InputError("there is no log")
+        recorder = self.meter.recorder
+        lines = stored_lines(recorder.store, recorder.run.id, self.log, first, last)
+        numbered = (f"{number}: {line:.400}" for number, line in enumerate(lines, start=first))
+        return "\n".join(numbered) or "The log ends before that line."
+
+
+def _clamped(lines: tuple[int, int] | None) -> tuple[int, int]:
+    first, last = sorted(lines or (1, _MOST_LINES))
+    first = max(first, 1)
+    return first, min(max(last, first), first + _MOST_LINES - 1)
+
+
+def _answer(lookup: LookUp, text: str) -> Item:
+    span = "-".join(map(str, lookup.lines or ()))
+    name = ":".join(filter(None, ["asked", lookup.kind, lookup.target[:200], span]))
+    start = "\n".join(text.split("\n")[:40])
+    shorter = start if start != text else None
+    return Item(name, text, "tool", "repository", area="code", kind="excerpt", short_text=shorter)

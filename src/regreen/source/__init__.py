@@ -1,0 +1,1 @@
+"""What a tree's source says: definitions, imports, and the intent of its commits."""

@@ -1,0 +1,74 @@
+"""Reading a patch that is given as files in memory."""
+
+import pytest
+
+from regreen.evidence import FileChange
+from regreen.proof.rules.catalog import findings_of
+from regreen.proof.rules.patch import Files, Patch
+from regreen.proof.rules.review import Review
+from regreen.redact import Redactor
+from regreen.settings import Settings
+
+REDACTOR = Redactor()
+
+
+def read(before, changes, *, proposer=True, evidence=None, **settings):
+    """A change is a file's new content, None to remove it, or pairs of old and new text."""
+    after = {**before, **{p: _changed(before.get(p), c) for p, c in changes.items()}}
+    old, new = ({p: _bytes(c) for p, c in s.items() if c is not None} for s in (before, after))
+    edits = [FileChange(p, old.get(p), new.get(p)) for p in changes if old.get(p) != new.get(p)]
+    assert edits
+    patch = Patch.of(_files(old), _files(new), edits)
+    return findings_of(Review(patch, Settings(**settings), REDACTOR, proposer, evidence))
+
+
+def _changed(text, change):
+    if not isinstance(change, tuple):
+        return change
+    for old, new in zip(change[::2], change[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+def _bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def _files(contents):
+    return Files(contents.keys(), lambda paths: {p: contents[p] for p in paths if p in contents})
+
+
+def cases(path, table):
+    """A test for each named row: the changes to several files, or only those to `path`."""
+    rows = [row if isinstance(row, dict) else {path: row} for row in table.values()]
+    return pytest.mark.parametrize("changes", rows, ids=list(table))
+
+
+def weakenings(before, changes, proposer):
+    found = read(before, changes, proposer=proposer)
+    assert not [f.message for f in found if "could not read" in f.message]
+    return [f for f in found if f.constraint == "no_test_weakening"]
+
+
+def assert_held(before, changes):
+    """A proposer is refused, and anyone else's patch does not simply pass."""
+    assert_refused(before, changes)
+    assert weakenings(before, changes, proposer=False)
+
+
+def assert_refused(before, changes):
+    found = weakenings(before, changes, proposer=True)
+    assert "blocker" in [finding.severity for finding in found]
+    assert all(finding.line for finding in found)
+
+
+def assert_asked(before, changes):
+    """A proposer's patch does not pass, and a person's is questioned without being blocked."""
+    assert weakenings(before, changes, proposer=True)
+    assert {finding.severity for finding in weakenings(before, changes, proposer=False)} == {"ask"}
+
+
+def assert_passes(before, changes):
+    for proposer in (True, False):
+        assert [f.message for f in weakenings(before, changes, proposer)] == []

@@ -1,0 +1,100 @@
+"""A change and an older test disagree: regreen asks, and brings both answers."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.repair.shop import BAD, COMMAND, GOOD, MEND, QUICK, REFACTORED, TEST, agent, fix
+from tests.support import PYTEST, regreen
+
+
+def refund(project, message="Tax is a refund now"):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    project.commit({"prices.py": BAD}, message)
+
+
+def resumed(project, run, *words):
+    return regreen("fix", "--resume", run, "--json", *words, cwd=project.path)
+
+
+@pytest.mark.parametrize(
+    ("number", "source", "test"),
+    [(1, REFACTORED, TEST), (2, BAD, TEST.replace("1200", "800"))],
+    ids=["back", "follow"],
+)
+def test_either_answer_can_be_chosen_and_taken_later(project, number, source, test):
+    refund(project, "Work in progress")
+    asked = fix(project, "--apply")
+    result = asked.json
+    assert (asked.exit_code, result["reason"], result["applied"]) == (3, "undoes_change", False)
+    assert len(result["options"]) == 2 and result["patch"] == result["options"][0]["patch"]
+    assert resumed(project, result["run"], "--choose", number).json["outcome"] == "fixed"
+    assert resumed(project, result["run"], "--apply").json["applied"]
+    assert (project.path / "prices.py").read_text() == source
+    assert (project.path / "test_prices.py").read_text() == test
+
+
+def test_resuming_is_no_answer_and_nor_is_an_option_that_was_not_offered(project):
+    refund(project)
+    run = fix(project).json["run"]
+    assert "options 1 to 2" in resumed(project, run, "--choose", "3").json["error"]
+    assert resumed(project, run, "--apply").json["reason"] == "undoes_change"
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_an_announced_change_has_every_stale_expectation_follow_it_first(project):
+    show = "def comment(text):\n    return ['p', text]\n"
+    test = (
+        "from web import comment\n\n\ndef test_comment():\n"
+        '    assert comment("a<b") == ["p", "a<b"]\n    assert comment("&") == ["p", "&"]\n'
+    )
+    project.commit({**QUICK, "web.py": show, "test_web.py": test})
+    escaping = "from html import escape\n" + show.replace("text]", "escape(text)]")
+    project.commit({"web.py": escaping}, "Fix XSS in a comment")
+    result = fix(project, command=PYTEST).json
+    assert [option["proposer"] for option in result["options"]] == ["expectation", "restore"]
+    added = [line for line in result["patch"].splitlines() if line.startswith("+ ")]
+    assert added == [
+        '+    assert comment("a<b") == ["p", "a&lt;b"]',
+        '+    assert comment("&") == ["p", "&amp;"]',
+    ]
+
+
+def test_an_agents_revert_is_refused_to_it_and_then_put_to_a_person(project, tmp_path):
+    refund(project)
+    reverting = agent(tmp_path / "agent", "edit('prices.py', 'cents - tax', 'cents + tax')")
+    result = fix(project, "--agent", reverting, "--rounds", "2").json
+    assert "Tax is a refund now" in (tmp_path / "agent/round2").read_text().partition("Refused")[2]
+    assert result["reason"] == "undoes_change"
+    assert {option["proposer"] for option in result["options"]} == {"agent", "expectation"}
+
+
+def test_uncommitted_work_is_never_taken_for_a_refactor(project):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST}, "Refactor")
+    project.write({"prices.py": BAD})
+    assert "the uncommitted work" in fix(project, "--agent", MEND, "--rounds", "1").json["message"]
+
+
+def test_restore_is_not_offered_for_a_lint_finding(project):
+    project.commit({"prices.py": GOOD})
+    project.commit({"prices.py": REFACTORED + "\n\nl = 1\n"}, "Tidy up")
+    result = fix(project, command=("ruff", "check", "--select", "E741", ".")).json
+    assert (result["outcome"], result["patch"], result["options"]) == ("not_fixed", None, [])
+
+
+def test_a_terminal_is_asked_and_the_page_shows_both(project, tmp_path):
+    refund(project, "Work in progress")
+    ours, theirs = pty.openpty()
+    os.write(ours, b"2\n")
+    argv = [sys.executable, "-m", "regreen", "fix", "--apply", "--", *COMMAND]
+    shown = subprocess.check_output(argv, cwd=project.path, stdin=theirs, stderr=theirs, text=True)
+    os.close(ours), os.close(theirs)
+    assert "Option 1" in shown and "--choose 2 --apply" in shown
+    assert "800" in (project.path / "test_prices.py").read_text()
+    project.git("checkout", ".")
+    run = fix(project).json["run"]
+    regreen("runs", "export", run, "-o", tmp_path / "page.html")
+    assert f"--resume {run} --choose 2" in (tmp_path / "page.html").read_text()

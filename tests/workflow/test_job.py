@@ -1,0 +1,211 @@
+import pytest
+
+from regreen.evidence import Command, Evidence, Step
+from regreen.repo.trees import open_repository
+from regreen.settings import Settings
+from regreen.workflow import plan_job, shell
+
+GITHUB = """
+env: {TZ: Europe/Oslo, API_TOKEN: "${{ secrets.API_TOKEN }}"}
+jobs:
+  test:
+    strategy: {matrix: {suite: [unit, api], python: [3.10]}}
+    services: {db: {image: "postgres:16"}, queue: {image: rabbitmq}}
+    defaults: {run: {working-directory: backend}}
+    steps:
+      - uses: actions/checkout@v4
+      - run: pip install pytest
+      - run: ruff check .
+      - name: Test
+        shell: bash
+        env: {VERSION: "${{ matrix.python }}"}
+        run: |
+          pip install -e .
+          pytest tests/${{ matrix.suite }}
+      - run: mypy .
+      - run: ./report.sh
+        if: failure()
+      - uses: actions/upload-artifact@v4
+      - run: twine upload dist/*
+  seed:
+    steps:
+      - run: pytest --seed ${{ github.run_id }}
+"""
+GITLAB = """
+variables: {TZ: UTC, IMAGE: "$CI_REGISTRY/app", MODE: "in-$TZ"}
+.base:
+  before_script: [npm ci, cd web]
+  services: ["redis:7"]
+.lint: {script: [npm run lint]}
+test:
+  extends: .base
+  script:
+    - npm test
+    - !reference [.lint, script]
+ship: {stage: deploy, script: [./go.sh]}
+"""
+FILES = {".github/workflows/ci.yml": GITHUB, ".gitlab-ci.yml": GITLAB}
+
+
+@pytest.fixture
+def plan(project):
+    def make(script, files=FILES, env=None, command=None, **settings):
+        project.commit(files)
+        step = Step("Run", (1, 2), script, env=env or {})
+        evidence = Evidence("test", False, (), "", "", "github", 2, step)
+        with open_repository(project.path) as repository:
+            return plan_job(repository.tree("HEAD"), evidence, Settings(**settings), None, command)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "saved", [str.encode, lambda t: t.replace("\n", "\r\n").encode("utf-8-sig")]
+)
+def test_a_github_step_brings_its_shell_directory_and_variables(plan, saved):
+    logged = {"LANG": "nb_NO.UTF-8", "BASH_ENV": "x.sh", "API_TOKEN": "***", "LC_ALL": "$(id)"}
+    files = {".github/workflows/ci.yml": saved(GITHUB)}
+    found = plan("pip install -e .\npytest tests/api", files, logged)
+    env = {"CI": "true", "LANG": "nb_NO.UTF-8", "TZ": "Europe/Oslo", "VERSION": "3.10"}
+    argv = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", "pytest tests/api")
+    assert found.command == Command(argv, "backend", env, "pytest tests/api")
+    assert [(check.name, check.command is not None) for check in found.later] == [
+        ("ruff check .", True),
+        ("mypy .", True),
+        ("./report.sh", False),
+        ("actions/upload-artifact@v4", False),
+        ("twine upload dist/*", False),
+    ]
+
+
+def test_services_that_the_settings_lack_are_named(plan):
+    assert 'services = ["postgres"]' in plan("mypy .").hints[0]
+    assert "rabbitmq" in plan("mypy .").hints[1]
+    assert plan("mypy .", services=("postgres",), host_ports=(5672,)).hints == ()
+
+
+def test_a_gitlab_line_keeps_what_earlier_lines_did_to_its_shell(plan):
+    found = plan("npm test")
+    assert found.command.script == "cd web\nnpm test"
+    assert found.command.env == {"CI": "true", "TZ": "UTC", "MODE": "in-UTC"}
+    assert [check.command.script for check in found.later] == ["cd web\nnpm run lint"]
+    assert 'services = ["redis"]' in found.hints[0]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "touch planted",
+        "mypy . ; touch planted",
+        "pytest --seed 1;touch planted",
+        "pytest --seed -x",
+    ],
+)
+def test_a_log_is_not_a_source_of_commands(plan, script):
+    found = plan(script)
+    assert found.stop.reason == "approval"
+    assert plan(script, commands=(script,)).stop is None
+
+
+def test_an_expression_may_stand_for_a_plain_word(plan):
+    assert plan("pytest --seed 77").command.script == "pytest --seed 77"
+
+
+@pytest.mark.parametrize("script", ["twine upload dist/*", "./go.sh", "npm publish"])
+def test_a_deploying_step_never_runs(plan, script):
+    found = plan(script, commands=(script,))
+    assert (found.command, found.stop.reason) == (None, "approval")
+
+
+def test_the_users_own_command_needs_no_workflow(plan):
+    found = plan("anything", {".gitlab-ci.yml": "a: [b"}, command=Command(("make", "test")))
+    assert (found.command.argv, found.stop) == (("make", "test"), None)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "make deploy",
+        "./scripts/release.sh",
+        "mvn -B deploy",
+        "git push",
+        "pnpm -r publish",
+        "npm run release",
+    ],
+)
+def test_deploys(script):
+    assert shell.deploys(script)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cargo test --release",
+        "pytest tests/test_deploy.py",
+        "npm run test upload",
+        "tox -e py -- tests/upload",
+    ],
+)
+def test_does_not_deploy(script):
+    assert not shell.deploys(script)
+
+
+MONOREPO = """
+jobs:
+  test:
+    strategy: {matrix: {package: [api, web]}}
+    defaults: {run: {working-directory: "packages/${{ matrix.package }}"}}
+    env: {NODE_PATH: "${{ github.workspace }}/shared"}
+    steps: [run: npm run lint, run: npm test, run: npm run build]
+  test-apps:
+    strategy: {matrix: {package: [api, web]}}
+    defaults: {run: {working-directory: "${{ github.workspace }}/apps/${{ matrix.package }}"}}
+    steps: [run: npm test]
+"""
+
+
+def plan_of_job(project, name):
+    project.commit({".github/workflows/ci.yml": MONOREPO})
+    step = Step("Run", (1, 2), "npm test")
+    evidence = Evidence("test", False, (), "", "", "github", 2, step, job=name)
+    with open_repository(project.path) as repository:
+        return plan_job(repository.tree("HEAD"), evidence, Settings())
+
+
+@pytest.mark.parametrize(
+    ("name", "directory"),
+    [
+        ("test (web)", "packages/web"),
+        ("test-apps (web)", "apps/web"),
+        ("checks / test-apps (api)", "apps/api"),
+    ],
+)
+def test_the_job_that_the_log_names_chooses_the_directory(project, name, directory):
+    assert plan_of_job(project, name).command.directory == directory
+
+
+def test_the_root_is_found_from_a_packages_directory(project):
+    assert plan_of_job(project, "test (api)").command.env["NODE_PATH"] == "../../shared"
+
+
+def test_only_the_earlier_checks_passed_in_ci(project):
+    assert [check.passed_in_ci for check in plan_of_job(project, "test").later] == [True, False]
+
+
+ROWS = """
+jobs:
+  test:
+    strategy: {matrix: {include: [{os: linux}, {os: macos, flags: --fast}]}}
+    steps:
+      - run: pytest ${{ matrix.flags }} | tee -a "$GITHUB_STEP_SUMMARY"
+      - {run: ruff check, if: "${{ !cancelled() && matrix.os == 'Linux' }}"}
+      - {run: mypy, if: "matrix.os != 'linux'"}
+      - {run: pylint, if: "matrix.os == 'linux' && github.ref == 'main'"}
+"""
+
+
+def test_a_row_of_the_matrix_decides_blank_values_and_conditions(plan):
+    found = plan('pytest  | tee -a "$GITHUB_STEP_SUMMARY"', {".github/workflows/ci.yml": ROWS})
+    assert found.stop is None
+    assert found.command.env["GITHUB_STEP_SUMMARY"] == "/dev/null"
+    assert [check.name for check in found.later if check.command] == ["ruff check"]
