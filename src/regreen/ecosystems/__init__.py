@@ -10,7 +10,9 @@ from functools import cache
 from typing import Any
 
 # Where two of them claim the same line or file, the earlier one has it.
-NAMES = ("python", "javascript", "jvm", "go", "rust", "c", "ruby", "generic")
+NAMES = (
+    "python", "javascript", "jvm", "go", "rust", "c", "ruby", "php", "dotnet", "elixir", "generic",
+)  # fmt: skip
 
 
 @cache

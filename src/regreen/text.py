@@ -1,0 +1,30 @@
+"""Plain text: how many tokens it costs, and the escape codes that a terminal adds to it."""
+
+import math
+import re
+from collections.abc import Callable
+
+CountTokens = Callable[[str], int]
+
+# The pieces that a BPE pre-tokenizer makes, cut where a vocabulary usually runs out.
+_PIECES = re.compile(
+    r" ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-/:-@\[-`{-~]{1,2}\n?)"
+    r"|[0-9]{1,3}|\n{1,4}| {1,16}(?= )|.",
+    re.DOTALL,
+)
+_MARGIN = 1.02
+
+# A console note of Jenkins, a colour or a cursor's move, a title or a link, a character set.
+_ESCAPE = re.compile(
+    r"\x1b(?:\[8mha:[\w/+=]*+|\[[0-?]*+[ -/]?[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"
+    r"|[()][A-Z0-9]|[=>78M])?"
+)
+
+
+def count_tokens(text: str) -> int:
+    """Needs no vocabulary, and errs on the high side."""
+    return math.ceil(len(_PIECES.findall(text)) * _MARGIN)
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
