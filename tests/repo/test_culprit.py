@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from regreen.locate.alignment import align, split_lines
 from regreen.locate.culprit import Culprit, find_culprit
 from regreen.locate.rank import rank_files
 from regreen.locate.reduce import shrink
+from regreen.repo.alignment import align, split_lines
 from tests.repo.support import Check, changed_lines, failing, helpers
 
 TEST = "from shop import total\n\nassert total(200, 10) == 180\n"

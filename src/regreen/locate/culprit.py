@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from regreen.ecosystems.roles import is_manifest, is_test_path, is_tool_config
 from regreen.locate.baseline import IsRed
-from regreen.locate.changes import ChangedFile, Hunk, changed_files, hunks_of
+from regreen.locate.changes import ShownHunk, hunks_of
 from regreen.locate.located import ON_THE_PATH, Located
 from regreen.locate.reduce import Probe, bisect, smallest_undoing
 from regreen.locate.undo import Undoing
+from regreen.repo.patch import ChangedFile, Patch
 from regreen.repo.trees import SUBMODULE, Tree
 
 _STEPS_BACK = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512)
@@ -24,7 +25,7 @@ class Culprit:
     subject: str
     green: str | None  # the nearest ancestor that was seen green
     certain: bool  # its parent was seen green
-    hunks: tuple[Hunk, ...] = ()  # from a green tree to the red one
+    hunks: tuple[ShownHunk, ...] = ()  # from a green tree to the red one
     patch: str = ""  # undoes them and was seen green; tests are its last resort
     runs: int = 0
     with_its_test: bool = False  # it changes the failing test along with the code under test
@@ -81,14 +82,16 @@ def find_culprit(
     culprit = replace(_described(boundary), runs=probe.runs, with_its_test=with_its_test)
     if restored is None:
         return culprit
-    hunks = hunks_of(restored, red, changed_files(restored, red))
+    hunks = hunks_of(restored, red, Patch.between(restored, red).files)
     return replace(culprit, hunks=tuple(hunks), patch=red.diff(restored))
 
 
 def _changes_test_and_subject(boundary: _Boundary, located: Located) -> bool:
     before, after = boundary.parent, boundary.first_red
     reached = {unit.path for unit in located.units}
-    hunks = hunks_of(before, after, [f for f in changed_files(before, after) if f.path in reached])
+    hunks = hunks_of(
+        before, after, [f for f in Patch.between(before, after).files if f.path in reached]
+    )
     on_path = (h for h in hunks if located.nearness(h.path, h.lines, "") >= ON_THE_PATH)
     return {is_test_path(hunk.path) for hunk in on_path} == {True, False}
 
@@ -107,7 +110,7 @@ def _reduce(
             2 if any(map(is_test_path, paths)) else int(not all(is_source(red, p) for p in paths))
         )
 
-    changes = [(older, changed_files(older, red)) for older in olders]
+    changes = [(older, Patch.between(older, red).files) for older in olders]
     tiers = sorted(
         {tier(file) for _, files in changes for file in files} - ({2} if spare_tests else set())
     )

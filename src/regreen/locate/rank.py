@@ -21,9 +21,10 @@ from regreen.ecosystems.roles import (
 )
 from regreen.evidence import Candidate, Evidence, Step
 from regreen.locate.call_graph import failing_path
-from regreen.locate.changes import changed_files, hunks_of
+from regreen.locate.changes import hunks_of
 from regreen.locate.clues import Clues, Place, mentioned, read_clues
 from regreen.locate.located import ON_THE_PATH, Located, Unit
+from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 from regreen.source.graph import holds_tests, subject_of
 from regreen.source.index import Index, index_of
@@ -93,7 +94,7 @@ def _seen_by(index: Index, test: str) -> Iterator[Signal]:
 
 def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
     """Being changed counts for less among many changes, and for more on the failing path."""
-    files = [file for file in changed_files(green, red) if not is_document(file.path)]
+    files = [file for file in Patch.between(green, red).files if not is_document(file.path)]
     for file in files:
         verb = "changed" if file.status == "modified" else file.status
         is_code = language_of(file.path) and not is_manifest(file.path)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from regreen.ecosystems.roles import is_document
-from regreen.locate.alignment import ALIKE, NAME, align, renamed, renames, similarity, split_lines
-from regreen.locate.changes import ChangedFile, Span, changed_spans, line_numbers
 from regreen.locate.located import Located
+from regreen.repo.alignment import ALIKE, NAME, Span, align, renamed, similarity, split_lines
+from regreen.repo.patch import ChangedFile, Patch, line_numbers, spliced
 from regreen.repo.trees import SYMLINK, Entry, Tree
 from regreen.source.graph import is_comment
 from regreen.source.symbols import decode, definitions, has_syntax_error, innermost
@@ -46,7 +46,8 @@ class Undoing:
     ) -> None:
         self.red = red
         self._older, self._files, self._located = older, files, located
-        self._spans = changed_spans(older, red, files)
+        self._patch = Patch.between(older, red)
+        self._spans = self._patch.spans(files)
         with_lines = [file for file in files if self._spans[file.path]]
         old = older.read_many(file.old_path for file in with_lines)
         self._content = red.read_many(file.path for file in with_lines)
@@ -60,10 +61,10 @@ class Undoing:
         entries: dict[str, Entry | None] = {}
         for part in parts:
             if isinstance(part, Edit):
-                edits[part.path].append(part)
+                edits[part.path].append((part.at, part.lines))
             else:
                 entries.update(part.entries)
-        files = {path: _edited(self._new[path], own) for path, own in edits.items()}
+        files = {path: spliced(self._new[path], own) for path, own in edits.items()}
         for path, content in files.items() if len(files) <= _MAX_PARSED else ():
             if has_syntax_error(path, content) and not self._never_parsed(path):
                 return None
@@ -212,14 +213,7 @@ class Undoing:
 
     @cached_property
     def _renames(self) -> list[tuple[bytes, bytes]]:
-        pairs = []
-        for path in self._old:
-            for span in self._spans[path]:
-                old = self._old[path][span.old.start : span.old.stop]
-                new = self._new[path][span.new.start : span.new.stop]
-                ones = [s for s in align(old, new) if len(s.old) == len(s.new)]
-                pairs += [(old[a], new[b]) for s in ones for a, b in zip(s.old, s.new, strict=True)]
-        return renames(pairs)
+        return self._patch.renames(self._files)
 
     @cached_property
     def _names(self) -> dict[bytes, bytes]:
@@ -254,18 +248,6 @@ def _restores_a_condition(part: Part, hunk: Edit) -> bool:
     if not isinstance(part, Edit):
         return False
     return part.at.stop < hunk.at.stop and any(map(_CONDITION.match, part.lines))
-
-
-def _edited(lines: Sequence[bytes], edits: Iterable[Edit]) -> bytes:
-    result: list[bytes] = []
-    done = 0
-    for edit in sorted(edits, key=lambda edit: (edit.at.start, edit.at.stop)):
-        result += [*lines[done : edit.at.start], *edit.lines]
-        done = max(done, edit.at.stop)
-    result += lines[done:]
-    # A line that was the file's last may be so no longer.
-    ended = [line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]]
-    return b"".join([*ended, *result[-1:]])
 
 
 def _is_code(line: bytes) -> bool:

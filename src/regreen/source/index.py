@@ -7,12 +7,12 @@ from weakref import WeakKeyDictionary
 
 from regreen.ecosystems.layout import Layout, stem
 from regreen.ecosystems.roles import why_foreign
+from regreen.repo.patch import MAX_FILE_BYTES
 from regreen.repo.plumbing import join_names, split_names
 from regreen.repo.trees import SUBMODULE, SYMLINK, Repository, Tree
 from regreen.source.languages import language_of
 from regreen.source.symbols import Definition, decode, definitions
 
-MAX_FILE_BYTES = 2_000_000
 _FILES_PER_READ = 500
 _MEDIA = re.compile(
     r"\.(png|jpe?g|gif|ico|svg|webp|pdf|woff2?|[ot]tf|eot|zip|gz|jar|mp[34]|so|bin)$"

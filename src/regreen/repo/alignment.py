@@ -4,14 +4,21 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-
-from regreen.locate.changes import Span
 
 ALIKE = 0.4
 NAME = re.compile(rb"[A-Za-z_]\w*")
 _TOKEN = re.compile(rb"\w+|\S")
 _MAX_PAIRS = 10_000  # a larger block is not searched for its best pair
+
+
+@dataclass(frozen=True)
+class Span:
+    """Lines of the older file, and the newer file's lines in their place; counted from 0."""
+
+    old: range
+    new: range
 
 
 def split_lines(content: bytes) -> list[bytes]:
@@ -59,10 +66,9 @@ def _best_pair(old: Sequence[bytes], new: Sequence[bytes], block: Span) -> tuple
     return (at, to) if likeness >= ALIKE else None
 
 
-def renames(pairs: Iterable[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
-    """Names that gave way to the same other name on several lines, the commonest first."""
-    counts = Counter(swap for old, new in pairs for swap in set(_swapped_names(old, new)))
-    return [swap for swap, count in counts.most_common() if count > 1]
+def swapped_names(pairs: Iterable[tuple[bytes, bytes]]) -> Counter[tuple[bytes, bytes]]:
+    """On how many of these pairs of lines one name gave way to another."""
+    return Counter(swap for old, new in pairs for swap in dict.fromkeys(_swapped_names(old, new)))
 
 
 def _swapped_names(old: bytes, new: bytes) -> Iterator[tuple[bytes, bytes]]:
