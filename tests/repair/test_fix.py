@@ -215,7 +215,8 @@ pin = TypeAdapter(Pin).validate_python(steps["collect"]["pin"])
 found = TypeAdapter(Reproduction).validate_python(steps["reproduce"]["reproduction"])
 with open_repository(pathlib.Path.cwd()) as repository:
     with open_workspace(repository, Settings(repeats=2)) as workspace:
-        red = repository.pinned(pin)
+        red = repository.tree(pin.commit)
+        assert red.id == pin.tree
         patched = red.apply(steps["handoff"]["patch"])
         proof = prove(workspace, red, patched, found, Settings(repeats=2), redactor=Redactor())
         print(proof.verdict)

@@ -98,16 +98,6 @@ def test_a_repository_without_commits_has_a_working_tree(project, repository):
     assert (tree.commit, tree.uncommitted, tree.read("a.py")) == (None, True, b"1")
 
 
-def test_a_pin_is_refused_once_the_work_has_changed(project, repository):
-    project.commit({"a": "1"})
-    project.write({"a": "2"})
-    pin = repository.working_tree().pin
-    assert repository.pinned(pin).read("a") == b"2"
-    project.write({"a": "3"})
-    with pytest.raises(InputError, match="has changed since"):
-        repository.pinned(pin)
-
-
 def test_a_shallow_clone_is_deepened_and_left_as_it_was(project, tmp_path):
     commits = [project.commit({"a": str(number)}) for number in range(5)]
     shallow = clone(project, tmp_path / "shallow", "--depth=1")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from regreen.evidence import Command, Finding
+from regreen.git import GitError
 from regreen.proof import verdict
 from regreen.proof.rules import read_patch
 from regreen.proof.verdict import Findings, Gate, Ran
@@ -17,7 +18,7 @@ from regreen.repair.meter import Meter, Stopped
 from regreen.repair.recorder import Recorder, recording
 from regreen.repair.request import Caller
 from regreen.repo.checkout import holds_a_strangers_code, repository_name, typed_command
-from regreen.repo.trees import GitError, Tree, open_repository
+from regreen.repo.trees import Tree, open_repository
 from regreen.settings import Settings, load_settings
 from regreen.trace import Diff
 

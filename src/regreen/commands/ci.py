@@ -11,6 +11,7 @@ from pathlib import Path
 
 from regreen.errors import InputError, ServiceError
 from regreen.forges import connect, inert
+from regreen.git import GitError
 from regreen.proof.rules import read_patch
 from regreen.redact import Redactor
 from regreen.remote.collect import Collected, Halt, NothingRed, RemoteRun, open_remote
@@ -18,7 +19,7 @@ from regreen.remote.comment import comment, diagnosis
 from regreen.remote.publish import Publication, Published, publish
 from regreen.remote.source import Source
 from regreen.repair.request import Caller, Request
-from regreen.repo.trees import GitError, open_repository
+from regreen.repo.trees import open_repository
 from regreen.settings import Settings, load_settings
 from regreen.trace import open_store
 

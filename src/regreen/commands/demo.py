@@ -12,7 +12,7 @@ from typing import Any
 from regreen import process
 from regreen.commands.check import CheckResult, check
 from regreen.commands.fix import fix
-from regreen.commands.sample_repos import Change, build_history, git, write
+from regreen.commands.sample_repos import Change, build_history, plain_git, write
 from regreen.errors import ServiceError
 from regreen.repair import memory
 from regreen.repair.request import Caller, Request
@@ -38,7 +38,7 @@ class Demo:
         return str(self.story["note"])
 
     def history(self) -> str:
-        return git(self.root, "log", "--format=%h %s")
+        return plain_git(self.root, "log", "--format=%h %s")
 
     def fix(self) -> tuple[FixResult, ContextPackage | None]:
         store = open_store()

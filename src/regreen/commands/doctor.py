@@ -1,4 +1,4 @@
-"""`regreen doctor`: try each thing that a run depends on, and say how to mend it."""
+"""`regreen doctor`: try each thing that a run depends on, and say how to fix it."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from regreen import process
+from regreen import git
 from regreen.errors import InputError, RegreenError
 from regreen.evidence import Command
 from regreen.forges import connect
@@ -37,8 +37,8 @@ class Check:
 
 
 def doctor(start: Path) -> Iterator[Check]:
-    yield (git := _tried("git", _git))
-    if git.status == "failed":
+    yield (first := _tried("git", _git))
+    if first.status == "failed":
         return
     root = find_root(start)
     try:
@@ -62,7 +62,7 @@ def _tried(name: str, check: Callable[[], tuple[Status, str]]) -> Check:
 
 
 def _git() -> tuple[Status, str]:
-    said = process.run(["git", "--version"]).stdout.decode().strip()
+    said = git.ask(None, "--version")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
         return "failed", f"{said} is too old: install {'.'.join(map(str, _OLDEST_GIT))} or later"
     return "ok", said
@@ -77,7 +77,7 @@ def _sandbox(settings: Settings) -> tuple[Status, str]:
     """An empty project stands in for the user's, so that none of its code runs."""
     plain = Settings(sandbox=settings.sandbox, no_sandbox=settings.no_sandbox)
     with scratch_dir() as path:
-        process.run(["git", "init", "-q"], cwd=path)
+        git.run(path, "init", "-q")
         with open_repository(path) as repository, open_workspace(repository, plain) as workspace:
             ran = workspace.run(repository.working_tree(), Command(("true",)), "doctor")
             if ran.exit_code:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from regreen import process
+from regreen import git
 from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
 from regreen.evidence import Finding
@@ -82,10 +82,10 @@ def at_commit(command: Sequence[str], flags: Mapping[str, object]) -> CheckResul
     """Judges what is staged, and nothing else. None for a first commit: it weakens nothing."""
     if (root := find_root(Path.cwd())) is None:
         raise InputError("this is not a git repository: run the hook in one")
-    if process.run(["git", "rev-parse", "--verify", "HEAD"], cwd=root).exit_code:
+    if git.run(root, "rev-parse", "--verify", "HEAD").exit_code:
         return None
     # With git's own variables: `commit -a` stages into an index of its own.
-    written = process.run(["git", "write-tree"], env=os.environ)
+    written = git.run(None, "write-tree", env=os.environ)
     if written.exit_code:
         raise InputError("git cannot read what is staged: resolve the conflicts first")
     return check(root, command=command, flags=flags, tree=written.stdout.decode().strip())

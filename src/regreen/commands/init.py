@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import yaml
 
-from regreen import process
+from regreen import git
 from regreen.errors import InputError
 from regreen.forges.access import Access
 from regreen.remote.source import remotes_of
@@ -120,9 +120,7 @@ def _own_source() -> str | None:
     url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
     if url.startswith("file:") and (checkout := Path(unquote(urlsplit(url).path))).is_dir():
         asked = (("remote", "get-url", "origin"), ("rev-parse", "--verify", "-q", "origin/HEAD"))
-        url, commit = (
-            process.run(["git", *w], cwd=checkout).stdout.decode().strip() for w in asked
-        )
+        url, commit = (git.ask(checkout, *w) for w in asked)
     place = re.fullmatch(r"(?:(?:https|ssh)://)?(?:[^/]*@)?([\w.-]+)[:/](\w.*?)(?:\.git)?", url)
     source = f"https://{place[1]}/{place[2]}@{commit}" if place and commit else ""
     return source if _SOURCE.fullmatch(source) else None

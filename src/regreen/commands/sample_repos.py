@@ -1,11 +1,10 @@
 """A git repository made from data, for the demo and for replay sets."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from regreen import process
+from regreen import git, process
 from regreen.errors import InputError
 from regreen.repo.apply import apply_to_checkout
 from regreen.repo.trees import Tree, open_repository
@@ -33,11 +32,11 @@ class Change:
 
 def build_history(root: Path, changes: Sequence[Change]) -> None:
     """One commit for each change, on a branch `main`."""
-    git(root.parent, "init", "-q", "-b", "main", root.name)
+    plain_git(root.parent, "init", "-q", "-b", "main", root.name)
     for change in changes:
         write(root, change)
-        git(root, "add", "-A")
-        git(root, *_IDENTITY, "commit", "-qm", change.message)
+        plain_git(root, "add", "-A")
+        plain_git(root, *_IDENTITY, "commit", "-qm", change.message)
 
 
 def write(root: Path, change: Change) -> None:
@@ -46,8 +45,7 @@ def write(root: Path, change: Change) -> None:
         apply_to_checkout(tree, change.on(tree))
 
 
-def git(where: Path, *words: str) -> str:
+def plain_git(where: Path, *words: str) -> str:
     """Whatever the user's own configuration says of signing, hooks and line endings."""
-    own = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    done = process.run(["git", *words], cwd=where, env=process.user_environment() | own)
-    return done.stdout.decode()
+    env = process.user_environment() | git.NO_USER_CONFIG
+    return git.run(where, *words, env=env).stdout.decode()

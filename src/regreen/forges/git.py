@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from regreen import process
+from regreen import git, process
 from regreen.errors import ServiceError
 from regreen.forges.access import Host
 from regreen.forges.records import Project
 from regreen.redact import last_words
 
-_QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false")
 # Git asks a helper again after a redirect, so unlike a header this cannot follow one elsewhere.
 _HELPER = '!f() { echo username=x-access-token; echo "password=$REGREEN_GIT_TOKEN"; }; f'
 _SECONDS = 1800
@@ -45,10 +44,9 @@ class Remote:
     def git(
         self, cwd: Path, *words: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> str:
-        config = [word for setting in (*_QUIET, *self._login()) for word in ("-c", setting)]
         environment = {**self._environment(), **(env or {})}
-        done = process.run(
-            ["git", *config, *words], cwd=cwd, env=environment, stdin=stdin, timeout=_SECONDS
+        done = git.run(
+            cwd, *words, config=self._login(), env=environment, stdin=stdin, timeout=_SECONDS
         )
         if done.exit_code:
             said = last_words(done.stderr.decode(errors="replace"), 400) or "no answer"
@@ -113,7 +111,7 @@ class Remote:
         if self.host.token:
             env["REGREEN_GIT_TOKEN"] = self.host.token
         if not self.personal:  # a tenant must not borrow the operator's logins or signing key
-            env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
+            env |= git.NO_USER_CONFIG | {"HOME": os.devnull}
             env |= {"GIT_CONFIG_COUNT": "0", "GIT_ASKPASS": ""}
         return env
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from regreen.repo.trees import GitError, Repository, Tree
+from regreen.git import GitError
+from regreen.repo.trees import Repository, Tree
 
 # True: the same failure. False: green. None: cannot tell.
 IsRed = Callable[[Tree], bool | None]

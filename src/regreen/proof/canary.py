@@ -9,9 +9,10 @@ import secrets
 from dataclasses import replace
 
 from regreen.evidence import Finding
+from regreen.git import GitError
 from regreen.proof.runners.report import Case
 from regreen.proof.runs import Bench
-from regreen.repo.trees import GitError, Tree
+from regreen.repo.trees import Tree
 
 _PYTHON = """
 import unittest as _unittest

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from regreen import process
+from regreen import git
 from regreen.errors import ServiceError
 from regreen.forges import Forge
 from regreen.forges.git import GitFailure
@@ -96,8 +96,7 @@ class CleanClone:
         files = []
         for details, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, mode, _, blob, status = details.removeprefix(":").split()
-            read = ["git", "cat-file", "blob", blob]
-            content = None if status == "D" else process.run(read, cwd=self.path).stdout
+            content = None if status == "D" else git.run(self.path, "cat-file", "blob", blob).stdout
             files.append((path, old_mode if status == "D" else mode, content))
         base_tree = self._git("rev-parse", f"{parent}^{{tree}}")
         with suppress(ServiceError):  # an unsigned commit may do, and its push says why if not

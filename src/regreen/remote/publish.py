@@ -12,11 +12,12 @@ from regreen.forges import Forge, connect, inert
 from regreen.forges.access import Access
 from regreen.forges.records import OWN_BRANCHES, Project, PullRequest, Wording
 from regreen.forges.refusals import ForgeError
+from regreen.git import GitError
 from regreen.remote.clone import CleanClone, clean_clone
 from regreen.remote.history import History
 from regreen.remote.red_run import Destination, Halt
 from regreen.remote.source import Source, current_branch, remotes_of
-from regreen.repo.trees import GitError, Repository, Tree
+from regreen.repo.trees import Repository, Tree
 from regreen.trace import Handover, Progress, Run
 
 T = TypeVar("T")

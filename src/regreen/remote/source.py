@@ -8,11 +8,11 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from regreen import git
 from regreen.forges.access import Host
 from regreen.forges.git import GitFailure, Remote
 from regreen.forges.records import Project, Run
 from regreen.forges.targets import project_of_remote
-from regreen.repo.checkout import git_says
 from regreen.settings import home
 
 _FULL_SHA = re.compile("[0-9a-f]{40}(?:[0-9a-f]{24})?")
@@ -24,14 +24,14 @@ def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, 
     """Each project that the checkout knows, with its address; the branch's own first."""
     if checkout is None:
         return {}
-    config = git_says(checkout, "config", "--get-regexp", r"^remote\..*\.url$")
+    config = git.ask(checkout, "config", "--get-regexp", r"^remote\..*\.url$")
     urls = dict(re.findall(r"^remote\.(\S+)\.url (.+)$", config, re.MULTILINE))
-    own = git_says(checkout, "config", f"branch.{current_branch(checkout)}.remote")
+    own = git.ask(checkout, "config", f"branch.{current_branch(checkout)}.remote")
     found: dict[Project, str] = {}
     for name in sorted(urls, key=lambda name: (name != own, name != "origin")):
         # The second is what `insteadOf` makes of a short form.
         project = project_of_remote(urls[name], hosts) or project_of_remote(
-            git_says(checkout, "remote", "get-url", "--", name), hosts
+            git.ask(checkout, "remote", "get-url", "--", name), hosts
         )
         if project:
             found.setdefault(project, urls[name])
@@ -39,7 +39,7 @@ def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, 
 
 
 def current_branch(checkout: Path | None) -> str | None:
-    return (checkout and git_says(checkout, "symbolic-ref", "--short", "-q", "HEAD")) or None
+    return (checkout and git.ask(checkout, "symbolic-ref", "--short", "-q", "HEAD")) or None
 
 
 @dataclass(frozen=True)

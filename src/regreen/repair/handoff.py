@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from regreen.context import Handoff, Item, load_handoff
 from regreen.errors import InputError
 from regreen.evidence import StopReason
+from regreen.git import GitError
 from regreen.proposers.protocol import Proposal
 from regreen.repair.collect import Case
 from regreen.repair.result import FixResult, Option
-from regreen.repo.trees import GitError, Tree
+from regreen.repo.trees import Tree
 from regreen.trace import Decision
 
 _ENVIRONMENT = {"platform": sys.platform}

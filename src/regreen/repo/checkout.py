@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from regreen import process
+from regreen import git
 from regreen.evidence import Command
 from regreen.settings import Settings, load_settings
 
@@ -37,7 +37,7 @@ def typed_command(words: Sequence[str], start: Path, root: Path) -> Command:
 
 def repository_name(root: Path) -> str:
     """The same for every clone of a project, so that they share their memory and history."""
-    origin = git_says(root, "config", "remote.origin.url")
+    origin = git.ask(root, "config", "remote.origin.url")
     remote = _REMOTE.fullmatch(origin) if ":" in origin and "file://" not in origin else None
     return f"{remote['host']}/{remote['path']}" if remote else str(root)
 
@@ -58,7 +58,7 @@ def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
     """From a commit of the project's own, when the checkout may hold a fork's. Else defaults."""
 
     def read(name: str) -> bytes | None:
-        shown = process.run(["git", "cat-file", "blob", f"refs/remotes/{ref}:{name}"], cwd=root)
+        shown = git.run(root, "cat-file", "blob", f"refs/remotes/{ref}:{name}")
         return None if shown.exit_code else shown.stdout
 
     return load_settings(read, flags)
@@ -66,15 +66,11 @@ def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
 
 def holds_a_strangers_code(root: Path) -> bool:
     """A branch as `gh pr checkout` leaves a fork's, or a commit on none of the project's."""
-    if branch := git_says(root, "branch", "--show-current"):
+    if branch := git.ask(root, "branch", "--show-current"):
         keys = rf"^branch\.{re.escape(branch)}\.(merge|remote|pushremote)$"
-        upstream = git_says(root, "config", "--get-regexp", keys)
+        upstream = git.ask(root, "config", "--get-regexp", keys)
         return bool(re.search(r" refs/(?:pull|merge-requests)/| \S+:", upstream))
     own = ("refs/heads", "refs/tags", "refs/remotes/origin")
-    return bool(git_says(root, "remote")) and not git_says(
+    return bool(git.ask(root, "remote")) and not git.ask(
         root, "for-each-ref", "--contains", "HEAD", *own
     )
-
-
-def git_says(root: Path, *words: str) -> str:
-    return process.run(["git", *words], cwd=root).stdout.decode(errors="replace").strip()

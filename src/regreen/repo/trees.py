@@ -11,9 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from regreen import process
+from regreen import git, process
 from regreen.errors import InputError
 from regreen.evidence import FileChange, Pin
+from regreen.git import GitError
 from regreen.repo.plumbing import (
     NEVER_SOURCE,
     as_text,
@@ -26,10 +27,8 @@ from regreen.scratch import scratch_dir
 
 SUBMODULE, SYMLINK, EXECUTABLE, REGULAR = "160000", "120000", "100755", "100644"
 
-# The user's configuration must neither run programs, nor hide edits, nor change a patch's form.
+# The user's configuration must neither hide edits nor change a patch's form.
 _SETTINGS = (
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=",
     "core.splitIndex=false",
     "core.sparseCheckout=false",
     "core.ignoreStat=false",
@@ -37,16 +36,9 @@ _SETTINGS = (
     "core.quotePath=true",
     "apply.ignoreWhitespace=no",
     "log.showSignature=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
     "fetch.writeCommitGraph=false",
 )
-_CONFIG = [word for setting in _SETTINGS for word in ("-c", setting)]
 _FETCH_SECONDS = 60
-
-
-class GitError(InputError):
-    pass
 
 
 class Entry(NamedTuple):
@@ -59,7 +51,7 @@ def find_root(start: Path) -> Path | None:
     if not start.is_dir():
         raise InputError(f"{start} is not a directory: give --repo a git checkout")
     env = {**process.user_environment(), "LC_ALL": "C"}
-    found = process.run(["git", "rev-parse", "--show-toplevel"], cwd=start, env=env)
+    found = git.run(start, "rev-parse", "--show-toplevel", env=env)
     if advice := re.search(rb"git config --global --add safe\.directory .*", found.stderr):
         raise InputError(
             f"git distrusts {start}, which another user owns: "
@@ -86,7 +78,7 @@ class Repository:
         self._tree_ids: dict[str, str] = {}
         names = ("objects", "index", "shallow", "config")
         asked = [word for name in names for word in ("--git-path", name)]
-        answer = process.run(["git", "rev-parse", *asked], cwd=root).stdout.splitlines()
+        answer = git.run(root, "rev-parse", *asked).stdout.splitlines()
         objects, self._user_index, shallow, self._user_config = (
             root / os.fsdecode(p) for p in answer
         )
@@ -102,6 +94,7 @@ class Repository:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
         timeout: float = 600,
+        config: Sequence[str] = (),
     ) -> bytes:
         own = {
             "GIT_OBJECT_DIRECTORY": str(self.objects),
@@ -110,17 +103,11 @@ class Repository:
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_DIFF_OPTS": "",
         }
-        done = process.run(
-            ["git", *_CONFIG, *words],
-            cwd=self.root,
-            env={**process.user_environment(), **own, **(env or {})},
-            stdin=stdin,
-            timeout=timeout,
+        env = {**process.user_environment(), **own, **(env or {})}
+        config = (*config, *_SETTINGS)
+        return git.checked(
+            git.run(self.root, *words, config=config, env=env, stdin=stdin, timeout=timeout)
         )
-        if done.exit_code:
-            said = " ".join(done.stderr.decode(errors="replace").split())
-            raise GitError(f"git: {f'no answer in {timeout:g} s' if done.timed_out else said}")
-        return done.stdout
 
     def resolve(self, ref: str) -> str | None:
         """The full SHA of a commit that this repository has."""
@@ -168,14 +155,15 @@ class Repository:
         own = {"GIT_DIR": str(self._store)}
         hash_name = self.git("rev-parse", "--show-object-format").decode().strip()
         self.git("init", "--bare", "--template=", f"--object-format={hash_name}", env=own)
-        config = ["-c", f"include.path={self._user_config}", *_CONFIG]
+        config = [f"include.path={self._user_config}"]
         if self._partial:  # told which commits are here, a server takes their blobs for granted
-            config += ["-c", "fetch.negotiationAlgorithm=noop"]
+            config += ["fetch.negotiationAlgorithm=noop"]
         remote = "origin" if "origin" in remotes else remotes[0]
         quiet = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
         with suppress(GitError):
-            words = (*config, "fetch", *quiet, *options, "--stdin", "--", remote)
-            self.git(*words, stdin="\n".join(objects).encode(), env=own, timeout=_FETCH_SECONDS)
+            words = ("fetch", *quiet, *options, "--stdin", "--", remote)
+            wanted = "\n".join(objects).encode()
+            self.git(*words, stdin=wanted, env=own, timeout=_FETCH_SECONDS, config=config)
 
     def working_tree(self) -> "Tree":
         """The checkout as it stands, untracked files included; not .env*, caches or the ignored."""
@@ -198,14 +186,6 @@ class Repository:
         for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
             if paths:
                 self.git("update-index", flag, "-z", "--stdin", stdin=join_names(paths), env=env)
-
-    def pinned(self, pin: Pin) -> "Tree":
-        """The tree that a record names, in this process or another."""
-        if pin.commit and (committed := self.tree(pin.commit)).id == pin.tree:
-            return committed
-        if (working := self.working_tree()).id == pin.tree:
-            return working
-        raise InputError("the checkout's uncommitted work has changed since: start a new run")
 
     @contextmanager
     def index(self, tree: str | None = None) -> Iterator[dict[str, str]]:

@@ -6,8 +6,8 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
-from regreen import process
-from regreen.repo.trees import GitError, Repository, Tree
+from regreen import git, process
+from regreen.repo.trees import Repository, Tree
 from regreen.workspace.records import RunDir
 
 _SUBMODULE = "160000"
@@ -136,15 +136,14 @@ class Clones:
 
     def _fill_submodules(self, checkout: Path, tree: str, target: Path, index: Path) -> None:
         """Each gets the files of its pinned commit, if the user has fetched that."""
-        for row in process.run(["git", "ls-tree", "-rz", tree], cwd=checkout).stdout.split(b"\0"):
+        for row in git.run(checkout, "ls-tree", "-rz", tree).stdout.split(b"\0"):
             details, _, path = os.fsdecode(row).partition("\t")
             if details.startswith(_SUBMODULE) and (checkout / path / ".git").exists():
                 commit = details.split()[2]
                 index.unlink(missing_ok=True)
                 words = ["--work-tree", str(target / path), "read-tree", "--reset", "-u", commit]
                 env = process.user_environment() | {"GIT_INDEX_FILE": str(index)}
-                argv = ["git", "-c", "submodule.recurse=false", *words]
-                process.run(argv, cwd=checkout / path, env=env)
+                git.run(checkout / path, *words, config=["submodule.recurse=false"], env=env)
                 self._fill_submodules(checkout / path, commit, target / path, index)
 
     def _text(self, *words: str) -> str:
@@ -160,7 +159,4 @@ class Clones:
             "GIT_INDEX_FILE": str(cell.folder / "index"),
             "GIT_OBJECT_DIRECTORY": str(self._repository.objects),
         }
-        done = process.run(["git", *words], cwd=cell.tree, env=env, stdin=stdin)
-        if done.exit_code:
-            raise GitError(f"git: {' '.join(done.stderr.decode(errors='replace').split())}")
-        return done.stdout
+        return git.checked(git.run(cell.tree, *words, env=env, stdin=stdin))

@@ -7,7 +7,8 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from regreen.evidence import FileChange
-from regreen.repo.trees import GitError, Tree
+from regreen.git import GitError
+from regreen.repo.trees import Tree
 
 _RECENT_COMMITS = 10
 
