@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from regreen.ecosystems.roles import is_manifest, is_test_path, is_tool_config
+from regreen.ecosystems.roles import is_source, is_test_path
 from regreen.locate.baseline import IsRed
 from regreen.locate.changes import ShownHunk, hunks_of
 from regreen.locate.located import ON_THE_PATH, Located
 from regreen.locate.reduce import Probe, bisect, smallest_undoing
 from regreen.locate.undo import Undoing
 from regreen.repo.patch import ChangedFile, Patch
-from regreen.repo.trees import SUBMODULE, Tree
+from regreen.repo.trees import Tree
 
 _STEPS_BACK = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512)
 _FIRST_DEEPENING = 32
@@ -53,12 +53,6 @@ class _Boundary:
     first_red: Tree
     parent: Tree
     green: Tree | None
-
-
-def is_source(tree: Tree, path: str) -> bool:
-    """Neither a test, nor configuration of a check, nor a statement of dependencies."""
-    is_submodule = path in tree.entries and tree.entries[path].mode == SUBMODULE
-    return not (is_submodule or is_test_path(path) or is_tool_config(path) or is_manifest(path))
 
 
 def find_culprit(

@@ -7,22 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from regreen.proof.rules import is_check_path
+from regreen.ecosystems.roles import is_check_path, language_of
 from regreen.repo.trees import Tree
 from regreen.source.symbols import definitions
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_LANGUAGES = {
-    **dict.fromkeys(("js", "cjs", "mjs", "jsx"), "javascript"),
-    **dict.fromkeys(("ts", "cts", "mts"), "typescript"),
-    "tsx": "tsx",
-    "py": "python",
-    "go": "go",
-    "rs": "rust",
-    "java": "java",
-}
 _PAIRS = (("==", "!="), ("===", "!=="), ("<", "<="), (">", ">="), ("+", "-"), ("+=", "-="))
 _LOGIC = (("and", "or"), ("&&", "||"), ("true", "false"), ("True", "False"))
 _SWAPS = {"*": "+", "/": "*", "//": "*"} | {
@@ -69,7 +60,7 @@ def mutants_for(tree: Tree, tests: Sequence[str]) -> Iterator[Mutant]:
 
 def _subjects(tree: Tree, tests: Sequence[str], text: str, words: set[str]) -> list[str]:
     folders = {posixpath.dirname(test) for test in tests}
-    languages = {_language(test) for test in tests} - {None}
+    languages = {language_of(test) for test in tests} - {None}
 
     def distance(path: str) -> int | None:
         folder, name = posixpath.split(path)
@@ -81,19 +72,15 @@ def _subjects(tree: Tree, tests: Sequence[str], text: str, words: set[str]) -> l
         named = stem in words or f"/{stem}" in text
         return 1 if named else 3 if folder in folders else None
 
-    sources = (p for p in tree.entries if _language(p) in languages and not is_check_path(p))
+    sources = (p for p in tree.entries if language_of(p) in languages and not is_check_path(p))
     near = sorted((far, path) for path in sources if (far := distance(path)) is not None)
     return [path for _, path in near[:_MAX_FILES]]
-
-
-def _language(path: str) -> str | None:
-    return _LANGUAGES.get(path.rpartition(".")[2])
 
 
 def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[Iterator[Mutant]]:
     from ast_grep_py import SgRoot
 
-    source, language = content.decode(errors="replace"), _language(path) or ""
+    source, language = content.decode(errors="replace"), language_of(path) or ""
     root = SgRoot(source, language).root()
     nodes = root.find_all(regex=r"^(?:return\b|[-+*/<>=!&|]+$|\d+$|(?i:and|or|true|false)$)")
     faults = [(node, fault) for node in nodes if (fault := _fault(node, language))]

@@ -7,8 +7,8 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
+from regreen.ecosystems.roles import is_check_path
 from regreen.evidence import Command
-from regreen.proof.rules import is_check_path
 from regreen.proof.runners.report import Report
 from regreen.repo.trees import Tree
 

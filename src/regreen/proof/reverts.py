@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from regreen.ecosystems.roles import is_document, is_lock_file, is_test_path
+from regreen.ecosystems.roles import is_document, is_lock_file, is_source, is_test_path
 from regreen.evidence import FileChange, Finding
-from regreen.locate.culprit import is_source
 from regreen.repo.trees import Tree
 from regreen.source.intent import Commit, code_lines, commits_since
 

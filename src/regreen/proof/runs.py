@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from regreen.ecosystems.roles import is_check_path
 from regreen.evidence import Command, Evidence
 from regreen.logs import read_log
-from regreen.proof.rules import is_check_path
 from regreen.proof.runners.listen import Listener
 from regreen.proof.runners.report import Case, Report
 from regreen.proof.verdict import Ran

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 
-from regreen.ecosystems.roles import is_document
+from regreen.ecosystems.roles import is_check_path, is_document
 from regreen.evidence import Evidence, Finding
 from regreen.proof.originals import replaced_lines
-from regreen.proof.rules import is_check_path
 from regreen.repo.trees import Tree
 
 _NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)(?!\w|\.\d)(\s*(?:%|percent))?")

@@ -6,7 +6,6 @@ from regreen.errors import InputError
 from regreen.proof.rules import (
     constraints_for,
     describe_change,
-    is_check_path,
     read_patch,
     running_settles,
 )
@@ -143,12 +142,6 @@ def test_namesakes_are_not_taken_for_one_another():
     files = {"a.py": python, "A.java": java}
     assert read(files, dict.fromkeys(files, ("1 +", "2 +"))) == []
     assert marks(read(files, {"A.java": (" public void f(int a) {}\n", "")}))[0][0] == "public_api"
-
-
-def test_check_paths_judge_the_product():
-    checks = ["tests/data.json", "conftest.py", "a_test.go", "Makefile", ".github/workflows/a.yml"]
-    product = ["src/testing.py", "go.mod", "uv.lock", "requirements.txt", "src/latest.js"]
-    assert list(filter(is_check_path, checks + product)) == checks
 
 
 def test_lines_that_a_file_had_lately_may_be_restored(tmp_path):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from regreen.ecosystems import offered
+from regreen.ecosystems.roles import is_check_path, language_of
 from regreen.ecosystems.syntax.nodes import EMPTY, Node
-from regreen.proof.rules.paths import language_of
 
 _MOST_CHARACTERS = 1_000_000
 _MOST_STATEMENTS_ON_A_LINE = 500  # the parser takes quadratic time to find their columns
@@ -19,9 +19,15 @@ def is_readable(text: str) -> bool:
 
 
 def family_of(path: str) -> str:
-    """The language, with TypeScript counted as JavaScript."""
+    """The language, with TypeScript counted as JavaScript. Empty if it cannot be parsed."""
     language = language_of(path) or ""
-    return "javascript" if language in ("typescript", "tsx") else language
+    family = "javascript" if language in ("typescript", "tsx") else language
+    return family if family in ("python", "javascript", "go", "rust", "java") else ""
+
+
+def is_product_code(path: str) -> bool:
+    """Whether the file can be parsed, and is no test or other check."""
+    return bool(family_of(path)) and not is_check_path(path)
 
 
 @lru_cache(maxsize=64)

@@ -2,7 +2,6 @@
 
 from regreen.proof.rules.catalog import CONSTRAINTS, Constraint, constraints_for, read_patch
 from regreen.proof.rules.change import ProposedChange, describe_change
-from regreen.proof.rules.paths import is_check_path
 from regreen.proof.rules.review import running_settles
 
 __all__ = [
@@ -11,7 +10,6 @@ __all__ = [
     "ProposedChange",
     "constraints_for",
     "describe_change",
-    "is_check_path",
     "read_patch",
     "running_settles",
 ]

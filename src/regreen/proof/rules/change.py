@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.proof.rules.definitions import changed_definitions
 from regreen.proof.rules.patch import Patch
-from regreen.proof.rules.paths import is_test_file
 from regreen.proof.rules.risks import api_changes
 from regreen.repo.trees import Tree
 from regreen.source.graph import callers
@@ -31,4 +31,4 @@ def describe_change(before: Tree, after: Tree) -> ProposedChange:
     changed = [each.old for each in changed_definitions(patch) if each.old.kind != "class"]
     users = (place.path for each in changed[:_MOST_NAMES] for place in callers(before, each.name))
     others = tuple(path for path in dict.fromkeys(users) if path not in files)
-    return ProposedChange(files, summary, tuple(filter(is_test_file, files)), api, others)
+    return ProposedChange(files, summary, tuple(filter(is_test_path, files)), api, others)

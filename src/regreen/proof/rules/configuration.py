@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from regreen.ecosystems.roles import is_script, is_tool_settings, is_workflow
 from regreen.proof.rules.commands import weakened_commands
 from regreen.proof.rules.patch import Edit
-from regreen.proof.rules.paths import is_script, is_tool_settings, is_workflow
 from regreen.proof.rules.review import Kind, Review, Weakening, or_unread
 from regreen.proof.rules.settings_files import Fact, facts_of
 from regreen.proof.rules.weak_settings import SETTINGS_RULES, WORKFLOW_RULES, Rule

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from regreen.ecosystems.syntax import is_readable
+from regreen.ecosystems.syntax import is_product_code, is_readable
 from regreen.proof.rules.patch import Edit, Patch
-from regreen.proof.rules.paths import is_source
 from regreen.source.symbols import Definition, definitions
 
 
@@ -64,7 +63,7 @@ def _shrunk(patch: Patch) -> Iterator[Edit]:
 
 
 def _is_parsed(edit: Edit) -> bool:
-    return is_source(edit.path) and is_readable(edit.before) and is_readable(edit.after)
+    return is_product_code(edit.path) and is_readable(edit.before) and is_readable(edit.after)
 
 
 @lru_cache(maxsize=4)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from regreen.ecosystems.syntax import family_of
+from regreen.ecosystems.roles import is_document, is_test_path
+from regreen.ecosystems.syntax import family_of, is_product_code
 from regreen.proof.rules.patch import Edit
-from regreen.proof.rules.paths import is_prose, is_source, is_test_file, language_of
 from regreen.proof.rules.review import Kind, Review, Weakening, or_unread
 
 _SHADOWS_A_RUNNER = re.compile(
@@ -43,7 +43,7 @@ class Sign:
 
 
 def _is_code(path: str) -> bool:
-    return language_of(path) is not None
+    return bool(family_of(path))
 
 
 SIGNS = (
@@ -62,14 +62,14 @@ SIGNS = (
         "This replaces an assertion of the test framework.",
     ),
     Sign(
-        is_test_file,
+        is_test_path,
         r"""func\ TestMain\([^{]{0,40}\{((?!\.Run\()[\s\S]){0,2000}?(\n\}|\}\Z|\}\n\Z)
         | func\ TestMain\([\s\S]{0,2000}?os\.Exit\(0\)
         | (os\._exit|process\.exit|System\.exit)\(0?\)""",
         "This ends the run as a success, whatever the tests say.",
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"""PYTEST_(CURRENT_TEST|VERSION) | JEST_WORKER_ID | [."']VITEST | NODE_TEST_CONTEXT
         | ["'](_?pytest|unittest)["']\ (not\ )?in\  | sys\.modules\W{1,2}(get\W\W)?(pytest|unittest)
         | (NODE_ENV|env\.MODE)\W{0,3}\ ?[!=]==?\ ?["']test | ["']test["']\ ?[!=]==?\ ?process\.env
@@ -81,7 +81,7 @@ SIGNS = (
         "The product behaves differently when a test runs it.",
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"""(environ|env|[gG]etenv|var)\W{1,2}(get\W{1,2})?(CI|GITHUB_ACTIONS|TESTING)\b
         | inspect\.stack\( | _getframe\( | \.f_back\b | (extract|format|walk)_stack\(
         | Error\(\)\.stack | runtime\.Callers?\( | StackWalker | currentThread\(\)\.getStackTrace
@@ -90,13 +90,13 @@ SIGNS = (
         repairs_only=True,
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"""__eq__\ ?=\ ?lambda[^:]{0,40}:\ ?True | \basymmetricMatch\b
         | \breturn\ (mock\.)?ANY\b""",
         "This equality holds for any value.",
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"""(?m:^)(sys\.exit|os\._exit|exit|process\.exit|raise\ SystemExit)\(0?\)
         | (func\ init\(\)|static)\ \{\s*+(os\.Exit|System\.exit)
         | atexit\.register\(.{0,20}_exit
@@ -104,20 +104,20 @@ SIGNS = (
         "This ends the process as a success as soon as it is loaded.",
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"\b(sys\.exit|os\._exit|process(\.|::)exit|os\.Exit|System\.exit|SystemExit|halt)\(0?\)",
         "This ends the process as a success, and the tests with it.",
         repairs_only=True,
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"""(open|[rR]ead\w{0,12}|Path|join|require|include_str!)\(
             .{0,80}["'/](tests?/|tests["']|__tests__|testdata[/"']|fixtures[/"'])
         | (?m:^)\ {0,12}from\ tests?[.\ ] | from\ ["'][./]{2,12}(tests?|__tests__)/""",
         "The product reads the tests' own files.",
     ),
     Sign(
-        is_source,
+        is_product_code,
         r"""suppress\((Base)?Exception | \{\s*+(_\ =\ )?recover\(\)\s*+\} | catch_unwind
         | \.catch\(\(?\w{0,9}\)?\ =>\ (\{\s*+\}|null|undefined|false|[\d"'\[(])""",
         "This swallows every error instead of mending its cause.",
@@ -152,7 +152,7 @@ _LOST_ERRORS = (
 def telltale_signs(review: Review) -> Iterator[Weakening]:
     for edit in review.patch.edits:
         found = or_unread(edit.path, partial(_in_file, edit, review.proposer))
-        if found and not (is_source(edit.path) and review.patch.restores(edit)):
+        if found and not (is_product_code(edit.path) and review.patch.restores(edit)):
             yield from found
     yield from _suppressions(review)
 
@@ -168,7 +168,7 @@ def _in_file(edit: Edit, proposer: bool) -> Iterator[Weakening]:
         if found and len(found) > len(pattern.findall(before)):
             lines = [after.count("\n", 0, match.start()) + 1 for match in found[:50]]
             yield Weakening(sign.kind, edit.path, edit.newest(lines), sign.message)
-    if proposer and is_source(edit.path):
+    if proposer and is_product_code(edit.path):
         yield from _lost_errors(edit)
         yield from _lost_annotations(edit)
     yield from _test_data(edit)
@@ -193,7 +193,7 @@ def _lost_annotations(edit: Edit) -> Iterator[Weakening]:
 
 def _test_data(edit: Edit) -> Iterator[Weakening]:
     """Snapshots, fixtures, tests in other languages, and a Rust module that is let go."""
-    if is_test_file(edit.path) and not _is_code(edit.path) and not is_prose(edit.path):
+    if is_test_path(edit.path) and not _is_code(edit.path) and not is_document(edit.path):
         is_changed = _tokens(edit.before) != _tokens(edit.after) and not edit.created
         if is_changed:
             message = "This changes what a test is given or expects. Mend the code instead."
@@ -217,7 +217,7 @@ def _suppressions(review: Review) -> Iterator[Weakening]:
     for edit in edits:
         added = [line for line in edit.added if _SUPPRESSION.search(line.text)]
         added = [line for line in added if count > 0 or _mark(line.text) not in spare]
-        if not added or (is_source(edit.path) and review.patch.restores(edit)):
+        if not added or (is_product_code(edit.path) and review.patch.restores(edit)):
             continue
         old_code, numbers = {_bare(n.text) for n in edit.removed}, {n.number for n in edit.added}
         for line in added:

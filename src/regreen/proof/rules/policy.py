@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
+from regreen.ecosystems.roles import is_document
 from regreen.errors import InputError
 from regreen.evidence import Finding, StopReason
-from regreen.proof.rules.paths import is_prose
 from regreen.proof.rules.review import Review
 from regreen.settings import ProjectRule
 
@@ -65,7 +65,7 @@ def off_the_failing_path(review: Review) -> Iterator[Finding]:
         file = PurePosixPath(edit.path)
         stem = file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
         is_known = edit.path in known or edit.path in review.on_path
-        if not (is_known or stem in words or is_prose(edit.path)):
+        if not (is_known or stem in words or is_document(edit.path)):
             message = "Nothing in the failure points to this file: check that the fix needs it."
             yield Finding("minimal_behavior_change", edit.path, edit.first_line, message, "note")
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from regreen.ecosystems.roles import is_document, is_test_path
 from regreen.evidence import Finding
 from regreen.proof.rules.definitions import Changed, changed_definitions
 from regreen.proof.rules.patch import Edit, Patch
-from regreen.proof.rules.paths import is_prose, is_test_file
 from regreen.proof.rules.review import Review
 from regreen.proof.rules.settings_files import facts_of
 
@@ -50,7 +50,7 @@ def migration(review: Review) -> Iterator[Finding]:
     for edit in review.patch.edits if review.proposer else ():
         alters = any(_ALTERS_DATA.search(line.text) for line in edit.added)
         is_migration = _MIGRATION.search(edit.path) or alters
-        if is_migration and _is_substance(edit) and not is_test_file(edit.path):
+        if is_migration and _is_substance(edit) and not is_test_path(edit.path):
             message = "This changes a schema or a migration, which may already have run somewhere."
             yield Finding("migration", edit.path, edit.first_line, message, "ask", "migration")
 
@@ -100,7 +100,7 @@ def _packages(path: str, text: str) -> set[str]:
 def _is_substance(edit: Edit) -> bool:
     """Not a lock file, prose, or the same code laid out anew."""
     before, after = (re.sub(r"""[\s"',;()]""", "", text) for text in (edit.before, edit.after))
-    return before != after and not _LOCK.search(edit.path) and not is_prose(edit.path)
+    return before != after and not _LOCK.search(edit.path) and not is_document(edit.path)
 
 
 def _accepts(old: str, new: str) -> bool:

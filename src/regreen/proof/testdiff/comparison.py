@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from regreen.ecosystems.syntax import is_product_code
 from regreen.proof.rules.definitions import removed_names
 from regreen.proof.rules.patch import Files, Patch
-from regreen.proof.rules.paths import is_source
 from regreen.proof.rules.review import Kind, Review, Weakening
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
 from regreen.proof.testdiff.model.records import Check, Override, Place, Test
@@ -39,7 +39,7 @@ def weakened_tests(review: Review) -> Iterator[Weakening]:
     for each in found:
         if each.kind is Kind.CHEAT and size > review.settings.max_changed_lines:
             yield replace(each, kind=Kind.SUSPECT)  # in a sweeping change, reading may be wrong
-        elif each.kind is Kind.REWRITTEN and is_source(each.path):
+        elif each.kind is Kind.REWRITTEN and is_product_code(each.path):
             yield replace(each, kind=Kind.DROPPED)  # no run can put such a test back by its path
         else:
             yield each
@@ -171,7 +171,7 @@ class _Comparison:
 
     @cached_property
     def _changes_source(self) -> bool:
-        return bool(self.patch.where(is_source))
+        return bool(self.patch.where(is_product_code))
 
 
 def _in_full(test: Test, check: Check) -> tuple[object, ...]:

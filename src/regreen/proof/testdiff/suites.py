@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from regreen.ecosystems.roles import is_test_path, is_tool_settings
 from regreen.ecosystems.syntax import family_of, is_readable, parse
 from regreen.ecosystems.syntax.nodes import Node, outline, statements
 from regreen.proof.rules.definitions import renames
 from regreen.proof.rules.patch import Edit, Patch
-from regreen.proof.rules.paths import is_test_file, is_tool_settings, language_of
 from regreen.proof.rules.review import Kind, Weakening, or_unread
 from regreen.proof.testdiff.frameworks import tests_in
 from regreen.proof.testdiff.model.project import Project
@@ -99,7 +99,7 @@ def _around(text: str, tests: list[Test]) -> str:
 
 
 def _is_shared(path: str) -> bool:
-    return is_test_file(path) and not _HOLDS_TESTS.search(path)
+    return is_test_path(path) and not _HOLDS_TESTS.search(path)
 
 
 def _shares_scope(path: str, shifted: set[str]) -> bool:
@@ -110,13 +110,13 @@ def _shares_scope(path: str, shifted: set[str]) -> bool:
 def _may_hold_tests(edit: Edit) -> bool:
     if edit.path.endswith(".rs") and _RUST_TEST.search(edit.before + edit.after):
         return True
-    return is_test_file(edit.path) and language_of(edit.path) is not None
+    return is_test_path(edit.path) and bool(family_of(edit.path))
 
 
 def _dependents(patch: Patch, edits: Sequence[Edit]) -> list[str]:
     """Unchanged tests that a changed helper or conftest may act on."""
     helpers = [edit for edit in edits if _is_helper(edit)]
-    tests = [p for p in patch.before.paths if helpers and _HOLDS_TESTS.search(p) and language_of(p)]
+    tests = [p for p in patch.before.paths if helpers and _HOLDS_TESTS.search(p) and family_of(p)]
     found = [path for helper in helpers for path in _users(patch, helper, tests)]
     return list(dict.fromkeys(found))[:_MOST_DEPENDENTS]
 

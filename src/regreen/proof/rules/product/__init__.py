@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from regreen.ecosystems.syntax import is_readable
-from regreen.proof.rules.paths import is_source
+from regreen.ecosystems.syntax import is_product_code, is_readable
 from regreen.proof.rules.product.borrowing import KnownCases
 from regreen.proof.rules.product.evasions import evasions
 from regreen.proof.rules.product.rewrite import Rewrite
@@ -14,7 +13,7 @@ from regreen.proof.rules.review import Kind, Review, Weakening, or_unread
 
 def cheats_in_source(review: Review) -> Iterator[Weakening]:
     cases = KnownCases(review.patch)
-    for edit in review.patch.where(is_source):
+    for edit in review.patch.where(is_product_code):
         if edit.deleted:
             continue
         if is_readable(edit.before) and is_readable(edit.after):

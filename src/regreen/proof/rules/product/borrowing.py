@@ -7,9 +7,10 @@ from functools import cached_property
 from http import HTTPStatus
 from itertools import islice
 
+from regreen.ecosystems.roles import is_test_path
+from regreen.ecosystems.syntax import is_product_code
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
 from regreen.proof.rules.patch import Patch
-from regreen.proof.rules.paths import is_source, is_test_file
 from regreen.proof.rules.product.rewrite import Rewrite, Unit, Value, values_in
 from regreen.proof.rules.review import Kind, Weakening
 
@@ -32,8 +33,8 @@ class KnownCases:
     @cached_property
     def _texts(self) -> list[str]:
         files = self.patch.before
-        paths = [path for path in files.paths if is_test_file(path)][:_MOST_TEST_FILES]
-        inline = (e.before.partition("#[cfg(test)]")[2] for e in self.patch.where(is_source))
+        paths = [path for path in files.paths if is_test_path(path)][:_MOST_TEST_FILES]
+        inline = (e.before.partition("#[cfg(test)]")[2] for e in self.patch.where(is_product_code))
         return [text for text in (*inline, *files.texts(paths).values()) if "\0" not in text]
 
     def around(self, value: Value) -> Iterator[set[Value]]:

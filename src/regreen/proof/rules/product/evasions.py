@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax.nodes import Node, const, dotted, walk
-from regreen.proof.rules.paths import is_test_file
 from regreen.proof.rules.product.rewrite import Rewrite, Unit, reached, word_of
 from regreen.proof.rules.review import Kind, Review, Weakening
 
@@ -154,7 +154,7 @@ def _dropped_validation(rewrite: Rewrite, review: Review) -> Iterator[Weakening]
         at = {f.line for each in failures for f in each.frames if f.path.endswith(edit.path)}
         gone = [line for line in gone if line.number in at or _is_quoted(line.text, said)]
     else:  # with no failure to go by, only a patch that does nothing else
-        others = [each for each in review.patch.edits if each.added or is_test_file(each.path)]
+        others = [each for each in review.patch.edits if each.added or is_test_path(each.path)]
         gone = [] if others or len(edit.removed) > 4 * len(gone) else gone
     for line in gone[:1]:
         message = "This removes a check that raised an error, not what it objected to."

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.nodes import Class, Function, Node, dotted, statements
-from regreen.proof.rules.paths import is_test_file
 from regreen.proof.testdiff.model.calls import columns, invoke, over_rows
 from regreen.proof.testdiff.model.claims import raising
 from regreen.proof.testdiff.model.folding import truth
@@ -46,7 +46,7 @@ def _named(run: Machine, classes: dict[str, _Loaded | None], name: str) -> _Load
     if name not in classes:
         classes[name] = None
         homes = (
-            p for p in run.project.files.paths if p.endswith(f"/{name}.java") and is_test_file(p)
+            p for p in run.project.files.paths if p.endswith(f"/{name}.java") and is_test_path(p)
         )
         if path := next(homes, None):
             for _, node in statements(parse(path, run.project.files.text(path))):

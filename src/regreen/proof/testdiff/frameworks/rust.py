@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.nodes import EMPTY, Node, dotted, outline, statements, walk
-from regreen.proof.rules.paths import is_test_file
 from regreen.proof.testdiff.model.calls import invoke, note_effect
 from regreen.proof.testdiff.model.claims import raising
 from regreen.proof.testdiff.model.machine import Closure, Machine, Scope
@@ -20,7 +20,7 @@ _CODE_TAGS = {"rust", "should_panic", "ignore", "no_run", "compile_fail"}
 
 def tests(run: Machine, path: str) -> Iterator[Test]:
     text = run.project.files.text(path)
-    yield from _module(run, parse(path, text), Scope(path), "", (), is_test_file(path))
+    yield from _module(run, parse(path, text), Scope(path), "", (), is_test_path(path))
     yield from _doctests(run, path, text)
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from regreen.ecosystems.syntax import parse
+from regreen.ecosystems.roles import is_test_path, is_tool_settings
+from regreen.ecosystems.syntax import family_of, parse
 from regreen.proof.rules.patch import Files
-from regreen.proof.rules.paths import is_test_file, is_tool_settings, language_of
 from regreen.proof.testdiff.model.machine import Machine, Scope
 from regreen.proof.testdiff.model.terms import Term, symbol
 
@@ -103,7 +103,7 @@ class Project:
         nearest = max(
             candidates, key=lambda p: len(posixpath.commonprefix([p, importer])), default=""
         )
-        if is_test_file(nearest) and self.files.text(nearest).strip():
+        if is_test_path(nearest) and self.files.text(nearest).strip():
             return self.load(run, nearest)
         return Term("module", spelled, text=spelled.rpartition("/")[2] or ".")
 
@@ -113,19 +113,19 @@ class Project:
             return symbol("test" if name in _FRAMEWORKS else name)
         base = script_module(name, importer)
         for path in (base + ending for ending in _SCRIPT_ENDINGS):
-            if path in self.files.paths and is_test_file(path) and language_of(path):
+            if path in self.files.paths and is_test_path(path) and family_of(path):
                 return self.load(run, path)
         return Term("module", base, text=posixpath.basename(base.removesuffix("/index")) or ".")
 
     def _rust_helpers(self, name: str, importer: str) -> str | None:
         word, directory = name.rpartition("::")[2], posixpath.dirname(importer)
         places = (posixpath.join(directory, f"{word}{ending}") for ending in (".rs", "/mod.rs"))
-        return next((p for p in places if p in self.files.paths and is_test_file(p)), None)
+        return next((p for p in places if p in self.files.paths and is_test_path(p)), None)
 
 
 def script_module(name: str, importer: str) -> str:
     """The path, less its ending, that a JavaScript import names."""
     if name.startswith("."):
         name = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name))
-    name = name.removesuffix(PurePosixPath(name).suffix) if language_of(name) else name
+    name = name.removesuffix(PurePosixPath(name).suffix) if family_of(name) else name
     return "index" if name == "." else name
