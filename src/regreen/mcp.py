@@ -21,7 +21,7 @@ from regreen.repair.request import Caller, Request
 from regreen.repair.stored_logs import stored_lines
 from regreen.repo.checkout import repository_name
 from regreen.trace import Handover, Store, StoredRun, ToolCall, UnknownRun
-from regreen.trace.compare import context_of
+from regreen.trace.story import context_of
 
 Budget = Annotated[int, Field(ge=300, le=20_000, description="The most tokens to answer with.")]
 RunId = Annotated[str, Field(description='A run\'s id, or "last".')]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from regreen.errors import InputError
 from regreen.forges.access import Access, Host
-from regreen.forges.records import Project, Target
+from regreen.forges.protocol import Project, Target
 from regreen.forges.targets import parse_target, project_of_remote
 from regreen.remote.collect import is_remote_target
 

@@ -27,7 +27,7 @@ from regreen.trace import (
     open_store,
     raws,
 )
-from regreen.trace.records import RECORD_TYPES
+from regreen.trace.entries import RECORD_TYPES
 from regreen.trace.store import DAY, MAX_SLICE_BYTES
 
 AWKWARD = "nul \0, half a pair \udc80, CRLF \r\n, é, ?, %s and '"

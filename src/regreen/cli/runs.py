@@ -16,8 +16,7 @@ from regreen.cli.output import json_option, plain, print_json
 from regreen.errors import InputError
 from regreen.settings import load_settings
 from regreen.trace import Handover, Store, StoredRun, open_store
-from regreen.trace.compare import compare, context_of
-from regreen.trace.story import tell
+from regreen.trace.story import compare, context_of, tell
 
 _ROUND = click.option("--round", "round_", type=int, help="Which round's context; else the last.")
 

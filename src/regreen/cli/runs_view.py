@@ -11,8 +11,7 @@ import click
 
 from regreen.cli.output import heading, show_diff, styled
 from regreen.trace import ContextPackage, StoredRun, Summary
-from regreen.trace.compare import Comparison
-from regreen.trace.story import Cut, Story, first_line, tell, tone
+from regreen.trace.story import Comparison, Cut, Story, first_line, tell, tone
 from regreen.trace.timeline import Moment, dollars, duration, timeline
 
 if TYPE_CHECKING:

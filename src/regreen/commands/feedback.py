@@ -6,7 +6,7 @@ from typing import Literal
 
 from regreen.forges import connect
 from regreen.forges.access import Access
-from regreen.forges.records import Status
+from regreen.forges.protocol import Status
 from regreen.remote.publish import Published, stored_published
 from regreen.trace import Feedback, Run, Store
 

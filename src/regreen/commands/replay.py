@@ -9,8 +9,8 @@ from regreen.errors import InputError, RegreenError
 from regreen.redact import Redactor
 from regreen.settings import load_settings
 from regreen.trace import ContextPackage, Store, StoredRun, ToolCall, Usage
-from regreen.trace.compare import Comparison, Context, compare, context_of, contexts
 from regreen.trace.packages import package_records
+from regreen.trace.story import Comparison, Context, compare, context_of, contexts
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,10 @@
 """Decides, and records, what a model gets to see. See docs/context.md."""
 
 from regreen.context.assemble import build
-from regreen.context.documents import DocumentFolder
 from regreen.context.figures import Figures, calibrated, decision, measure, with_usage
 from regreen.context.handoff import Finding, Handoff, ReturnPacket, load_handoff
 from regreen.context.items import Item, Observation
-from regreen.context.plan import REPAIR_AREAS, Plan
-from regreen.context.planfile import dump_plan, load_plan, parse_plan
-from regreen.context.records import (
+from regreen.context.package import (
     CacheUnit,
     Call,
     Conflict,
@@ -19,7 +16,9 @@ from regreen.context.records import (
     Stop,
     Tokens,
 )
-from regreen.context.retrieval import Hit, Retriever, retrieve
+from regreen.context.plan import REPAIR_AREAS, Plan
+from regreen.context.planfile import dump_plan, load_plan, parse_plan
+from regreen.context.retrieval import DocumentFolder, Hit, Retriever, retrieve
 from regreen.context.session import Session
 from regreen.context.tokens import count_tokens
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from regreen.context import fields
 from regreen.context.items import RANK, SENSITIVITY, Item
+from regreen.context.package import TrimLog
 from regreen.context.plan import Plan
-from regreen.context.trimlog import TrimLog
 from regreen.redact import Redactor
 
 T = TypeVar("T")

@@ -6,10 +6,10 @@ from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from regreen.context.budget import Form
 from regreen.context.items import Item, area_of
+from regreen.context.layout import Form
+from regreen.context.package import CacheUnit, Call, Cut, Event, Package, Tokens
 from regreen.context.plan import Plan
-from regreen.context.records import CacheUnit, Call, Cut, Event, Package, Tokens
 from regreen.errors import InputError
 
 Cause = Literal[

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from regreen.context.items import RANK, STRICT, Item
 from regreen.context.loading import parse_json, validated
-from regreen.context.records import Conflict
+from regreen.context.package import Conflict
 from regreen.errors import InputError
 
 

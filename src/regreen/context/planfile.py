@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from regreen.context.boundaries import redacted, screen, why_withheld
-from regreen.context.documents import DocumentFolder
 from regreen.context.items import Item
 from regreen.context.loading import parse_json, parse_yaml, read_text, validated
+from regreen.context.package import TrimLog
 from regreen.context.plan import REPAIR_AREAS, Plan
-from regreen.context.retrieval import map_item, retrieve
-from regreen.context.trimlog import TrimLog
+from regreen.context.retrieval import DocumentFolder, map_item, retrieve
 from regreen.errors import InputError
 from regreen.redact import Redactor
 

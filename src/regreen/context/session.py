@@ -5,17 +5,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from regreen.context.admission import admit
+from regreen.context.admission import admit, settle
 from regreen.context.assemble import build
 from regreen.context.boundaries import redacted, screen
-from regreen.context.conflicts import settle
 from regreen.context.figures import Cause, Figures, calibrated, decision, measure, with_usage
 from regreen.context.handoff import Handoff, is_sourced
 from regreen.context.items import RANK, SENSITIVITY, Authority, Item, Layer, layer_of
+from regreen.context.package import Call, Event, Package, TrimLog
 from regreen.context.plan import Plan
-from regreen.context.records import Call, Event, Package
 from regreen.context.retrieval import Retriever, map_item, retrieve
-from regreen.context.trimlog import TrimLog
 from regreen.errors import InputError
 from regreen.redact import MASK, Redactor
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from regreen.errors import InputError, ServiceError
 from regreen.forges.access import Access, Host
 from regreen.forges.git import Remote
-from regreen.forges.protocol import Pulls, Runs
-from regreen.forges.records import Project
+from regreen.forges.protocol import Project, Pulls, Runs
 from regreen.forges.shapes import guarded
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from regreen import process
 from regreen.errors import InputError
-from regreen.forges.records import ForgeName, Project
+from regreen.forges.protocol import ForgeName, Project
 
 GITHUB, GITLAB = "https://github.com", "https://gitlab.com"
 _ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[\w./~-]*)?")

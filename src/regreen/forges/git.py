@@ -8,7 +8,7 @@ from pathlib import Path
 from regreen import git, process
 from regreen.errors import ServiceError
 from regreen.forges.access import Host
-from regreen.forges.records import Project
+from regreen.forges.protocol import Project
 from regreen.redact import last_words
 
 # Git asks a helper again after a redirect, so unlike a header this cannot follow one elsewhere.

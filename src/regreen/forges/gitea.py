@@ -2,7 +2,7 @@
 
 from regreen.forges.api import Api
 from regreen.forges.github_pulls import GitHubPulls, pull_of
-from regreen.forges.records import Project, PullRequest, Status, Wording
+from regreen.forges.protocol import Project, PullRequest, Status, Wording
 
 _STATUSES: dict[str, Status] = {
     "success": "green",

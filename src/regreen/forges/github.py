@@ -10,7 +10,7 @@ from time import sleep
 from regreen.forges.api import Api, Json
 from regreen.forges.artifacts import MAX_ARTIFACT_BYTES, artifacts_of, xml_files
 from regreen.forges.github_pulls import GitHubPulls, status_of
-from regreen.forges.records import Annotation, Job, Project, PullRequest, Run, Status
+from regreen.forges.protocol import Annotation, Job, Project, PullRequest, Run, Status
 from regreen.forges.refusals import ForgeError
 
 _FAIL_FAST_SECONDS = 120  # a job cancelled this soon after another failed was cancelled for it

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from regreen.forges.records import Comment, Project, PullRequest, Status, Wording
+from regreen.forges.protocol import Comment, Project, PullRequest, Status, Wording
 from regreen.forges.refusals import ForgeError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from regreen.errors import InputError
 from regreen.forges.access import Access, Host
-from regreen.forges.records import ForgeName, Project, Target
+from regreen.forges.protocol import ForgeName, Project, Target
 
 _NAME = r"(?!\.\.?(?:[/@]|$))[A-Za-z0-9_.][A-Za-z0-9_.-]*"
 _OWNED, _NESTED = f"(?P<path>{_NAME}/{_NAME})", f"(?P<path>{_NAME}(?:/{_NAME})+?)"

@@ -9,7 +9,7 @@ from regreen.evidence import Evidence
 from regreen.forges import Forge, connect
 from regreen.forges.access import Access, Host
 from regreen.forges.git import GitFailure
-from regreen.forges.records import OWN_BRANCHES, Job, PullRequest, Run
+from regreen.forges.protocol import OWN_BRANCHES, Job, PullRequest, Run
 from regreen.forges.targets import looks_like_target, parse_target
 from regreen.redact import Redactor
 from regreen.remote.history import History, resolve_run

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from regreen.forges import Forge
-from regreen.forges.protocol import Runs
-from regreen.forges.records import OWN_BRANCHES, Run, Status, Target
+from regreen.forges.protocol import OWN_BRANCHES, Run, Runs, Status, Target
 from regreen.remote.red_run import Halt, NothingRed
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from regreen.errors import InputError
 from regreen.evidence import Evidence
-from regreen.forges.protocol import Runs
-from regreen.forges.records import Job, Run
+from regreen.forges.protocol import Job, Run, Runs
 from regreen.forges.refusals import ForgeError
 from regreen.logs import read_log
 from regreen.redact import Redactor

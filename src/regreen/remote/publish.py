@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 from regreen.errors import InputError, ServiceError
 from regreen.forges import Forge, connect, inert
 from regreen.forges.access import Access
-from regreen.forges.records import OWN_BRANCHES, Project, PullRequest, Wording
+from regreen.forges.protocol import OWN_BRANCHES, Project, PullRequest, Wording
 from regreen.forges.refusals import ForgeError
 from regreen.git import GitError
 from regreen.remote.clone import CleanClone, clean_clone

@@ -6,7 +6,7 @@ from typing import Literal
 
 from regreen.errors import InputError
 from regreen.evidence import Evidence, StopReason
-from regreen.forges.records import Project, Run
+from regreen.forges.protocol import Project, Run
 
 
 class NothingRed(InputError):

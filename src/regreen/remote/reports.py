@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from regreen.errors import InputError
 from regreen.evidence import Category, Evidence, Failure, Location
-from regreen.forges.records import Annotation, Job
+from regreen.forges.protocol import Annotation, Job
 from regreen.logs import read_junit
 from regreen.logs.brief import estimate_tokens
 from regreen.redact import Redactor

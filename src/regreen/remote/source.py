@@ -11,7 +11,7 @@ from pathlib import Path
 from regreen import git
 from regreen.forges.access import Host
 from regreen.forges.git import GitFailure, Remote
-from regreen.forges.records import Project, Run
+from regreen.forges.protocol import Project, Run
 from regreen.forges.targets import project_of_remote
 from regreen.settings import home
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from regreen.service.intake import Intake
 from regreen.service.job import Action
 from regreen.trace import Store
-from regreen.trace.run import UNFINISHED
+from regreen.trace.writer import UNFINISHED
 
 _POLL_SECONDS = 0.5
 Json = dict[str, Any]

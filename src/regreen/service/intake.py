@@ -15,8 +15,8 @@ from regreen.service.events import Pushed, Ran
 from regreen.service.job import ALLOWABLE, OWN_BRANCHES, Action, Job, named_by
 from regreen.service.queue import Queue
 from regreen.trace import Decision, Run, Store, StoredRun, Summary
-from regreen.trace.run import UNFINISHED
 from regreen.trace.store import DAY
+from regreen.trace.writer import UNFINISHED
 
 _RETRIES = (60, 600, 3600)
 _OPEN_DAYS = 30  # an older run is no longer looked at when its branch moves

@@ -7,7 +7,7 @@ from typing import Literal
 
 from regreen.errors import InputError
 from regreen.forges.access import Access, Host
-from regreen.forges.records import OWN_BRANCHES
+from regreen.forges.protocol import OWN_BRANCHES
 from regreen.forges.targets import parse_target
 
 __all__ = [

@@ -16,7 +16,7 @@ from regreen.repair.request import Caller
 from regreen.service.job import Access, Host, Job
 from regreen.service.perform import perform
 from regreen.trace import Store, open_store
-from regreen.trace.run import UNFINISHED
+from regreen.trace.writer import UNFINISHED
 
 
 def main() -> None:

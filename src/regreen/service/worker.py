@@ -23,8 +23,8 @@ from regreen.service.queue import APPLICATION, JSON, QUEUE, VERSION, WORKFLOW, Q
 from regreen.service.runners import Runners
 from regreen.settings import home
 from regreen.trace import Decision, Handover, Run, Store, UnknownRun
-from regreen.trace.run import UNFINISHED
 from regreen.trace.store import DAY
+from regreen.trace.writer import UNFINISHED
 
 MAX_STARTS = 5  # of one job: it may be what kills its workers
 _TIDY_SECONDS = 600

@@ -1,7 +1,6 @@
 """The lossless store of runs. The model gets little; this keeps everything."""
 
-from regreen.trace.memories import Memories, Memory
-from regreen.trace.records import (
+from regreen.trace.entries import (
     ContextPackage,
     Decision,
     Diff,
@@ -17,8 +16,9 @@ from regreen.trace.records import (
     ToolCall,
     Usage,
 )
-from regreen.trace.run import Run
+from regreen.trace.memories import Memories, Memory
 from regreen.trace.store import Store, UnknownRun, open_store
+from regreen.trace.writer import Run
 
 __all__ = [
     "ContextPackage",

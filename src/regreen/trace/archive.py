@@ -17,9 +17,9 @@ from pydantic import TypeAdapter
 from regreen.errors import InputError
 from regreen.settings import MAX_LOG_BYTES
 from regreen.trace import raws
+from regreen.trace.entries import RECORD_TYPES, Entry, Json, StoredRun, Summary
 from regreen.trace.pages import standalone_page
 from regreen.trace.raws import zstd
-from regreen.trace.records import RECORD_TYPES, Entry, Json, StoredRun, Summary
 from regreen.trace.store import Store
 from regreen.trace.story import Story, tell
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from regreen import __version__
 from regreen.context import Item, Package, Plan, dump_plan
 from regreen.redact import Redactor
-from regreen.trace.records import ContextPackage, Event, Json, RenderedContext
+from regreen.trace.entries import ContextPackage, Event, Json, RenderedContext
 
 
 def package_records(

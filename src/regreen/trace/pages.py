@@ -13,9 +13,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from regreen.trace.compare import contexts
-from regreen.trace.records import Diff, Json, StoredRun
-from regreen.trace.story import Sighting, admitted, counted, cuts, first_line, tell, tone
+from regreen.trace.entries import Diff, Json, StoredRun
+from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, first_line, tell, tone
 from regreen.trace.timeline import dollars, duration, timeline
 
 TEMPLATES = Path(__file__).with_name("templates")

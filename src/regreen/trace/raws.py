@@ -5,14 +5,18 @@ slice unpacks only the parts that it touches.
 """
 
 import hashlib
+import io
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import IO
+from typing import IO, Any
 
 from regreen.errors import InputError
+from regreen.trace import raws
 from regreen.trace.database import Database, Transaction
+from regreen.trace.entries import Json
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -143,3 +147,47 @@ def drop_unheld(tx: Transaction, refs: Iterable[str]) -> None:
     for ref in refs:
         sql = "DELETE FROM raws WHERE ref = ? AND NOT EXISTS (SELECT 1 FROM run_raws WHERE ref = ?)"
         tx.change(sql, ref, ref)
+
+
+_LONG = 512
+# Every string of a body starts with one of these, so no text can pass for a reference.
+_LITERAL, _REFERENCE = "=", "@"
+
+
+def dump(tx: Transaction, run_id: str, values: list[Json]) -> list[str]:
+    packed: dict[str, raws.Packed] = {}
+
+    def shorten(text: str) -> str:
+        if len(text) < _LONG:
+            return _LITERAL + text
+        one = raws.pack([text.encode("utf-8", "surrogatepass")], io.BytesIO())
+        packed[one.raw.ref] = one
+        return _REFERENCE + one.raw.ref
+
+    dumped = [json.dumps(_map_strings(value, shorten), separators=(",", ":")) for value in values]
+    for ref in sorted(packed):  # in one order, so that two writers cannot deadlock
+        raws.attach(tx, run_id, packed[ref])
+    return dumped
+
+
+def load(tx: Transaction, dumped: list[str]) -> list[Json]:
+    texts: dict[str, str] = {}
+
+    def restore(text: str) -> str:
+        if text.startswith(_LITERAL):
+            return text[1:]
+        if text not in texts:
+            texts[text] = raws.whole(tx, text[1:]).decode("utf-8", "surrogatepass")
+        return texts[text]
+
+    return [_map_strings(json.loads(body), restore) for body in dumped]
+
+
+def _map_strings(value: Any, convert: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return convert(value)
+    if isinstance(value, dict):
+        return {key: _map_strings(inner, convert) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_strings(inner, convert) for inner in value]
+    return value

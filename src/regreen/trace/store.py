@@ -8,12 +8,12 @@ from dataclasses import astuple, fields
 from typing import NamedTuple
 
 from regreen.errors import InputError
-from regreen.trace import bodies, raws
+from regreen.trace import raws
 from regreen.trace.database import Database, Transaction, open_database
+from regreen.trace.entries import Entry, StoredRun, Summary, decode
 from regreen.trace.memories import Memories
 from regreen.trace.raws import Packed, Raw
-from regreen.trace.records import Entry, StoredRun, Summary, decode
-from regreen.trace.run import Run, append, set_result
+from regreen.trace.writer import Run, append, set_result
 
 DAY = 24 * 60 * 60
 MAX_SLICE_BYTES = 4 * 1024 * 1024
@@ -104,7 +104,7 @@ class Store:
             sql = "SELECT seq, at, type, body FROM records WHERE run = ? AND seq > ? ORDER BY seq"
             rows = tx.rows(sql, id, after)
             rows_and_result = [*rows, *tx.rows("SELECT body FROM results WHERE run = ?", id)]
-            loaded = bodies.load(tx, [row[-1] for row in rows_and_result])
+            loaded = raws.load(tx, [row[-1] for row in rows_and_result])
         entries = tuple(
             Entry(seq, at, decode(type_name, body))
             for (seq, at, type_name, _), body in zip(rows, loaded, strict=False)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from regreen import __version__
-from regreen.trace.records import (
+from regreen.trace.entries import (
     ContextPackage,
     Decision,
     Diff,

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from regreen.trace.records import (
+from regreen.trace.entries import (
     ContextPackage,
     Decision,
     Diff,

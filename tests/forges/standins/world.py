@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from regreen.forges.access import Access, Host
-from regreen.forges.records import Project as ForgeProject
+from regreen.forges.protocol import Project as ForgeProject
 from tests.forges.standins.server import Reply, Server, serve_git
 from tests.support import Project
 
