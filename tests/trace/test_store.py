@@ -27,7 +27,7 @@ from regreen.trace import (
     open_store,
     raws,
 )
-from regreen.trace.entries import RECORD_TYPES
+from regreen.trace.entries import RECORD_TYPES, decode
 from regreen.trace.store import DAY, MAX_SLICE_BYTES
 
 AWKWARD = "nul \0, half a pair \udc80, CRLF \r\n, é, ?, %s and '"
@@ -40,7 +40,7 @@ ONE_OF_EACH = (
     Event("evict", "y", "stale", 4, 1),
     Handover("locate", {"candidates": [], AWKWARD: None}),
     Progress("prove"),
-    Feedback("https://example.com/1", "closed", comments=("no",)),
+    Feedback("https://example.com/1", "closed", reopened=True),
 )
 
 
@@ -277,3 +277,8 @@ def test_postgres_failing_is_an_outside_failure_and_a_dropped_connection_is_repl
             " WHERE datname = current_database() AND pid <> pg_backend_pid()"
         )
     assert store.list() == ()
+
+
+def test_fields_that_an_earlier_release_stored_are_passed_over():
+    stored = {"url": "u", "state": "open", "reopened": False, "reverted": False, "comments": []}
+    assert decode("feedback", stored | {"ci": "red"}) == Feedback("u", "open", ci="red")

@@ -28,7 +28,7 @@ def test_the_timeline_folds_a_repeated_command_and_keeps_each_exit_code():
         Progress("prove"),
         *(ran("repeat", 0), ran("repeat", 1), ran("full", 0)),
         ToolCall("read", {"path": "../x"}, policy="outside the repository"),
-        Feedback("https://example.com/1", "merged", reverted=True, ci="green"),
+        Feedback("https://example.com/1", "open", reopened=True, ci="green"),
     )
     prove, later = timeline(run)
     assert [[call.exit_code for call in m.calls] for m in prove.moments] == [[0, 1], [0], [None]]

@@ -11,7 +11,7 @@ import click
 
 from regreen.cli.output import heading, show_diff, styled
 from regreen.trace import ContextPackage, StoredRun, Summary
-from regreen.trace.story import Comparison, Cut, Story, first_line, tell, tone
+from regreen.trace.story import Comparison, LeftOut, Story, first_line, tell, tone
 from regreen.trace.timeline import Moment, dollars, duration, timeline
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ def _when(run: Summary) -> str:
     return f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M}"
 
 
-def _cut(cut: Cut) -> str:
+def _cut(cut: LeftOut) -> str:
     size = f" ({cut.tokens:,} tokens)" if cut.tokens else ""
     return f"{cut.id}: {cut.reason}{size}" + (f': "{cut.sample}"' if cut.sample else "")
 

@@ -6,8 +6,8 @@ from itertools import accumulate, takewhile
 from pathlib import Path
 
 from regreen.commands.check import CheckResult
-from regreen.context.tokens import count_tokens
 from regreen.errors import InputError
+from regreen.text import count_tokens
 
 _ADVICE = {
     "blocked": "Mend the cause in the source and leave the checks as they were. "

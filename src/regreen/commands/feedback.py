@@ -8,7 +8,7 @@ from regreen.forges import connect
 from regreen.forges.access import Access
 from regreen.forges.protocol import Status
 from regreen.remote.publish import Published, stored_published
-from regreen.trace import Feedback, Run, Store
+from regreen.trace import Feedback, RunWriter, Store
 
 _WATCHED_SECONDS = 90 * 24 * 3600
 
@@ -20,7 +20,7 @@ def feedback(published: Published, access: Access | None = None) -> Feedback:
         return Feedback(pull.url, pull.state, forge.pulls.was_reopened(pull.number), ci=ci)
 
 
-def record_feedback(trace: Run, access: Access | None = None) -> Feedback | None:
+def record_feedback(trace: RunWriter, access: Access | None = None) -> Feedback | None:
     """None for a run that opened no request. Only a change is added to the trace."""
     published = stored_published(trace)
     if published is None:
@@ -31,7 +31,7 @@ def record_feedback(trace: Run, access: Access | None = None) -> Feedback | None
     return now
 
 
-def unsettled(store: Store) -> Iterator[Run]:
+def unsettled(store: Store) -> Iterator[RunWriter]:
     """Recent runs whose request is not known to be merged. A closed one can be reopened."""
     for summary in store.list(outcome="fixed", since=time.time() - _WATCHED_SECONDS, limit=None):
         stored = store.load(summary.id)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Literal
 
 from regreen import process
-from regreen.context.tokens import count_tokens
 from regreen.evidence import Category, Failure
 from regreen.logs import clean_lines, read_log
 from regreen.redact import Redactor
@@ -21,6 +20,7 @@ from regreen.repair.request import Caller
 from regreen.repo.checkout import repository_name, root_around, settings_of, typed_command
 from regreen.scratch import scratch_dir
 from regreen.settings import MAX_LOG_BYTES
+from regreen.text import count_tokens
 
 _SHORT_BYTES = 400  # an output this short says more than any summary of it
 _TIMED_OUT = 124  # as timeout(1) has it

@@ -20,7 +20,7 @@ from regreen.context.plan import REPAIR_AREAS, Plan
 from regreen.context.planfile import dump_plan, load_plan, parse_plan
 from regreen.context.retrieval import DocumentFolder, Hit, Retriever, retrieve
 from regreen.context.session import Session
-from regreen.context.tokens import count_tokens
+from regreen.text import count_tokens
 
 __all__ = [
     "REPAIR_AREAS",

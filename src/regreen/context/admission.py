@@ -1,4 +1,4 @@
-"""Does an item fit the scope, is it still true, and did anyone ask for it?"""
+"""Which items get in: in scope, current, asked for, not outranked and not said twice."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -91,7 +91,7 @@ def _current(plan: Plan, items: list[Item], log: TrimLog) -> list[Item]:
         ended[old.id] = "superseded", f"replaced by {new.id}"
         if by_id[old.id].pinned:
             by_id[new.id] = replace(by_id[new.id], pinned=True)
-    _fell_summaries(by_id, ended)
+    _expire_summaries(by_id, ended)
     return log.sift(by_id.values(), lambda item: ended.get(item.id))
 
 
@@ -125,17 +125,17 @@ def may_replace(new: Item, old: Item) -> bool:
     return RANK[new.authority] <= RANK[old.authority]
 
 
-def _fell_summaries(by_id: dict[str, Item], ended: dict[str, Objection]) -> None:
+def _expire_summaries(by_id: dict[str, Item], ended: dict[str, Objection]) -> None:
     resting_on = defaultdict(list)
     for item in by_id.values():
         for cited in item.evidence:
             resting_on[cited].append(item.id)
-    fallen = [cited for cited in resting_on if cited in ended or cited not in by_id]
-    for cited in fallen:  # grows, as summaries of summaries fall
+    expired = [cited for cited in resting_on if cited in ended or cited not in by_id]
+    for cited in expired:  # grows, as summaries of summaries expire
         for summary in resting_on.get(cited, ()):
             if summary not in ended and by_id[summary].supersedes != cited:
                 ended[summary] = "stale", f"its evidence {cited} has changed or gone"
-                fallen.append(summary)
+                expired.append(summary)
 
 
 def standing(item: Item) -> tuple[int, int]:

@@ -1,6 +1,7 @@
-"""From a plan and items to a package. The same input always gives the same bytes."""
+"""From a plan and items to a package and its warnings. The same input gives the same bytes."""
 
-from collections import Counter as Tally
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from regreen.context import fields, layout, render
@@ -12,8 +13,8 @@ from regreen.context.layout import Block, Form, Part, fit
 from regreen.context.package import Conflict, Event, Package, Section, Stop, TrimLog
 from regreen.context.plan import Plan, check_items
 from regreen.context.render import condensed, past_window
-from regreen.context.tokens import Counter, count_tokens, scaled
 from regreen.redact import Redactor
+from regreen.text import CountTokens, count_tokens
 
 
 def build(
@@ -22,7 +23,7 @@ def build(
     *,
     previous: Package | None = None,
     redactor: Redactor | None = None,
-    count: Counter = count_tokens,
+    count: CountTokens = count_tokens,
 ) -> Package:
     """`previous` is the last call's package: it informs the figures and warnings, never the text.
 
@@ -31,7 +32,7 @@ def build(
     offered = list(items)
     check_items(plan, offered)
     redactor = (redactor or Redactor(environ={})).including(plan.redact)
-    count = scaled(count, plan.token_scale)
+    count = _scaled(count, plan.token_scale)
     log = TrimLog(count)
 
     safe = screen(plan, offered, redactor, log)
@@ -84,8 +85,12 @@ def build(
     )
 
 
+def _scaled(count: CountTokens, scale: float) -> CountTokens:
+    return count if scale == 1 else lambda text: math.ceil(count(text) * scale)
+
+
 def _laid_out(
-    blocks: Sequence[Block], ranked: Sequence[Block], plan: Plan, count: Counter
+    blocks: Sequence[Block], ranked: Sequence[Block], plan: Plan, count: CountTokens
 ) -> tuple[dict[Block, Form], list[layout.Part]]:
     """A tokenizer may count the whole above the sum of its parts, so the whole is checked."""
     limit = plan.limit - count(render.PREAMBLE)
@@ -231,8 +236,8 @@ def growth(sections: Sequence[Section], earlier: Sequence[Section]) -> Iterator[
             )
 
 
-def _by_title(sections: Sequence[Section]) -> Tally[str]:
-    tally: Tally[str] = Tally()
+def _by_title(sections: Sequence[Section]) -> Counter[str]:
+    tally: Counter[str] = Counter()
     for section in sections:
         tally[section.title] += section.tokens
     return tally

@@ -88,7 +88,7 @@ class ReturnPacket:
     observations: tuple[Item, ...] = ()
 
     def items(self, handoff: Handoff, worker: str) -> list[Item]:
-        """The cited observations, and each claim as an inference that falls with them."""
+        """The cited observations, and each claim as an inference that expires with them."""
         given = {item.id for item in handoff.observations}
         new = {i.id: i for i in self.observations if is_sourced(i) and i.id not in given}
         claims = []

@@ -1,4 +1,4 @@
-"""One piece of material that a model might get to see."""
+"""One piece of material that a model might get to see, and the words in it."""
 
 import re
 from dataclasses import dataclass, field
@@ -64,7 +64,7 @@ class Item:
     valid_for: dict[str, str] = field(default_factory=dict)  # named versions, as in Plan.versions
     expires: str | None = None
     reads: str | None = None  # a later item that reads the same thing replaces this one
-    evidence: tuple[str, ...] = ()  # the ids that a summary stands and falls with
+    evidence: tuple[str, ...] = ()  # the ids that a summary depends on
     phase: str | None = None
     confidence: float = 1.0
 

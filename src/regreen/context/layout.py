@@ -1,4 +1,4 @@
-"""Share the room among areas, and choose the form in which each item is shown."""
+"""Rank items as blocks, share the budget among areas, and lay out the blocks that fit."""
 
 import hashlib
 from collections import defaultdict
@@ -13,8 +13,8 @@ from regreen.context.items import Item, area_of, is_observation, terms
 from regreen.context.package import CacheUnit, Conflict, Section
 from regreen.context.plan import Plan
 from regreen.context.render import Place, can_clip, clipped, rendered
-from regreen.context.tokens import Counter
 from regreen.errors import InputError
+from regreen.text import CountTokens
 
 
 class Tier(IntEnum):
@@ -43,7 +43,7 @@ class Block:
     item: Item | None = None
 
 
-def fit(ranked: Sequence[Block], plan: Plan, limit: int, count: Counter) -> dict[Block, Form]:
+def fit(ranked: Sequence[Block], plan: Plan, limit: int, count: CountTokens) -> dict[Block, Form]:
     """Blocks come best first. What the result leaves out is dropped."""
     page = _Page(plan, count)
     required = [block for block in ranked if block.tier == Tier.REQUIRED]
@@ -81,7 +81,7 @@ def _allowances(wanted: Mapping[str, int], plan: Plan, room: int) -> dict[str, i
 
 
 class _Page:
-    def __init__(self, plan: Plan, count: Counter) -> None:
+    def __init__(self, plan: Plan, count: CountTokens) -> None:
         self._plan, self._count = plan, count
         self._unopened: dict[Place, int] = {}
         self.shown: dict[Block, Form] = {}
@@ -157,7 +157,7 @@ class Part:
     shown: list[tuple[Item, Form]]
 
 
-def item_block(item: Item, plan: Plan, is_old: bool, count: Counter) -> Block:
+def item_block(item: Item, plan: Plan, is_old: bool, count: CountTokens) -> Block:
     whole = least = _form(render.rendered(item, item.text, plan), count)
     if item.short_text and not item.pinned:
         short = _form(render.rendered(item, item.short_text, plan), count)
@@ -174,7 +174,7 @@ def _tier(item: Item, is_old: bool) -> Tier:
 
 
 def own_blocks(
-    plan: Plan, conflicts: Sequence[Conflict], deferred: Sequence[str], count: Counter
+    plan: Plan, conflicts: Sequence[Conflict], deferred: Sequence[str], count: CountTokens
 ) -> list[Block]:
     texts = {render.REQUEST: plan.request}
     if plan.objective:
@@ -193,7 +193,7 @@ def own_blocks(
     ]
 
 
-def _form(text: str, count: Counter) -> Form:
+def _form(text: str, count: CountTokens) -> Form:
     return Form(text, count(text))
 
 
@@ -228,7 +228,7 @@ def parts(blocks: Sequence[Block], shown: Mapping[Block, Form]) -> list[Part]:
     return result
 
 
-def sections(laid_out: Sequence[Part], count: Counter) -> tuple[Section, ...]:
+def sections(laid_out: Sequence[Part], count: CountTokens) -> tuple[Section, ...]:
     return tuple(
         Section(
             part.place.title or "Preamble", count(part.text), tuple(i.id for i, _ in part.shown)
@@ -238,7 +238,7 @@ def sections(laid_out: Sequence[Part], count: Counter) -> tuple[Section, ...]:
 
 
 def cache_units(
-    laid_out: Sequence[Part], plan: Plan, earlier: Sequence[CacheUnit], count: Counter
+    laid_out: Sequence[Part], plan: Plan, earlier: Sequence[CacheUnit], count: CountTokens
 ) -> tuple[CacheUnit, ...]:
     units, prefix = [], ""
     for band, name in render.CACHE_UNITS.items():

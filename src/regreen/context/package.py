@@ -1,11 +1,11 @@
-"""What a build gives back."""
+"""What a build returns, and the log of every cut that it made."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from regreen.context.items import Item, area_of
-from regreen.context.tokens import Counter
+from regreen.text import CountTokens
 
 Disposition = Literal[
     "withheld",  # another tenant's, classified too high, or claiming more authority than it may
@@ -151,7 +151,7 @@ Objection = tuple[Disposition, str] | None
 
 
 class TrimLog:
-    def __init__(self, count: Counter) -> None:
+    def __init__(self, count: CountTokens) -> None:
         self.count = count
         self.cuts: list[Cut] = []
 

@@ -1,4 +1,4 @@
-"""How items read, and in what order: stable things first, the request last."""
+"""How items read, whole or shortened, and in what order: stable things first."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""GitLab's merge requests and comments."""
+"""GitLab: merge requests, comments, pipelines and their children, jobs and test reports."""
 
 import re
 from collections import Counter

@@ -2,10 +2,11 @@
 
 import re
 
+from regreen.text import without_escapes
+
 MAX_BODY = 60_000  # GitHub takes 65,536 characters
 
 _JOINER = "\u2060"  # invisible, and enough to break a mention or a reference
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>()#+!|~&$=]|^[-/:]|(?<=\d)\.(?= |$)")
 _REFERENCE = re.compile(r"@(?=\S)|[#!%&$~](?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
@@ -84,7 +85,7 @@ def _acts(kind: str, content: str) -> bool:
 
 
 def _printable(foreign: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", foreign).replace("\r\n", "\n"))
+    return _UNPRINTABLE.sub("\ufffd", without_escapes(foreign).replace("\r\n", "\n"))
 
 
 def _one_line(foreign: str) -> str:

@@ -1,4 +1,7 @@
-"""What regreen needs to know of any forge. A vendor's JSON goes no further than its adapter."""
+"""What a forge's adapter provides. A vendor's JSON goes no further than its adapter.
+
+Lists of runs and pull requests come newest first.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -18,7 +18,7 @@ from regreen.remote.history import History
 from regreen.remote.red_run import Destination, Halt
 from regreen.remote.source import Source, current_branch, remotes_of
 from regreen.repo.trees import Repository, Tree
-from regreen.trace import Handover, Progress, Run
+from regreen.trace import Handover, Progress, RunWriter
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ def prepare(
     repository: Repository,
     prove_again: Callable[[Tree, Tree], Publication | Halt],
     *,
-    trace: Run,
+    trace: RunWriter,
     access: Access | None = None,
 ) -> Publication | Halt:
     """The same patch as proved on the branch's present head, which holds no uncommitted work."""
@@ -116,7 +116,7 @@ def publish(
     publication: Publication,
     approve: Callable[[Publication], bool],
     *,
-    trace: Run,
+    trace: RunWriter,
     access: Access | None = None,
 ) -> Published | Halt:
     """Needs nothing but its arguments, and is safe to call again after any failure."""
@@ -132,11 +132,11 @@ def publish(
     return result
 
 
-def stored_publication(trace: Run) -> Publication | None:
+def stored_publication(trace: RunWriter) -> Publication | None:
     return _stored(trace, "publication", Publication)
 
 
-def stored_published(trace: Run) -> Published | None:
+def stored_published(trace: RunWriter) -> Published | None:
     return _stored(trace, "published", Published)
 
 
@@ -241,11 +241,11 @@ def _moved(branch: str, run_id: str) -> Halt:
     return Halt("not_fixed", None, f"{said}. To prove it there: regreen fix --resume {run_id} --pr")
 
 
-def _kept(error: ServiceError, trace: Run) -> ServiceError:
+def _kept(error: ServiceError, trace: RunWriter) -> ServiceError:
     return ServiceError(f"{error}. The proved patch is kept: regreen publish {trace.id}")
 
 
-def _stored(trace: Run, name: str, kind: type[T]) -> T | None:
+def _stored(trace: RunWriter, name: str, kind: type[T]) -> T | None:
     from pydantic import TypeAdapter
 
     data = trace.load().step(name)

@@ -13,7 +13,7 @@ from regreen.errors import RegreenError
 from regreen.redact import Redactor
 from regreen.repair.request import Caller
 from regreen.settings import Settings
-from regreen.trace import Decision, Handover, Progress, Run, Store, ToolCall, open_store
+from regreen.trace import Decision, Handover, Progress, RunWriter, Store, ToolCall, open_store
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -26,7 +26,7 @@ Result = TypeVar("Result", bound="DataclassInstance")
 @dataclass(frozen=True)
 class Recorder:
     store: Store
-    run: Run
+    run: RunWriter
     redactor: Redactor
     progress: Callable[[str], None]
 

@@ -4,10 +4,10 @@ from typing import BinaryIO
 
 from regreen.logs import clean_lines, unpacked
 from regreen.redact import Redactor
-from regreen.trace import Run, Store
+from regreen.trace import RunWriter, Store
 
 
-def keep_upload(store: Store, upload: BinaryIO, redactor: Redactor) -> tuple[Run, str]:
+def keep_upload(store: Store, upload: BinaryIO, redactor: Redactor) -> tuple[RunWriter, str]:
     """A run that holds the log, and the log's reference. What is no log starts no run."""
     with unpacked(upload) as path, path.open("rb") as log:
         run = store.start("explain", "Explain the failure in an uploaded log", None)

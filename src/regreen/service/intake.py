@@ -14,7 +14,7 @@ from regreen.service.config import Config
 from regreen.service.events import Pushed, Ran
 from regreen.service.job import ALLOWABLE, OWN_BRANCHES, Action, Job, named_by
 from regreen.service.queue import Queue
-from regreen.trace import Decision, Run, Store, StoredRun, Summary
+from regreen.trace import Decision, RunWriter, Store, StoredRun, Summary
 from regreen.trace.store import DAY
 from regreen.trace.writer import UNFINISHED
 
@@ -121,7 +121,7 @@ class Intake:
         self.queue.add(job)
         return open_run(store, job).id
 
-    def _queue(self, run: Run, job: Job, earlier: dict[str, object] | None) -> None:
+    def _queue(self, run: RunWriter, job: Job, earlier: dict[str, object] | None) -> None:
         """For a job of a run that exists. If it cannot be stored, the run is as it was."""
         run.reopen()
         try:
@@ -150,7 +150,7 @@ class Intake:
         return Redactor(self.config.settings.redact).redact(text)
 
 
-def open_run(store: Store, job: Job) -> Run:
+def open_run(store: Store, job: Job) -> RunWriter:
     kind = "explain" if job.action in ("explain", "comment") else "fix"
     goal = f"{kind.capitalize()} the failure in {job.target}"
     return store.for_tenant(job.tenant).start(kind, goal, job.repository, id=job.run)

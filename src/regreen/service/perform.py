@@ -12,7 +12,7 @@ from regreen.remote.publish import Published, publish, stored_publication
 from regreen.repair.request import Caller, Request
 from regreen.scratch import scratch_dir
 from regreen.service.job import Job
-from regreen.trace import Run, Store
+from regreen.trace import RunWriter, Store
 
 
 def perform(job: Job, caller: Caller, model: str | None) -> None:
@@ -35,7 +35,7 @@ def perform(job: Job, caller: Caller, model: str | None) -> None:
             _publish(caller, run)
 
 
-def _explain(job: Job, request: Request, caller: Caller, store: Store, run: Run) -> None:
+def _explain(job: Job, request: Request, caller: Caller, store: Store, run: RunWriter) -> None:
     with scratch_dir() as directory:
         if job.log:
             with (directory / "uploaded.log").open("wb") as log:
@@ -47,7 +47,7 @@ def _explain(job: Job, request: Request, caller: Caller, store: Store, run: Run)
             run.finish({"run": run.id, "outcome": nothing.outcome, "message": str(nothing)})
 
 
-def _answer(job: Job, answer: Request, caller: Caller, run: Run) -> None:
+def _answer(job: Job, answer: Request, caller: Caller, run: RunWriter) -> None:
     earlier = (run.load().step("collect") or {}).get("request", {})
     if job.allow:
         allowed = {*earlier.get("flags", {}).get("allow", ()), job.allow}
@@ -57,7 +57,7 @@ def _answer(job: Job, answer: Request, caller: Caller, run: Run) -> None:
     resume(run.id, answer, caller)
 
 
-def _publish(caller: Caller, run: Run) -> None:
+def _publish(caller: Caller, run: RunWriter) -> None:
     publication, result = stored_publication(run), run.load().result or {}
     assert publication, "only a run that holds one is approved"
     try:

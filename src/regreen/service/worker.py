@@ -22,7 +22,7 @@ from regreen.service.job import Job
 from regreen.service.queue import APPLICATION, JSON, QUEUE, VERSION, WORKFLOW, Queue
 from regreen.service.runners import Runners
 from regreen.settings import home
-from regreen.trace import Decision, Handover, Run, Store, UnknownRun
+from regreen.trace import Decision, Handover, RunWriter, Store, UnknownRun
 from regreen.trace.store import DAY
 from regreen.trace.writer import UNFINISHED
 
@@ -102,7 +102,7 @@ class Worker:
                 return
         _fail(run, f"the job was cut short {MAX_STARTS} times: check the workers' memory and logs")
 
-    def _start(self, job: Job, run: Run) -> str | None:
+    def _start(self, job: Job, run: RunWriter) -> str | None:
         try:
             hosts = [self.config.host_for(job.repository)] if job.repository else []
         except RegreenError as error:
@@ -125,7 +125,7 @@ class Worker:
             _fail(run, "the job took too long: if it is not hung, raise REGREEN_JOB_SECONDS")
         return answer
 
-    def _affordable_model(self, job: Job, run: Run) -> str | None:
+    def _affordable_model(self, job: Job, run: RunWriter) -> str | None:
         """The day's limit holds even if every run under way spends all that it may."""
         config, settings = self.config, self.config.settings
         if not settings.model or job.action == "approve":
@@ -197,5 +197,5 @@ def _approval(job: Job) -> list[Decision]:
     return [Decision("approved", f"A person approved {what}.")] if what else []
 
 
-def _fail(run: Run, message: str) -> None:
+def _fail(run: RunWriter, message: str) -> None:
     run.finish({"run": run.id, "error": message})

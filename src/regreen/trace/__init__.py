@@ -18,7 +18,7 @@ from regreen.trace.entries import (
 )
 from regreen.trace.memories import Memories, Memory
 from regreen.trace.store import Store, UnknownRun, open_store
-from regreen.trace.writer import Run
+from regreen.trace.writer import RunWriter
 
 __all__ = [
     "ContextPackage",
@@ -33,7 +33,7 @@ __all__ = [
     "Progress",
     "Record",
     "RenderedContext",
-    "Run",
+    "RunWriter",
     "Store",
     "StoredRun",
     "Summary",

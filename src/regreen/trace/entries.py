@@ -52,7 +52,7 @@ class ToolCall:
     name: str
     arguments: Json = field(default_factory=dict)
     output: str | None = None
-    raw: str | None = None  # the whole output, from `Run.keep`
+    raw: str | None = None  # the whole output, from `RunWriter.keep`
     exit_code: int | None = None
     seconds: float = 0.0
     policy: str = "allowed"  # else why it was refused
@@ -130,8 +130,6 @@ class Feedback:
     url: str
     state: str  # open, merged or closed
     reopened: bool = False
-    reverted: bool = False
-    comments: tuple[str, ...] = ()
     ci: str = "not_run"  # its checks: green, red, pending or not_run
 
 
@@ -157,7 +155,9 @@ def decode(type_name: str, fields: Json) -> Record:
         values["usage"] = Usage(**values["usage"])
     if "findings" in values:
         values["findings"] = tuple(Finding(**finding) for finding in values["findings"])
-    return RECORD_TYPES[type_name](**values)
+    kind = RECORD_TYPES[type_name]
+    known = kind.__dataclass_fields__  # an earlier release may have stored more
+    return kind(**{name: value for name, value in values.items() if name in known})
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from regreen.trace.entries import ContextPackage, Event, Json, RenderedContext
 def package_records(
     round: int, plan: Plan, items: Sequence[Item], package: Package, redactor: Redactor
 ) -> tuple[ContextPackage, RenderedContext, *tuple[Event, ...]]:
-    """For `Run.add`. `package` is what `build` made of the plan and items with this redactor."""
+    """For `RunWriter.add`. `package` is the build of this plan, items and redactor."""
     inputs = dump_plan(plan, items, redactor)
     stored_items = tuple(inputs.pop("items"))
     sections = dict.fromkeys((section.title for section in package.sections), 0)

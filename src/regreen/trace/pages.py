@@ -13,6 +13,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from regreen.text import without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
 from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, first_line, tell, tone
 from regreen.trace.timeline import dollars, duration, timeline
@@ -24,7 +25,6 @@ _SHOWN_FAILURES = 5
 _MARGIN_LINES = 2
 _LINE_CHARACTERS = 2000
 _DIFF_LINES = 3000
-_COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 # Control characters, direction overrides, and the stand-ins for undecodable bytes.
 _UNPRINTABLE = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -169,7 +169,7 @@ def _window(failure: Sighting, slicer: Slicer) -> list[Line]:
 
 
 def _readable(line: str) -> str:
-    text = _COLOUR_CODE.sub("", line[: 2 * _LINE_CHARACTERS]).rstrip("\r").replace("\r", "\u240d")
+    text = without_escapes(line[: 2 * _LINE_CHARACTERS]).rstrip("\r").replace("\r", "\u240d")
     is_cut = len(text) > _LINE_CHARACTERS or len(line) > 2 * _LINE_CHARACTERS
     return f"{text[:_LINE_CHARACTERS]} [line cut]" if is_cut else text
 

@@ -154,7 +154,8 @@ _LONG = 512
 _LITERAL, _REFERENCE = "=", "@"
 
 
-def dump(tx: Transaction, run_id: str, values: list[Json]) -> list[str]:
+def dump_json(tx: Transaction, run_id: str, values: list[Json]) -> list[str]:
+    """Long strings are stored as raws, so an excerpt that a hundred runs share is kept once."""
     packed: dict[str, raws.Packed] = {}
 
     def shorten(text: str) -> str:
@@ -170,7 +171,7 @@ def dump(tx: Transaction, run_id: str, values: list[Json]) -> list[str]:
     return dumped
 
 
-def load(tx: Transaction, dumped: list[str]) -> list[Json]:
+def load_json(tx: Transaction, dumped: list[str]) -> list[Json]:
     texts: dict[str, str] = {}
 
     def restore(text: str) -> str:

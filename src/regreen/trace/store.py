@@ -13,7 +13,7 @@ from regreen.trace.database import Database, Transaction, open_database
 from regreen.trace.entries import Entry, StoredRun, Summary, decode
 from regreen.trace.memories import Memories
 from regreen.trace.raws import Packed, Raw
-from regreen.trace.writer import Run, append, set_result
+from regreen.trace.writer import RunWriter, append, set_result
 
 DAY = 24 * 60 * 60
 MAX_SLICE_BYTES = 4 * 1024 * 1024
@@ -60,7 +60,9 @@ class Store:
             raise ValueError("only the operator's store leads to another tenant's")
         return Store(self._database, tenant)
 
-    def start(self, kind: str, goal: str, repository: str | None, id: str | None = None) -> Run:
+    def start(
+        self, kind: str, goal: str, repository: str | None, id: str | None = None
+    ) -> RunWriter:
         """Starting an `id` again goes on with that run, so a redelivered job makes no second.
 
         The first start's kind and goal stand; a later one may supply the repository.
@@ -74,11 +76,11 @@ class Store:
             )
             if not self._summary(tx, run_id).repository and repository:
                 tx.change("UPDATE runs SET repository = ? WHERE id = ?", repository, run_id)
-        return Run(self._database, run_id, self.load)
+        return RunWriter(self._database, run_id, self.load)
 
-    def resume(self, id: str) -> Run:
+    def resume(self, id: str) -> RunWriter:
         """A stored run, to write more to."""
-        return Run(self._database, self.summary(id).id, self.load)
+        return RunWriter(self._database, self.summary(id).id, self.load)
 
     def find(self, name: str) -> str:
         """The id that a person means: a whole one, the start of one, or `last`."""
@@ -104,7 +106,7 @@ class Store:
             sql = "SELECT seq, at, type, body FROM records WHERE run = ? AND seq > ? ORDER BY seq"
             rows = tx.rows(sql, id, after)
             rows_and_result = [*rows, *tx.rows("SELECT body FROM results WHERE run = ?", id)]
-            loaded = raws.load(tx, [row[-1] for row in rows_and_result])
+            loaded = raws.load_json(tx, [row[-1] for row in rows_and_result])
         entries = tuple(
             Entry(seq, at, decode(type_name, body))
             for (seq, at, type_name, _), body in zip(rows, loaded, strict=False)

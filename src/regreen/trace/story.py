@@ -54,7 +54,7 @@ class Admitted:
 
 
 @dataclass(frozen=True)
-class Cut:
+class LeftOut:
     id: str
     decision: str
     reason: str
@@ -73,7 +73,7 @@ class Story:
     items: tuple[Admitted, ...]  # those in the last context
     causes: tuple[Decision, ...]  # the culprit, a model's diagnosis
     commands: int  # how many it ran
-    cuts: tuple[Cut, ...]
+    cuts: tuple[LeftOut, ...]
     gate: dict[str, str]
     findings: tuple[Json, ...]
     notes: tuple[str, ...]  # such as what was not run
@@ -115,10 +115,12 @@ def admitted(package: ContextPackage) -> tuple[Admitted, ...]:
     return tuple(_admitted(n, items.get(n, {}) | placed.get(n, {})) for n in package.admitted)
 
 
-def cuts(package: ContextPackage) -> tuple[Cut, ...]:
+def cuts(package: ContextPackage) -> tuple[LeftOut, ...]:
     samples = {item["id"]: _sample(item.get("text", "")) for item in package.items}
     return tuple(
-        Cut(cut["id"], cut["decision"], cut["reason"], cut["tokens"], samples.get(cut["id"], ""))
+        LeftOut(
+            cut["id"], cut["decision"], cut["reason"], cut["tokens"], samples.get(cut["id"], "")
+        )
         for cut in package.trim_log
     )
 
@@ -140,11 +142,11 @@ def _sample(text: str) -> str:
     return line if len(line) <= _SAMPLE_CHARACTERS else f"{line[:_SAMPLE_CHARACTERS]}…"
 
 
-def _all_cuts(run: StoredRun, package: ContextPackage | None) -> tuple[Cut, ...]:
+def _all_cuts(run: StoredRun, package: ContextPackage | None) -> tuple[LeftOut, ...]:
     """From the log, from the files that were ranked, and from the last context."""
     evidence = step.data["evidence"] if (step := _first_failing(run)) else {}
     noise = [_noise(kind) for kind in evidence.get("noise", ())]
-    files = [Cut(file["path"], "excluded", file["reason"]) for file in _latest(run, "excluded")]
+    files = [LeftOut(file["path"], "excluded", file["reason"]) for file in _latest(run, "excluded")]
     # A context logs each excluded file again, under a prefix.
     told = {(cut.id, cut.decision) for cut in files}
     trimmed = cuts(package) if package else ()
@@ -152,17 +154,19 @@ def _all_cuts(run: StoredRun, package: ContextPackage | None) -> tuple[Cut, ...]
     return (*noise, *files, *others, *_dropped(evidence.get("compression") or {}))
 
 
-def _dropped(compression: Json) -> list[Cut]:
+def _dropped(compression: Json) -> list[LeftOut]:
     lines: Counter[str] = Counter()
     for stretch in compression.get("dropped", ()):
         first, last = stretch["lines"]
         lines[stretch["reason"]] += last - first + 1
-    return [Cut(counted(n, "log line"), "dropped", reason) for reason, n in lines.most_common()]
+    return [LeftOut(counted(n, "log line"), "dropped", reason) for reason, n in lines.most_common()]
 
 
-def _noise(noise: Json) -> Cut:
+def _noise(noise: Json) -> LeftOut:
     name = counted(noise["count"], "log line")
-    return Cut(name, "noise", f"{noise['kind']}, not the cause", sample=_sample(noise["sample"]))
+    return LeftOut(
+        name, "noise", f"{noise['kind']}, not the cause", sample=_sample(noise["sample"])
+    )
 
 
 def _admitted(name: str, known: Json) -> Admitted:

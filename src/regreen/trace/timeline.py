@@ -98,10 +98,10 @@ def _describe(record: Record) -> Moment | None:
 
 
 def _describe_feedback(feedback: Feedback) -> Moment:
-    later = ["reopened"] * feedback.reopened + ["reverted"] * feedback.reverted
+    later = ["reopened"] * feedback.reopened
     ci = f"CI {feedback.ci.replace('_', ' ')}"
     title = ", ".join([f"pull request {feedback.state}", *later, ci])
-    return Moment(title, " · ".join(feedback.comments), "bad" if later else tone(feedback.ci))
+    return Moment(title, "", "bad" if later else tone(feedback.ci))
 
 
 def _describe_call(call: ToolCall) -> Moment:

@@ -14,7 +14,7 @@ UNFINISHED = "unfinished"
 _HEADLINE_CHARACTERS = 300
 
 
-class Run:
+class RunWriter:
     """May be used from several threads at once."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Run:
 
 def append(tx: Transaction, run_id: str, timed: Sequence[tuple[float, Record]]) -> None:
     first = _advance(tx, run_id, len(timed))
-    dumped = raws.dump(tx, run_id, [asdict(record) for _, record in timed])
+    dumped = raws.dump_json(tx, run_id, [asdict(record) for _, record in timed])
     for seq, ((at, record), body) in enumerate(zip(timed, dumped, strict=True), start=first):
         tx.change("INSERT INTO records VALUES (?, ?, ?, ?, ?)", run_id, seq, at, record.type, body)
 
@@ -76,7 +76,7 @@ def append(tx: Transaction, run_id: str, timed: Sequence[tuple[float, Record]]) 
 def set_result(tx: Transaction, run_id: str, result: Json) -> None:
     last_seq = _advance(tx, run_id, 0) - 1
     tx.change("DELETE FROM results WHERE run = ?", run_id)
-    (body,) = raws.dump(tx, run_id, [result])
+    (body,) = raws.dump_json(tx, run_id, [result])
     tx.change("INSERT INTO results VALUES (?, ?, ?)", run_id, last_seq, body)
 
 

@@ -1,9 +1,9 @@
 """Ways to put messages to a model. SDKs load only when a model is named."""
 
 from regreen.errors import InputError
-from regreen.proposers.chat.protocol import Chat, Reply, Usage
+from regreen.proposers.chat.protocol import Chat, Reply, TokenUsage
 
-__all__ = ["Chat", "Reply", "Usage", "connect"]
+__all__ = ["Chat", "Reply", "TokenUsage", "connect"]
 
 
 def connect(model: str, url: str | None = None) -> Chat:

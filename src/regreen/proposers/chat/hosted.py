@@ -22,7 +22,13 @@ from pydantic_ai.usage import RequestUsage
 
 from regreen.context import Message
 from regreen.errors import InputError, RegreenError, ServiceError
-from regreen.proposers.chat.protocol import CALL_SECONDS, PassingFault, Reply, Usage, with_retries
+from regreen.proposers.chat.protocol import (
+    CALL_SECONDS,
+    PassingFault,
+    Reply,
+    TokenUsage,
+    with_retries,
+)
 
 _KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -77,7 +83,7 @@ class HostedChat:
                     model, request, model_settings=cast(ModelSettings, settings)
                 )
         except faults.ContentFilterError:
-            return Reply("", "refused", Usage())
+            return Reply("", "refused", TokenUsage())
         except faults.AgentRunError as error:
             raise self._explained(error) from error
         return _reply(response)
@@ -144,7 +150,9 @@ def _request(messages: Sequence[Message]) -> ModelRequest:
 
 def _reply(response: ModelResponse) -> Reply:
     used = response.usage
-    usage = Usage(used.input_tokens, used.output_tokens, used.cache_read_tokens, _cost(response))
+    usage = TokenUsage(
+        used.input_tokens, used.output_tokens, used.cache_read_tokens, _cost(response)
+    )
     match response.finish_reason:
         case "stop" | None:
             return Reply(response.text or "", "complete", usage)

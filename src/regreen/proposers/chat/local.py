@@ -9,7 +9,7 @@ from typing import Any
 
 from regreen.context import Message
 from regreen.errors import InputError, ServiceError, require_extra
-from regreen.proposers.chat.protocol import Reply, Usage
+from regreen.proposers.chat.protocol import Reply, TokenUsage
 
 _DEFAULT = ("Qwen/Qwen2.5-Coder-7B-Instruct-GGUF", "qwen2.5-coder-7b-instruct-q4_k_m.gguf")
 _WINDOW = 4096
@@ -40,7 +40,7 @@ class LocalChat:
         if "choices" not in answer:
             raise ServiceError(f"{self.name} failed ({answer!r:.300}): try another model")
         choice, used = answer["choices"][0], answer["usage"]
-        usage = Usage(used["prompt_tokens"], used["completion_tokens"], cost=0.0)
+        usage = TokenUsage(used["prompt_tokens"], used["completion_tokens"], cost=0.0)
         complete = choice["finish_reason"] == "stop"
         return Reply(choice["message"]["content"], "complete" if complete else "truncated", usage)
 

@@ -7,7 +7,13 @@ import httpx2
 
 from regreen.context import Message, count_tokens
 from regreen.errors import ServiceError
-from regreen.proposers.chat.protocol import CALL_SECONDS, PassingFault, Reply, Usage, with_retries
+from regreen.proposers.chat.protocol import (
+    CALL_SECONDS,
+    PassingFault,
+    Reply,
+    TokenUsage,
+    with_retries,
+)
 
 _WINDOW_STEP = 8192  # Ollama reloads the model whenever the window changes
 
@@ -52,6 +58,8 @@ class OllamaChat:
         if "error" in answer or "message" not in answer:
             advice = f"check that 'ollama run {self._model}' works"
             raise ServiceError(f"Ollama said {answer.get('error', answer)!r:.300}: {advice}")
-        usage = Usage(answer.get("prompt_eval_count", 0), answer.get("eval_count", 0), cost=0.0)
+        usage = TokenUsage(
+            answer.get("prompt_eval_count", 0), answer.get("eval_count", 0), cost=0.0
+        )
         complete = answer.get("done_reason", "stop") == "stop"
         return Reply(answer["message"]["content"], "complete" if complete else "truncated", usage)

@@ -14,7 +14,7 @@ _LONGEST_WAIT = 120
 
 
 @dataclass(frozen=True)
-class Usage:
+class TokenUsage:
     input_tokens: int = 0  # cached ones included
     output_tokens: int = 0
     cached_tokens: int = 0
@@ -25,7 +25,7 @@ class Usage:
 class Reply:
     text: str
     ending: Literal["complete", "truncated", "refused"]
-    usage: Usage
+    usage: TokenUsage
 
 
 class Chat(Protocol):

@@ -10,7 +10,7 @@ from regreen.errors import RegreenError
 from regreen.redact import Redactor
 from regreen.repair.request import Caller, Request
 from regreen.scratch import scratch_dir
-from regreen.trace import Progress, Run, Store
+from regreen.trace import Progress, RunWriter, Store
 
 
 def from_url(_: object, store: Store, url: str) -> str:
@@ -33,7 +33,7 @@ def _start(store: Store, target: str, name: str, held: ExitStack) -> str:
     return run.id
 
 
-def _explain(store: Store, run: Run, target: str, name: str, held: ExitStack) -> None:
+def _explain(store: Store, run: RunWriter, target: str, name: str, held: ExitStack) -> None:
     with held:
         try:
             explain(Request(target), Caller(store=store, run_id=run.id))
