@@ -154,5 +154,8 @@ def test_also_in_a_list_that_is_read_lazily(forge, body):
 def test_a_null_in_a_required_field_is_the_services_failure(gitlab):
     row = {"id": 1, "ref": "main", "web_url": "", "status": "failed", "sha": None}
     gitlab.refuse("GET", Reply(row))
-    with connect(gitlab.project, None) as connected, pytest.raises(ServiceError, match="no head"):
+    with (
+        connect(gitlab.project, None) as connected,
+        pytest.raises(ServiceError, match="sha is no text"),
+    ):
         connected.runs.run(1)

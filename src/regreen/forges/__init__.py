@@ -9,7 +9,6 @@ from regreen.errors import InputError, ServiceError
 from regreen.forges.access import Access, Host
 from regreen.forges.git import Remote
 from regreen.forges.protocol import Project, Pulls, Runs
-from regreen.forges.shapes import guarded
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def connect(
     host = access.host_of(project)
     module = importlib.import_module(f"regreen.forges.{project.forge}")
     with closing(Api(host, module.headers(host.token), notify)) as api:
-        pulls, runs = (guarded(adapter, host) for adapter in module.adapters(api, project))
+        pulls, runs = module.adapters(api, project)
         yield Forge(
             project, host, Remote(project, host, access.personal, pulls.addresses), pulls, runs
         )

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from time import sleep
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import httpx2
 
 from regreen import __version__
 from regreen.forges.access import Host
 from regreen.forges.refusals import ForgeError, refusal, seconds_to_wait
+from regreen.forges.replies import Json
 from regreen.settings import MAX_LOG_BYTES
 
 MAX_WAIT_SECONDS = 180  # a limit that lasts longer is reported, not sat out
@@ -21,8 +22,6 @@ _RETRIES = 3
 _MAX_PAGES = 50
 _MAX_REDIRECTS = 5
 _MAX_JSON_BYTES = 64 * 1024**2
-
-Json = Any
 
 _tls_context = cache(httpx2.create_ssl_context)  # reading the certificates takes 50 ms
 
@@ -66,7 +65,7 @@ class Api:
         given = {name: str(value) for name, value in query.items() if value is not None}
         return httpx2.URL(self.host.api_url + path, params=given or None)
 
-    def _json(self, method: str, url: httpx2.URL, body: Json = None) -> tuple[Json, str | None]:
+    def _json(self, method: str, url: httpx2.URL, body: object = None) -> tuple[Json, str | None]:
         content = io.BytesIO()
         response = self._fetch(method, url, body, content, _MAX_JSON_BYTES)
         try:
@@ -76,10 +75,10 @@ class Api:
                 f"{self.host.api_url} did not answer in JSON: check the server's address, "
                 "and whether a proxy or a sign-in page stands before it"
             ) from error
-        return value, response.links.get("next", {}).get("url")
+        return Json(value, self.host.api_url, url.path), response.links.get("next", {}).get("url")
 
     def _fetch(
-        self, method: str, url: httpx2.URL, body: Json, into: BinaryIO, limit: int
+        self, method: str, url: httpx2.URL, body: object, into: BinaryIO, limit: int
     ) -> httpx2.Response:
         """Each try starts at the API again, because a redirect's signed address soon expires."""
         tries = 0
@@ -105,7 +104,7 @@ class Api:
             tries += 1
 
     def _follow(
-        self, method: str, url: httpx2.URL, body: Json, into: BinaryIO, limit: int
+        self, method: str, url: httpx2.URL, body: object, into: BinaryIO, limit: int
     ) -> httpx2.Response:
         for _ in range(_MAX_REDIRECTS):
             headers = self._headers if self._is_own(url) else {}

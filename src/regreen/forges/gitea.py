@@ -39,11 +39,11 @@ class GiteaPulls(GitHubPulls):
 
     def was_reopened(self, number: int) -> bool:
         events = self.api.pages(f"{self.root}/issues/{number}/timeline", limit=50)
-        return any(event["type"] == "reopen" for event in events)
+        return any(event["type"].text == "reopen" for event in events)
 
     def ci_status(self, pull: PullRequest) -> list[Status]:
         combined = self.api.get(f"{self.root}/commits/{pull.head}/status")
-        return [_STATUSES.get(row["status"], "other") for row in combined["statuses"] or ()]
+        return [_STATUSES.get(row["status"].text, "other") for row in combined["statuses"] or ()]
 
 
 def _fields(wording: Wording) -> dict[str, str]:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from time import sleep
 
-from regreen.forges.api import Api, Json
+from regreen.forges.api import Api
 from regreen.forges.artifacts import MAX_ARTIFACT_BYTES, artifacts_of, xml_files
-from regreen.forges.github_pulls import GitHubPulls, status_of
+from regreen.forges.github_pulls import GitHubPulls, fork_of, status_of
 from regreen.forges.protocol import Annotation, Job, Project, PullRequest, Run, Status
 from regreen.forges.refusals import ForgeError
+from regreen.forges.replies import Json
 
 _FAIL_FAST_SECONDS = 120  # a job cancelled this soon after another failed was cancelled for it
 _TIMEOUT = "exceeded the maximum execution time"
@@ -42,7 +42,7 @@ class GitHubRuns:
 
     def run_of_job(self, job_id: int) -> Run:
         job = self.api.get(f"{self.root}/actions/jobs/{job_id}")
-        return self.run(job["run_id"], job.get("run_attempt"))
+        return self.run(job["run_id"].number, _attempt(job))
 
     def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
         scope = f"/workflows/{like.workflow_id}" if like else ""
@@ -59,14 +59,16 @@ class GitHubRuns:
 
     def jobs(self, run: Run) -> list[Job]:
         rows = list(self.api.pages(f"{self.root}/actions/runs/{run.id}/jobs", "jobs", filter="all"))
-        failed_at = [_ended(row) for row in rows if row["conclusion"] == "failure"]
+        failed_at = [_ended(row) for row in rows if row["conclusion"].text_or_empty == "failure"]
         jobs = list(map(_job, rows))
         # A rerun of one job need not list the others again.
         until_now = sorted((j for j in jobs if j.attempt <= run.attempt), key=lambda j: j.attempt)
         current = {job.name: job.attempt for job in until_now}
         for index, row in enumerate(rows):
-            job = replace(jobs[index], superseded=jobs[index].attempt != current.get(row["name"]))
-            if job.status == "cancelled" and not job.superseded and row.get("steps"):
+            job = replace(
+                jobs[index], superseded=jobs[index].attempt != current.get(row["name"].text)
+            )
+            if job.status == "cancelled" and not job.superseded and row["steps"]:
                 since = (_ended(row) - moment for moment in failed_at)
                 if not any(0 <= seconds <= _FAIL_FAST_SECONDS for seconds in since):
                     job = self._with_ending(job)
@@ -101,14 +103,14 @@ class GitHubRuns:
             if error.status in (403, 404):  # 'checks: read' is not worth failing for
                 return []
             raise
-        return [_annotation(row) for row in rows if row["annotation_level"] == "failure"]
+        return [_annotation(row) for row in rows if row["annotation_level"].text == "failure"]
 
     def reports(self, run: Run, job: Job, others: Sequence[Job], scratch: Path) -> Iterator[bytes]:
         rows = self.api.pages(f"{self.root}/actions/runs/{run.id}/artifacts", "artifacts")
         usable = {
-            row["name"]: row["id"]
-            for row in sorted(rows, key=lambda row: row["id"])
-            if not row["expired"] and row["size_in_bytes"] <= MAX_ARTIFACT_BYTES
+            row["name"].text: row["id"].number
+            for row in sorted(rows, key=lambda row: row["id"].number)
+            if not row["expired"] and row["size_in_bytes"].number <= MAX_ARTIFACT_BYTES
         }
         for name in artifacts_of(job.name, [other.name for other in others], list(usable)):
             path = f"{self.root}/actions/artifacts/{usable[name]}/zip"
@@ -120,45 +122,57 @@ class GitHubRuns:
 
 
 def _run(row: Json) -> Run:
-    home, source = row["repository"], row.get("head_repository") or {}
+    home, source = row["repository"], row["head_repository"]
     # The list also holds other repositories' requests that happen to start from this branch.
-    pulls = [p for p in row.get("pull_requests") or () if p["base"]["repo"]["id"] == home["id"]]
+    pulls = [
+        p for p in row["pull_requests"] or () if p["base"]["repo"]["id"].number == home["id"].number
+    ]
     return Run(
-        id=row["id"],
-        url=row["html_url"],
+        id=row["id"].number,
+        url=row["html_url"].text,
         status=status_of(row),
-        workflow=row.get("name") or row["path"],
-        workflow_id=str(row["workflow_id"]),
-        workflow_path=row["path"].partition("@")[0],
-        event=row["event"],
-        branch=row["head_branch"] or "",
-        head=row["head_sha"],
-        attempt=row.get("run_attempt") or 1,
-        pull_request=pulls[0]["number"] if pulls else None,
-        fork=None if source.get("id") == home["id"] else source.get("full_name", "a deleted fork"),
-        on_merge=row["event"].startswith("pull_request"),
+        workflow=row["name"].text_or_empty or row["path"].text,
+        workflow_id=str(row["workflow_id"].number),
+        workflow_path=row["path"].text.partition("@")[0],
+        event=row["event"].text,
+        branch=row["head_branch"].text_or_empty,
+        head=row["head_sha"].text,
+        attempt=_attempt(row),
+        pull_request=pulls[0]["number"].number if pulls else None,
+        fork=fork_of(home, source),
+        on_merge=row["event"].text.startswith("pull_request"),
     )
 
 
 def _job(row: Json) -> Job:
-    steps = row.get("steps") or ()
-    failed = (step["name"] for step in steps if step["conclusion"] in ("failure", "timed_out"))
+    steps = row["steps"] or ()
+    failed = (
+        step["name"].text
+        for step in steps
+        if step["conclusion"].text_or_empty in ("failure", "timed_out")
+    )
     return Job(
-        id=row["id"],
-        name=row["name"],
-        url=row["html_url"] or "",
+        id=row["id"].number,
+        name=row["name"].text,
+        url=row["html_url"].text_or_empty,
         status=status_of(row),
-        attempt=row.get("run_attempt") or 1,
+        attempt=_attempt(row),
         step=next(failed, None),
-        timeout="The job ran out of time." if row["conclusion"] == "timed_out" else "",
+        timeout="The job ran out of time."
+        if row["conclusion"].text_or_empty == "timed_out"
+        else "",
     )
 
 
+def _attempt(row: Json) -> int:
+    return row["run_attempt"].number if row["run_attempt"] else 1
+
+
 def _annotation(row: Json) -> Annotation:
-    if row["path"] == ".github":  # the runner's way to say that it belongs to no file
-        return Annotation(row["message"] or "")
-    return Annotation(row["message"] or "", row["path"], row["start_line"])
+    if row["path"].text == ".github":  # the runner's way to say that it belongs to no file
+        return Annotation(row["message"].text_or_empty)
+    return Annotation(row["message"].text_or_empty, row["path"].text, row["start_line"].number)
 
 
 def _ended(row: Json) -> float:
-    return datetime.fromisoformat(row["completed_at"] or row["started_at"]).timestamp()
+    return (row["completed_at"] or row["started_at"]).timestamp

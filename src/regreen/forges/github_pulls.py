@@ -3,27 +3,28 @@
 import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from regreen.forges.protocol import Comment, Project, PullRequest, Status, Wording
 from regreen.forges.refusals import ForgeError
+from regreen.forges.replies import Json
 
 if TYPE_CHECKING:
     from regreen.forges.api import Api
 
-_STATUSES: dict[str | None, Status] = {
+_STATUSES: dict[str, Status] = {
     "success": "green",
     "failure": "red",
     "timed_out": "red",
     "startup_failure": "red",
     "cancelled": "cancelled",
     "action_required": "pending",
-    None: "pending",
+    "": "pending",
 }
 
 
-def status_of(row: Any) -> Status:
-    return _STATUSES.get(row["conclusion"], "other")
+def status_of(row: Json) -> Status:
+    return _STATUSES.get(row["conclusion"].text_or_empty, "other")
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ class GitHubPulls:
 
     def addresses(self) -> list[str]:
         project = self.api.get(self.root)
-        return [project[key] for key in ("clone_url", "ssh_url") if project.get(key)]
+        return [project[key].text for key in ("clone_url", "ssh_url") if project[key]]
 
     def default_branch(self) -> str:
-        return str(self.api.get(self.root)["default_branch"])
+        return self.api.get(self.root)["default_branch"].text
 
     def pull(self, number: int) -> PullRequest:
         return pull_of(self.api.get(f"{self.root}/pulls/{number}"))
@@ -63,23 +64,23 @@ class GitHubPulls:
     def update(self, number: int, wording: Wording) -> PullRequest:
         path = f"{self.root}/pulls/{number}"
         # REST cannot turn a request back into a draft, so the title has to say it.
-        marked = wording.draft and not self.api.get(path).get("draft")
+        marked = wording.draft and not self.api.get(path)["draft"]
         title = f"Draft: {wording.title}" if marked else wording.title
         return pull_of(self.api.send("PATCH", path, title=title, body=wording.body))
 
     def was_reopened(self, number: int) -> bool:
         events = self.api.pages(f"{self.root}/issues/{number}/events")
-        return any(event["event"] == "reopened" for event in events)
+        return any(event["event"].text == "reopened" for event in events)
 
     def ci_status(self, pull: PullRequest) -> list[Status]:
         rows = self.api.pages(f"{self.root}/actions/runs", "workflow_runs", head_sha=pull.head)
-        in_order = sorted(rows, key=lambda row: row["id"])
-        latest = {(row["workflow_id"], row["event"]): row for row in in_order}
-        return [status_of(row) for row in latest.values() if row["event"] != "workflow_run"]
+        in_order = sorted(rows, key=lambda row: row["id"].number)
+        latest = {(row["workflow_id"].number, row["event"].text): row for row in in_order}
+        return [status_of(row) for row in latest.values() if row["event"].text != "workflow_run"]
 
     def user(self) -> str | None:
         try:
-            return str(self.api.get("/user")["login"])
+            return self.api.get("/user")["login"].text
         except ForgeError as error:
             if error.status == 403:
                 return None
@@ -106,33 +107,39 @@ class GitHubPulls:
             for path, mode, content in files
         ]
         git = f"{self.root}/git"
-        tree = self.api.send("POST", f"{git}/trees", base_tree=base_tree, tree=entries)["sha"]
+        tree = self.api.send("POST", f"{git}/trees", base_tree=base_tree, tree=entries)["sha"].text
         made = self.api.send("POST", f"{git}/commits", message=text, tree=tree, parents=[parent])
-        return str(made["sha"])
+        return made["sha"].text
 
     def _blob(self, content: bytes | None) -> str | None:
         if content is None:
             return None
         encoded = base64.b64encode(content).decode()
         blob = self.api.send("POST", f"{self.root}/git/blobs", content=encoded, encoding="base64")
-        return str(blob["sha"])
+        return blob["sha"].text
 
 
-def pull_of(row: Any) -> PullRequest:
-    home, source = row["base"]["repo"], row["head"]["repo"] or {}
+def pull_of(row: Json) -> PullRequest:
+    home, source = row["base"]["repo"], row["head"]["repo"]
     return PullRequest(
-        number=row["number"],
-        url=row["html_url"],
-        state="merged" if row.get("merged_at") else "open" if row["state"] == "open" else "closed",
-        branch=row["head"]["ref"],
-        base=row["base"]["ref"],
-        head=row["head"]["sha"],
-        title=row["title"],
-        body=row["body"] or "",
-        fork=None if source.get("id") == home["id"] else source.get("full_name", "a deleted fork"),
+        number=row["number"].number,
+        url=row["html_url"].text,
+        state="merged" if row["merged_at"] else "open" if row["state"].text == "open" else "closed",
+        branch=row["head"]["ref"].text,
+        base=row["base"]["ref"].text,
+        head=row["head"]["sha"].text,
+        title=row["title"].text,
+        body=row["body"].text_or_empty,
+        fork=fork_of(home, source),
     )
 
 
-def _comment(row: Any) -> Comment:
-    author = (row["user"] or {}).get("login", "")
-    return Comment(str(row["id"]), row["html_url"], row.get("body") or "", author)
+def fork_of(home: Json, source: Json) -> str | None:
+    if source["id"].value == home["id"].number:
+        return None
+    return source["full_name"].text_or_empty or "a deleted fork"
+
+
+def _comment(row: Json) -> Comment:
+    author = row["user"]["login"].text_or_empty
+    return Comment(str(row["id"].number), row["html_url"].text, row["body"].text_or_empty, author)

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from regreen.forges.api import Api, Json
+from regreen.forges.api import Api
 from regreen.forges.protocol import (
     Annotation,
     Comment,
@@ -20,6 +20,7 @@ from regreen.forges.protocol import (
     Status,
     Wording,
 )
+from regreen.forges.replies import Json
 
 _STATUSES: dict[str, Status] = {
     "success": "green",
@@ -32,7 +33,7 @@ _STATES: dict[str, PullState] = {"merged": "merged", "closed": "closed"}
 
 
 def status_of(row: Json) -> Status:
-    return _STATUSES.get(row["status"], "pending")
+    return _STATUSES.get(row["status"].text, "pending")
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,12 @@ class GitLabPulls:
 
     def addresses(self) -> list[str]:
         project = self.api.get(self.root)
-        return [project[key] for key in ("http_url_to_repo", "ssh_url_to_repo") if project.get(key)]
+        return [
+            project[key].text for key in ("http_url_to_repo", "ssh_url_to_repo") if project[key]
+        ]
 
     def default_branch(self) -> str:
-        return str(self.api.get(self.root)["default_branch"])
+        return self.api.get(self.root)["default_branch"].text
 
     def pull(self, number: int) -> PullRequest:
         return _pull(self.api.get(f"{self.root}/merge_requests/{number}"))
@@ -66,18 +69,18 @@ class GitLabPulls:
 
     def was_reopened(self, number: int) -> bool:
         events = self.api.pages(f"{self.root}/merge_requests/{number}/resource_state_events")
-        return any(event["state"] == "reopened" for event in events)
+        return any(event["state"].text == "reopened" for event in events)
 
     def ci_status(self, pull: PullRequest) -> list[Status]:
-        pipeline = self.api.get(f"{self.root}/merge_requests/{pull.number}").get("head_pipeline")
+        pipeline = self.api.get(f"{self.root}/merge_requests/{pull.number}")["head_pipeline"]
         return [status_of(pipeline)] if pipeline else []
 
     def user(self) -> str | None:
-        return str(self.api.get("/user")["username"])
+        return self.api.get("/user")["username"].text
 
     def comments(self, on: int | str) -> Iterator[Comment]:
         for discussion in self.api.pages(self._thread(on)):
-            yield self._comment(on, discussion["id"], discussion["notes"][0])
+            yield self._comment(on, discussion["id"].text, discussion["notes"][0])
 
     def write_comment(self, on: int | str, body: str, replacing: Comment | None) -> Comment:
         if replacing:
@@ -87,7 +90,7 @@ class GitLabPulls:
             path = f"{self.root}/merge_requests/{on}/notes"
             return self._comment(on, "", self.api.send("POST", path, body=body))
         discussion = self.api.send("POST", self._thread(on), body=body)
-        return self._comment(on, discussion["id"], discussion["notes"][0])
+        return self._comment(on, discussion["id"].text, discussion["notes"][0])
 
     def _thread(self, on: int | str) -> str:
         kind = "merge_requests" if isinstance(on, int) else "repository/commits"
@@ -95,8 +98,8 @@ class GitLabPulls:
 
     def _comment(self, on: int | str, discussion: str, note: Json) -> Comment:
         page = f"{self.project.url}/-/{'merge_requests' if isinstance(on, int) else 'commit'}/{on}"
-        place, url = f"{discussion}/notes/{note['id']}", f"{page}#note_{note['id']}"
-        return Comment(place, url, note["body"], note["author"]["username"])
+        place, url = f"{discussion}/notes/{note['id'].number}", f"{page}#note_{note['id'].number}"
+        return Comment(place, url, note["body"].text, note["author"]["username"].text)
 
 
 def _fields(wording: Wording) -> dict[str, str]:
@@ -105,17 +108,17 @@ def _fields(wording: Wording) -> dict[str, str]:
 
 
 def _pull(row: Json) -> PullRequest:
-    source = row["source_project_id"]
+    source = row["source_project_id"].value
     return PullRequest(
-        number=row["iid"],
-        url=row["web_url"],
-        state=_STATES.get(row["state"], "open"),
-        branch=row["source_branch"],
-        base=row["target_branch"],
-        head=row["sha"] or "",
-        title=row["title"],
-        body=row["description"] or "",
-        fork=None if source == row["target_project_id"] else f"project {source}",
+        number=row["iid"].number,
+        url=row["web_url"].text,
+        state=_STATES.get(row["state"].text, "open"),
+        branch=row["source_branch"].text,
+        base=row["target_branch"].text,
+        head=row["sha"].text_or_empty,
+        title=row["title"].text,
+        body=row["description"].text_or_empty,
+        fork=None if source == row["target_project_id"].number else f"project {source}",
     )
 
 
@@ -159,7 +162,7 @@ class GitLabRuns:
         return replace(run, branch=pull.branch, fork=pull.fork) if pull else run
 
     def run_of_job(self, job_id: int) -> Run:
-        return self.run(self.api.get(f"{self.root}/jobs/{job_id}")["pipeline"]["id"])
+        return self.run(self.api.get(f"{self.root}/jobs/{job_id}")["pipeline"]["id"].number)
 
     def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
         query = {"ref": branch, "status": _FILTERS.get(status), "per_page": 100}
@@ -176,8 +179,8 @@ class GitLabRuns:
         self._known[pull.number] = pull
         rows = self.api.get(f"{self.root}/merge_requests/{pull.number}/pipelines", per_page=100)
         for row in rows:  # a fork's merge request usually runs in the fork
-            if pull.fork and not row["web_url"].startswith(f"{self.pulls.project.url}/"):
-                self._in_forks[row["id"]] = str(row["project_id"])
+            if pull.fork and not row["web_url"].text.startswith(f"{self.pulls.project.url}/"):
+                self._in_forks[row["id"].number] = str(row["project_id"].number)
         runs = (replace(_run(row), pull_request=pull.number) for row in rows)
         return sorted(map(self._named, runs), key=lambda run: -run.id)
 
@@ -188,22 +191,24 @@ class GitLabRuns:
         self, pipeline: int, elsewhere: str | None, prefix: str, depth: int
     ) -> Iterator[Job]:
         path = f"{self._root_of(elsewhere)}/pipelines/{pipeline}"
-        rows = sorted(self.api.pages(f"{path}/jobs", include_retried="true"), key=lambda r: r["id"])
-        latest = {row["name"]: row["id"] for row in rows}
+        rows = sorted(
+            self.api.pages(f"{path}/jobs", include_retried="true"), key=lambda r: r["id"].number
+        )
+        latest = {row["name"].text: row["id"].number for row in rows}
         tries: Counter[str] = Counter()
         for row in rows:
-            tries[row["name"]] += 1
-            job = replace(_job(row, prefix), attempt=tries[row["name"]], elsewhere=elsewhere)
-            yield replace(job, superseded=latest[row["name"]] != row["id"])
+            tries[row["name"].text] += 1
+            job = replace(_job(row, prefix), attempt=tries[row["name"].text], elsewhere=elsewhere)
+            yield replace(job, superseded=latest[row["name"].text] != row["id"].number)
         for bridge in self.api.pages(f"{path}/bridges") if depth else ():
-            if below := bridge.get("downstream_pipeline"):
-                same = below["project_id"] == bridge["pipeline"]["project_id"]
-                other = elsewhere if same else str(below["project_id"])
+            if below := bridge["downstream_pipeline"]:
+                same = below["project_id"].number == bridge["pipeline"]["project_id"].number
+                other = elsewhere if same else str(below["project_id"].number)
                 # Another project's pipeline is read only when it is what made this one red.
-                if not bridge["allow_failure"] and (same or bridge["status"] == "failed"):
-                    name = f"{prefix}{bridge['name']} / "
-                    yield from self._jobs_under(below["id"], other, name, depth - 1)
-            elif bridge["status"] == "failed":
+                if not bridge["allow_failure"] and (same or bridge["status"].text == "failed"):
+                    name = f"{prefix}{bridge['name'].text} / "
+                    yield from self._jobs_under(below["id"].number, other, name, depth - 1)
+            elif bridge["status"].text == "failed":
                 yield _job(bridge, prefix)
 
     def _root_of(self, elsewhere: str | None) -> str:
@@ -220,7 +225,7 @@ class GitLabRuns:
         # A suite bears its job's name without the numbers or values of a parallel job.
         group = re.sub(r"(?: \d+/\d+|: \[.*\])$", "", job.name)
         for suite in self.api.get(f"{self._pipeline(run.id)}/test_report")["test_suites"]:
-            if suite["name"] in (job.name, group):
+            if suite["name"].text in (job.name, group):
                 yield _junit(suite["test_cases"])
 
     def rerun(self, run_id: int) -> None:
@@ -228,32 +233,32 @@ class GitLabRuns:
 
 
 def _run(row: Json) -> Run:
-    merge_request = _MERGE_REQUEST_REF.fullmatch(row["ref"])
-    event = row.get("source") or "push"
+    merge_request = _MERGE_REQUEST_REF.fullmatch(row["ref"].text)
+    event = row["source"].text_or_empty or "push"
     return Run(
-        id=row["id"],
-        url=row["web_url"],
+        id=row["id"].number,
+        url=row["web_url"].text,
         status=status_of(row),
-        workflow=row.get("name") or "pipeline",
+        workflow=row["name"].text_or_empty or "pipeline",
         # A schedule or a trigger runs other jobs, so its green says nothing about a push's red.
         workflow_id="push" if event in ("push", "merge_request_event", "web") else event,
         workflow_path=".gitlab-ci.yml",
         event=event,
-        branch=row["ref"],
-        head=row["sha"],
+        branch=row["ref"].text,
+        head=row["sha"].text,
         pull_request=int(merge_request[1]) if merge_request else None,
         head_is_merge=bool(merge_request and merge_request[2] != "head"),
-        problem=row.get("yaml_errors") or "",
+        problem=row["yaml_errors"].text_or_empty,
     )
 
 
 def _job(row: Json, prefix: str) -> Job:
-    status, reason = status_of(row), row.get("failure_reason") or ""
+    status, reason = status_of(row), row["failure_reason"].text_or_empty
     said = f"GitLab ended the job with {reason}."
     return Job(
-        id=row["id"],
-        name=prefix + row["name"],
-        url=row["web_url"],
+        id=row["id"].number,
+        name=prefix + row["name"].text,
+        url=row["web_url"].text,
         status="other" if status == "red" and row["allow_failure"] else status,
         fault=said if _RUNNER_FAULT.match(reason) else "",
         timeout=said if reason == "job_execution_timeout" else "",
@@ -261,12 +266,12 @@ def _job(row: Json, prefix: str) -> Job:
     )
 
 
-def _junit(cases: Sequence[Json]) -> bytes:
+def _junit(cases: Json) -> bytes:
     suite = Element("testsuite")
     for case in cases:
-        if case["status"] in ("failed", "error"):
-            names = {key: case[key] for key in ("name", "classname", "file") if case.get(key)}
-            output = case.get("system_output") or case.get("stack_trace") or ""
+        if case["status"].text in ("failed", "error"):
+            names = {key: case[key].text for key in ("name", "classname", "file") if case[key]}
+            output = (case["system_output"] or case["stack_trace"]).text_or_empty
             failure = SubElement(SubElement(suite, "testcase", names), "failure")
             failure.text = re.sub("[\0-\x08\x0b-\x1f]", "", output)  # XML has no place for them
     return bytes(tostring(suite))

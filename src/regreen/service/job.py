@@ -70,6 +70,6 @@ def app_token(host: Host, path: str, app_id: str, private_key: str) -> str:
     except (jwt.PyJWTError, ValueError, TypeError):
         raise InputError("REGREEN_APP_KEY is no RSA private key: give the PEM text") from None
     with closing(Api(host, headers(claim), lambda _: None)) as api:
-        installation = api.get(f"/repos/{path}/installation")["id"]
+        installation = api.get(f"/repos/{path}/installation")["id"].number
         address = f"/app/installations/{installation}/access_tokens"
-        return str(api.send("POST", address, repositories=[path.partition("/")[2]])["token"])
+        return api.send("POST", address, repositories=[path.partition("/")[2]])["token"].text
