@@ -52,7 +52,7 @@ def client(variables):
     return new_client()
 
 
-def hear(client, *details, **more):
+def receive(client, *details, **more):
     return client.post("/webhooks/github", **signed(github_event(*details, **more))).json()
 
 
@@ -100,11 +100,11 @@ def test_gitlabs_signing_token_is_checked_as_a_signature():
 
 
 def test_a_redelivery_is_the_same_run_and_a_rerun_another(client):
-    first = hear(client, SHOP, 1, OLD)
+    first = receive(client, SHOP, 1, OLD)
     form = urlencode({"payload": json.dumps(github_event(SHOP, 1, OLD))}).encode()
     assert client.post("/webhooks/github", **signed(form)).json() == first
     assert (outcomes(client), waiting_jobs(client)) == ({first["run"]: "unfinished"}, 1)
-    assert hear(client, SHOP, 1, OLD, run_attempt=2) != first
+    assert receive(client, SHOP, 1, OLD, run_attempt=2) != first
 
     def retried(*jobs):
         headers = {"X-Gitlab-Event": "Pipeline Hook", "X-Gitlab-Token": SECRET}
@@ -141,13 +141,13 @@ def test_a_large_body_is_refused_whether_or_not_it_states_its_length(client):
 
 
 def test_a_newer_commit_cancels_the_older_runs_of_its_branch_in_any_order(client):
-    old, waiting = (hear(client, SHOP, number, OLD)["run"] for number in (2, 3))
+    old, waiting = (receive(client, SHOP, number, OLD)["run"] for number in (2, 3))
     ask_a_person(waiting, "approval")
-    elsewhere = hear(client, SHOP, 4, OLD, "feature")["run"]
-    forks = hear(client, SHOP, 9, "c" * 40, head_repository={"id": 2})["run"]
+    elsewhere = receive(client, SHOP, 4, OLD, "feature")["run"]
+    forks = receive(client, SHOP, 9, "c" * 40, head_repository={"id": 2})["run"]
     assert "cancelled" not in outcomes(client).values()
     assert client.get(f"/api/runs/{forks}").json()["kind"] == "explain"
-    new, late = hear(client, SHOP, 5, NEW)["run"], hear(client, SHOP, 1, OLD)["run"]
+    new, late = receive(client, SHOP, 5, NEW)["run"], receive(client, SHOP, 1, OLD)["run"]
     ended = outcomes(client)
     assert {run for run in ended if ended[run] == "unfinished"} == {new, elsewhere, forks}
     assert {run for run in ended if ended[run] == "cancelled"} == {old, waiting, late}
@@ -174,7 +174,7 @@ def test_the_api_starts_runs_only_on_served_repositories(client):
 
 
 def test_a_question_takes_one_reply_and_only_to_what_was_read(client):
-    run, other = (hear(client, SHOP, number, OLD)["run"] for number in (1, 2))
+    run, other = (receive(client, SHOP, number, OLD)["run"] for number in (1, 2))
     assert client.post(f"/api/runs/{run}/approve").status_code == 409
     ask_a_person(run, "test_change")
     assert client.post(f"/api/runs/{run}/approve", json={"seen": 0}).status_code == 409
@@ -188,7 +188,7 @@ def test_a_question_takes_one_reply_and_only_to_what_was_read(client):
 
 
 def test_one_tenant_cannot_reach_anothers_runs(client):
-    run = hear(client, SHOP, 1, OLD)["run"]
+    run = receive(client, SHOP, 1, OLD)["run"]
     ask_a_person(run, "test_change")
     ref = open_store().resume(run).keep([b"north's log\n"])
     north, south = bearer("north-token"), bearer("south-token")
@@ -221,7 +221,7 @@ def test_a_browsers_login_opens_the_viewer_and_not_the_api(client):
 
 
 def test_metrics_count_requests_jobs_and_runs(client):
-    hear(client, SHOP, 1, OLD)
+    receive(client, SHOP, 1, OLD)
     lines = client.get("/metrics").text.splitlines()
     assert 'regreen_request_seconds_count{route="/webhooks/{forge}",status="202"} 1.0' in lines
     assert 'regreen_jobs{state="waiting"} 1.0' in lines

@@ -10,7 +10,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from regreen.errors import InputError
-from regreen.service.job import Access, Action, Host, app_token, name_of
+from regreen.forges.access import Access, Host
+from regreen.service.job import Action, app_token, name_of
 from regreen.settings import Settings, home, load_settings
 
 Secret = Annotated[str | None, Field(min_length=1, repr=False)]

@@ -15,14 +15,14 @@ _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
 @dataclass(frozen=True)
-class Pushed:
+class PushEvent:
     repository: str
     branch: str
     before: str  # the commit that is no longer its head
 
 
 @dataclass(frozen=True)
-class Ran:
+class RunEvent:
     """A workflow run or a pipeline, at any point in its life."""
 
     repository: str
@@ -55,7 +55,7 @@ def from_gitlab(headers: Mapping[str, str], body: bytes, secret: str) -> bool:
     return any(same(each, expected) for each in headers.get("webhook-signature", "").split())
 
 
-def read_github(headers: Mapping[str, str], payload: Any) -> Pushed | Ran | None:
+def read_github(headers: Mapping[str, str], payload: Any) -> PushEvent | RunEvent | None:
     kind = headers.get("x-github-event")
     if kind == "push":
         return _pushed(payload["repository"]["html_url"], payload)
@@ -66,7 +66,7 @@ def read_github(headers: Mapping[str, str], payload: Any) -> Pushed | Ran | None
     source = (run["head_repository"] or {}).get("id")
     fork = source != project["id"]
     follows_branch = run["event"] in ("push", "pull_request")  # others may run an old commit
-    return Ran(
+    return RunEvent(
         name_of(project["html_url"]),
         str(run["head_branch"]),
         _commit(run["head_sha"]),
@@ -79,7 +79,7 @@ def read_github(headers: Mapping[str, str], payload: Any) -> Pushed | Ran | None
     )
 
 
-def read_gitlab(headers: Mapping[str, str], payload: Any) -> Pushed | Ran | None:
+def read_gitlab(headers: Mapping[str, str], payload: Any) -> PushEvent | RunEvent | None:
     kind = headers.get("x-gitlab-event")
     if kind == "Push Hook":
         return _pushed(payload["project"]["web_url"], payload)
@@ -87,7 +87,7 @@ def read_gitlab(headers: Mapping[str, str], payload: Any) -> Pushed | Ran | None
         return None  # a child's failure is read through its parent
     run, project = payload["object_attributes"], payload["project"]
     request, number = payload.get("merge_request"), int(run["id"])
-    return Ran(
+    return RunEvent(
         name_of(project["web_url"]),
         str(request["source_branch"] if request else run["ref"]),
         _commit(run["sha"]),
@@ -102,10 +102,12 @@ def read_gitlab(headers: Mapping[str, str], payload: Any) -> Pushed | Ran | None
     )
 
 
-def _pushed(url: str, payload: Any) -> Pushed | None:
+def _pushed(url: str, payload: Any) -> PushEvent | None:
     branch = re.fullmatch("refs/heads/(.+)", payload["ref"])
     moved = branch and payload["before"] != payload["after"]
-    return Pushed(name_of(url), branch[1], _commit(payload["before"])) if branch and moved else None
+    return (
+        PushEvent(name_of(url), branch[1], _commit(payload["before"])) if branch and moved else None
+    )
 
 
 def _commit(text: str) -> str:

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from regreen.errors import InputError
+from regreen.forges.protocol import OWN_BRANCHES
 from regreen.redact import Redactor
 from regreen.repair.stored_logs import keep_upload
 from regreen.service.config import Config
-from regreen.service.events import Pushed, Ran
-from regreen.service.job import ALLOWABLE, OWN_BRANCHES, Action, Job, named_by
+from regreen.service.events import PushEvent, RunEvent
+from regreen.service.job import Action, Job, named_by
 from regreen.service.queue import Queue
+from regreen.settings import ALLOWABLE
 from regreen.trace import Decision, RunWriter, Store, StoredRun, Summary
 from regreen.trace.store import DAY
 from regreen.trace.writer import UNFINISHED
@@ -57,19 +59,19 @@ class Intake:
         self._queue(run, Job(run.id, run.id, store.tenant or "", "", "explain", log=kept), None)
         return run.id
 
-    def hear(self, store: Store, event: Pushed | Ran) -> str | None:
+    def receive(self, store: Store, event: PushEvent | RunEvent) -> str | None:
         """The run that a webhook stands for, which is the same for each delivery of it.
 
         A run's id is BRANCH-COMMIT-NUMBER-ATTEMPT, so a branch's runs are found by their prefix.
         """
         tenant = self.config.owner_of(event.repository, store.tenant)
         store = store.for_tenant(tenant)
-        series = event.series if isinstance(event, Ran) else ""
+        series = event.series if isinstance(event, RunEvent) else ""
         branch = _digest(event.repository, event.branch, series)
         since = time.time() - _OPEN_DAYS * DAY
         listed = store.list(branch, repository=event.repository, since=since, limit=200)
         known = [run for run in listed if run.id.startswith(f"{branch}-")]
-        if isinstance(event, Pushed):
+        if isinstance(event, PushEvent):
             _supersede(store, [run for run in known if _commit(run) == event.before[:12]])
             return None
         others = [run for run in known if _commit(run) != event.commit[:12]]

@@ -7,23 +7,9 @@ from typing import Literal
 
 from regreen.errors import InputError
 from regreen.forges.access import Access, Host
-from regreen.forges.protocol import OWN_BRANCHES
 from regreen.forges.targets import parse_target
 
-__all__ = [
-    "ALLOWABLE",
-    "OWN_BRANCHES",
-    "Access",
-    "Action",
-    "Host",
-    "Job",
-    "app_token",
-    "name_of",
-    "named_by",
-]
-
 Action = Literal["explain", "comment", "fix", "publish"]
-ALLOWABLE = ("test_change", "public_api", "migration", "large_deletion")  # by the setting `allow`
 
 
 @dataclass(frozen=True)
@@ -50,7 +36,7 @@ def name_of(url: str) -> str:
 
 
 def named_by(url: str, hosts: tuple[Host, ...]) -> str:
-    """The repository that the pipeline will read, given this address of a run or request."""
+    """The repository that a job will read, given this address of a run or request."""
     access = Access(hosts)
     project = parse_target(url, access, (), None).project
     access.host_of(project)

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from regreen.errors import RegreenError, ServiceError
+from regreen.forges.access import Access, Host
 from regreen.redact import Redactor
 from regreen.repair.request import Caller
-from regreen.service.job import Access, Host, Job
+from regreen.service.job import Job
 from regreen.service.perform import perform
 from regreen.trace import Store, open_store
 from regreen.trace.writer import UNFINISHED

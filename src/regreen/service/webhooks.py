@@ -48,7 +48,7 @@ def webhook_router(intake: Intake, store: Store) -> APIRouter:
         try:
             asker = store.for_tenant(tenant) if tenant else store
             async with turns:
-                run = await run_in_threadpool(intake.hear, asker, event) if event else None
+                run = await run_in_threadpool(intake.receive, asker, event) if event else None
         except NotServed as refusal:
             return JSONResponse({"ignored": str(refusal)})
         return JSONResponse({"run": run}, 202) if run else JSONResponse({"ignored": "no red run"})

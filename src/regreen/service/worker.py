@@ -1,26 +1,31 @@
-"""A worker: takes jobs from the queue, and takes over those of a worker that has fallen silent."""
+"""A worker: takes jobs from the queue, and takes over those of a worker that has stopped."""
 
+import json
 import logging
 import os
+import selectors
 import socket
+import subprocess
+import sys
 import threading
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from dbos import DBOS
 
+from regreen import process
 from regreen.errors import RegreenError, ServiceError
-from regreen.service.config import Config
+from regreen.service.config import SECRET_VARIABLES, Config
 from regreen.service.intake import open_run
 from regreen.service.job import Job
 from regreen.service.queue import APPLICATION, JSON, QUEUE, VERSION, WORKFLOW, Queue
-from regreen.service.runners import Runners
 from regreen.settings import home
 from regreen.trace import Decision, Handover, RunWriter, Store, UnknownRun
 from regreen.trace.store import DAY
@@ -30,6 +35,70 @@ MAX_STARTS = 5  # of one job: it may be what kills its workers
 _TIDY_SECONDS = 600
 Silences = dict[tuple[str, int], float]  # a worker and its last sign of life: when we first saw it
 _log = logging.getLogger("regreen.worker")
+_JOBS_EACH = 500  # then its memory goes back to the machine
+_LOOK_SECONDS = 1
+
+
+class _Runner(NamedTuple):
+    child: subprocess.Popen[bytes]
+    held: ExitStack  # closing it kills the runner and all that it started
+    jobs: int = 0
+
+
+class Runners:
+    """Runner processes stay between jobs, since starting one takes a second."""
+
+    def __init__(self) -> None:
+        self._idle: deque[_Runner] = deque()
+        self._starting = threading.Lock()
+
+    def do(self, order: dict[str, object], go_on: Callable[[], bool]) -> str | None:
+        """The runner's answer. None if it died, or was killed because `go_on` said no."""
+        runner, answer = self._take(), None
+        try:
+            answer = _ask(runner.child, order, go_on)
+        finally:
+            if answer and runner.jobs < _JOBS_EACH:
+                self._idle.append(runner._replace(jobs=runner.jobs + 1))
+            else:
+                with suppress(BrokenPipeError):
+                    runner.held.close()
+        return answer
+
+    def _take(self) -> _Runner:
+        with suppress(IndexError):
+            return self._idle.pop()
+        with self._starting:  # many starting at once would take the processors from the webhooks
+            return _start()
+
+
+def _start() -> _Runner:
+    held, inherited = ExitStack(), process.user_environment()
+    starting = process.started(
+        [sys.executable, "-P", "-m", "regreen.service.runner"],
+        env={name: text for name, text in inherited.items() if not SECRET_VARIABLES.match(name)},
+        stdin=subprocess.PIPE,
+        stderr=sys.stderr.buffer,
+    )
+    child = held.enter_context(starting)
+    assert child.stdout
+    child.stdout.readline()  # it is ready, or dead
+    return _Runner(child, held)
+
+
+def _ask(
+    child: subprocess.Popen[bytes], order: dict[str, object], go_on: Callable[[], bool]
+) -> str | None:
+    assert child.stdin and child.stdout
+    with selectors.DefaultSelector() as waiting, suppress(BrokenPipeError):
+        child.stdin.write(json.dumps(order).encode() + b"\n")
+        child.stdin.flush()
+        waiting.register(child.stdout, selectors.EVENT_READ)
+        while not waiting.select(_LOOK_SECONDS):
+            if not go_on():
+                return None
+        return child.stdout.readline().decode().strip() or None
+    return None
 
 
 @contextmanager

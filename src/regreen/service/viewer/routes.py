@@ -12,9 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, StreamingResponse
 
 from regreen.errors import InputError
-from regreen.service.job import ALLOWABLE
 from regreen.service.viewer import trends
 from regreen.service.viewer.render import HEADERS, MAX_BODY_BYTES, GuardedRoute, page, root
+from regreen.settings import ALLOWABLE
 from regreen.trace import Store, StoredRun
 from regreen.trace.pages import log_lines, run_values, standalone_page
 from regreen.trace.raws import gone
