@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.verdict import Gate, Proof
 from regreen.workflow import JobCheck
-from regreen.workflow.shell import bash
+from regreen.workflow.scripts import bash
 from tests.proof.running import (
     JAVASCRIPT,
     JAVASCRIPT_FIX,

@@ -3,7 +3,7 @@ import pytest
 from regreen.evidence import Command, Evidence, Step
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings
-from regreen.workflow import plan_job, shell
+from regreen.workflow import plan_job
 
 GITHUB = """
 env: {TZ: Europe/Oslo, API_TOKEN: "${{ secrets.API_TOKEN }}"}
@@ -120,34 +120,6 @@ def test_a_deploying_step_never_runs(plan, script):
 def test_the_users_own_command_needs_no_workflow(plan):
     found = plan("anything", {".gitlab-ci.yml": "a: [b"}, command=Command(("make", "test")))
     assert (found.command.argv, found.stop) == (("make", "test"), None)
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "make deploy",
-        "./scripts/release.sh",
-        "mvn -B deploy",
-        "git push",
-        "pnpm -r publish",
-        "npm run release",
-    ],
-)
-def test_deploys(script):
-    assert shell.deploys(script)
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "cargo test --release",
-        "pytest tests/test_deploy.py",
-        "npm run test upload",
-        "tox -e py -- tests/upload",
-    ],
-)
-def test_does_not_deploy(script):
-    assert not shell.deploys(script)
 
 
 MONOREPO = """

@@ -8,14 +8,13 @@ from importlib import metadata, resources
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import yaml
-
 from regreen import git
 from regreen.errors import InputError
 from regreen.forges.access import Access
 from regreen.remote.source import remotes_of
 from regreen.repo.trees import find_root
 from regreen.settings import Settings
+from regreen.workflow.github import testing_workflows
 
 _WORKFLOWS = {"github": ".github/workflows/regreen.yml", "gitlab": ".gitlab/regreen.yml"}
 # Not a possible account name, so that nobody can come to own it.
@@ -101,17 +100,8 @@ def _workflow(root: Path, forge: str, source: str) -> str:
 
 
 def _workflow_names(root: Path) -> list[str]:
-    """Of the workflows that test changes."""
-    names = []
-    for path in sorted((root / ".github/workflows").glob("*.y*ml")):
-        try:
-            workflow = yaml.load(path.read_bytes(), yaml.BaseLoader)  # all strings, so `on` is one
-        except yaml.YAMLError:
-            continue
-        triggers = workflow.get("on", "") if isinstance(workflow, dict) else ""
-        if any(event in triggers for event in ("push", "pull_request", "merge_group")):
-            names.append(workflow.get("name") or path.relative_to(root).as_posix())
-    return list(dict.fromkeys(map(str, names)))
+    paths = sorted((root / ".github/workflows").glob("*.y*ml"))
+    return testing_workflows({p.relative_to(root).as_posix(): p.read_bytes() for p in paths})
 
 
 def _own_source() -> str | None:

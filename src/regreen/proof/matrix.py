@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from regreen import shell
 from regreen.evidence import Command, Finding
 from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Bench, Trial
@@ -12,7 +13,7 @@ from regreen.proof.same_failure import causes, is_same
 from regreen.proof.verdict import Findings, RedStep, Status, some
 from regreen.repo.trees import Tree
 from regreen.source.graph import related_tests
-from regreen.workflow import JobCheck, shell
+from regreen.workflow import JobCheck
 
 _JAVASCRIPT = r".*[./](?:test|spec)s?[./].*[jt]sx?|tests?/.*[jt]s"
 # The word that ends a runner's own start, what must follow it, and the files that it takes.
@@ -56,7 +57,7 @@ def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status
 
 def _command_for(command: Command, files: list[str]) -> Command | None:
     """The same runner on other files. Behind a wrapper, the project has chosen its tests."""
-    words = shell.simple_words(command) or []
+    words = shell.simple_words(command.text) or []
     for index, word in enumerate(words):
         if (runner := posixpath.basename(word)) in _RUNNERS:
             following, pattern = _RUNNERS[runner]

@@ -27,7 +27,7 @@ from regreen.proof.weakening import Weakening
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
-from regreen.workflow import JobCheck, shell
+from regreen.workflow import JobCheck, scripts
 from regreen.workspace import Workspace
 
 _SHARE_FOR_MINIMISING = 0.1  # of max_seconds
@@ -48,7 +48,10 @@ def prove(
 ) -> Proof:
     """`proposer` holds the patch to the rules of a repair; otherwise it is anyone's change."""
     command = reproduction.command
-    checks = [*later, *(JobCheck(text, shell.bash(text, command.env)) for text in settings.checks)]
+    checks = [
+        *later,
+        *(JobCheck(text, scripts.bash(text, command.env)) for text in settings.checks),
+    ]
     bench = Bench(workspace, command, redactor, checks)
     prover = _Prover(bench, red, reproduction, settings, redactor, checks, on_path, proposer)
     read = prover.read(patched)

@@ -16,7 +16,7 @@ from regreen.proof.runs import Bench, Trial
 from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
-from regreen.workflow import shell
+from regreen.workflow import scripts
 
 _ID = "no_test_weakening"
 _MAX_LINT_OUTPUT = 16 * 1024**2
@@ -60,7 +60,7 @@ class Weakening:
 
     def _with_originals(self, paths: list[str], green: Trial) -> tuple[list[str], Tree, Trial]:
         """Put the paths back and run, except test files that a linter itself wants changed."""
-        if shell.only_lints(green.command.text) and not green.report.saw_tests:
+        if scripts.only_lints(green.command.text) and not green.report.saw_tests:
             paths = [path for path in paths if not is_test_path(path)]
         while paths:
             original = overlaid(self.patched, self.red, paths)

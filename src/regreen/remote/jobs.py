@@ -15,10 +15,10 @@ from regreen.logs import read_log
 from regreen.redact import Redactor
 from regreen.remote.red_run import JobGroup, NothingRed, RedJob, cause_of
 from regreen.remote.reports import stated, with_annotations, with_ending, with_reports
+from regreen.workflow.github import waits_for_failures
 
 _SIDE_BY_SIDE = 8
 _DETAILED_GROUPS = 3  # later ones make do with their logs, to spare the rate limit
-_AFTER_FAILURE = re.compile(r"(?:always|failure|cancelled)\(\)")
 _LEG = re.compile(r"(.*?)(?: \((.+)\)|: \[(.+)\])")
 
 
@@ -49,17 +49,8 @@ def passed_in_another_attempt(job: Job, jobs: Sequence[Job]) -> bool:
 
 def only_reports(job: Job, evidence: Evidence, workflow: str) -> bool:
     """Whether it is a job such as "all checks passed", which is red because others are."""
-    if any(failure.tool != "unknown" for failure in evidence.failures):
-        return False
-    import yaml
-
-    try:
-        for key, defined in yaml.load(workflow, yaml.BaseLoader)["jobs"].items():
-            if defined.get("name", key) == job.name and "needs" in defined:
-                return bool(_AFTER_FAILURE.search(defined.get("if", "")))
-    except (yaml.YAMLError, LookupError, TypeError, AttributeError):  # no workflow of GitHub's
-        pass
-    return False
+    is_unknown = all(failure.tool == "unknown" for failure in evidence.failures)
+    return is_unknown and waits_for_failures(workflow, job.name)
 
 
 def shared_by(group: Sequence[Job], jobs: Sequence[Job]) -> str:

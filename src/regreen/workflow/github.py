@@ -4,11 +4,11 @@ import itertools
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from regreen.repo.trees import Tree
-from regreen.workflow.job import Job, JobStep, listed, mapping, read_yaml, text
+from regreen.workflow.job import JobStep, WorkflowJob, listed, mapping, parse_yaml, read_yaml, text
 
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 _ROOT = re.compile(r"\$\{\{\s*github\.workspace\s*\}\}")
@@ -17,10 +17,12 @@ _ACTION = re.compile(r"\./(.+?)/?")
 _USUALLY_TRUE = re.compile(r"\s*(?:success\(\)|always\(\)|!\s*cancelled\(\))?\s*")
 _COMPARISON = re.compile(r"\s*(matrix\.[\w.-]+)\s*([=!]=)\s*'([^']*)'\s*")
 _RUNNER_PATHS = re.compile(r"\$\{?(GITHUB_(?:WORKSPACE|OUTPUT|ENV|PATH|STEP_SUMMARY))\b")
+_AFTER_FAILURE = re.compile(r"(?:always|failure|cancelled)\(\)")
+_CHANGES = ("push", "pull_request", "merge_group")
 _MAX_ROWS = 256  # GitHub's own limit
 
 
-def jobs(tree: Tree) -> Iterator[Job]:
+def jobs(tree: Tree) -> Iterator[WorkflowJob]:
     for path in filter(_WORKFLOW.fullmatch, tree.entries):
         workflow = read_yaml(tree, path)
         for key, value in mapping(workflow.get("jobs")).items():
@@ -31,7 +33,7 @@ def jobs(tree: Tree) -> Iterator[Job]:
             names = {name for row in rows for name in row}
             for row in rows:
                 known = {f"matrix.{name}": row.get(name, "") for name in names}
-                yield Job(
+                yield WorkflowJob(
                     path,
                     names=(key, _fill(text(job.get("name")) or key, known)),
                     steps=tuple(_step(step, job, workflow, known) for step in steps),
@@ -39,6 +41,27 @@ def jobs(tree: Tree) -> Iterator[Job]:
                     deploys=bool(re.search("prod|pages|pypi|release", str(job.get("environment")))),
                     matrix=tuple(row.values()),
                 )
+
+
+def testing_workflows(files: Mapping[str, bytes]) -> list[str]:
+    """The names of those that run on a change, as a `workflow_run` trigger has to give them."""
+    names = []
+    for path, content in files.items():
+        workflow = parse_yaml(content)
+        if any(event in workflow.get("on", "") for event in _CHANGES):
+            names.append(text(workflow.get("name")) or path)
+    return list(dict.fromkeys(names))
+
+
+def waits_for_failures(workflow: str, name: str) -> bool:
+    """Whether the job of that name needs others, and runs even when they are red."""
+    defined = mapping(parse_yaml(workflow.encode()).get("jobs"))
+    return any(
+        job.get("name", key) == name
+        and "needs" in job
+        and _AFTER_FAILURE.search(text(job.get("if")))
+        for key, job in zip(defined, map(mapping, defined.values()), strict=True)
+    )
 
 
 def _expand(tree: Tree, value: object) -> list[dict[Any, Any]]:

@@ -5,14 +5,14 @@ from string import Template
 from typing import Any
 
 from regreen.repo.trees import Tree
-from regreen.workflow.job import Job, JobStep, listed, mapping, read_yaml, text
-from regreen.workflow.shell import sets_up_shell
+from regreen.workflow.job import JobStep, WorkflowJob, listed, mapping, read_yaml, text
+from regreen.workflow.scripts import sets_up_shell
 
 _PATH = ".gitlab-ci.yml"
 _MAX_DEPTH = 4
 
 
-def jobs(tree: Tree) -> Iterator[Job]:
+def jobs(tree: Tree) -> Iterator[WorkflowJob]:
     document = _with_includes(tree)
     inherited = {key: document.get(key) for key in ("before_script", "services", "variables")}
     inherited |= mapping(document.get("default"))
@@ -20,7 +20,7 @@ def jobs(tree: Tree) -> Iterator[Job]:
         job = _merged(inherited, _extended(document, name))
         if "script" in job and not name.startswith("."):
             services = listed(job.get("services"))
-            yield Job(
+            yield WorkflowJob(
                 _PATH,
                 names=(name,),
                 steps=tuple(_steps(document, job)),

@@ -20,7 +20,7 @@ class JobStep:
 
 
 @dataclass(frozen=True)
-class Job:
+class WorkflowJob:
     """One job, with one row of its matrix filled in."""
 
     path: str
@@ -32,10 +32,13 @@ class Job:
 
 
 def read_yaml(tree: Tree, path: str) -> dict[Any, Any]:
+    return parse_yaml(tree.read(path) or b"")
+
+
+def parse_yaml(content: bytes) -> dict[Any, Any]:
     """Every scalar stays text, as written: 3.10 is not 3.1. A broken file defines nothing."""
     import yaml
 
-    content = tree.read(path) or b""
     try:
         document = yaml.load(content, yaml.BaseLoader) if len(content) < _MAX_BYTES else None
     except (yaml.YAMLError, RecursionError):

@@ -9,15 +9,14 @@ from dataclasses import dataclass, replace
 from regreen.evidence import Command, Evidence, Step, Stop
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
-from regreen.workflow import github, gitlab, shell
-from regreen.workflow.job import Job, JobStep
+from regreen.workflow import github, gitlab, scripts
+from regreen.workflow.job import JobStep, WorkflowJob
 
 # The only variables taken on a log's word. None of them can load code or select tests.
 _HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI|NODE_ENV|PYTHONHASHSEED|PYTHONUTF8")
 _PLAIN_VALUE = re.compile(r"\w[\w.+:@/-]*")
 _ABOUT_THE_RUNNER = re.compile(r"PATH|HOME|TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)|GOPATH")
 _COLLAPSED = " # collapsed multi-line command"  # GitLab shows only the first line
-_PREPARES = re.compile(r"\b(?:build|generate|codegen|migrate|compile|configure|cmake)")
 _SERVICES = {"postgres": "postgres|postgis|pgvector|timescale", "redis": "redis|valkey"}
 
 
@@ -78,9 +77,9 @@ def plan_job(
 
 
 def _from_log(step: Step, script: str, env: dict[str, str], settings: Settings) -> JobPlan:
-    if shell.deploys(script, step.name):
+    if scripts.deploys(script, step.name):
         return _refused(script, "deploys or publishes")
-    command = shell.bash(shell.without_installs(script), env)
+    command = scripts.bash(scripts.without_installs(script), env)
     if script.split() in [allowed.split() for allowed in settings.commands]:
         return JobPlan(command)
     question = (
@@ -101,8 +100,8 @@ def _refused(script: str, why: str) -> JobPlan:
 
 def _find(
     tree: Tree, script: str, step: Step | None, job_name: str | None
-) -> tuple[Job, int] | None:
-    def fit(match: tuple[Job, int]) -> tuple[int, ...]:
+) -> tuple[WorkflowJob, int] | None:
+    def fit(match: tuple[WorkflowJob, int]) -> tuple[int, ...]:
         job, held = match[0], match[0].steps[match[1]]
         return (
             *_fit_of_name(job, job_name or ""),
@@ -121,7 +120,7 @@ def _find(
     return max(matches, key=fit, default=None)
 
 
-def _fit_of_name(job: Job, shown: str) -> tuple[int, int]:
+def _fit_of_name(job: WorkflowJob, shown: str) -> tuple[int, int]:
     """CI shows `name (values of the row)`, after `caller / ` in a workflow that another calls."""
     endings = (shown, shown.rpartition(" / ")[2])
     named = [len(name) for name in job.names if any(end.startswith(name) for end in endings)]
@@ -150,56 +149,60 @@ def _command(step: JobStep, env: dict[str, str], *, installs: bool = False) -> C
     if directory.startswith(("/", "..")) or "${{" in directory:
         return None
     script = "\n".join([*step.preamble, step.script or ""])
-    if not (installs or shell.installs(step.script or "")):
-        script = shell.without_installs(script)
-    return shell.shell_command(script, step.shell, directory, env)
+    if not (installs or scripts.installs(step.script or "")):
+        script = scripts.without_installs(script)
+    return scripts.shell_command(script, step.shell, directory, env)
 
 
-def _deploys(job: Job, step: JobStep) -> bool:
+def _deploys(job: WorkflowJob, step: JobStep) -> bool:
     script = "\n".join([*step.preamble, step.script or ""])
-    return shell.deploys(script, step.name) or (job.deploys and not shell.is_check(script))
+    return scripts.deploys(script, step.name) or (job.deploys and not scripts.is_check(script))
 
 
-def _other_checks(job: Job, failing: int, env: dict[str, str]) -> Iterator[JobCheck]:
+def _other_checks(job: WorkflowJob, failing: int, env: dict[str, str]) -> Iterator[JobCheck]:
     """The steps that CI never reached, and the earlier checks, which a patch can break."""
     harmless = {name: value for name, value in env.items() if _is_harmless(name, value)}
     for index, step in enumerate(job.steps):
         script = step.script or ""
-        if index > failing or (index < failing and shell.is_check(script)):
+        if index > failing or (index < failing and scripts.is_check(script)):
             command = _command(step, harmless | _portable(step.env))
             reason = _why_not_here(job, step) or (None if command else "it needs CI's shell")
             name = step.name.partition("\n")[0]
             yield JobCheck(name, None if reason else command, reason, index < failing)
 
 
-def _why_not_here(job: Job, step: JobStep) -> str | None:
+def _why_not_here(job: WorkflowJob, step: JobStep) -> str | None:
     if step.script is None:
         return "it is an action"
     if _deploys(job, step):
         return "it deploys, publishes or uploads"
     if step.condition:
         return f"it is conditional ({step.condition})"
-    if shell.installs(step.script):
+    if scripts.installs(step.script):
         return "it only installs"
     if re.search(r"\$\{\{|\$\{?(?:GITHUB|RUNNER|CI)_", step.script):
         return "it needs values that only CI has"
     return None
 
 
-def _after_building(job: Job, failing: int, command: Command) -> Command | None:
+def _after_building(job: WorkflowJob, failing: int, command: Command) -> Command | None:
     lines = []
     for step in job.steps[:failing]:
         earlier = _command(step, {})
-        if earlier and _PREPARES.search(earlier.text) and not _why_not_here(job, step):
+        if (
+            earlier
+            and "build" in scripts.purposes_of(earlier.text)
+            and not _why_not_here(job, step)
+        ):
             folder = shlex.quote(posixpath.relpath(earlier.directory, command.directory))
             lines.append(f"(cd {folder} && {shlex.join(earlier.argv)})")
     if not lines:
         return None
     script = " && ".join([*lines, shlex.join(command.argv)])
-    return replace(shell.bash(script, command.env), directory=command.directory)
+    return replace(scripts.bash(script, command.env), directory=command.directory)
 
 
-def _hints(job: Job, settings: Settings) -> Iterator[str]:
+def _hints(job: WorkflowJob, settings: Settings) -> Iterator[str]:
     wanted = [name for name, images in _SERVICES.items() if re.search(images, str(job.services))]
     if set(wanted) - set(settings.services):
         names = ", ".join(f'"{name}"' for name in sorted({*wanted, *settings.services}))
