@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from rs_bpe.bpe import openai
 
 from regreen.evidence import Counts, Evidence
-from regreen.logs.windows import WHOLE_BYTES
+from regreen.logs.view import WHOLE_BYTES
 from regreen.redact import Redactor
 from tests.logs.support import TOOLS, github, output, run_step
 

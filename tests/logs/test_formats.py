@@ -2,10 +2,12 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
-from regreen.logs.formats import FORMATS
+from regreen.ecosystems.format import formats
 from tests.logs.support import TOOLS, output
 
 EXPECTED = json.loads((TOOLS.parent / "expected.json").read_text())
@@ -38,11 +40,11 @@ def test_output_is_parsed_as_expected(read, name):
 
 def test_every_tool_has_output():
     found = {failure["tool"] for parsed in EXPECTED.values() for failure in parsed["failures"]}
-    assert {form.tool for form in FORMATS} <= found
+    assert {form.tool for form in formats()} <= found
 
 
 def test_every_pattern_compiles():
-    for form in FORMATS:
+    for form in formats():
         for pattern in (form.start, form.end, form.message, form.heading):
             re.compile(pattern)
         assert (form.extent == "end") == bool(form.end), form.tool
@@ -99,3 +101,15 @@ def test_a_message_that_mypy_wraps_is_read_whole(read):
 def test_a_crash_under_ctest_is_its_own_message(read):
     log = "1/1 Test #14: cart ......***Exception: SegFault  0.01 sec\n"
     assert read(log, exit_code=1).failures[0].message == "Exception: SegFault"
+
+
+def test_explaining_a_log_loads_only_each_ecosystems_formats(tmp_path):
+    (tmp_path / "job.log").write_text(output("pytest"))
+    program = (
+        "import atexit, runpy, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr));"
+        "runpy.run_module('regreen', run_name='__main__')"
+    )
+    argv = [sys.executable, "-c", program, "explain", "job.log"]
+    done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True)
+    loaded = [name.split(".") for name in done.stderr.split() if "regreen.ecosystems." in name]
+    assert {name[3] for name in loaded if len(name) > 3} == {"formats"}

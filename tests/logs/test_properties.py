@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regreen.logs import clean_lines
-from regreen.logs.brief import estimate_tokens
+from regreen.text import count_tokens
 from tests.logs.support import TOOLS, WRITERS
 
 OUTPUTS = [path.read_text() for path in sorted(TOOLS.glob("*.log"))]
@@ -46,7 +46,7 @@ def test_every_quote_is_where_it_is_cited(read, log, exit_code, budget):
     assert (
         evidence.total_lines == len(lines) == len(log.removesuffix(b"\n").split(b"\n")) * bool(log)
     )
-    assert estimate_tokens(evidence.brief) <= budget
+    assert count_tokens(evidence.brief) <= budget
     assert exit_code is None or bool(evidence.failures) == bool(exit_code)
     excerpts = [(*f.lines, line) for f in evidence.failures for line in f.excerpt.split("\n")]
     for first, last, line in [*quoted(evidence.brief), *excerpts]:

@@ -20,7 +20,6 @@ from regreen.repair.request import Caller
 from regreen.repo.checkout import repository_name, root_around, settings_of, typed_command
 from regreen.scratch import scratch_dir
 from regreen.settings import MAX_LOG_BYTES
-from regreen.text import count_tokens
 
 _SHORT_BYTES = 400  # an output this short says more than any summary of it
 _TIMED_OUT = 124  # as timeout(1) has it
@@ -54,7 +53,6 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
             output,
             redactor=redactor,
             budget=budget,
-            count_tokens=count_tokens,
             exit_code=exit_code,
             command=text,
         )

@@ -4,20 +4,20 @@ import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
+from regreen.ecosystems.format import Hit, pattern
 from regreen.evidence import Step
 from regreen.logs.category import NO_WORDS, categorise, transient_reason
 from regreen.logs.counts import ends_green
 from regreen.logs.dialects import EXIT
 from regreen.logs.failures import Found, failures_of
 from regreen.logs.fingerprint import is_assertion
-from regreen.logs.hits import Hit, find_hits
+from regreen.logs.hits import UNKNOWN, find_hits
 from regreen.logs.noise import is_noise
 from regreen.logs.rank import LIKELY, STRONG, general_hits, weigh
 from regreen.logs.view import View
 
 _ENDING = 12  # the rows in which a job says how it died
 _FAR = 80  # after this many more rows, the step has outlived an error
-_RUNNER_SPEAKS = re.compile(r"test session starts|^[.EFsx]+(?:$|Traceback|\s+\[)| \.\.\. ")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def analyse(view: View, step: Step | None, green: Set[int], *, red: bool) -> Ana
     weights = weigh(view, green)
     covered = {row for hit in hits for row in hit.rows}
     general = general_hits(view, {row: w for row, w in weights.items() if row not in covered})
-    loose = [hit for hit in hits if hit.loose]
+    loose = [hit for hit in hits if hit.form.loose]
     chosen = _firm(hits)
     if any(hit.test for hit in chosen):
         chosen = [*_crashes_before_the_tests(view, loose, chosen), *chosen]
@@ -56,10 +56,10 @@ def analyse(view: View, step: Step | None, green: Set[int], *, red: bool) -> Ana
 
 
 def _firm(hits: list[Hit]) -> list[Hit]:
-    firm = [hit for hit in hits if not hit.loose]
+    firm = [hit for hit in hits if not hit.form.loose]
     if any(hit.test for hit in firm):
         # Tests ran, so what looked like a compiler's error before them did not stop the step.
-        return sorted(firm, key=lambda hit: (hit.category not in ("test", "lint"), hit.recap))
+        return sorted(firm, key=lambda hit: (hit.category not in ("test", "lint"), hit.form.recap))
     if any(hit.category == "lint" for hit in firm):  # a formatter shows what it would change
         return firm + [hit for hit in hits if hit.tool == "diff"]
     return firm
@@ -68,13 +68,15 @@ def _firm(hits: list[Hit]) -> list[Hit]:
 def _crashes_before_the_tests(view: View, loose: list[Hit], firm: list[Hit]) -> list[Hit]:
     """A script that died before the runner said anything. A logged traceback starts deeper."""
     before = range(min(hit.rows.start for hit in firm))
-    begun = next((row for row in before if _RUNNER_SPEAKS.search(view.bare[row])), before.stop)
+    begun = next(
+        (row for row in before if pattern("tests_begin").search(view.bare[row])), before.stop
+    )
     return [
         hit
         for hit in loose
-        if hit.tool == "python"
+        if hit.form.fatal
         and hit.rows.stop <= begun
-        and view.bare[hit.rows.start + 1].endswith("in <module>")
+        and re.compile(hit.form.fatal, re.M).match(view.joined, view.offsets[hit.rows.start])
     ][:1]
 
 
@@ -91,7 +93,7 @@ def _likeliest(
     if red and any(hit.tool == "diff" for hit in late):
         return [hit for hit in loose if hit.tool == "diff"]
     late = [hit for hit in late if hit.tool != "diff"]
-    if late and late[0].tool == "docker":  # it names the instruction; the cause is above
+    if late and late[0].form.wraps:  # it names the instruction; the cause is above
         return [*strong, late[0]]
     return late or strong or (red and (mild or loose[-1:] or warnings)) or mild
 
@@ -102,7 +104,7 @@ def _last_words(view: View) -> list[Hit]:
     said = view.bare[own[-1]].strip() if own else NO_WORDS
     last = (own or rows or [len(view) - 1])[-10:]
     span = range(last[0], last[-1] + 1)
-    return [Hit("unknown", "inconclusive", span, message=said, anchor=last[-1])]
+    return [Hit(UNKNOWN, span, message=said, anchor=last[-1])]
 
 
 def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[int]) -> str | None:
@@ -113,7 +115,7 @@ def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[
         return transient_reason(said, in_project=True)
     if failure.tests:
         return None
-    if "(from versions: none)" in view.bare[cause.anchor]:  # pip says so of an unreachable index
+    if pattern("unreachable").search(view.bare[cause.anchor]):
         return transient_reason(
             view.bare[max(0, cause.anchor - 3) : cause.anchor], in_project=False
         )
@@ -131,7 +133,7 @@ def _labelled(
         [found.failure.message, *errors[:10], *view.bare[found.anchor : found.anchor + 2]]
     )
     about = f"{step.name}\n{step.command or ''}" if step else ""
-    category = categorise(found.failure, about, said, silent=silent)
+    category = categorise(found.failure, found.form, about, said, silent=silent)
     failure = replace(
         found.failure,
         category=category,

@@ -1,21 +1,22 @@
-"""Write the brief within its budget, then check that the facts that matter are in it."""
+"""Write the brief within its budget, check that it has the facts that matter, say what is cut."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
+from regreen.evidence import Dropped
 from regreen.logs.analysis import Analysis
-from regreen.logs.compression import Range, must_keep
+from regreen.logs.facts import base_name, short_name
 from regreen.logs.quoting import Place, ranked_places
 from regreen.logs.view import View
+from regreen.text import CountTokens
 
-CountTokens = Callable[[str], int]
+Range = tuple[int, int]  # raw line numbers, both included
 
 _WIDTH, _MESSAGE_WIDTH = 160, 400
 _MOST_ALIKE = 3
-_PIECE = re.compile(r"[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}|\n| {2,}|\S")
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,6 @@ class Brief:
     widened: bool
 
 
-def estimate_tokens(text: str) -> int:
-    """Errs high: it splits more finely than the tokenizers of current models do."""
-    return len(_PIECE.findall(text))
-
-
 def write_brief(
     heading: Sequence[str],
     analyses: Sequence[Analysis],
@@ -41,7 +37,7 @@ def write_brief(
 ) -> Brief:
     """`heading` is in order of importance, and gets at most half of the budget."""
     head = _fitted(heading, budget // 2, count)
-    facts = must_keep(analyses[0])
+    facts = _must_keep(analyses[0])
 
     def attempt(pinned: dict[Place, str], widened: bool) -> Brief:
         wanted = chain(pinned.items(), _clipped(analyses))
@@ -141,3 +137,42 @@ def _fitted(lines: Sequence[str], tokens: int, count: CountTokens) -> str:
     while text and count(text) > tokens:
         text = text[: len(text) * 3 // 4]
     return text
+
+
+def _must_keep(cause: Analysis) -> dict[str, str]:
+    """Each fact as the log spells it, so that finding it among the quoted lines means something."""
+    if not cause.found:
+        return {}
+    failure = cause.found[0].failure
+    spelled = {"message": cause.view.bare[cause.found[0].anchor].strip()[:60]}
+    if failure.tests:
+        spelled["test"] = short_name(failure.tests[0])
+    if failure.frames:
+        spelled["stack_top"] = base_name(failure.frames[0].path)[:80]
+    facts = {
+        k: text for k, text in spelled.items() if re.search(r"\w", text) and cause.view.has(text)
+    }
+    if failure.exit_code is not None:
+        facts["exit_code"] = f"exit code {failure.exit_code}"
+    return facts
+
+
+def dropped_sections(shown: Sequence[Range], cause: Analysis, total: int) -> Iterator[Dropped]:
+    first, last = cause.step.lines if cause.step else (1, total)
+    unread = [(a + 1, b - 1) for a, b in pairwise(cause.view.numbers) if b > a + 1 and b <= last]
+    ranges = [(1, total), (first, last), *shown, *unread]
+    borders = sorted({min(line, total + 1) for a, b in ranges for line in (a, b + 1)})
+    for start, stop in pairwise(borders):
+        if _within(start, shown):
+            continue
+        if not first <= start <= last:
+            reason = f"{'before' if start < first else 'after'} the failing step"
+        elif _within(start, unread):
+            reason = "only searched for error markers: the step is very large"
+        else:
+            reason = "less telling than the lines shown"
+        yield Dropped((start, stop - 1), reason)
+
+
+def _within(line: int, ranges: Sequence[Range]) -> bool:
+    return any(first <= line <= last for first, last in ranges)

@@ -2,6 +2,8 @@
 
 import re
 
+from regreen.text import without_escapes
+
 ERROR_MARK = "##[error]"
 
 _ISO = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
@@ -12,10 +14,6 @@ _CLOCK = re.compile(
     rf"|[^\t\n]{{1,200}}+\t[^\t\n]{{1,300}}+\t{_ISO} ?)"
 )
 _SPELLED_ESCAPE = re.compile(r"\^\[(?=\[[0-9;]{0,30}[mK])")  # how `gh` prints ESC
-_ESCAPE = re.compile(
-    r"\x1b(?:\[8mha:[\w/+=]*+|\[[0-9;?]*+[ -/]?[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"
-    r"|[()][A-Z0-9]|[=>78M])?"
-)
 _FOLDS = (
     re.compile(r"travis_(?:fold|time):(?:start|end):[^\s\x1b]*+\r?"),
     re.compile(r"section_(?:start|end):\d++:[^\s\x1b]*+\r?"),
@@ -38,7 +36,7 @@ def marked_lines(raw: bytes) -> list[str]:
     text = _CLOCK.sub("\n", _CONTINUED.sub(_JOINT, text))
     for fold in _FOLDS:
         text = fold.sub("", text)
-    text = _MARKER.sub("\n", _ESCAPE.sub("", _SPELLED_ESCAPE.sub("\x1b", text)))
+    text = _MARKER.sub("\n", without_escapes(_SPELLED_ESCAPE.sub("\x1b", text)))
     lines = _INVISIBLE.sub("", text)[1:-1].split("\n")
     if _JOINT in text:
         lines = [part for line in lines for part in _joined(line)]

@@ -1,33 +1,28 @@
 """How many tests passed, failed and were skipped, by the runner's own summary."""
 
-# ruff: noqa: RUF001  (tools print these look-alike characters)
-
 import re
 from collections import Counter
+from collections.abc import Iterable
 
+from regreen.ecosystems.format import pattern
 from regreen.evidence import Counts
 from regreen.logs.view import View
 
 _HINTS = (
     "passed", "failed", "passing", "failing", "pending", "skipped", " error", "failures",
-    "errors=", "ran ", "pass ", "fail ", "ok (", "assertions:", " problem",
+    "errors=", "ran ", "pass ", "fail ", "ok (", "assertions:", "done ", " problem",
 )  # fmt: skip
-_SUMMARY = re.compile(
-    r"=* ?\d+ (?:passed|failed|errors?|skipped)\b.* in [\d.]+ ?s"  # pytest
-    r"|\s*Tests:? +\d|test result: |\s*Summary \[|\s+\d+ (?:passing|failing|pending)\b"
-    r"|\s+\d+ (?:passed|failed|skipped)(?: \(.*\))?$|[#ℹ] (?:pass|fail|skipped) \d+$"
-    r"|Ran \d+ tests? in |(?:FAILED|OK) \((?:\w+=)?\d|(?:\[\w+\] )?Tests run: (?!.*Time elapsed)"
-    r"|\d+ (?:examples?|runs|tests?)(?: completed)?, |(?:Failed|Passed)! +- "
-)
-_TALLY = re.compile(r"Found \d+ errors?\b|✖ \d+ problems?|.{1,80}\.{5}Failed$")
-_SUCCESS = re.compile(r"All checks passed|Success: no issues|All matched files use|ok  \t|PASS$")
+_SUMMARY = pattern("totals")
+_TALLY = pattern("tally", r"Found \d+ errors?\b")
+_SUCCESS = pattern("success")
 _KINDS = {
     "pass": "passed", "fail": "failed", "error": "failed", "skip": "skipped", "pending": "skipped",
-    "ignored": "skipped", "test": "total", "run": "total", "example": "total", "total": "total",
+    "ignored": "skipped", "expected fail": "skipped",
+    "test": "total", "run": "total", "example": "total", "total": "total",
 }  # fmt: skip
 _WORD = rf"(?P<word>{'|'.join(_KINDS)})[a-z]*"
 _NUMBER_FIRST = re.compile(rf"(?P<number>\d{{1,9}}) {_WORD}", re.I)
-_WORD_FIRST = re.compile(rf"(?<!expected )\b{_WORD}(?:[:=] *| )(?P<number>\d{{1,9}})", re.I)
+_WORD_FIRST = re.compile(rf"\b{_WORD}(?:[:=] *| )(?P<number>\d{{1,9}})", re.I)
 
 
 def summary_rows(view: View) -> list[int]:
@@ -49,13 +44,15 @@ def ends_green(view: View) -> bool:
 
 
 def counts_in(view: View) -> Counts | None:
-    """Summed over the step, which may run several suites."""
+    return count_tests(view.bare[row] for row in view.rows_with(_HINTS, any_case=True))
+
+
+def count_tests(lines: Iterable[str]) -> Counts | None:
+    """Summed over every runner's totals among these cleaned lines; None if there are none."""
+    totals = list(filter(_SUMMARY.match, lines))
     sums: Counter[str] = Counter()
-    for row in view.rows_with(_HINTS, any_case=True):
-        if _SUMMARY.match(text := view.bare[row]):
-            for found in list(_NUMBER_FIRST.finditer(text)) or _WORD_FIRST.finditer(text):
-                sums[_KINDS[found["word"].lower()]] += int(found["number"])
-    if not sums:
-        return None
+    for text in totals:
+        for found in list(_NUMBER_FIRST.finditer(text)) or _WORD_FIRST.finditer(text):
+            sums[_KINDS[found["word"].lower()]] += int(found["number"])
     rest = max(0, sums["total"] - sums["failed"] - sums["skipped"])
-    return Counts(sums["passed"] or rest, sums["failed"], sums["skipped"])
+    return Counts(sums["passed"] or rest, sums["failed"], sums["skipped"]) if totals else None

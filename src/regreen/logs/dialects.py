@@ -1,7 +1,9 @@
-"""How each CI system marks its steps and their failure, as patterns over the raw bytes."""
+"""How each CI system marks its steps and their failure, and names the commit and machine."""
 
 import re
 from dataclasses import dataclass, replace
+
+from regreen.ecosystems.format import either, outputs
 
 _ESC = r"(?:\x1b|\^\[)"
 
@@ -110,6 +112,22 @@ EXIT = re.compile(
     r"|^CircleCI received exit code|The command exited with status) '?(?P<code>-?\d{1,10})"
 )
 
+ORIGIN_MARKS = either(
+    "set_up",
+    "Complete job name: |git log -1 --format|HEAD is now at |Checking out |git checkout -"
+    "|Image: |Using docker image|Docker executor with image|--version",
+)
+_COMMITS = (
+    r"git log -1 --format=\S+\n'?([0-9a-f]{40})\b",
+    r"^Checking out (?:Revision )?([0-9a-f]{7,40}) (?:as |\()",
+    r"git checkout -q?f ([0-9a-f]{40})\b",
+    r"^HEAD is now at ([0-9a-f]{7,40}) ",
+)
+_MACHINE = {
+    "os": r"^Image: ((?:ubuntu|macos|windows)\S*)",
+    "image": r"Docker executor with image (\S+)",
+}
+
 
 def detect(ends: bytes) -> Dialect:
     """The dialect whose sign comes first, as a job may print another system's log."""
@@ -124,3 +142,19 @@ def detect(ends: bytes) -> Dialect:
         # Copied from a web page: no colour tells the CI system's prompt from a program's.
         return replace(dialect, opens=dialect.opens + r"|\n\$ ")
     return dialect
+
+
+def commit_in(text: str) -> str | None:
+    matches = (re.search(pattern, text, re.M) for pattern in _COMMITS)
+    return next((match[1] for match in matches if match), None)
+
+
+def job_in(text: str) -> str | None:
+    named = re.search(r"^Complete job name: (.+)", text, re.M)
+    return named[1] if named else None
+
+
+def runtime_in(text: str) -> dict[str, str]:
+    patterns = [each for table in (_MACHINE, *outputs("runtimes")) for each in table.items()]
+    matches = {name: re.search(pattern, text, re.M) for name, pattern in patterns}
+    return {name: match[1] for name, match in matches.items() if match}

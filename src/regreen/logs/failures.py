@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from regreen.ecosystems.format import Format, Hit, pattern
 from regreen.evidence import Failure, Location
 from regreen.logs import facts
 from regreen.logs.fingerprint import fingerprint, gist, is_assertion, steady, steady_name
-from regreen.logs.hits import Hit
+from regreen.logs.hits import UNKNOWN
 from regreen.logs.view import View
 
 MOST_LINES = 40
@@ -23,6 +24,7 @@ class Found:
     """A failure, and where the view has it."""
 
     failure: Failure
+    form: Format
     rows: range
     anchor: int
     repeats: tuple[range, ...] = ()  # the rows of those that it stands for
@@ -48,8 +50,9 @@ def failures_of(view: View, hits: Sequence[Hit]) -> list[Found]:
 def _examine(view: View, hit: Hit) -> Found:
     lines = view.bare[hit.rows.start : hit.rows.stop]
     anchor = hit.rows.start + facts.message_row(lines) if hit.anchor is None else hit.anchor
-    message = " ".join((hit.message or view.bare[anchor].removeprefix("E  ")).split())[:300]
-    frames = _frames(hit, _stack_around(view, anchor) if hit.tool == "unknown" else lines)
+    said = hit.message or re.sub(f"^(?:{pattern('gutter').pattern})", "", view.bare[anchor])
+    message = " ".join(said.split())[:300]
+    frames = _frames(hit, _stack_around(view, anchor) if hit.form is UNKNOWN else lines)
     near = "\n".join(
         line[:300] for line in view.bare[max(hit.rows.start, anchor - 25) : hit.rows.stop][:70]
     )
@@ -62,7 +65,7 @@ def _examine(view: View, hit: Hit) -> Found:
         lines=(view.numbers[cited[0]], view.numbers[cited[-1]]),
         excerpt="\n".join(view.texts[row][:_EXCERPT_WIDTH] for row in cited),
         fingerprint="",
-        confidence=0.5 if hit.tool == "unknown" else 0.7 if hit.loose or hit.recap else 0.95,
+        confidence=_confidence(hit.form),
         tests=(hit.test,) if hit.test else (),
         test_file=(hit.file or facts.file_of_test(frames)) if hit.category == "test" else None,
         assertion=facts.statement_in(near) if hit.test else None,
@@ -70,12 +73,18 @@ def _examine(view: View, hit: Hit) -> Found:
         actual=actual,
         frames=tuple(frames[:_MOST_FRAMES]),
     )
-    return Found(replace(failure, fingerprint=_cause(failure)), hit.rows, anchor)
+    return Found(
+        replace(failure, fingerprint=_cause(failure, hit.form)), hit.form, hit.rows, anchor
+    )
+
+
+def _confidence(form: Format) -> float:
+    return 0.5 if form is UNKNOWN else 0.7 if form.loose or form.recap else 0.95
 
 
 def _stack_around(view: View, anchor: int) -> list[str]:
-    """Python prints a stack above the message, and most other languages indent one below it."""
-    above = [line for line in view.bare[max(0, anchor - 8) : anchor] if line.startswith('  File "')]
+    """Some languages print a stack above the message, and most indent one below it."""
+    above = filter(pattern("stack_above").match, view.bare[max(0, anchor - 8) : anchor])
     below = takewhile(lambda line: line[:1].isspace(), view.bare[anchor + 1 : anchor + MOST_LINES])
     return [*above, view.bare[anchor], *below]
 
@@ -83,9 +92,8 @@ def _stack_around(view: View, anchor: int) -> list[str]:
 def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:
     if hit.file and hit.category != "test":
         return [Location(hit.file, hit.line)]
-    python = hit.tool == "pytest" or any(line.startswith(('  File "', "E   ")) for line in lines)
-    own = lines[1:] if hit.tool in ("playwright", "node:test") else lines  # headed by a place
-    frames = facts.frames_in([x for x in own if "location: '" not in x], outermost_first=python)
+    above = hit.form.stack_above or any(map(pattern("stack_above").match, lines))
+    frames = facts.frames_in(lines, outermost_first=above)
     frames = [replace(frame, path=frame.path.removeprefix("./")) for frame in frames]
     if not frames and hit.file:
         return [Location(hit.file, hit.line)]
@@ -95,7 +103,7 @@ def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:
 def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
     """At most 40 raw lines: the whole failure if it fits, else those around its message."""
     first, stop = hit.rows.start, hit.rows.stop
-    if hit.tool == "unknown":  # no format says where it begins and ends, so take in its context
+    if hit.form is UNKNOWN:  # no format says where it begins and ends, so take in its context
         first, stop = max(0, first - 12), min(len(view), stop + 12)
         stop = len(view) if len(view) - first <= MOST_LINES else stop
     if anchor - first >= MOST_LINES - 5:
@@ -106,11 +114,9 @@ def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
     return [row for row in range(rows[0], rows[-1] + 1) if view.numbers[row] < limit]
 
 
-def _cause(failure: Failure) -> str:
+def _cause(failure: Failure, form: Format) -> str:
     """An assertion belongs to its test; an exception to the file that raised it."""
-    message = gist(failure.message)
-    if failure.tool == "node:test":  # its TAP reporter leaves the error's class out
-        message = re.sub(r"^\w*Error(?: \[\w+\])?: ", "", message)
+    message = re.sub(form.unsteady, "", gist(failure.message))
     if not failure.tests:
         return fingerprint(failure.tool, message)
     if is_assertion(failure.message) or not failure.frames:

@@ -17,7 +17,7 @@ _KINDS = {
     "warning": ("warning:", "warning ", "warn ", "[warn"),
     "download": ("downloading ", "downloaded ", "collecting ", "fetching ", "unpacking "),
 }
-# pytest collects tests as pip collects packages, and a download that failed is no progress line.
+# Tests are collected as packages are, and a download that failed is no progress line.
 _NO_DOWNLOAD = re.compile(r"(?i)collecting \.\.\.|\b(?:error|failed):? (?:\w+ )?\w+ing ")
 _PIECE = 1 << 20
 

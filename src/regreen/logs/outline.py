@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from regreen.logs.clean import clean_lines
-from regreen.logs.dialects import PLAIN, Dialect, detect
-from regreen.logs.origin import ORIGIN_MARKS
+from regreen.logs.dialects import ORIGIN_MARKS, PLAIN, Dialect, detect
 from regreen.logs.raw import RawLog, Span
 
 _END_BYTES = 1 << 16

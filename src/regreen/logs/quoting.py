@@ -1,9 +1,9 @@
 """Rank the rows of the steps that failed by how much a reader needs them."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from regreen.ecosystems.format import pattern
 from regreen.logs.analysis import Analysis
 from regreen.logs.counts import summary_rows
 from regreen.logs.facts import short_name
@@ -13,10 +13,8 @@ from regreen.logs.rank import LIKELY, STRONG
 
 Place = tuple[int, int]  # which analysis, and which row of its view
 
-_FOREIGN_FRAME = re.compile(
-    r"\s+at .*(?:node_modules|node:|\b(?:java|jdk|sun|org\.junit|org\.gradle)[./])|\s+at /rustc/"
-)
-_KEY_LINE = re.compile(r"E  |> |\S+:\d+: |\s*(?:Expected|Received|left|right)\b")
+_FOREIGN_FRAME = pattern("foreign_frame")
+_KEY_LINE = pattern("gutter", r"> |\S+:\d+: |\s*(?:Expected|Received|left|right)\b")
 
 
 def ranked_places(analyses: Sequence[Analysis]) -> Iterator[Place]:

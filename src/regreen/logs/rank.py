@@ -5,9 +5,10 @@
 import re
 from collections.abc import Set
 
+from regreen.ecosystems.format import Hit, pattern
 from regreen.logs.dialects import EXIT
 from regreen.logs.fingerprint import steady
-from regreen.logs.hits import Hit, indent
+from regreen.logs.hits import UNKNOWN, indent
 from regreen.logs.view import View
 
 STRONG, LIKELY, FAINT = 3, 2, 1
@@ -22,16 +23,17 @@ _WORDS = (
 )  # fmt: skip
 _SYMBOLS = ("✗", "✖", "✘", "×", "❌", "⨯", "✕", "[-] ", "!! ")
 
-_STRONG = re.compile(
+_STRONG = pattern(
+    "error",
     r"(?:^|[\s\[(:])(?:[Ee]rror|ERROR|[Ff]atal(?: [Ee]rror)?|FATAL|panic|PANIC|[Ff]ail(?:ure)?)"
     r"(?:\[\w+\]| [A-Z]+\d+)?:(?!:)"
     r"|\b[A-Z]\w*(?:Error|Exception|Failure)(?: \[\w+\])?:(?!:)|^[\w.]+(?:Error|Exception)$"
-    r"|^[^\w\s]*error(?![\w.-])|^\s*\[error\]|^E: |^ERROR\b"
-    r"|(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\W*[✗✖✘×❌⨯✕] ?\S|^\s*\[-\] |^!! |^npm ERR! |^curl: \(\d"
+    r"|^[^\w\s]*error(?![\w.-])|^\s*\[error\]|^ERROR\b"
+    r"|(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\W*[✗✖✘×❌⨯✕] ?\S|^\s*\[-\] |^!! "
     r"|command not found|No such file or directory|Permission denied|Segmentation fault"
-    r"|core dumped|panicked at|[Aa]ssertion.{0,200} failed|No space left|^CMake Error"
+    r"|core dumped|[Aa]ssertion.{0,200} failed|No space left"
     r"|Something went wrong|^Killed"
-    r"|^::error|^Exception in thread|unbound variable|syntax error|\(HTTP [45]\d\d\)|: not found$"
+    r"|^::error|unbound variable|syntax error|\(HTTP [45]\d\d\)|: not found$",
 )
 _LIKELY = re.compile(
     r"(?<![\w/.=-])(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|abort(?:ed|ing)|crashed"
@@ -47,14 +49,14 @@ _FAINT = re.compile(
 _PLACE = re.compile(r"\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?[: -]{0,4}[A-Za-z`'\"\[]")
 
 # Error words that are not about an error: a passing test, a warning, a retry, an echo, a zero.
-_HARMLESS = re.compile(
-    r"^\W*(?:[✓✔√]|\[\+\]|ok\b|PASS|Passed|=== RUN|--- (?:PASS|SKIP)|SKIP|XFAIL|RUN  |OK \])"
+_HARMLESS = pattern(
+    "harmless",
+    r"^\W*(?:[✓✔√]|\[\+\]|ok\b|PASS|Passed|SKIP|XFAIL)"
     r"|\.\.\. ?(?:ok|skipped|ignored|expected fail)|\b(?:PASSED|XFAIL|SKIPPED)\b"
-    r"|^\++ ?[a-z\[]|^\$ |^\W*(?:[Cc]hecking|Downloading|Downloaded|Compiling|Installing|Get:\d"
-    r"|Collecting|Unpacking|Setting up|Selecting|Preparing to|[Cc]opying|[Cc]reating|inflating"
-    r"|Performing Test|Looking for|Requirement already|new (?:branch|tag))\b"
+    r"|^\++ ?[a-z\[]|^\$ |^\W*(?:[Cc]hecking|Downloading|Downloaded|Compiling|Installing"
+    r"|[Cc]opying|[Cc]reating)\b"
     r"|(?i:\bwarn(?:ing)?\b[\]: ]|\bdeprecat|\bretrying\b|\bwill retry|\(ignored\)|\bnon-fatal)"
-    r"|\b(?:note|DEBUG|debug|hint)[:\] ]"
+    r"|\b(?:note|DEBUG|debug|hint)[:\] ]",
 )
 _NONE = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:\w+ )?(?:errors?|fail\w*|problems|issues)\b"
@@ -63,16 +65,12 @@ _NONE = re.compile(
 )
 
 # One program's report that another failed. It shows where to look, but is not the cause.
-_RELAY = re.compile(
-    r"make(?:\[\d+\])?: \*\*\* .*Error \d|recipe for target|^npm (?:ERR!|error)(?! code E(?!LIFE))"
-    r"|ELIFECYCLE|error Command failed|ERR_PNPM_RECURSIVE|ninja: build stopped|BUILD FAIL"
-    r"|could not compile|aborting due to|test failed, to rerun|^FAILURE: Build failed"
-    r"|exit(?:ed)?(?: with)?(?: exit| error)? (?:code|status):? \d+\W*$|non-zero exit|^FAIL$"
-    r"|marked build as failure|^Finished: |InvocationError|commands failed|evaluation failed"
-    r"|^\[ERROR\] *(?:$|To see the full|Re-run Maven|For more info|\[Help|-> \[Help|After corr)"
-    r"|\*\* [A-Z ]+ FAILED \*\*|(?i:\b(?:some|one or more) tests? failed|\bpassed:? \d+, failed)"
-    r"|^\s*Executed \d+ tests?, with|\bFound \d+ violations?|Configuring incomplete"
-    r"|^\s+at \S|^The command \""
+_RELAY = pattern(
+    "relay",
+    r"exit(?:ed)?(?: with)?(?: exit| error)? (?:code|status):? \d+\W*$|non-zero exit"
+    r"|marked build as failure|^Finished: |(?i:\b(?:some|one or more) tests? failed"
+    r"|\bpassed:? \d+, failed)|^\s*Executed \d+ tests?, with|\bFound \d+ violations?"
+    r"|^\s+at \S|^The command \"",
 )
 
 _FAILED_TEST = re.compile(r"\s*([✗✘×✕]|\[-\]|FAIL(?:ED)?:?) ")
@@ -137,4 +135,4 @@ def _block(view: View, rows: list[int], weights: dict[int, int]) -> Hit:
     while last + 1 < min(len(view), rows[-1] + 30) and indent(view.bare[last + 1]) > depth:
         last += 1
     span = range(rows[0], last + 1)
-    return Hit("unknown", "inconclusive", span, message=view.bare[anchor].strip(), anchor=anchor)
+    return Hit(UNKNOWN, span, message=view.bare[anchor].strip(), anchor=anchor)

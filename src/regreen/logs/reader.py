@@ -5,20 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from regreen.evidence import Compression, Evidence, Noise, Step
-from regreen.logs import origin, summary
+from regreen.logs import summary
 from regreen.logs.analysis import Analysis, analyse
-from regreen.logs.brief import CountTokens, estimate_tokens, write_brief
-from regreen.logs.compression import dropped_sections
+from regreen.logs.brief import dropped_sections, write_brief
 from regreen.logs.counts import counts_in, ends_green
-from regreen.logs.dialects import PLAIN
+from regreen.logs.dialects import PLAIN, commit_in, job_in, runtime_in
 from regreen.logs.noise import TOLERATED, noise_in, rows_also_in
 from regreen.logs.outline import Outline, Part, outline, whole
 from regreen.logs.rank import STRONG
 from regreen.logs.raw import RawLog, open_raw
 from regreen.logs.steps import describe_steps
-from regreen.logs.view import Redact, View, read_view
-from regreen.logs.windows import spans_to_read
+from regreen.logs.view import Redact, View, read_view, spans_to_read
 from regreen.redact import Redactor
+from regreen.text import CountTokens, count_tokens
 
 _OTHER_STEPS = 3  # read besides the first failing one: as many before it as after
 _SET_UP_BYTES = 1 << 15
@@ -42,7 +41,7 @@ def read_log(
     green: Path | None = None,
     exit_code: int | None = None,
     command: str | None = None,
-    count_tokens: CountTokens = estimate_tokens,
+    count_tokens: CountTokens = count_tokens,
 ) -> Evidence:
     """Read a CI job's log or, given `exit_code`, a command's own output. Both are plain files."""
     redact = redactor.redact
@@ -119,9 +118,9 @@ def _evidence(
         dialect=job.outline.dialect.name,
         total_lines=job.raw.line_at(job.raw.size - 1) if job.raw.size else 0,
         step=cause.step if failures or plain else None,
-        commit=origin.commit_in(setting),
-        runtime=origin.runtime_in(setting + cause.view.joined[:4000] + cause.view.joined[-500:]),
-        job=origin.job_in(setting),
+        commit=commit_in(setting),
+        runtime=runtime_in(setting + cause.view.joined[:4000] + cause.view.joined[-500:]),
+        job=job_in(setting),
         steps=tuple(job.steps.values()),
         passed=job.outline.passed or (plain and not failures and ends_green(cause.view)),
         retry_reason=cause.retry_reason,

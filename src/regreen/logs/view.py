@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from regreen.ecosystems.format import either, listed
 from regreen.logs.clean import ERROR_MARK, last_drawn, marked_lines
 from regreen.logs.raw import RawLog, Span
 
@@ -14,15 +15,23 @@ _ROW_START, _ROW_END = 900, 150
 _KEY_EDGE = re.compile(rb"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 
 # What a wrapper puts before each line of the tool that it runs.
-_WRAPPER = re.compile(
-    r"\n(?:#\d+ \d+\.\d+(?: |(?=\n))"  # docker buildx
-    r"| *+\[(?:junit|junitlauncher|javac|java|exec|testng)\] ?"  # Ant
-    r"|(?:[\w@/.-]++:|[\w@.-]++/[\w/.-]++ )(?:test|build|lint|typecheck)(?:[:-]\w+)*:(?: "
-    r"|(?=\n))"  # turbo
-    r"|[a-z][\w.-]*[_-]\d+ ++\| ?"  # docker compose
-    r"|\[\d\d:\d\d:\d\d\]:? "
-    r"|\d\d:\d\d:\d\d )"  # Jenkins's timestamper
-)
+_CLOCK = r"\[\d\d:\d\d:\d\d\]:? |\d\d:\d\d:\d\d "
+_WRAPPER = re.compile(rf"\n(?:{either('prefix', _CLOCK)})")
+
+WHOLE_BYTES = 4 << 20
+_WHOLE_LINES = 100_000
+_TAIL_BYTES = 256 << 10
+_BEFORE, _AFTER = 4 << 10, 12 << 10
+_MOST_WINDOWS = 40
+
+# Plain words that seldom appear unless something failed. Each is searched for by itself, so that
+# one that a log repeats ten thousand times cannot hide another that it prints once.
+_MARKERS = (
+    "##[error]", "FAILED", "FAIL:", "FAIL ", "FAILURE", "✖ ", "✗ ", "AssertionError", "Error: ",
+    "Exception: ", "error: ", "ERROR: ", "[ERROR]", "[error]", "fatal: ", "fatal error", "FATAL",
+    "Segmentation fault", "command not found", "No such file", "No space left", "Permission denied",
+    *listed("markers"),
+)  # fmt: skip
 
 
 class View:
@@ -68,6 +77,37 @@ def clip_row(line: str) -> str:
     if len(line) <= _ROW_START + _ROW_END:
         return line
     return f"{line[:_ROW_START]}…{line[-_ROW_END:]}"
+
+
+def spans_to_read(raw: RawLog, step: Span) -> list[Span]:
+    """Of a huge step: its start, its end, and the surroundings of its rarest error markers."""
+    start, end = step
+    first, last = raw.lines(step)
+    if end - start <= _TAIL_BYTES or (end - start <= WHOLE_BYTES and last - first <= _WHOLE_LINES):
+        return [step]
+    tail = end - _TAIL_BYTES
+    found = raw.search([_literal(marker) for marker in _MARKERS], (start, tail), sample=True)
+    found.sort(key=len)
+    # The rarest first; and the first and last place of each before its second and second last.
+    turns = [offsets[turn] for turn in (0, -1) for offsets in found if offsets]
+    turns += [offsets[turn] for turn in (1, -2) for offsets in found if len(offsets) > 2]
+    centres = list(dict.fromkeys(turns))[:_MOST_WINDOWS]
+    windows = [(max(start, at - _BEFORE), min(end, at + _AFTER)) for at in [start, *centres]]
+    return _merged([*windows, (tail, end)])
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\[\]()*]", r"\\\g<0>", text)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
 
 
 def read_view(raw: RawLog, spans: Iterable[Span], redact: Redact) -> View:

@@ -9,8 +9,8 @@ from regreen.errors import InputError
 from regreen.evidence import Category, Evidence, Failure, Location
 from regreen.forges.protocol import Annotation, Job
 from regreen.logs import read_junit
-from regreen.logs.brief import estimate_tokens
 from regreen.redact import Redactor
+from regreen.text import count_tokens
 
 _SAYS_NOTHING = re.compile(r"Process completed with exit code|The (operation|job) was canceled")
 _MAX_ADDED = 10
@@ -91,7 +91,7 @@ def with_annotations(
 
 def _fitted(text: str, budget: int) -> str:
     """A brief puts the cause first, so its end is what gives way."""
-    while (tokens := estimate_tokens(text)) > budget:
+    while (tokens := count_tokens(text)) > budget:
         text = text[: len(text) * budget // tokens - 1]
         text = text.rpartition("\n")[0] or text
     return text

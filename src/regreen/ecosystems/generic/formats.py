@@ -1,53 +1,18 @@
-"""Ruby, PHP, .NET and Elixir, and checks that belong to no one language."""
+"""Docker, git, make, and checks that belong to no one language."""
 
-from regreen.ecosystems.format import PATH, Format
+# ruff: noqa: RUF001  (tools print these look-alike characters)
+
+from regreen.ecosystems.format import PATH, Format, Output
 
 FORMATS = (
     Format(
-        "rspec",
-        "test",
-        (") ",),
-        r" +\d+\) (?P<test>.+)\n +(?:Failure/Error:|Got \d+ failures)",
-        message=r"Failure/Error: ?(?:\n +)?(?P<message>.+)",
-    ),
-    Format(
-        "minitest",
-        "test",
-        ("Failure:", "Error:"),
-        r"(?: +\d+\) )?(?:Failure|Error):\n(?P<test>\S.*?#.+?)"
-        r"(?: \[(?P<file>.+):(?P<line>\d+)\])?:$",
-        extent="paragraph",
-    ),
-    Format(
-        "phpunit",
-        "test",
-        ("::",),
-        r"\d+\) (?P<test>[\w\\]+::\w+(?: with data set (?:#\d+|\".*?\"))?).*",
-        extent="end",
-        end=r"\d+\) [\w\\]+::|FAILURES!|ERRORS!|--$",
-        reach=80,
-        needs=("FAILURES!", "ERRORS!"),
-    ),
-    Format(
-        "dotnet test",
-        "test",
-        ("Failed ",),
-        r" *Failed +(?P<test>.+?)(?: \[[^\]\n]+\])?\n *Error Message:$",
-        extent="end",
-        end=r" *(?:Failed|Passed|Skipped)!? |$",
-    ),
-    Format(
-        "dotnet",
+        "docker",
         "build",
-        ("): error ",),
-        r" *(?P<file>\S.*?)\((?P<line>\d+)(?:,\d+)*\): error (?P<rule>[A-Z]+\d+): "
-        r"(?P<message>.+?)(?: \[\S+proj\S*\])?$",
-    ),
-    Format(
-        "exunit",
-        "test",
-        (") test ", ") doctest "),
-        r" +\d+\) (?P<test>(?:doc)?test .+ \(.+\))\n +\S+\.exs:\d+$",
+        ("failed to solve", "returned a non-zero code"),
+        r"(?:buildx failed with: )?(?:ERROR: |error: )?(?:failed to build: )?"
+        r"(?P<message>(?:failed to solve|The command '.*' returned a non-zero code).+)",
+        loose=True,
+        wraps=True,
     ),
     Format(
         "tap",
@@ -92,6 +57,7 @@ FORMATS = (
         extent="end",
         end=r".*\.{3}(?:\(no files to check\))?(?:Failed|Passed|Skipped)$"
         r"|pre-commit hook\(s\) made",
+        wraps=True,
     ),
     Format(
         "diff",
@@ -120,4 +86,38 @@ FORMATS = (
         rf"(?P<file>{PATH}):(?P<line>\d+):(?:\d+:)? warning:? (?P<message>.+)",
         loose=True,
     ),
+)
+
+OUTPUT = Output(
+    prefix=r"#\d+ \d+\.\d+(?: |(?=\n))|[a-z][\w.-]*[_-]\d+ ++\| ?",  # docker buildx and compose
+    markers=("not ok ",),
+    error=r"^E: |^curl: \(\d",
+    harmless=r"^\W*(?:Get:\d|Unpacking|Setting up|Selecting|Preparing to|inflating"
+    r"|new (?:branch|tag))\b",
+    relay=r"make(?:\[\d+\])?: \*\*\* .*Error \d|recipe for target|\*\* [A-Z ]+ FAILED \*\*",
+    tally=r".{1,80}\.{5}Failed$",
+    suffixes=r"swift|sh|lua|pl|pm|hs|dart|ya?ml|toml|json|md|rst|css|ps1",
+    frames=(
+        r"(?:(?:\bat|❯) (?:async |new )?(?P<symbol>[^\s(]+) \(?|(?<![\w@./\\~+:-]))(?:file://)?"
+        r"(?P<path>(?:[A-Za-z]:)?[\w@./\\~+-]+\.(?:SUFFIXES))(?::line |: line |:)(?P<line>\d{1,9})"
+        r"(?:: in (?P<function>\S+))?",
+    ),
+    comparisons=(
+        r"^\s*[Ee]xpected(?: \w+)? ?: +(?P<expected>.+)\n"
+        r"\s*(?:Received|[Aa]ctual|got)(?: \w+)? *: +(?P<actual>.+?),?$",
+    ),
+    transient={
+        "runner lost": r"Cannot connect to the Docker daemon",
+        "network": r"remote end hung up unexpectedly|early EOF|RPC failed|Hash Sum mismatch"
+        r"|Failed to fetch some objects",
+    },
+    messages={
+        "config": r"dubious ownership",
+        "dependency": r"Unable to locate package|unmet dependencies",
+    },
+    commands={
+        "lint": r"typos|pre-commit|git diff|git status",
+        "dependency": r"\bapt-get install",
+        "build": r"\bmake\b|docker",
+    },
 )

@@ -1,8 +1,13 @@
-"""JavaScript's and TypeScript's test runners, linters and compiler."""
+"""JavaScript's and TypeScript's test runners, linters, compiler and package managers."""
 
 # ruff: noqa: RUF001  (tools print these look-alike characters)
 
-from regreen.ecosystems.format import PATH, Format
+from dataclasses import replace
+
+from regreen.ecosystems.format import PATH, Format, Hit, Output, Rows
+
+_NPM = r"npm (?:ERR!|error)"
+_ERROR_CLASS = r"^\w*Error(?: \[\w+\])?: "  # node:test's TAP reporter leaves it out
 
 FORMATS = (
     Format(
@@ -46,6 +51,7 @@ FORMATS = (
         "test",
         ("test at ",),
         r"test at (?P<file>.+?):\d+:\d+\n✖ (?P<test>.+?)(?: \([\d.]+m?s\))?$",
+        unsteady=_ERROR_CLASS,
     ),
     Format(
         "node:test",
@@ -54,6 +60,7 @@ FORMATS = (
         r" *not ok \d+ - (?P<test>(?:(?! # TODO).)+)\n +---\n(?: +(?:duration_ms|type): .*\n)+"
         r" +location: '(?P<file>.+?):\d+:\d+'\n(?! +failureType: 'subtestsFailed)",
         message=r"^ +error: (?:\|-\n +)?['\"]?(?P<message>.+?)['\"]?$",
+        unsteady=_ERROR_CLASS,
     ),
     Format(
         "tape",  # each line of its TAP is one assertion, under a comment that names the test
@@ -96,6 +103,7 @@ FORMATS = (
         extent="end",
         end=r"(?! |$|\d+ )",
         reach=15,
+        checks=True,
     ),
     Format(
         "eslint",
@@ -139,4 +147,99 @@ FORMATS = (
         r"(?P<rule>(?:lint|assist)/\S+|format|parse"
         r"|organizeImports) .*━+\n\n +[×✖] (?P<message>.+)",
     ),
+    Format(
+        "npm",
+        "dependency",
+        ("npm ERR! code E", "npm error code E"),
+        rf"{_NPM} code (?P<rule>E(?:RESOLVE|TARGET|404|USAGE|INTEGRITY|BADENGINE|NOVERSIONS))\n"
+        rf"(?:{_NPM}\n)?{_NPM} (?:ERESOLVE |notarget )?(?P<message>.+)",
+        extent="end",
+        end=rf"(?!{_NPM})|{_NPM} (?:Fix the upstream|A complete log|Clean install|Usage:)",
+        reach=40,
+    ),
+    Format(
+        "pnpm",
+        "dependency",
+        ("ERR_PNPM_",),
+        r"\W*(?P<rule>ERR_PNPM_(?!RECURSIVE|NO_SCRIPT)\w+)\W+(?P<message>.+)",
+        extent="end",
+        end=r"Process completed",
+        reach=12,
+    ),
+    Format(
+        "yarn",
+        "dependency",
+        (
+            "error Couldn't find",
+            "error Your lockfile",
+            "error An unexpected",
+            ": The engine ",
+            "YN0028",
+            "YN0082",
+            "YN0035",
+        ),
+        r"(?:error|➤ YN00(?:28|82|35):(?: │)?) (?P<message>.+)",
+    ),
+)
+
+
+def _refine(view: Rows, hits: list[Hit]) -> list[Hit]:
+    flaky = _flaky_tests(view)
+    return [hit for hit in _with_shared_errors(hits) if hit.test not in flaky]
+
+
+def _with_shared_errors(hits: list[Hit]) -> list[Hit]:
+    """Vitest lists the tests that failed alike one under another, and their error once."""
+    shared = list(hits)
+    for index in reversed(range(len(hits) - 1)):
+        hit, below = hits[index : index + 2]
+        if hit.tool == below.tool == "vitest" and hit.rows.start + 1 == below.rows.start:
+            shared[index] = replace(hit, rows=shared[index + 1].rows)
+    return shared
+
+
+def _flaky_tests(view: Rows) -> set[str]:
+    """Playwright prints the failed attempts of tests that then passed, and lists those last."""
+    flaky = set()
+    for row in view.rows_with((" flaky\n",)):
+        for text in view.bare[row + 1 : row + 200]:
+            if " › " not in text:
+                break
+            flaky.add(text.strip(" ─"))
+    return flaky
+
+
+OUTPUT = Output(
+    refine=_refine,
+    prefix=r"(?:[\w@/.-]++:|[\w@.-]++/[\w/.-]++ )(?:test|build|lint|typecheck)(?:[:-]\w+)*:"
+    r"(?: |(?=\n))",  # turbo and pnpm
+    markers=("● ", " failing", "error TS", "  error  ", "ERR!", "npm error"),
+    error=r"^npm ERR! ",
+    relay=rf"^{_NPM}(?! code E(?!LIFE))|ELIFECYCLE|error Command failed|ERR_PNPM_RECURSIVE",
+    totals=r"\s*Tests:? +\d|\s+\d+ (?:passing|failing|pending)\b"
+    r"|\s+\d+ (?:passed|failed|skipped)(?: \(.*\))?$|[#ℹ] (?:pass|fail|skipped) \d+$",
+    tally=r"✖ \d+ problems?",
+    success=r"All matched files use",
+    suffixes=r"[cm]?[jt]sx?|vue|svelte|coffee",
+    declared=r" +\d+\) .* › |test at | +location: '",
+    foreign=r"node_modules|^node:|^internal/",
+    foreign_frame=r"\s+at .*(?:node_modules|node:)",
+    comparisons=(
+        r"^ +expected: (?:\|-\n)? *(?P<expected>.+)\n +actual: (?:\|-\n)? *(?P<actual>.+?),?$",
+        r"^\s*actual: (?P<actual>.+?),\n\s*expected: (?P<expected>.+?),$",
+        r"expected (?P<actual>.+?) to (?:be|(?:deeply |strictly )?equal) "
+        r"(?P<expected>.+?)(?: //.*)?$",
+        r"^\s*(?P<actual>\S.*?) !== (?P<expected>.+)$",
+    ),
+    transient={
+        "network": r"socket hang up|trouble with your network connection",
+        "service outage": r"code E50[0234]\b",
+    },
+    messages={"config": r"Missing script", "dependency": r"Cannot find module '[^./]"},
+    commands={
+        "lint": r"prettier|--noEmit",
+        "dependency": r"\b(?:npm|yarn|pnpm) (?:install|ci)",
+    },
+    runtimes={"node": r"^(?:node: |Node\.js |\$ node --version\n)v(\d+\.\d+\.\d+)"},
+    set_up=r"node: v",
 )

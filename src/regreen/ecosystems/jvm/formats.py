@@ -1,6 +1,6 @@
 """Maven, Gradle, Ant, sbt and the compilers that they run."""
 
-from regreen.ecosystems.format import PATH, Format
+from regreen.ecosystems.format import PATH, Format, Output
 
 _MAVEN_END = r"\[(?:INFO|WARNING)\]|.*Time elapsed: |Running |Results ?:|Tests run: "
 
@@ -92,4 +92,34 @@ FORMATS = (
         message=r"\A.*\n(?:Execution failed for task .*\n> )?(?P<message>.+)",
         loose=True,
     ),
+    Format(
+        "maven",
+        "dependency",
+        ("Could not resolve dependencies", "could not be resolved", "Non-resolvable "),
+        r"\[(?:ERROR|FATAL)\] +(?P<message>.+?)(?: -> \[Help 1\])?$",
+        extent="end",
+        end=r"(?!\[ERROR\] +\S)",
+    ),
+)
+
+OUTPUT = Output(
+    prefix=r" *+\[(?:junit|junitlauncher|javac|java|exec|testng)\] ?",  # Ant
+    markers=("Exception in thread",),
+    error=r"^Exception in thread",
+    relay=r"BUILD FAIL|^FAILURE: Build failed"
+    r"|^\[ERROR\] *(?:$|To see the full|Re-run Maven|For more info|\[Help|-> \[Help|After corr)",
+    totals=r"(?:\[\w+\] )?Tests run: (?!.*Time elapsed)|\d+ tests? completed, ",
+    label=r"Caused an ERROR",
+    suffixes=r"java|kts?|scala|groovy",
+    frames=(
+        r"(?:\bat |^ +)(?:\S+/)?(?P<owner>[\w$.]+)\.(?P<symbol>[^.(]+)"
+        r"\((?P<path>[\w$]+\.\w+):(?P<line>\d{1,9})\)",
+    ),
+    foreign=r"^(?:java|javax|jdk|sun|com/sun|kotlin|scala|junit|groovy"
+    r"|org/(?:junit|gradle|testng|assertj|hamcrest|mockito|opentest4j|apache/maven))/",
+    foreign_frame=r"\s+at .*\b(?:java|jdk|sun|org\.junit|org\.gradle)[./]",
+    comparisons=(r"[Ee]xpected: ?<(?P<expected>.*?)> but was: ?<(?P<actual>.*)>",),
+    transient={"network": r"UnknownHostException"},
+    messages={"dependency": r"Could not (?:resolve|find) (?:all|dep)"},
+    commands={"build": r"\bmvn|gradle"},
 )
