@@ -1,6 +1,6 @@
 import pytest
 
-from regreen.source.languages import LANGUAGES, language_of
+from regreen.ecosystems.language import language_of, languages
 from regreen.source.symbols import definitions, find_definitions
 
 # Each: the source, and one definition's qualified name, kind, lines, signature and visibility.
@@ -63,7 +63,7 @@ CASES = {
 
 
 def test_every_language_has_a_case():
-    assert [language_of(path) for path in CASES] == list(LANGUAGES)
+    assert {language_of(path).name for path in CASES} == {each.name for each in languages()}
 
 
 @pytest.mark.parametrize("path", CASES)

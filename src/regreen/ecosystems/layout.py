@@ -7,15 +7,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from urllib.parse import unquote
 
+from regreen.ecosystems.language import any_language, languages
 from regreen.ecosystems.roles import marks_package, why_dormant, why_foreign
-
-_INSTALLED = re.compile(r"(^|/)(site-packages|dist-packages|node_modules|gems|pkg/mod)/")
-_TOOLCHAIN = re.compile(
-    r"/lib/(python|pypy)[\d.]*/|/lib-python/|/Python[\d.]*/([\w.]+/)*[Ll]ib/|/hostedtoolcache/"
-    r"|^/usr/(include|lib|local/go)/|^/rustc/|/\.cargo/registry/|/lib/ruby/|^node:|^internal/.*js$"
-)
-_COMPILED = re.compile(r"(^|/)(dist|lib|out|build)/(.*)\.[cm]?js$")
-_MODULE_ENDINGS = (".py", "/__init__.py", ".java", ".kt", ".scala", ".groovy", ".cs", ".php")
 
 
 def ancestors(path: str) -> Iterator[str]:
@@ -76,7 +69,7 @@ class Layout:
         *directories, name = tail.split("/")
         if not directories:
             return self.named(name)
-        if name not in self._by_parent:  # thousands of files may be called __init__.py or index.ts
+        if name not in self._by_parent:  # thousands of files may be called the same
             self._by_parent[name] = defaultdict(list)
             for path in self.named(name):
                 self._by_parent[name][f"/{path}".rsplit("/", 2)[-2]].append(path)
@@ -114,14 +107,14 @@ class Layout:
     def _by_path(self, path: str, near: Collection[str], directory: str) -> str | None:
         if exact := self.first([join(directory, path), join(path)]):
             return exact
-        if installed := list(_INSTALLED.finditer(path)):
+        if installed := list(any_language("installed", "(^|/){}/").finditer(path)):
             # The project itself may be installed; then its whole import path has to match.
             tail = path[installed[-1].end() :]
             found = [p for p in self.ending(tail) if "/" in tail and not why_foreign(p)]
             return next(iter(nearest_first(found, near)), None)
-        if _TOOLCHAIN.search(path):
+        if any_language("toolchain", "{}|/hostedtoolcache/").search(path):
             return None
-        spellings = [path, *(_COMPILED.sub(rf"\1src/\3.{end}", path) for end in ("ts", "tsx"))]
+        spellings = [path, *(source for each in languages() for source in each.sources(path))]
         found_by_spelling = (self._by_tail(join(s), near) for s in dict.fromkeys(spellings))
         return next(filter(None, found_by_spelling), None)
 
@@ -143,12 +136,13 @@ class Layout:
         parts = re.split(r"\.|::|\\|#", re.sub(r"\$\w*", "", name[0])) if name else []
         if parts and parts[-1] in self._extensions:
             return None
+        endings = [ending for each in languages() for ending in each.module_endings]
         for end in range(len(parts), 0, -1):
             is_class = parts[end - 1][:1].isupper()
-            # In C# and PHP a namespace need not be a directory; on the JVM it is.
+            # A capitalised namespace need not be a directory; a lower-case package is.
             starts = range(end) if is_class and parts[0][:1].isupper() else [0]
             for tail in ("/".join(parts[start:end]) for start in starts):
-                found = [path for ending in _MODULE_ENDINGS for path in self.ending(tail + ending)]
+                found = [path for ending in endings for path in self.ending(tail + ending)]
                 if found and (end > 1 or is_class or tail.startswith("test")):
                     return nearest_first(found, near)[0]
         return None

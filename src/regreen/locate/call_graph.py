@@ -4,26 +4,18 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from regreen.ecosystems.language import language_of
 from regreen.ecosystems.layout import stem
 from regreen.ecosystems.roles import is_test_path, why_foreign
 from regreen.locate.clues import Place
 from regreen.locate.located import Unit
 from regreen.source.index import Index
-from regreen.source.languages import language_of
 from regreen.source.symbols import Definition, innermost
 
 _MAX_DEPTH, _MAX_UNITS, _MAX_STARTS, _MAX_FILES = 4, 120, 16, 120
 _MAX_NAMESAKES = 3  # a name that more files define says nothing about which is meant
 _AROUND = 8  # lines shown around one that no definition holds
 _CONTAINERS = ("class", "impl", "module")
-_CONSTRUCTORS = (
-    "__init__",
-    "__post_init__",
-    "__call__",
-    "constructor",
-    "initialize",
-    "__construct",
-)
 _TEST_BLOCK = re.compile(r"\s*(it|test|specify|scenario)\b[\w.]*[( ]")
 _SET_UP = re.compile(r"(?i)(set_?up|before_?(each|all)?)(_?(class|method))?")
 
@@ -135,13 +127,14 @@ class _Walker:
             found = self._meanings(word, known if word in members else visible)
             for path, definition in _most_likely(found, unit, word in members, words):
                 yield path, definition
-                built = self._meanings_of(_CONSTRUCTORS, path) if definition.kind == "class" else ()
+                built = self._constructors(path) if definition.kind == "class" else ()
                 yield from ((path, d) for d in built if d.parent == definition.qualified)
 
     def _meanings(self, word: str, paths: Iterable[str]) -> list[tuple[str, Definition]]:
         return [(path, d) for path in paths for d in self._defined.get(path, {}).get(word, ())]
 
-    def _meanings_of(self, words: Iterable[str], path: str) -> list[Definition]:
+    def _constructors(self, path: str) -> list[Definition]:
+        words = language.constructors if (language := language_of(path)) else ()
         return [d for word in words for d in self._defined[path].get(word, ())]
 
     def _sees(self, path: str) -> list[str]:
@@ -175,10 +168,11 @@ def _most_likely(
 
 
 def _visible_from(index: Index, path: str) -> list[str]:
-    """A file, its imports, what their barrels hand on, and for a test its conftest files."""
+    """A file, its imports, what their barrels hand on, and for a test its fixtures."""
     visible = [path, *index.imports(path)]
-    if path.endswith(".py") and is_test_path(path):
-        visible += filter(None, [index.layout.above(path, "conftest.py")])
+    language = language_of(path)
+    if language and language.fixture_file and is_test_path(path):
+        visible += filter(None, [index.layout.above(path, language.fixture_file)])
     barrels = [other for other in visible[1:] if index.is_barrel(other)]
     for _ in range(2):
         handed_on = [

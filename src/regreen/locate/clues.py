@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from regreen.ecosystems.language import any_language, languages
 from regreen.ecosystems.layout import Layout
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Evidence, Failure, Location
@@ -26,11 +27,7 @@ _PHRASE = re.compile(r"\b[A-Za-z]+(?: [A-Za-z]+){3,11}\b")
 _TOOL_WORD = re.compile(r"^(assert|expect|to[A-Z]|__)|(Error|Exception|Warning|Failure)$")
 _STACK = re.compile(r'(?m)^\s*(File ".*", line \d+, in |at \S.*:\d+\)?$|Traceback )')
 _DOES_NOT_PARSE = re.compile(r"\b(Syntax|Indentation|Tab|Parse)Error\b")
-_MISSING_MODULE = re.compile(
-    r"(?:No module named|[Cc]annot find (?:module|package|crate(?: for)?)|cannot load such file --"
-    r"|Failed to (?:resolve import|load url)|no required module provides package|unresolved import"
-    r"|package(?= \S+ does not exist)|NoClassDefFoundError:)\s+[`'\"]?([@\w][\w@./-]*)"
-)
+_MODULE_AFTER = r"{}\s+[`'\"]?([@\w][\w@./-]*)"
 _MAX_NAMESAKES = 200
 _MAX_FAILURES, _MAX_FRAMES, _MAX_TESTS, _MAX_TERMS = 12, 12, 8, 24
 
@@ -124,7 +121,7 @@ def _places(
 
 
 def _file_of(layout: Layout, frame: Location, near: Sequence[str], directory: str) -> str | None:
-    """A JVM frame may have a bare file name, and its package in the symbol."""
+    """A frame may have a bare file name, and its package in the symbol."""
     by_class = (
         layout.resolve(frame.symbol, near) if frame.symbol and "/" not in frame.path else None
     )
@@ -134,14 +131,17 @@ def _file_of(layout: Layout, frame: Location, near: Sequence[str], directory: st
 
 
 def _missing_module(layout: Layout, failure: Failure) -> str | None:
-    found = _MISSING_MODULE.search(failure.message)
+    found = any_language("missing_module", _MODULE_AFTER).search(failure.message)
     if found is None or found[1].startswith("@/"):
         return None
     parts = re.split(r"[./]", found[1])
-    # A JVM package begins with a reversed domain, which strangers share.
-    home = "/".join(parts[:3] if parts[0] in ("com", "org", "net", "io") else parts[:1])
+    is_shared = any(parts[0] in each.shared_roots for each in languages())
+    home = "/".join(parts[: 3 if is_shared else 1])
     directories = (f"/{directory}/" for directory in layout.by_directory)
-    is_own = home in ("crate", "super") or layout.named(f"{home}.py")
+    is_own = any(
+        home in each.own_roots or any(layout.named(home + end) for end in each.module_endings)
+        for each in languages()
+    )
     return None if is_own or any(f"/{home}/" in name for name in directories) else found[1]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from posixpath import dirname
 
+from regreen.ecosystems.language import language_of
 from regreen.ecosystems.layout import ancestors, join, nearest_first
 from regreen.ecosystems.roles import (
     is_document,
@@ -28,7 +29,6 @@ from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 from regreen.source.graph import holds_tests, subject_of
 from regreen.source.index import Index, index_of
-from regreen.source.languages import language_of
 
 # Reasons that show a file to be in use, whatever its directory is called.
 LIVE = ("diagnostic", "cited", "helper", "test", "frame", "used")
@@ -84,9 +84,10 @@ def from_failing_path(
 
 
 def _seen_by(index: Index, test: str) -> Iterator[Signal]:
-    """A Go test sees its whole directory, other tests included, without asking for any of it."""
+    """Some tests see their whole directory, other tests included, without asking for any of it."""
+    language = language_of(test)
     for path in index.imports(test):
-        if not (test.endswith(".go") and dirname(path) == dirname(test)):
+        if not (language and language.sees_directory and dirname(path) == dirname(test)):
             yield Signal(path, "used", 0.7, "imported by the failing test")
         elif not is_test_path(path):
             yield Signal(path, "used", 0.7, "in the failing test's package")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from regreen.locate.baseline import IsRed
 from regreen.locate.located import ON_THE_PATH
-from regreen.locate.undo import Edit, Part, Undoing
+from regreen.locate.undo import LineUndo, Part, Undoing
 from regreen.repo.trees import Tree
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ def _is_green(undoing: Undoing, probe: Probe, parts: Sequence[Part]) -> bool:
 
 def _likely(undoing: Undoing) -> Iterator[Sequence[Part]]:
     hunks = undoing.hunks()
-    yield from ([mend] for mend in undoing.mends[:_FIRST_LINES] if mend.promise > 0)
+    yield from ([single] for single in undoing.single_lines[:_FIRST_LINES] if single.promise > 0)
     yield from ([hunk] for hunk in hunks[:_FIRST_HUNKS] if hunk.promise > 0)
     yield hunks
 
@@ -94,17 +94,17 @@ def _likely(undoing: Undoing) -> Iterator[Sequence[Part]]:
 def _unlikely(undoing: Undoing) -> Iterator[Sequence[Part]]:
     """For when undoing everything is not green, as when new tests need some of the new code."""
     hunks = undoing.hunks()
-    edits = [hunk for hunk in hunks if isinstance(hunk, Edit)]
+    edits = [hunk for hunk in hunks if isinstance(hunk, LineUndo)]
     yield undoing.hunks(keep_renames=False)
     yield [edit for edit in edits if edit.lines]  # keeps all that was only added
     yield [edit for edit in edits if edit.promise >= ON_THE_PATH]
-    yield [mend for mend in undoing.mends if mend.at and mend.lines]
+    yield [single for single in undoing.single_lines if single.at and single.lines]
     for path in list(dict.fromkeys(edit.path for edit in edits))[:_FIRST_FILES]:
         yield [edit for edit in edits if edit.path == path]
     # Every line of new code could be deleted, and hardly any such deletion is a fix.
-    deletions = [mend for mend in undoing.mends if not mend.lines][_FIRST_LINES:]
-    mends = [mend for mend in undoing.mends if mend not in deletions]
-    singles = _alternating(mends, hunks, undoing.hunks(keep_renames=False))
+    deletions = [single for single in undoing.single_lines if not single.lines][_FIRST_LINES:]
+    single_lines = [single for single in undoing.single_lines if single not in deletions]
+    singles = _alternating(single_lines, hunks, undoing.hunks(keep_renames=False))
     yield from ([part] for part in singles)
 
 
@@ -122,7 +122,11 @@ def _refined(undoing: Undoing, probe: Probe, parts: Sequence[Part]) -> Sequence[
     if len(parts) == 1 and _is_one_line(parts[0]):
         return parts
     # Hunks that only need each other can hide the one line that matters.
-    inside = [mend for mend in undoing.mends if any(_belongs_to(mend, part) for part in parts)]
+    inside = [
+        single
+        for single in undoing.single_lines
+        if any(_belongs_to(single, part) for part in parts)
+    ]
     for single in _alternating(inside[:_LINES_IN_A_HUNK], parts[::-1][:_FIRST_HUNKS]):
         if [single] != parts and suffices([single]):
             parts = [single]
@@ -133,12 +137,12 @@ def _refined(undoing: Undoing, probe: Probe, parts: Sequence[Part]) -> Sequence[
 
 
 def _is_one_line(part: Part) -> bool:
-    return isinstance(part, Edit) and max(len(part.at), len(part.lines)) == 1
+    return isinstance(part, LineUndo) and max(len(part.at), len(part.lines)) == 1
 
 
-def _belongs_to(mend: Edit, part: Part) -> bool:
-    """Whether a mend is within a part, or brings back one of its lines somewhere else."""
-    if not isinstance(part, Edit):
-        return any(path == mend.path for path, _ in part.entries)
-    within = mend.path == part.path and part.at.start <= mend.at.start <= part.at.stop
-    return within or any(line.strip() in map(bytes.strip, part.lines) for line in mend.lines)
+def _belongs_to(single: LineUndo, part: Part) -> bool:
+    """Whether a single is within a part, or brings back one of its lines somewhere else."""
+    if not isinstance(part, LineUndo):
+        return any(path == single.path for path, _ in part.entries)
+    within = single.path == part.path and part.at.start <= single.at.start <= part.at.stop
+    return within or any(line.strip() in map(bytes.strip, part.lines) for line in single.lines)

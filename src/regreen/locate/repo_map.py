@@ -10,17 +10,14 @@ from regreen.ecosystems.roles import why_dormant, why_foreign
 from regreen.locate.located import Located
 from regreen.repo.trees import Tree
 from regreen.source.index import Index, index_of
+from regreen.text import CountTokens, count_tokens
 
 _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _MAX_NAMES, _MAX_NEIGHBOURS, _MAX_DIRECTORIES = 6, 40, 40
 
 
-def _estimate(text: str) -> int:
-    return len(re.findall(r"[A-Za-z][a-z]{0,5}|\d{1,3}|\S|\n", text))
-
-
 def repository_map(
-    tree: Tree, located: Located, tokens: int = 800, count_tokens: Callable[[str], int] = _estimate
+    tree: Tree, located: Located, tokens: int = 800, count_tokens: CountTokens = count_tokens
 ) -> str:
     """Directories and files with the names that they define. `tokens` is a ceiling."""
     index = index_of(tree)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from regreen.ecosystems.language import language_of
 from regreen.ecosystems.roles import is_document
 from regreen.locate.located import Located
 from regreen.repo.alignment import ALIKE, NAME, Span, align, renamed, similarity, split_lines
@@ -14,13 +15,13 @@ from regreen.repo.trees import SYMLINK, Entry, Tree
 from regreen.source.graph import is_comment
 from regreen.source.symbols import decode, definitions, has_syntax_error, innermost
 
-_MAX_MENDS, _MAX_LOST, _MAX_PARSED = 200, 3000, 10
+_MAX_LINES, _MAX_LOST, _MAX_PARSED = 200, 3000, 10
 _MAX_WIDENED = 12  # lines
 _CONDITION = re.compile(rb"[\s}]*(if|elif|else|unless|while|case|when)\b")
 
 
 @dataclass(frozen=True)
-class Edit:
+class LineUndo:
     """Lines of a red file, and what goes in their place."""
 
     path: str
@@ -30,14 +31,14 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Swap:
+class FileUndo:
     """A change that has no lines: a file added, deleted, renamed, binary, or of another mode."""
 
     entries: tuple[tuple[str, Entry | None], ...]
     promise: float = field(default=0, compare=False)
 
 
-Part = Edit | Swap
+Part = LineUndo | FileUndo
 
 
 class Undoing:
@@ -60,7 +61,7 @@ class Undoing:
         edits = defaultdict(list)
         entries: dict[str, Entry | None] = {}
         for part in parts:
-            if isinstance(part, Edit):
+            if isinstance(part, LineUndo):
                 edits[part.path].append((part.at, part.lines))
             else:
                 entries.update(part.entries)
@@ -92,7 +93,9 @@ class Undoing:
             ):
                 whole = {file.path: None, file.old_path: before}
                 parts.append(
-                    Swap(tuple(whole.items()), self._located.nearness(file.path, (0, 0), "") - 1)
+                    FileUndo(
+                        tuple(whole.items()), self._located.nearness(file.path, (0, 0), "") - 1
+                    )
                 )
         return best_first(parts)
 
@@ -100,7 +103,7 @@ class Undoing:
         """The same parts, cut into pairs of like lines and the runs between them."""
         pieces: list[Part] = []
         for part in parts:
-            if isinstance(part, Swap):
+            if isinstance(part, FileUndo):
                 pieces.append(part)
                 continue
             for span in align(part.lines, self._new[part.path][part.at.start : part.at.stop]):
@@ -113,7 +116,7 @@ class Undoing:
         reshaped = [
             hunk
             for hunk in self.hunks()
-            if isinstance(hunk, Edit)
+            if isinstance(hunk, LineUndo)
             and len(hunk.at) != len(hunk.lines)
             and max(len(hunk.at), len(hunk.lines)) <= _MAX_WIDENED
             and any(_is_within(part, hunk) and _restores_a_condition(part, hunk) for part in parts)
@@ -121,7 +124,7 @@ class Undoing:
         return [*reshaped, *(p for p in parts if not any(_is_within(p, h) for h in reshaped))]
 
     @cached_property
-    def mends(self) -> list[Edit]:
+    def single_lines(self) -> list[LineUndo]:
         """One-line edits: what is left of the change once moves and renames are accounted for."""
         added = [(path, n) for path in self._new for span in self._spans[path] for n in span.new]
         removed = [
@@ -148,16 +151,16 @@ class Undoing:
         novel.sort(key=lambda place: -self._located.nearness(place[0], (place[1] + 1,) * 2, ""))
         found = [
             edit
-            for place in novel[:_MAX_MENDS]
+            for place in novel[:_MAX_LINES]
             for edit in self._replacing(*place, lost[:_MAX_LOST])
         ]
         where = {self._new[path][n].strip(): (path, n) for path, n in added}
-        found += [edit for place in lost[:_MAX_MENDS] for edit in self._reinserting(*place, where)]
+        found += [edit for place in lost[:_MAX_LINES] for edit in self._reinserting(*place, where)]
         return sorted(dict.fromkeys(found), key=lambda edit: -edit.promise)
 
     def _replacing(
         self, path: str, n: int, lost: Sequence[tuple[str, Span, int]]
-    ) -> Iterator[Edit]:
+    ) -> Iterator[LineUndo]:
         """A new line gives way to the lost line most like it, from wherever that was, or goes."""
         line, at = self._new[path][n], range(n, n + 1)
         names = self._names_at(path, at)
@@ -176,7 +179,7 @@ class Undoing:
 
     def _reinserting(
         self, path: str, span: Span, n: int, where: dict[bytes, tuple[str, int]]
-    ) -> Iterator[Edit]:
+    ) -> Iterator[LineUndo]:
         """A lost line goes back after the line that it followed, wherever that is now."""
         line, above = self._old[path][n], self._old[path][max(0, n - 1)]
         home, number = path, span.new.start - 1
@@ -189,7 +192,9 @@ class Undoing:
             penalty = -2 if span.new else 0
             yield from self._edits(home, at, [renamed(line, self._names_at(home, at))], penalty)
 
-    def _edits(self, path: str, at: range, lines: Sequence[bytes], bonus: float = 0) -> list[Edit]:
+    def _edits(
+        self, path: str, at: range, lines: Sequence[bytes], bonus: float = 0
+    ) -> list[LineUndo]:
         """The edit with its promise, unless it changes nothing or reaches into inline tests."""
         current = self._new[path][at.start : at.stop]
         if list(lines) == current or at.start >= self._inline_tests.get(path, at.start + 1):
@@ -198,17 +203,16 @@ class Undoing:
         promise = self._located.nearness(path, line_numbers(at), decode(b"".join(both))) + bonus
         promise += 0.5 / len(both) + (0.5 if current and lines else 0)
         is_inert = is_document(path) or not any(map(_is_code, both))
-        return [Edit(path, at, tuple(lines), promise - 10 * is_inert)]
+        return [LineUndo(path, at, tuple(lines), promise - 10 * is_inert)]
 
     @cached_property
     def _inline_tests(self) -> dict[str, int]:
-        """Where a Rust file's test module begins; by convention it runs to the end."""
+        """Where a source file's own tests begin; by convention they run to the end."""
         return {
-            path: n
-            for path, lines in self._new.items()
-            if path.endswith(".rs")
-            for n, line in enumerate(lines[:-1])
-            if line.startswith(b"#[cfg(test)]") and lines[n + 1].rstrip().endswith(b"{")
+            path: content.count(b"\n", 0, found.start())
+            for path, content in self._content.items()
+            if (language := language_of(path)) and language.inline_tests
+            if (found := re.search(language.inline_tests, content))
         }
 
     @cached_property
@@ -238,14 +242,14 @@ def best_first(parts: Iterable[Part]) -> list[Part]:
     return sorted(parts, key=lambda part: -part.promise)
 
 
-def _is_within(part: Part, hunk: Edit) -> bool:
-    if not isinstance(part, Edit) or part.path != hunk.path:
+def _is_within(part: Part, hunk: LineUndo) -> bool:
+    if not isinstance(part, LineUndo) or part.path != hunk.path:
         return False
     return hunk.at.start <= part.at.start and part.at.stop <= hunk.at.stop
 
 
-def _restores_a_condition(part: Part, hunk: Edit) -> bool:
-    if not isinstance(part, Edit):
+def _restores_a_condition(part: Part, hunk: LineUndo) -> bool:
+    if not isinstance(part, LineUndo):
         return False
     return part.at.stop < hunk.at.stop and any(map(_CONDITION.match, part.lines))
 

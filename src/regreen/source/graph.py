@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable
 
+from regreen.ecosystems.language import any_language, language_of
 from regreen.ecosystems.layout import nearest_first, stem
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Location
 from regreen.repo.trees import Tree
 from regreen.source.index import Index, index_of
-from regreen.source.languages import language_of
 from regreen.source.symbols import innermost
 
 _IMPORT_HOPS = 4
@@ -64,9 +64,10 @@ def subject_of(path: str) -> str:
 
 def holds_tests(index: Index, path: str) -> bool:
     """A test file proper, not a helper or a fixture."""
-    marks = r"\b(def test|func (Test|Example)|function test|(it|test|describe)[.( ]|TEST\w*\()"
-    annotations = r"@\w*Test\b|#\[(\w+::)?test|\[(Fact|Theory|Test\w*)|TestCase\b"
-    return stem(path) != "conftest" and bool(re.search(f"{marks}|{annotations}", index.text(path)))
+    language = language_of(path)
+    if language and posixpath.basename(path) == language.fixture_file:
+        return False
+    return bool(any_language("declares_test").search(index.text(path)))
 
 
 def importers(index: Index, targets: Collection[str]) -> set[str]:
@@ -91,13 +92,13 @@ def importers(index: Index, targets: Collection[str]) -> set[str]:
 
 def _names(index: Index, path: str) -> set[str]:
     """The words by which an import may refer to a file."""
-    if index.is_barrel(path) or path.endswith(".go"):
+    language = language_of(path)
+    if language and (index.is_barrel(path) or language.sees_directory):
         manifests = index.layout.packages.get(index.layout.package_of(path), [])
         declared = r"""(?m)^\s*\{?\s*(?:"name"\s*:|name\s*=|module)\s*"?([^\s",]+)"""
         packages = re.findall(declared, "\n".join(index.texts(manifests).values()))
         directory = posixpath.basename(posixpath.dirname(path)) or stem(path)
         spelled = {directory, *packages, *(name.replace("-", "_") for name in packages)}
-        return spelled | {"..", "crate::", "super::"}
+        return spelled | {"..", *(f"{root}::" for root in language.own_roots)}
     own = {definition.name for definition in index.definitions(path) if not definition.parent}
-    constant = stem(path).title().replace("_", "") if path.endswith(".rb") else stem(path)
-    return {stem(path), constant} | (own if path.endswith(".kt") else set())
+    return {stem(path), *(language.spellings(stem(path), own) if language else ())}

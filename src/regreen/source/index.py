@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
+from regreen.ecosystems.language import language_of
 from regreen.ecosystems.layout import Layout, stem
 from regreen.ecosystems.roles import why_foreign
 from regreen.repo.patch import MAX_FILE_BYTES
 from regreen.repo.plumbing import join_names, split_names
 from regreen.repo.trees import SUBMODULE, SYMLINK, Repository, Tree
-from regreen.source.languages import language_of
 from regreen.source.symbols import Definition, decode, definitions
 
 _FILES_PER_READ = 500

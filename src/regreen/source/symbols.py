@@ -8,24 +8,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from regreen.ecosystems.language import Language
-from regreen.source.languages import extension, language_of
+from regreen.ecosystems.language import Language, extension, language_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _NAME_FIELDS = ("name", "declarator", "left", "property")
-_NAME_NODES = ("simple_identifier", "type_identifier", "variable_declaration", "name")
 _NAME = re.compile(r"[#~]?[\w$]+[?!=]?|operator\W+|`.+`")
-_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
-_LOCAL_SCOPES = (
-    *_FUNCTION_VALUES,
-    "func_literal",
-    "lambda_expression",
-    "do_block",
-    "lambda_literal",
-)
-_PREAMBLE = ("attribute_item", "decorator")
 _MAX_SIGNATURE = 400
 _MAX_STATEMENTS_ON_A_LINE = 500
 
@@ -93,13 +82,8 @@ def _parse(ending: str, text: str) -> tuple[Definition, ...]:
     if language is None or root is None:
         return ()
     found = list(_walk(root, language))
-    exported = _exported_by_name(text)
+    exported = language.exported(text)
     return tuple(replace(d, public=True) if d.qualified in exported else d for d in found)
-
-
-def _exported_by_name(text: str) -> set[str]:
-    lists = r"(?m)^(?:export\s+(?:default\s+)?|module\.exports\s*=\s*)(\{[^{}]*\}|\w+;?\s*$)"
-    return set(re.findall(r"[\w$]+", " ".join(re.findall(lists, text))))
 
 
 def _walk(root: SgNode, language: Language) -> Iterator[Definition]:
@@ -108,7 +92,7 @@ def _walk(root: SgNode, language: Language) -> Iterator[Definition]:
     while stack:
         node, parent = stack.pop()
         syntax = node.kind()
-        if syntax in _LOCAL_SCOPES:
+        if syntax in language.closures:
             continue
         if syntax in language.kinds and (own := _definition(node, language, parent)):
             yield own
@@ -119,10 +103,10 @@ def _walk(root: SgNode, language: Language) -> Iterator[Definition]:
 
 
 def _definition(node: SgNode, language: Language, parent: Definition | None) -> Definition | None:
-    name_node = _name_node(node)
-    if name_node is None or (node.kind().endswith("_specifier") and not node.field("body")):
+    name_node = _name_node(node, language)
+    if name_node is None or (node.kind() in language.needs_body and not node.field("body")):
         return None
-    written = re.sub(r"<.*>|^(module\.)?exports\.|prototype\.", "", name_node.text())
+    written = re.sub(f"<.*>|{language.not_in_name}", "", name_node.text())
     *owners, name = re.split(r"::|\.", written)
     kind = _kind(node, language, name)
     if not _NAME.fullmatch(name) or (owners and kind in ("variable", "constant")):
@@ -131,36 +115,36 @@ def _definition(node: SgNode, language: Language, parent: Definition | None) -> 
     if kind == "function" and owner and not (parent and parent.kind == "module"):
         kind = "method"
     whole = _wrapped(node, language)
-    signature = _signature(node, whole, kind)
+    signature = _signature(node, whole, kind, language)
     public = language.is_public(name, signature, owner is not None)
     if parent and re.search(r"\b(interface|trait) |^impl.* for ", parent.signature):
         public = "private " not in signature
     end = whole.range().end
-    lines = (_first_line(whole), end.line + 1 if end.column else end.line)
+    lines = (_first_line(whole, language), end.line + 1 if end.column else end.line)
     public = public and (parent is None or parent.public)
     return Definition(name, kind, lines, signature, public, owner, name_node.range().start.line + 1)
 
 
-def _name_node(node: SgNode) -> SgNode | None:
-    if node.kind() == "impl_item":
-        return node.field("type")
+def _name_node(node: SgNode, language: Language) -> SgNode | None:
+    if field := language.name_fields.get(node.kind()):
+        return node.field(field)
     name = next(filter(None, map(node.field, _NAME_FIELDS)), None)
     while name is not None and name.kind().endswith("_declarator"):
         name = name.field("declarator") or next((c for c in name.children() if c.is_named()), None)
-    name = name or next((c for c in node.children() if c.kind() in _NAME_NODES), None)
-    return name.child(0) if name and name.kind() == "variable_declaration" else name
+    name = name or next((c for c in node.children() if c.kind() in language.name_nodes), None)
+    return name.child(0) if name and name.kind().endswith("_declaration") else name
 
 
-def _function_value(node: SgNode) -> SgNode | None:
+def _function_value(node: SgNode, language: Language) -> SgNode | None:
     value = node.field("value") or node.field("right")
-    return value if value is not None and value.kind() in _FUNCTION_VALUES else None
+    return value if value is not None and value.kind() in language.function_values else None
 
 
 def _kind(node: SgNode, language: Language, name: str) -> str:
     kind = language.kinds[node.kind()]
     if kind != "variable":
         return kind
-    return "function" if _function_value(node) else "constant" if name.isupper() else kind
+    return "function" if _function_value(node, language) else "constant" if name.isupper() else kind
 
 
 def _receiver(node: SgNode) -> str | None:
@@ -179,10 +163,10 @@ def _wrapped(node: SgNode, language: Language) -> SgNode:
     return node
 
 
-def _signature(node: SgNode, whole: SgNode, kind: str) -> str:
-    if whole.kind() == "decorated_definition":
+def _signature(node: SgNode, whole: SgNode, kind: str, language: Language) -> str:
+    if (above := node.prev()) and above.kind() in language.preamble:
         whole = node
-    holder = _function_value(node) or node
+    holder = _function_value(node, language) or node
     unnamed = (child for child in holder.children() if child.kind().endswith("_body"))
     body = holder.field("body") or next(unnamed, None)
     text = whole.text()
@@ -194,13 +178,15 @@ def _signature(node: SgNode, whole: SgNode, kind: str) -> str:
     return " ".join(bare.split()).rstrip(" :;{")[:_MAX_SIGNATURE]
 
 
-def _first_line(node: SgNode) -> int:
+def _first_line(node: SgNode, language: Language) -> int:
     """Where the comments and attributes directly above a definition begin."""
     first = node.range().start.line
     # A comment above a body's first member lies outside the body.
     body = node.parent()
     above = node.prev() or (body.prev() if body else None)
-    while above is not None and (above.kind().endswith("comment") or above.kind() in _PREAMBLE):
+    while above is not None and (
+        above.kind().endswith("comment") or above.kind() in language.preamble
+    ):
         span, before = above.range(), above.prev()
         last = span.end.line if span.end.column else span.end.line - 1
         end = before.range().end if before else None

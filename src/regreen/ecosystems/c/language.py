@@ -20,6 +20,7 @@ def _imports(files: Files, path: str) -> Iterator[str]:
 
 
 C = Language(
+    name="c",
     grammars={".c": "c"},
     kinds={
         "function_definition": "function",
@@ -34,10 +35,16 @@ C = Language(
     imports=_imports,
     is_public=lambda _name, signature, member: member or not signature.startswith("static "),
     wrappers=("declaration",),
+    needs_body=("struct_specifier", "union_specifier", "enum_specifier", "class_specifier"),
+    declares_test=r"\bTEST\w*\(",
+    toolchain=r"^/usr/(include|lib)",
 )
 CPP = replace(
     C,
+    name="cpp",
     grammars=dict.fromkeys((*_SOURCES[1:], ".h", ".hh", ".hpp", ".hxx"), "cpp"),
     kinds={**C.kinds, "class_specifier": "class", "alias_declaration": "type"},
     wrappers=("declaration", "template_declaration"),
+    closures=("lambda_expression",),
 )
+LANGUAGES = (C, CPP)

@@ -26,6 +26,7 @@ def _imports(files: Files, path: str) -> Iterator[str]:
 
 
 GO = Language(
+    name="go",
     grammars={".go": "go"},
     kinds={
         "function_declaration": "function",
@@ -38,4 +39,11 @@ GO = Language(
     imports=_imports,
     is_public=lambda name, _signature, _member: name[:1].isupper(),
     wrappers=("type_declaration", "const_declaration", "var_declaration"),
+    closures=("func_literal",),
+    sees_directory=True,
+    declares_test=r"\bfunc (?:Test|Example)",
+    missing_module=r"[Cc]annot find package|no required module provides package",
+    installed=r"pkg/mod",
+    toolchain=r"^/usr/local/go/",
 )
+LANGUAGES = (GO,)

@@ -14,6 +14,8 @@ from regreen.ecosystems.layout import join, nearest_first
 _SPECIFIER = r"""\b(?:from|import|require|mock|requireActual)\s*(?:\(\s*)?["']([^"'\n]+)["']"""
 _ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts", ".json")
 _STRING = r'("(?:[^"\\\n]|\\.)*")'
+_COMPILED = re.compile(r"(^|/)(dist|lib|out|build)/(.*)\.[cm]?js$")
+_FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _MAX_EXTENDS = 5
 
 
@@ -125,7 +127,17 @@ def _is_public(name: str, signature: str, member: bool) -> bool:
     return bool(re.match(r"export\s|(module\.)?exports\.", signature))
 
 
+def _exported_by_name(text: str) -> set[str]:
+    lists = r"(?m)^(?:export\s+(?:default\s+)?|module\.exports\s*=\s*)(\{[^{}]*\}|\w+;?\s*$)"
+    return set(re.findall(r"[\w$]+", " ".join(re.findall(lists, text))))
+
+
+def _sources(path: str) -> list[str]:
+    return [_COMPILED.sub(rf"\1src/\3.{ending}", path) for ending in ("ts", "tsx")]
+
+
 JAVASCRIPT = Language(
+    name="javascript",
     grammars=dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
     kinds={
         "function_declaration": "function",
@@ -144,11 +156,23 @@ JAVASCRIPT = Language(
         "variable_declaration",
         "expression_statement",
     ),
+    preamble=("decorator",),
+    closures=_FUNCTIONS,
+    function_values=_FUNCTIONS,
+    not_in_name=r"^(module\.)?exports\.|prototype\.",
+    exported=_exported_by_name,
+    constructors=("constructor",),
     barrels=("index",),
+    declares_test=r"\b(?:it|test|describe)[.( ]",
+    missing_module=r"[Cc]annot find (?:module|package)|Failed to (?:resolve import|load url)",
+    installed=r"node_modules",
+    toolchain=r"^node:|^internal/.*js$",
+    sources=_sources,
 )
 
 TYPESCRIPT = replace(
     JAVASCRIPT,
+    name="typescript",
     grammars={**dict.fromkeys((".ts", ".mts", ".cts"), "typescript"), ".tsx": "tsx"},
     kinds={
         **{node: kind for node, kind in JAVASCRIPT.kinds.items() if node != "field_definition"},
@@ -161,3 +185,4 @@ TYPESCRIPT = replace(
         "internal_module": "module",
     },
 )
+LANGUAGES = (JAVASCRIPT, TYPESCRIPT)

@@ -69,6 +69,7 @@ def _absolute(files: Files, path: str, roots: list[str], module: str) -> str | N
 
 
 PYTHON = Language(
+    name="python",
     grammars={".py": "python", ".pyi": "python"},
     kinds={
         "function_definition": "function",
@@ -78,5 +79,14 @@ PYTHON = Language(
     imports=_imports,
     is_public=lambda name, _signature, _member: not name.startswith("_") or name.endswith("__"),
     wrappers=("decorated_definition", "expression_statement"),
+    preamble=("decorator",),
+    constructors=("__init__", "__post_init__", "__call__"),
     barrels=("__init__",),
+    module_endings=(".py", "/__init__.py"),
+    fixture_file="conftest.py",
+    declares_test=r"\bdef test|TestCase\b",
+    missing_module=r"No module named",
+    installed=r"site-packages|dist-packages",
+    toolchain=r"/lib/(python|pypy)[\d.]*/|/lib-python/|/Python[\d.]*/([\w.]+/)*[Ll]ib/",
 )
+LANGUAGES = (PYTHON,)

@@ -22,6 +22,7 @@ def _imports(files: Files, path: str) -> Iterator[str | None]:
 
 
 RUBY = Language(
+    name="ruby",
     grammars={".rb": "ruby", ".rake": "ruby"},
     kinds={
         "method": "function",
@@ -32,4 +33,12 @@ RUBY = Language(
     },
     imports=_imports,
     is_public=lambda name, _signature, _member: not name.startswith("_"),
+    closures=("do_block",),
+    constructors=("initialize",),
+    spellings=lambda stem, _defined: [stem.title().replace("_", "")],
+    declares_test=r"\b(?:def test|(?:it|test|describe)[.( ])",
+    missing_module=r"cannot load such file --",
+    installed=r"gems",
+    toolchain=r"/lib/ruby/",
 )
+LANGUAGES = (RUBY,)

@@ -56,6 +56,7 @@ def _module(files: Files, base: str) -> str | None:
 
 
 RUST = Language(
+    name="rust",
     grammars={".rs": "rust"},
     kinds={
         "function_item": "function",
@@ -73,5 +74,13 @@ RUST = Language(
     },
     imports=_imports,
     is_public=lambda _name, signature, _member: signature.startswith(("pub ", "impl")),
+    preamble=("attribute_item",),
+    name_fields={"impl_item": "type"},
     barrels=_ROOTS,
+    own_roots=("crate", "super"),
+    inline_tests=rb"(?m)^#\[cfg\(test\)\].*\n.*\{\s*?$",
+    declares_test=r"#\[(?:\w+::)?test",
+    missing_module=r"[Cc]annot find crate(?: for)?|unresolved import",
+    toolchain=r"^/rustc/|/\.cargo/registry/",
 )
+LANGUAGES = (RUST,)
