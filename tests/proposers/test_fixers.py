@@ -9,17 +9,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regreen.ecosystems.fixer import Replacement, apply_suggestions
+from regreen.ecosystems.fixer import fixers as catalogue
+from regreen.ecosystems.tasks import followed
 from regreen.evidence import Command
 from regreen.logs import read_log
 from regreen.proposers import fixers
-from regreen.proposers.fixers.calls import Call, fixing_words, position
-from regreen.proposers.fixers.catalogue import FIXERS
-from regreen.proposers.fixers.spelling import prose_only
-from regreen.proposers.fixers.suggestions import Replacement, apply_suggestions
+from regreen.proposers.fixers.calls import fixing_words, position
 from regreen.proposers.protocol import Task
 from regreen.redact import Redactor
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings
+from regreen.shell import Call
+from regreen.source.prose import prose_only
 from regreen.workspace import open_workspace
 from tests.support import new_project
 from tests.workspace.registries import add_go_module, npm_tarball, use_go_proxy
@@ -32,7 +34,7 @@ CRATE = {"Cargo.toml": '[package]\nname = "a"\nedition = "2021"\n', ".gitignore"
 MISSPELT = "rec" + "ieve"
 
 
-def mend(project, files, script, green=True, **settings):
+def fix(project, files, script, green=True, **settings):
     """The files that the fixers change, after checking that those make the command green."""
     project.commit(files)
     command = Command(("sh", "-ec", script), script=script)
@@ -145,6 +147,13 @@ CASES = [
         {"a.c": "void a() {\nb();\nc();\n}\n"},
         {"a.c": "void a() {\n   b();\n   c();\n}\n"},
     ),
+    case(
+        "rubocop",
+        "rubocop --cache false --only Style/StringLiterals a.rb",
+        {"a.rb": 'puts "a"\n', "b.rb": 'puts "b"\n'},
+        {"a.rb": "puts 'a'\n"},
+        slow,
+    ),
     *(
         case(
             tool,
@@ -165,14 +174,14 @@ CASES = [
 
 
 @pytest.mark.parametrize(("script", "files", "expected"), CASES)
-def test_the_tool_mends_only_the_files_at_fault(project, script, files, expected):
-    assert mend(project, files, script) == expected
+def test_the_tool_fixes_only_the_files_at_fault(project, script, files, expected):
+    assert fix(project, files, script) == expected
 
 
 @needs("ruff")
 def test_an_unsafe_fix_is_not_applied_even_if_the_project_allows_it(project):
     files = {"ruff.toml": "unsafe-fixes = true\n", "a.py": "def a():\n    b = print()\n"}
-    assert mend(project, files, "ruff check --unsafe-fixes", green=False) == {}
+    assert fix(project, files, "ruff check --unsafe-fixes", green=False) == {}
 
 
 @needs("ruff")
@@ -181,7 +190,7 @@ def test_a_tool_is_known_by_its_output_when_its_call_is_out_of_sight(project):
         "lint": "import os; os.execvp('ruff', ['ruff', 'check'])",
         "a.py": "import os\na = 1\n",
     }
-    assert mend(project, files, f"{sys.executable} lint")["a.py"].strip() == "a = 1"
+    assert fix(project, files, f"{sys.executable} lint")["a.py"].strip() == "a = 1"
 
 
 @needs("ruff")
@@ -190,7 +199,7 @@ def test_the_projects_own_version_of_a_tool_is_the_one_that_runs(project):
     own = "#!/bin/sh\necho a.py; case $2 in --check) grep own a.py;; *) echo own >a.py;; esac"
     project.write({".venv/bin/ruff": own, ".venv/pyvenv.cfg": "", ".gitignore": ".venv"})
     tool.chmod(0o755)
-    assert mend(project, {"a.py": "x=1\n"}, "ruff format --check") == {"a.py": "own\n"}
+    assert fix(project, {"a.py": "x=1\n"}, "ruff format --check") == {"a.py": "own\n"}
 
 
 @slow
@@ -201,7 +210,7 @@ def test_pre_commit_hooks_are_installed_and_their_changes_kept(project, tmp_path
     revision = hooks.commit({".pre-commit-hooks.yaml": hook})
     config = f"repos:\n- repo: {hooks.path}\n  rev: '{revision}'\n  hooks: [{{id: trim}}]\n"
     files = {".pre-commit-config.yaml": config, "a.txt": "a  \n", "b.txt": "b\n"}
-    changed = mend(project, files, "pre-commit run --all-files", readable=(str(hooks.path),))
+    changed = fix(project, files, "pre-commit run --all-files", readable=(str(hooks.path),))
     assert changed == {"a.txt": "a\n"}
 
 
@@ -227,7 +236,7 @@ def test_a_javascript_lock_is_refreshed(project, install, lock, tmp_path, monkey
     subprocess.run(
         f"{install.split()[0]} install && rm -r node_modules", shell=True, cwd=project.path
     )
-    changed = mend(project, package("one", "two"), f"{install}\nnode -e 'require(\"two\")'")
+    changed = fix(project, package("one", "two"), f"{install}\nnode -e 'require(\"two\")'")
     assert list(changed) == [lock]
 
 
@@ -244,7 +253,7 @@ def test_a_python_lock_is_refreshed(project, tool, check, tmp_path, monkeypatch)
     pyproject = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.{}"\n'
     project.write({"pyproject.toml": pyproject.format(9)})
     subprocess.run([tool, "lock"], cwd=project.path, check=True)
-    assert list(mend(project, {"pyproject.toml": pyproject.format(10)}, check)) == [f"{tool}.lock"]
+    assert list(fix(project, {"pyproject.toml": pyproject.format(10)}, check)) == [f"{tool}.lock"]
 
 
 @slow
@@ -253,7 +262,7 @@ def test_a_cargo_lock_is_refreshed(project):
     package = '[package]\nname = "a"\nversion = "{}.0.0"\nedition = "2021"\n'
     project.write({"Cargo.toml": package.format(1), "src/lib.rs": ""})
     subprocess.run(["cargo", "generate-lockfile"], cwd=project.path, check=True)
-    changed = mend(project, {"Cargo.toml": package.format(2)}, "cargo check --locked")
+    changed = fix(project, {"Cargo.toml": package.format(2)}, "cargo check --locked")
     assert 'version = "2.0.0"' in changed["Cargo.lock"]
 
 
@@ -266,7 +275,7 @@ def test_a_missing_go_sum_is_written(project, tmp_path, monkeypatch):
         "go.mod": "module a\n\ngo 1.21\n\nrequire example.com/rates v1.0.0\n",
         "a.go": 'package a\n\nimport _ "example.com/rates"\n',
     }
-    assert list(mend(project, files, "go build ./...")) == ["go.sum"]
+    assert list(fix(project, files, "go build ./...")) == ["go.sum"]
 
 
 @pytest.mark.parametrize(
@@ -283,8 +292,8 @@ def test_a_missing_go_sum_is_written(project, tmp_path, monkeypatch):
     ],
 )
 def test_the_jobs_own_call_keeps_its_launcher_and_settings(call, expected):
-    call = Call(tuple(call.split()), ".")
-    found = [fixer for fixer in FIXERS if position(fixer, call) is not None]
+    call = Call(tuple(call.split()))
+    found = [fixer for fixer in catalogue() if position(fixer, call) is not None]
     made = [" ".join(fixing_words(fixer, call)).replace(f" {fixer.fix}", "") for fixer in found]
     assert made == ([expected] if expected else [])
 
@@ -305,9 +314,26 @@ def test_the_jobs_own_call_keeps_its_launcher_and_settings(call, expected):
         ("requirements.txt", "{}", False),
     ],
 )
-def test_spelling_is_mended_in_prose_only(path, line, is_prose):
+def test_spelling_is_fixed_in_prose_only(path, line, is_prose):
     before, after = line.format(MISSPELT).encode(), line.format("receive").encode()
     assert prose_only(path, before, after) == (after if is_prose else before)
+
+
+def test_a_command_is_followed_through_its_scripts_and_tasks():
+    files = {
+        "ci.sh": "(cd web && npm run -s lint)\nmake style\ntox -e lint",
+        "web/package.json": '{"scripts": {"lint": "eslint . | cat"}}',
+        "Makefile": "TOOL = black\nstyle:\n\t@cd a && $(TOOL) \\\n\t .\n\tisort .\n",
+        "tox.ini": "[testenv:lint]\ncommands =\n    flake8 {posargs}\n",
+    }
+    calls = followed(lambda path: files.get(path, ""), ["bash", "ci.sh"])
+    found = {call.words[0]: call.directory for call in calls}
+    assert [found[tool] for tool in ("eslint", "black", "isort", "flake8")] == [
+        "web",
+        "a",
+        ".",
+        ".",
+    ]
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 5)), max_size=6))

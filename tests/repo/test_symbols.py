@@ -63,7 +63,7 @@ CASES = {
 
 
 def test_every_language_has_a_case():
-    assert {language_of(path).name for path in CASES} == {each.name for each in languages()}
+    assert {language_of(path).grammars for path in CASES} == {each.grammars for each in languages()}
 
 
 @pytest.mark.parametrize("path", CASES)

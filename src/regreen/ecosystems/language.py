@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from regreen.ecosystems import gathered
+from regreen.ecosystems import gathered, roles
 
 if TYPE_CHECKING:
     from regreen.ecosystems.layout import Layout
@@ -27,13 +27,14 @@ class Files(Protocol):
 class Language:
     """An ecosystem's `language.py` lists its own as `LANGUAGES`."""
 
-    name: str
-    grammars: Mapping[str, str]  # file extension -> ast-grep's name for the grammar
+    grammars: tuple[str, ...]  # ast-grep's names, to which `paths.py` maps the extensions
 
     # Definitions. Nodes are named as in the grammar.
     kinds: Mapping[str, str]  # node -> the kind of definition that it is
     is_public: Callable[[str, str, bool], bool]  # given the name, the signature, and if a member
     imports: Callable[[Files, str], Iterable[str | None]]  # the files that a file can use
+    comments: tuple[str, ...] = ("comment",)
+    docstrings: tuple[Mapping[str, Any], ...] = ()  # rules for ast-grep
     wrappers: tuple[str, ...] = ()  # nodes around a definition that belong to it
     preamble: tuple[str, ...] = ()  # nodes above a definition that belong to it
     closures: tuple[str, ...] = ()  # what these define is local
@@ -71,12 +72,8 @@ def languages() -> tuple[Language, ...]:
     return gathered("language", "LANGUAGES")
 
 
-def extension(path: str) -> str:
-    return path[path.rfind(".") :]
-
-
 def language_of(path: str) -> Language | None:
-    return _by_extension().get(extension(path))
+    return language_named(roles.language_of(path))
 
 
 @cache
@@ -89,5 +86,5 @@ def any_language(
 
 
 @cache
-def _by_extension() -> dict[str, Language]:
-    return {ending: language for language in languages() for ending in language.grammars}
+def language_named(grammar: str | None) -> Language | None:
+    return next((language for language in languages() if grammar in language.grammars), None)

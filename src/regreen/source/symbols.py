@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from regreen.ecosystems.language import Language, extension, language_of
+from regreen.ecosystems import roles
+from regreen.ecosystems.language import Language, language_named
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -43,7 +44,7 @@ def decode(source: str | bytes) -> str:
 
 def definitions(path: str, source: str | bytes) -> list[Definition]:
     """A file's definitions and their members, in order; nothing that is local to a function."""
-    return list(_parse(extension(path), decode(source)))
+    return list(_parse(roles.language_of(path), decode(source)))
 
 
 def find_definitions(path: str, source: str | bytes, name: str) -> list[Definition]:
@@ -59,16 +60,20 @@ def innermost(found: Iterable[Definition], line: int) -> Definition | None:
 
 
 def has_syntax_error(path: str, source: bytes) -> bool:
-    root = _root(extension(path), decode(source))
+    root = syntax_tree(path, decode(source))
     return root is not None and root.find(kind="ERROR") is not None
 
 
-def _root(ending: str, text: str) -> SgNode | None:
-    if (language := language_of(ending)) is None or _is_minified(text):
+def syntax_tree(path: str, text: str) -> SgNode | None:
+    return _root(roles.language_of(path), text)
+
+
+def _root(grammar: str | None, text: str) -> SgNode | None:
+    if grammar is None or _is_minified(text):
         return None
     from ast_grep_py import SgRoot
 
-    return SgRoot(text.encode(errors="replace").decode(), language.grammars[ending]).root()
+    return SgRoot(text.encode(errors="replace").decode(), grammar).root()
 
 
 def _is_minified(text: str) -> bool:
@@ -77,8 +82,8 @@ def _is_minified(text: str) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _parse(ending: str, text: str) -> tuple[Definition, ...]:
-    language, root = language_of(ending), _root(ending, text)
+def _parse(grammar: str | None, text: str) -> tuple[Definition, ...]:
+    language, root = language_named(grammar), _root(grammar, text)
     if language is None or root is None:
         return ()
     found = list(_walk(root, language))

@@ -20,8 +20,7 @@ def _imports(files: Files, path: str) -> Iterator[str]:
 
 
 C = Language(
-    name="c",
-    grammars={".c": "c"},
+    grammars=("c",),
     kinds={
         "function_definition": "function",
         "struct_specifier": "class",
@@ -41,8 +40,7 @@ C = Language(
 )
 CPP = replace(
     C,
-    name="cpp",
-    grammars=dict.fromkeys((*_SOURCES[1:], ".h", ".hh", ".hpp", ".hxx"), "cpp"),
+    grammars=("cpp",),
     kinds={**C.kinds, "class_specifier": "class", "alias_declaration": "type"},
     wrappers=("declaration", "template_declaration"),
     closures=("lambda_expression",),

@@ -4,8 +4,7 @@ from regreen.ecosystems.language import Language
 from regreen.ecosystems.namespaces import CLASS_KINDS, classes_used, says_public
 
 CSHARP = Language(
-    name="csharp",
-    grammars={".cs": "csharp"},
+    grammars=("csharp",),
     kinds=CLASS_KINDS
     | {
         "record_declaration": "class",

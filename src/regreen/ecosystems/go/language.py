@@ -26,8 +26,7 @@ def _imports(files: Files, path: str) -> Iterator[str]:
 
 
 GO = Language(
-    name="go",
-    grammars={".go": "go"},
+    grammars=("go",),
     kinds={
         "function_declaration": "function",
         "method_declaration": "function",

@@ -137,8 +137,7 @@ def _sources(path: str) -> list[str]:
 
 
 JAVASCRIPT = Language(
-    name="javascript",
-    grammars=dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    grammars=("javascript",),
     kinds={
         "function_declaration": "function",
         "generator_function_declaration": "function",
@@ -172,8 +171,7 @@ JAVASCRIPT = Language(
 
 TYPESCRIPT = replace(
     JAVASCRIPT,
-    name="typescript",
-    grammars={**dict.fromkeys((".ts", ".mts", ".cts"), "typescript"), ".tsx": "tsx"},
+    grammars=("typescript", "tsx"),
     kinds={
         **{node: kind for node, kind in JAVASCRIPT.kinds.items() if node != "field_definition"},
         "public_field_definition": "variable",

@@ -37,8 +37,8 @@ def _kotlin_functions(files: Files, path: str, packages: set[str]) -> Iterator[s
 
 
 JAVA = Language(
-    name="java",
-    grammars={".java": "java"},
+    grammars=("java",),
+    comments=("line_comment", "block_comment"),
     kinds=CLASS_KINDS
     | {
         "record_declaration": "class",
@@ -56,8 +56,8 @@ JAVA = Language(
     missing_module=r"package(?= \S+ does not exist)|NoClassDefFoundError:",
 )
 KOTLIN = Language(
-    name="kotlin",
-    grammars={".kt": "kotlin", ".kts": "kotlin"},
+    grammars=("kotlin",),
+    comments=("line_comment", "multiline_comment"),
     kinds={
         "class_declaration": "class",
         "object_declaration": "class",

@@ -17,8 +17,7 @@ def _imports(files: Files, path: str) -> Iterator[str]:
 
 
 PHP = Language(
-    name="php",
-    grammars={".php": "php"},
+    grammars=("php",),
     kinds=CLASS_KINDS
     | {
         "trait_declaration": "class",

@@ -69,8 +69,7 @@ def _absolute(files: Files, path: str, roots: list[str], module: str) -> str | N
 
 
 PYTHON = Language(
-    name="python",
-    grammars={".py": "python", ".pyi": "python"},
+    grammars=("python",),
     kinds={
         "function_definition": "function",
         "class_definition": "class",
@@ -79,6 +78,7 @@ PYTHON = Language(
     imports=_imports,
     is_public=lambda name, _signature, _member: not name.startswith("_") or name.endswith("__"),
     wrappers=("decorated_definition", "expression_statement"),
+    docstrings=({"kind": "string", "inside": {"kind": "expression_statement"}},),
     preamble=("decorator",),
     constructors=("__init__", "__post_init__", "__call__"),
     barrels=("__init__",),

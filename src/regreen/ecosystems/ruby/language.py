@@ -22,8 +22,7 @@ def _imports(files: Files, path: str) -> Iterator[str | None]:
 
 
 RUBY = Language(
-    name="ruby",
-    grammars={".rb": "ruby", ".rake": "ruby"},
+    grammars=("ruby",),
     kinds={
         "method": "function",
         "singleton_method": "function",

@@ -56,8 +56,8 @@ def _module(files: Files, base: str) -> str | None:
 
 
 RUST = Language(
-    name="rust",
-    grammars={".rs": "rust"},
+    grammars=("rust",),
+    comments=("line_comment", "block_comment"),
     kinds={
         "function_item": "function",
         "function_signature_item": "function",

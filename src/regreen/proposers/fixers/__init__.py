@@ -3,32 +3,35 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from regreen.ecosystems.fixer import (
+    Fixer,
+    Replacement,
+    apply_suggestions,
+    fixers,
+    locks,
+    only_reports,
+    rewriters,
+)
+from regreen.ecosystems.layout import join
+from regreen.ecosystems.tasks import followed
 from regreen.errors import InputError
 from regreen.evidence import Command
-from regreen.proposers.fixers.calls import Call, calls_in, fixing_words, position
-from regreen.proposers.fixers.catalogue import (
-    FIXERS,
-    FRESHNESS_CHECKS,
-    HOOK_RUNNERS,
-    HOOKS_SAY,
-    LOCKS,
-    Fixer,
-)
-from regreen.proposers.fixers.spelling import prose_only
-from regreen.proposers.fixers.suggestions import Replacement, apply_suggestions, read_suggestions
+from regreen.proposers.fixers.calls import fixing_words, position
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repo.trees import Tree
+from regreen.shell import Call
+from regreen.source.index import index_of
+from regreen.source.prose import prose_only
+from regreen.text import without_escapes
 from regreen.workspace import Execution
 
 _OUTPUT_BYTES = 16 << 20
 _FILES_PER_CALL = 500
-_TYPE_CHECKERS = ("mypy", "pyright", "tsc")  # slow, and they mend nothing
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\x1b\]8;[^\x1b\x07]*(?:\x07|\x1b\\)")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class _Complaint:
 
 
 def propose(task: Task) -> Proposal | None:
-    calls = calls_in(task.red, task.command)
+    calls = followed(index_of(task.red).text, task.command.argv, task.command.directory)
     script = "\n".join(" ".join(call.words) for call in calls)
     if not _is_worth_a_run(task, calls, script):
         return None
@@ -53,60 +56,61 @@ def propose(task: Task) -> Proposal | None:
                 output += _output(copy.run(Command(call.words, call.directory), "fixer"))
     directories = [call.directory for call in calls]
     complaint = _Complaint(output, calls, _files_named(task.red, output, directories))
-    tree, used = _what_the_job_mended(task.red, left, complaint, script)
-    for lock in LOCKS:
+    tree, used = _what_the_job_wrote(task.red, left, complaint, script)
+    for lock in locks():
         if re.search(lock.says, output):
             start = f"{directories[-1]}/{lock.file}"
             directory = _nearest(tree, start, lock.file) or directories[-1]
             refreshed = task.workspace.relock(tree, Command(tuple(lock.refresh.split()), directory))
             used += [lock.refresh] * (refreshed.id != tree.id)
             tree = refreshed
-    for fixer in FIXERS:
-        mended = _run_fixer(task, tree, fixer, complaint)
-        used += [fixer.name] * (mended.id != tree.id)
-        tree = mended
+    for fixer in fixers():
+        fixed = _run_fixer(task, tree, fixer, complaint)
+        used += [fixer.name] * (fixed.id != tree.id)
+        tree = fixed
     if tree.id == task.red.id:
         return None
     return Proposal("fixer", task.red.diff(tree), f"Apply {' and '.join(used)}")
 
 
 def _listing_calls(calls: list[Call]) -> list[Call]:
-    listers = [fixer for fixer in FIXERS if fixer.lists]
-    plain = [call for call in calls if "-l" in call.words and "-w" not in call.words]
-    return [call for call in plain if any(position(fixer, call) == 0 for fixer in listers)]
+    return [
+        call
+        for call in calls
+        for fixer in fixers()
+        if fixer.lists in call.words and fixer.fix not in call.words and position(fixer, call) == 0
+    ]
 
 
 def _is_worth_a_run(task: Task, calls: list[Call], script: str) -> bool:
     """Failing tests are for other proposers, and running them again is not free."""
     failures = task.evidence.failures
-    may_mend = not failures or any(failure.tool not in _TYPE_CHECKERS for failure in failures)
+    rewriting = [each for each in rewriters() if re.search(each.runs, script)]
+    may_fix = not failures or any(not only_reports(failure.tool) for failure in failures)
     is_static = task.evidence.category in ("lint", "dependency")
-    if re.search(HOOK_RUNNERS, script) or (is_static and may_mend):
+    if any(each.says for each in rewriting) or (is_static and may_fix):
         return True
     if task.evidence.category == "test" and any(failure.tests for failure in failures):
         return False
     said = "\n".join(failure.excerpt for failure in failures)
     return (
-        any(re.search(fixer.says, said) for fixer in FIXERS)
-        or any(re.search(lock.says, said) for lock in LOCKS)
-        or any(position(fixer, call) is not None for fixer in FIXERS for call in calls)
-        or bool(re.search(FRESHNESS_CHECKS, script))
+        any(re.search(fixer.says, said) for fixer in fixers())
+        or any(re.search(lock.says, said) for lock in locks())
+        or any(position(fixer, call) is not None for fixer in fixers() for call in calls)
+        or bool(rewriting)
     )
 
 
-def _what_the_job_mended(
+def _what_the_job_wrote(
     red: Tree, left: Tree, complaint: _Complaint, script: str
 ) -> tuple[Tree, list[str]]:
-    """Hooks and generators write the right files, and fail because those had to change."""
-    hooks = re.search(HOOKS_SAY, complaint.output)
-    if not hooks and not re.search(FRESHNESS_CHECKS, script):
-        return red, []
-    changed = [change.path for change in red.changes(left)]
-    named = [path for path in changed if path in complaint.output]
-    tracked = [path for path in changed if path in red.entries]
-    paths = tracked if hooks else named or tracked
-    what = "the pre-commit hooks' changes" if hooks else "the job's own generator"
-    return _taking(red, left, paths), [what] * bool(paths)
+    for each in rewriters():
+        if re.search(each.says, complaint.output) if each.says else re.search(each.runs, script):
+            changed = red.changed_paths(left)
+            named = [] if each.says else [path for path in changed if path in complaint.output]
+            paths = named or [path for path in changed if path in red.entries]
+            return _taking(red, left, paths), [each.what] * bool(paths)
+    return red, []
 
 
 def _run_fixer(task: Task, tree: Tree, fixer: Fixer, complaint: _Complaint) -> Tree:
@@ -118,13 +122,15 @@ def _run_fixer(task: Task, tree: Tree, fixer: Fixer, complaint: _Complaint) -> T
                 after = copy.capture()
         except InputError:  # the tool is not installed, so it is not the one that complained
             return tree
-        if fixer.method == "suggestions":
-            after = _with_suggestions(tree, _output(execution), command.directory)
+        if fixer.suggestions:
+            after = _with_suggestions(
+                tree, fixer.suggestions(_output(execution)), command.directory
+            )
         changes = {
             c.path: c for c in tree.changes(after) if c.path in files and c.after is not None
         }
         kept = {path: change.after for path, change in changes.items()}
-        if fixer.method == "spelling":
+        if fixer.prose_only:
             kept = {p: prose_only(p, c.before or b"", c.after or b"") for p, c in changes.items()}
         tree = tree.with_files(kept) if kept else tree
     return tree
@@ -149,30 +155,24 @@ def _commands(
             yield Command((*words, *batch), directory, task.command.env)
 
 
-def _with_suggestions(tree: Tree, output: str, directory: str) -> Tree:
+def _with_suggestions(
+    tree: Tree, suggestions: Iterable[tuple[str, list[Replacement]]], directory: str
+) -> Tree:
     found: dict[str, list[list[Replacement]]] = defaultdict(list)
-    start = PurePosixPath(directory)
-    for printed, parts in read_suggestions(output):
-        # Cargo's paths start at the workspace, which may be above the directory.
-        paths = (str(folder / printed) for folder in (start, *start.parents))
-        if path := next((path for path in paths if path in tree.entries), None):
+    for printed, parts in suggestions:
+        if path := index_of(tree).layout.resolve(printed, [f"{directory}/"], directory):
             found[path].append(parts)
     return tree.with_files({p: apply_suggestions(tree.read(p) or b"", found[p]) for p in found})
 
 
 def _files_named(tree: Tree, output: str, directories: list[str]) -> list[str]:
-    """The tree's files that the output names: in full, from a directory, or by a path's end."""
-    by_name: dict[str, list[str]] = defaultdict(list)
-    for path in tree.entries:
-        by_name[posixpath.basename(path)].append(path)
-    root, found = f"{tree.repository.root.resolve()}/", set()
+    """A name that is exact from no directory stands for every file that ends in it."""
+    layout, found = index_of(tree).layout, set()
     for word in set(re.findall(r"[^\s:,'\"`=]+", output)):
-        printed = word.removeprefix("//").removeprefix(root).strip("()").rstrip(".")
-        if same_name := by_name.get(posixpath.basename(printed)):
-            exact = {posixpath.normpath(f"{folder}/{printed}") for folder in (".", *directories)}
-            ending = posixpath.normpath(printed)
-            near = [p for p in same_name if f"/{p}".endswith(f"/{ending}") or ending[2:] == p]
-            found |= exact.intersection(same_name) or set(near)
+        printed = posixpath.normpath(word.strip("()").rstrip(".") or ".")
+        if layout.named(posixpath.basename(printed)):
+            exact = {join(folder, printed) for folder in ("", *directories)} & tree.entries.keys()
+            found |= exact or set(layout.ending(printed) or filter(None, [layout.resolve(printed)]))
     found |= {path for path in tree.entries if re.search(r"[\s:,'=]", path) and path in output}
     return sorted(path for path in found if tree.entries[path].mode.startswith("100"))
 
@@ -188,4 +188,4 @@ def _taking(tree: Tree, other: Tree, paths: list[str]) -> Tree:
 
 def _output(execution: Execution) -> str:
     with execution.output.open("rb") as file:
-        return _COLOUR.sub("", file.read(_OUTPUT_BYTES).decode(errors="replace"))
+        return without_escapes(file.read(_OUTPUT_BYTES).decode(errors="replace"))

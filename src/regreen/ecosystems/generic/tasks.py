@@ -1,0 +1,26 @@
+"""The recipes of make and just."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from regreen.ecosystems.tasks import Read, TaskRunner
+
+
+def _recipes(program: str, file: str, read: Read, targets: Sequence[str]) -> Iterator[str]:
+    text = read(file)
+    values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*?)\s*$", text))
+    for target in targets:
+        rule = rf"(?m)^{re.escape(target)} *:(?!=)([^#\n]*).*\n((?:[\t ].*\n?)*)"
+        if found := re.search(rule, text):
+            # Each line has a shell of its own, so a `cd` lasts no longer.
+            lines = re.sub(r"\\\r?\n", " ", f"{program} {found[1]}\n{found[2]}").splitlines()
+            for line in lines:
+                command = line.lstrip().lstrip("@-")
+                yield re.sub(r"\$[({](\w+)[)}]", lambda m: values.get(m[1], m[1].lower()), command)
+
+
+TASK_RUNNERS = (
+    TaskRunner(("make",), partial(_recipes, "make", "Makefile")),
+    TaskRunner(("just",), partial(_recipes, "just", "justfile")),
+)

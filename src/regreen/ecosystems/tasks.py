@@ -1,0 +1,53 @@
+"""The commands behind a command: those of the shell scripts and named tasks that it runs."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from regreen import shell
+from regreen.ecosystems import gathered
+from regreen.ecosystems.commands import launched
+
+Read = Callable[[str], str]  # a file's text by its path; empty if there is none
+
+_MAX_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class TaskRunner:
+    """An ecosystem's `tasks.py` lists its own as `TASK_RUNNERS`."""
+
+    programs: tuple[str, ...]
+    scripts: Callable[[Read, Sequence[str]], Iterable[str]]  # those that these arguments run
+
+
+def followed(read: Read, argv: Sequence[str], directory: str = ".") -> list[shell.Call]:
+    """Every simple command that `argv` visibly leads to. Directories start at the root."""
+    return list(_following(read, shell.calls_of(argv), directory, _MAX_DEPTH))
+
+
+def _following(
+    read: Read, calls: Iterable[shell.Call], start: str, depth: int
+) -> Iterator[shell.Call]:
+    for call in (call for call in calls if call.words):
+        directory = posixpath.normpath(posixpath.join(start, call.directory))
+        yield replace(call, directory=directory)
+        for script in _scripts(read, call, directory) if depth else ():
+            yield from _following(read, shell.calls(script), directory, depth - 1)
+
+
+def _scripts(read: Read, call: shell.Call, directory: str) -> Iterator[str]:
+    def nearby(name: str) -> str:
+        return read(posixpath.normpath(posixpath.join(directory, name)))
+
+    for words in filter(None, dict.fromkeys((shell.unwrapped(call.words), launched(call.words)))):
+        program = posixpath.basename(words[0])
+        if (inline := shell.inline_script(words)) is not None:
+            yield inline
+        elif program in shell.SHELLS:
+            yield from (nearby(word) for word in words[1:] if word[:1] != "-")
+        elif program.endswith(".sh"):
+            yield nearby(words[0])
+        for runner in gathered("tasks", "TASK_RUNNERS"):
+            if program in runner.programs:
+                yield from runner.scripts(nearby, words[1:])
