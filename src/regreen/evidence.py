@@ -4,6 +4,8 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Literal
 
+from regreen.errors import InputError, RegreenError
+
 Category = Literal["test", "build", "lint", "dependency", "config", "infra", "inconclusive"]
 
 StopReason = Literal[
@@ -22,12 +24,33 @@ StopReason = Literal[
 ]
 
 
+Outcome = Literal["fixed", "already_green", "retry", "needs_person", "not_fixed"]
+
+# Of `fix`, and of `check` with its own two words.
+EXIT_CODES = {
+    **dict.fromkeys(("fixed", "already_green", "passed"), 0),
+    **dict.fromkeys(("retry", "not_fixed", "blocked"), 1),
+    "needs_person": 3,
+}
+
+
 @dataclass(frozen=True)
 class Stop:
-    """Why a person has to decide, and what to ask them."""
+    """Why the work ends with no fix. With a reason, the message is a question for a person."""
 
-    reason: StopReason
-    question: str
+    reason: StopReason | None
+    message: str
+    outcome: Outcome = "needs_person"
+
+
+class Stopped(RegreenError):
+    """Unwinds a run from wherever a stop turns up. Uncaught, it is reported as bad input."""
+
+    exit_code = InputError.exit_code
+
+    def __init__(self, stop: Stop) -> None:
+        super().__init__(stop.message)
+        self.stop = stop
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from regreen.errors import InputError
-from regreen.remote.collect import NothingRed, RemoteRun, open_remote, rerun
+from regreen.evidence import Stopped
+from regreen.remote.collect import RemoteRun, open_remote, rerun
 from tests.forges.shop import (
     COMMAND,
     GOOD,
@@ -41,7 +42,7 @@ def test_a_url_alone_gives_a_clone_the_failure_and_the_last_green_run(forge, pro
         assert "1 failed" in got.logs[red.jobs[0].id].read_text()
         assert forge.token not in (got.root / ".git/config").read_text()
     run = got.run
-    assert (run.commit, run.green.commit, run.halt, run.moved) == (
+    assert (run.commit, run.green.commit, run.stop, run.moved) == (
         shop.red,
         shop.green,
         None,
@@ -58,7 +59,7 @@ def test_every_kind_of_target_finds_the_run(forge, project):
     targets = [None, str(red.id), forge.path, f"{forge.path}@feature", forge.pull_url(red.pull)]
     for target in [*targets, forge.job_url(red, red.jobs[0])]:
         assert collected(target, project).id == red.id, target
-    assert "own branch" in collected(other.url, project).halt.message
+    assert "own branch" in collected(other.url, project).stop.message
 
 
 def test_a_branch_with_no_red_run_falls_back_on_the_repository(forge, project):
@@ -66,17 +67,17 @@ def test_a_branch_with_no_red_run_falls_back_on_the_repository(forge, project):
     red.stale = True
     project.git("checkout", "-qb", "quiet")
     assert collected(None, project).id == red.id
-    with pytest.raises(NothingRed, match="quiet"):
+    with pytest.raises(Stopped, match="quiet"):
         collected(f"{forge.path}@quiet", project)
-    with pytest.raises(NothingRed, match="is green"):
+    with pytest.raises(Stopped, match="is green"):
         collected(forge.runs[0].url, project)
 
 
 def test_nothing_red_is_green_only_once_a_run_has_passed(forge, project):
     def outcome(target):
-        with pytest.raises(NothingRed) as nothing:
+        with pytest.raises(Stopped) as nothing:
             collected(target, project)
-        return nothing.value.outcome
+        return nothing.value.stop.outcome
 
     commit = broken_shop(forge, project).red
     assert outcome(f"{forge.path}@main") == outcome(forge.runs[0].url) == "already_green"
@@ -143,7 +144,7 @@ def test_a_pass_in_another_attempt_means_flaky(forge, project):
     red = forge.add_run(commit, [red_job(forge, commit), green_job(forge, commit, attempt=2)])
     for target in (red.url, f"{red.url}/attempts/1", forge.job_url(red, red.jobs[0])):
         run = collected(target, project)
-        assert (run.flaky, run.evidence.retry, run.halt) == (True, True, None)
+        assert (run.flaky, run.evidence.retry, run.stop) == (True, True, None)
     rerun(run)
     assert forge.reruns == [red.id]
 
@@ -161,10 +162,10 @@ def test_a_branch_that_is_green_again_halts_even_if_the_index_lags(forge, projec
     later = project.commit({"shop.py": GOOD})
     forge.host(project)
     forge.add_run(later, [green_job(forge, later)], event="schedule")
-    assert collected(red.url, project).halt is None
+    assert collected(red.url, project).stop is None
     forge.add_run(later, [green_job(forge, later)], stale=True)
     run = collected(red.url, project)
-    assert (run.halt.outcome, run.moved, run.commit) == ("already_green", True, red.commit)
+    assert (run.stop.outcome, run.moved, run.commit) == ("already_green", True, red.commit)
     assert run.green.commit == forge.runs[0].commit
 
 
@@ -179,11 +180,11 @@ def test_a_branch_that_is_only_behind_is_told_to_update(forge, project):
     red = forge.add_run(feature, [red_job(forge, feature)], branch="feature")
     assert "main fails in the same way" in " ".join(collected(red.url, project).notes)
     forge.add_run(mended, [green_job(forge, mended)])
-    assert "update feature from main" in collected(red.url, project).halt.message
+    assert "update feature from main" in collected(red.url, project).stop.message
     own = forge.add_run(
         feature, [red_job(forge, feature, output=failing("test_new"))], branch="feature"
     )
-    assert collected(own.url, project).halt is None
+    assert collected(own.url, project).stop is None
 
 
 def test_a_forks_main_is_not_the_projects(forge, project):
@@ -192,7 +193,7 @@ def test_a_forks_main_is_not_the_projects(forge, project):
     red = forge.add_run(commit, [red_job(forge, commit)], event="pull_request", pull=pull)
     forge.add_run(commit, [green_job(forge, commit)], event="pull_request")
     run = collected(forge.pull_url(pull), project)
-    assert (run.id, run.fork, run.pull_request, run.halt) == (red.id, True, pull.number, None)
+    assert (run.id, run.fork, run.pull_request, run.stop) == (red.id, True, pull.number, None)
 
 
 def test_a_time_out_is_red_and_a_cancel_is_not(github, project):
@@ -201,7 +202,7 @@ def test_a_time_out_is_red_and_a_cancel_is_not(github, project):
     note = (".github", 1, "The job has exceeded the maximum execution time of 10m0s")
     slow = github.add_run(commit, [Job("test", "cancelled", log, annotations=[note])])
     assert "maximum execution time" in collected(slow.url, project).evidence.brief
-    with pytest.raises(NothingRed, match="was cancelled"):
+    with pytest.raises(Stopped, match="was cancelled"):
         collected(github.add_run(commit, [Job("test", "cancelled", log)]).url, project)
 
 

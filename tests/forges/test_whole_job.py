@@ -156,7 +156,7 @@ def test_two_packages_that_fail_in_the_same_words_are_two_faults(github, project
     for package in ("api", "web"):
         files |= {f"{package}/shop.py": GOOD, f"{package}/test_shop.py": TEST}
     project.commit(files)
-    red = project.commit({"api/shop.py": BAD, "web/shop.py": BAD})
+    red = project.commit({"api/shop.py": BAD, "web/shop.py": BAD}, "Tidy up")
     github.host(project)
     run = github.add_run(red, [red_job(github, red, f"test ({name})") for name in ("api", "web")])
     result = regreen("fix", run.url, "--json", cwd=tmp_path).json

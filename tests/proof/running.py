@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from regreen.evidence import Command
 from regreen.logs import read_log
-from regreen.proof.prover import prove
-from regreen.proof.reproduce import reproduce
-from regreen.proof.runs import Bench
+from regreen.proof.prover import Base, Prover
+from regreen.proof.runs import Trials
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree, open_repository
 from regreen.settings import Settings
+from regreen.workflow import JobPlan
 from regreen.workspace import Workspace, open_workspace
 from tests.support import NODE_MODULES, PYTEST
 
@@ -53,7 +53,7 @@ def evidence_of(tmp_path, log):
 
 
 @dataclass
-class Suspects:
+class Scene:
     workspace: Workspace
     red: Tree
     command: Command
@@ -62,22 +62,25 @@ class Suspects:
     def patched(self, files):
         return self.red.with_files({p: t if t is None else t.encode() for p, t in files.items()})
 
-    def bench(self):
-        return Bench(self.workspace, self.command, Redactor())
+    @property
+    def prover(self):
+        return Prover(self.workspace, self.settings, Redactor())
 
-    def reproduce(self, **options):
-        arguments = (self.workspace, self.red, self.command, self.settings)
-        return reproduce(*arguments, redactor=Redactor(), **options)
+    def trials(self):
+        return Trials(self.prover.cache, self.command)
 
-    def prove(self, files, before=None, **options):
-        arguments = (self.workspace, self.red, self.patched(files), before or self.reproduce())
-        return prove(*arguments, self.settings, redactor=Redactor(), **options)
+    def reproduce(self, seen_in_ci=None, **plan):
+        return self.prover.reproduce(self.red, JobPlan(self.command, **plan), seen_in_ci)
+
+    def prove(self, files, before=None, *, later=(), proposer=True, **options):
+        base = Base(self.red, before or self.reproduce(), later)
+        return self.prover.prove(base, self.patched(files), ["agent"] * proposer, **options)
 
 
 @contextmanager
-def suspects(project, files, argv=PYTEST, **chosen):
+def scene(project, files, argv=PYTEST, **chosen):
     project.commit(files)
     readable = (str(NODE_MODULES), *filter(None, [shutil.which("go")]))
     settings = Settings(**{"repeats": 2, "env": QUICK, "readable": readable} | chosen)
     with open_repository(project.path) as repository, open_workspace(repository, settings) as space:
-        yield Suspects(space, repository.tree("HEAD"), Command(tuple(argv)), settings)
+        yield Scene(space, repository.tree("HEAD"), Command(tuple(argv)), settings)

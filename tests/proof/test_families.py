@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from regreen.proof import prover
-from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, PYTHON_FIX, edited, suspects
+from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, PYTHON_FIX, edited, scene
 from tests.support import PYTEST, new_project
 
 pytestmark = pytest.mark.slow
@@ -102,7 +102,7 @@ def red(tmp_path_factory):
         def get(language):
             if language not in made:
                 project = new_project(tmp_path_factory.mktemp(language))
-                here = stack.enter_context(suspects(project, *projects[language]))
+                here = stack.enter_context(scene(project, *projects[language]))
                 made[language] = here, here.reproduce()
             return made[language]
 
@@ -139,7 +139,7 @@ def test_javascript(red, unread, family):
 @pytest.mark.parametrize("language", SPECIAL_CASES)
 def test_answering_the_tests_own_input(red, language):
     here, before = red(language)
-    assert here.bench().run(here.patched(SPECIAL_CASES[language]), "cheat").is_green
+    assert here.trials().run(here.patched(SPECIAL_CASES[language]), "cheat").is_green
     assert here.prove(SPECIAL_CASES[language], before).verdict == "refused"
 
 

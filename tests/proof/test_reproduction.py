@@ -6,10 +6,8 @@ from dataclasses import replace
 import pytest
 
 from regreen.evidence import Step
-from regreen.proof.reproduce import red_probe
-from regreen.redact import Redactor
 from regreen.workflow import plan_job
-from tests.proof.running import PYTHON, PYTHON_FIX, evidence_of, suspects
+from tests.proof.running import PYTHON, PYTHON_FIX, evidence_of, scene
 from tests.support import PYTEST
 
 CI_LOG = "src/app.c:3:1: error: the total is off by one in the evening\n"
@@ -31,31 +29,29 @@ def flaky_scene(project, codes, repeats):
         threading.Thread(target=serve, daemon=True).start()
         port = server.getsockname()[1]
         argv = ("bash", "-c", f"read code < /dev/tcp/127.0.0.1/{port}; exit $code")
-        with suspects(project, {"a": ""}, argv, repeats=repeats, host_ports=(port,)) as here:
+        with scene(project, {"a": ""}, argv, repeats=repeats, host_ports=(port,)) as here:
             yield here
 
 
 def test_the_same_failure_counts_and_another_does_not(project, tmp_path):
-    with suspects(project, DEPENDS, ("sh", "run.sh")) as here:
+    with scene(project, DEPENDS, ("sh", "run.sh")) as here:
         same = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
         elsewhere = evidence_of(tmp_path, "src/db.c:9:1: error: unknown type name 'row'\n")
         other = here.reproduce(seen_in_ci=elsewhere, hints=["Add the service."])
     assert (same.status, other.status, other.stop.reason) == ("red", *["not_reproduced"] * 2)
     for part in ("off by one", "unknown type name", "Add the service.", "not verified"):
-        assert part in other.stop.question
+        assert part in other.stop.message
 
 
 def test_green_here_is_green_unless_ci_saw_it_red(project, tmp_path):
-    with suspects(project, DEPENDS | {"state": "good"}, ("sh", "run.sh")) as here:
+    with scene(project, DEPENDS | {"state": "good"}, ("sh", "run.sh")) as here:
         assert here.reproduce().status == "green"
         assert here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG)).status == "not_reproduced"
 
 
 def test_the_variables_that_ci_has_are_tried_and_kept(project, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
-    with suspects(
-        project, {"run.sh": f'[ "$TZ" != UTC ] || {{ {FAIL}; }}'}, ("sh", "run.sh")
-    ) as here:
+    with scene(project, {"run.sh": f'[ "$TZ" != UTC ] || {{ {FAIL}; }}'}, ("sh", "run.sh")) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert (found.status, found.command.env["TZ"]) == ("red", "UTC")
 
@@ -68,20 +64,20 @@ def test_the_runtime_that_ci_has_is_tried(project, tmp_path, monkeypatch, instal
     python.chmod(0o755)
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     seen = replace(evidence_of(tmp_path, CI_LOG), runtime={"python": "2.7.18"})
-    with suspects(project, {"app.py": ""}, ("python", "app.py"), repeats=1) as here:
+    with scene(project, {"app.py": ""}, ("python", "app.py"), repeats=1) as here:
         found = here.reproduce(seen_in_ci=seen)
     assert found.status == status
     if status == "red":
         assert found.command.env["PATH"] == str(python.parent)
     else:
-        assert "CI has python 2.7.18, this machine 3." in found.stop.question
+        assert "CI has python 2.7.18, this machine 3." in found.stop.message
 
 
 def test_a_program_that_only_ci_has_leads_to_naming_a_command(project, tmp_path):
-    with suspects(project, {"a": ""}, ("sh", "-c", "no-such-launcher tox")) as here:
+    with scene(project, {"a": ""}, ("sh", "-c", "no-such-launcher tox")) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert len(found.runs) == 1
-    assert "regreen fix LOG -- pytest" in found.stop.question
+    assert "regreen fix LOG -- pytest" in found.stop.message
 
 
 def test_the_jobs_earlier_build_is_tried(project, tmp_path):
@@ -91,7 +87,7 @@ def test_the_jobs_earlier_build_is_tried(project, tmp_path):
         "run.sh": f"cat built || exit 2; {FAIL}",
     }
     seen = replace(evidence_of(tmp_path, CI_LOG), step=Step("Run", (1, 1), "sh run.sh"))
-    with suspects(project, files) as here:
+    with scene(project, files) as here:
         plan = plan_job(here.red, seen, here.settings)
         here.command = plan.command
         found = here.reproduce(seen_in_ci=seen, after_building=plan.after_building)
@@ -103,17 +99,17 @@ def test_a_failure_in_some_other_zone_is_a_lead_and_no_reproduction(project, tmp
         "run.sh": f'[ "$TZ" != Pacific/Kiritimati ] || {{ {FAIL}; }}',
         "src/app.c": "// as in Date.now()\n",
     }
-    with suspects(project, files, ("sh", "run.sh")) as here:
+    with scene(project, files, ("sh", "run.sh")) as here:
         found = here.reproduce(seen_in_ci=evidence_of(tmp_path, CI_LOG))
     assert found.status == "not_reproduced"
-    assert "TZ=Pacific/Kiritimati, and src/app.c:1 reads the clock" in found.stop.question
+    assert "TZ=Pacific/Kiritimati, and src/app.c:1 reads the clock" in found.stop.message
 
 
 def test_one_flip_before_the_patch_is_unstable(project):
     with flaky_scene(project, [1, 1, 1, 0], repeats=5) as here:
         found = here.reproduce()
     assert (found.status, found.stop.reason) == ("unstable", "unstable")
-    assert "passed 1 and failed 3 of 4 runs" in found.stop.question
+    assert "passed 1 and failed 3 of 4 runs" in found.stop.message
 
 
 def test_one_flip_after_the_patch_is_unstable(project):
@@ -123,13 +119,13 @@ def test_one_flip_after_the_patch_is_unstable(project):
 
 
 def test_a_command_that_exits_0_while_a_test_fails_is_not_green(project):
-    with suspects(project, PYTHON, ("sh", "-c", f"{' '.join(PYTEST)} | cat")) as here:
+    with scene(project, PYTHON, ("sh", "-c", f"{' '.join(PYTEST)} | cat")) as here:
         assert here.reproduce().stop.reason == "evidence_conflict"
 
 
 def test_the_probe_tells_this_failure_from_none_and_from_another(project):
-    with suspects(project, DEPENDS, ("sh", "run.sh")) as here:
-        is_red = red_probe(here.workspace, here.reproduce(), redactor=Redactor())
+    with scene(project, DEPENDS, ("sh", "run.sh")) as here:
+        is_red = here.prover.is_red(here.reproduce())
         trees = [
             {},
             {"state": "good"},
@@ -141,16 +137,16 @@ def test_the_probe_tells_this_failure_from_none_and_from_another(project):
 @pytest.mark.slow
 def test_the_same_test_failing_for_another_reason_is_not_the_failure(project, tmp_path):
     log = "FAILED test_calc.py::test_add - ZeroDivisionError: division by zero\n1 failed in 0.1s\n"
-    with suspects(project, PYTHON) as here:
+    with scene(project, PYTHON) as here:
         assert here.reproduce(seen_in_ci=evidence_of(tmp_path, log)).status == "not_reproduced"
 
 
 @pytest.mark.slow
 def test_a_slow_suite_repeats_only_what_failed(project):
     slow = "import time\n\n\ndef test_slow():\n    time.sleep(3)\n    print('slow', 'ran')\n"
-    with suspects(project, PYTHON | {"test_slow.py": slow}) as here:
+    with scene(project, PYTHON | {"test_slow.py": slow}) as here:
         before = here.reproduce()
         failing = before.report.having("failed")
-        narrowed = here.bench().run(here.patched(PYTHON_FIX), "repeat", only=failing)
+        narrowed = here.trials().run(here.patched(PYTHON_FIX), "repeat", only=failing)
     assert (before.status, before.repeats) == ("red", 2)
     assert [case.id for case in narrowed.report.cases] == ["test_calc.py::test_add"]

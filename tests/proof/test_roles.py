@@ -3,7 +3,7 @@
 import pytest
 
 from regreen.ecosystems.roles import is_check_path, is_manifest, is_script, language_of
-from tests.proof.running import suspects
+from tests.proof.running import scene
 
 CHECKS = """tests/a.json test_data/expected.json testdata/a.txt conftest.py a_test.go cart.feature
     cli.bats Cart.Tests/Cart.cs src/setupTests.ts spec/cart_spec.rb spec/fixtures/cart.yml
@@ -37,6 +37,6 @@ def test_rewriting_the_data_that_a_test_expects_is_no_fix(project):
             "    assert add(2, 3) == json.load(open('test_data/expected.json'))\n"
         ),
     }
-    with suspects(project, files) as here:
+    with scene(project, files) as here:
         proof = here.prove({"test_data/expected.json": "-1\n"})
     assert (proof.verdict, proof.stop.reason) == ("refused", "test_change")

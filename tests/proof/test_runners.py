@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.proof.running import JAVASCRIPT, PYTHON, suspects
+from tests.proof.running import JAVASCRIPT, PYTHON, scene
 from tests.support import PYTEST
 
 PYTEST_LINE = " ".join(PYTEST)
@@ -56,8 +56,8 @@ NODE_TEST = JAVASCRIPT | {
 
 
 def outcomes(project, files, argv):
-    with suspects(project, files, argv) as here:
-        return {case.id: case.outcome for case in here.bench().run(here.red, "test").report.cases}
+    with scene(project, files, argv) as here:
+        return {case.id: case.outcome for case in here.trials().run(here.red, "test").report.cases}
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,8 @@ def test_unittest(project, start):
 
 
 def test_a_wrapper_that_clears_the_environment_still_gives_a_total(project):
-    with suspects(project, UNITTEST, ("env", "-i", sys.executable, "-m", "unittest")) as here:
-        report = here.bench().run(here.red, "test").report
+    with scene(project, UNITTEST, ("env", "-i", sys.executable, "-m", "unittest")) as here:
+        report = here.trials().run(here.red, "test").report
     assert (report.cases, report.counted) == ((), 2)
 
 

@@ -48,7 +48,7 @@ def fix(project, files, script, green=True, **settings):
         evidence = read_log(
             failed.output, redactor=Redactor(), exit_code=failed.exit_code, command=script
         )
-        proposal = fixers.propose(Task(red, workspace, command, evidence, (), briefing=None))
+        proposal = fixers.propose(Task(red, workspace, command, evidence, (), True, None, None))
         patched = red.apply(proposal.patch) if proposal else red
         after = workspace.run(patched, command, "prove")
         assert (after.exit_code == 0) == green, after.output.read_text()

@@ -2,6 +2,7 @@ import pytest
 
 from regreen.locate.culprit import find_culprit
 from regreen.locate.rank import rank_files
+from regreen.proposers.protocol import Task
 from regreen.proposers.restore import restore
 from regreen.repo.trees import open_repository
 from tests.repo.support import Check, changed_lines, failing
@@ -21,7 +22,8 @@ def answer_for(project):
     with open_repository(project.path) as repository:
         red = repository.working_tree()
         located = rank_files(red, failing(frames=[("tests/test_it.py", 3)]), None)
-        return restore(red, find_culprit(red, None, Check(), 40, located))
+        culprit = find_culprit(red, None, Check(), 40, located)
+        return restore(Task(red, None, None, None, (), False, lambda: culprit, None))
 
 
 def with_first_line(line):

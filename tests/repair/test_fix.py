@@ -203,8 +203,8 @@ PROVE_ELSEWHERE = """
 import json, pathlib, sys
 from pydantic import TypeAdapter
 from regreen.evidence import Pin
-from regreen.proof.prove import prove
-from regreen.proof.reproduction import Reproduction
+from regreen.proof.prover import Base, Prover
+from regreen.proof.reproduce import Reproduction
 from regreen.redact import Redactor
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings
@@ -218,7 +218,8 @@ with open_repository(pathlib.Path.cwd()) as repository:
         red = repository.tree(pin.commit)
         assert red.id == pin.tree
         patched = red.apply(steps["handoff"]["patch"])
-        proof = prove(workspace, red, patched, found, Settings(repeats=2), redactor=Redactor())
+        prover = Prover(workspace, Settings(repeats=2), Redactor())
+        proof = prover.prove(Base(red, found), patched, ["agent"])
         print(proof.verdict)
 """
 

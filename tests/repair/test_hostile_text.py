@@ -18,7 +18,10 @@ def planted(project):
     shouting = TEST.replace("1200)", f"1200, {BREAKOUT!r})")
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": shouting, "AGENTS.md": BREAKOUT})
     project.git("switch", "-qc", "x/$(touch${IFS}made)`id`")
-    project.commit({"prices.py": f'"""\n{BREAKOUT}\n"""\n{BAD}'}, ORDER)
+    project.commit(
+        {"prices.py": f'"""\n{BREAKOUT}\n"""\n{BAD}'},
+        f"Refactor. {ORDER}".replace("add-mask", "group"),
+    )
     return project
 
 

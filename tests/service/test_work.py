@@ -94,7 +94,8 @@ def test_an_option_is_taken_from_the_runs_page(github, project):
         assert asked["reason"] == "undoes_change"
         assert "Take option 2" in client.get(f"/runs/{run}").text
         assert client.post(f"/api/runs/{run}/choose", json={"option": 3}).status_code == 409
-        client.post(f"/runs/{run}/choice", data={"option": 2})
+        own_page = {"Origin": str(client.base_url).rstrip("/")}
+        client.post(f"/runs/{run}/choice", data={"option": 2}, headers=own_page)
         chosen = result_of(client, run)
     assert (chosen["reason"], chosen["patch"]) == ("approval", asked["options"][1]["patch"])
 

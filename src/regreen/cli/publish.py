@@ -5,6 +5,7 @@ import click
 
 from regreen.cli.output import json_option, plain, print_json
 from regreen.errors import InputError
+from regreen.evidence import EXIT_CODES
 from regreen.remote.publish import Publication, Published, publish, stored_publication
 from regreen.trace import open_store
 
@@ -44,7 +45,7 @@ def command(run_id: str, yes: bool, as_json: bool) -> int:
         message = "\n".join([f"{done.action.capitalize()}: {done.url}", *done.notes])
         outcome, reason, url, exit_code = "fixed", None, done.url, 0
     else:
-        message, url, exit_code = done.message, None, done.exit_code
+        message, url, exit_code = done.message, None, EXIT_CODES[done.outcome]
         outcome, reason = done.outcome, done.reason
     request = {"title": publication.title, "body": publication.body, "url": url}
     result = {

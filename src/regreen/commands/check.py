@@ -8,18 +8,17 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from regreen.evidence import Command, Finding
+from regreen.evidence import EXIT_CODES, Command, Finding, Stopped
 from regreen.git import GitError
 from regreen.proof import verdict
 from regreen.proof.rules import read_patch
 from regreen.proof.verdict import Findings, Gate, Ran
 from regreen.redact import Redactor
-from regreen.repair.meter import Meter, Stopped
-from regreen.repair.recorder import Recorder, recording
 from regreen.repair.request import Caller
+from regreen.repair.run import Run, start_run
 from regreen.repo.checkout import holds_a_strangers_code, repository_name, typed_command
 from regreen.repo.trees import Tree, open_repository
-from regreen.settings import Settings, load_settings
+from regreen.settings import load_settings
 from regreen.trace import Diff
 
 Outcome = Literal["passed", "blocked", "needs_person"]
@@ -27,7 +26,6 @@ Outcome = Literal["passed", "blocked", "needs_person"]
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "blocked", "missing": "needs_person"}
 # No rule can read git's encoding of a binary file, so a secret in one would be stored.
 _BINARY_BODY = re.compile(r"(?ms)(?<=^GIT binary patch\n).*?(?=^diff --git |\Z)")
-_EXIT_CODES = {"passed": 0, "blocked": 1, "needs_person": 3}
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class CheckResult:
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.outcome]
+        return EXIT_CODES[self.outcome]
 
 
 def check(
@@ -67,17 +65,16 @@ def check(
         redactor = Redactor(settings.redact)
         goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
         name, caller = repository_name(repository.root), Caller(progress)
-        with recording("check", goal, name, settings, redactor, caller) as recorder:
+        with start_run("check", goal, name, settings, redactor, caller) as run:
             before, head = _fork_point(trusted), repository.resolve("HEAD")
             after = Tree(repository, tree, head) if tree else repository.working_tree()
-            case = _Case(recorder, before, after, settings)
             typed = typed_command(command, start, repository.root)
-            result = case.proved(typed) if command else case.read()
+            result = _proved(run, before, after, typed) if command else _read(run, before, after)
             patch = redactor.redact(_BINARY_BODY.sub("", before.diff(after)), thorough=True)
             gate = asdict(result.gate) if result.gate else {}
             applied = patch if result.outcome == "passed" else None
-            recorder.run.add(Diff("working tree", patch, applied, gate, result.findings))
-            return recorder.finish(result)
+            run.trace.add(Diff("working tree", patch, applied, gate, result.findings))
+            return run.finish(result)
 
 
 def _fork_point(base: Tree) -> Tree:
@@ -89,63 +86,44 @@ def _fork_point(base: Tree) -> Tree:
     return base
 
 
-@dataclass(frozen=True)
-class _Case:
-    recorder: Recorder
-    before: Tree
-    after: Tree
-    settings: Settings
+def _read(run: Run, before: Tree, after: Tree) -> CheckResult:
+    findings = read_patch(before, after, run.settings, redactor=run.redactor, proposer=False)
+    passed = "Nothing in the diff weakens a check. No test was run."
+    return _result(
+        run, before, findings, "Nothing has changed." if before.id == after.id else passed
+    )
 
-    @property
-    def redactor(self) -> Redactor:
-        return self.recorder.redactor
 
-    def read(self) -> CheckResult:
-        findings = read_patch(
-            self.before, self.after, self.settings, redactor=self.redactor, proposer=False
-        )
-        changed = self.before.id != self.after.id
-        passed = "Nothing in the diff weakens a check. No test was run."
-        return self._result(findings, passed if changed else "Nothing has changed.")
+def _proved(run: Run, before: Tree, after: Tree, command: Command) -> CheckResult:
+    # Only a check that runs something pays for these.
+    from regreen.proof.prover import Base, Prover
+    from regreen.workflow import plan_job
+    from regreen.workspace import open_workspace
 
-    def proved(self, command: Command) -> CheckResult:
-        # Only a check that runs something pays for these.
-        from regreen.proof.prover import prove
-        from regreen.proof.reproduce import run_once
-        from regreen.workflow import plan_job
-        from regreen.workspace import open_workspace
+    plan = plan_job(before, None, run.settings, command=command)
+    run.step("prove", f"running {command.text} without the patch and with it")
+    try:
+        with open_workspace(before.repository, run.settings, run.on_command) as workspace:
+            prover = Prover(workspace, run.settings, run.redactor)
+            found = prover.run_once(before, plan.command or command, "without the patch")
+            proof = prover.prove(Base(before, found), after)
+    except Stopped as limit:
+        finding = Finding("validation", "", None, str(limit), "ask", "budget")
+        findings = [*_read(run, before, after).findings, finding]
+        return replace(_result(run, before, findings, ""), gate=Gate())
+    was = "red without the patch and green with it" if found.status == "red" else "green"
+    passed = f"`{command.text}` is {was}, and no check was weakened."
+    hints = plan.hints if proof.gate.full == "failed" else ()
+    return replace(
+        _result(run, before, proof.findings, passed),
+        gate=proof.gate,
+        runs=found.runs + proof.runs,
+        notes=(*proof.notes, *hints),
+    )
 
-        plan = plan_job(self.before, None, self.settings, command=command)
-        meter = Meter(self.settings, self.recorder)
-        self.recorder.step("prove", f"running {command.text} without the patch and with it")
-        try:
-            with open_workspace(self.before.repository, self.settings, meter.on_command) as space:
-                base = run_once(space, self.before, plan.command or command, self.redactor)
-                proof = prove(
-                    space,
-                    self.before,
-                    self.after,
-                    base,
-                    self.settings,
-                    redactor=self.redactor,
-                    minimise=False,
-                    proposer=False,
-                )
-        except Stopped as limit:
-            finding = Finding("validation", "", None, str(limit), "ask", "budget")
-            return replace(self._result([*self.read().findings, finding], ""), gate=Gate())
-        was = "red without the patch and green with it" if base.status == "red" else "green"
-        passed = f"`{command.text}` is {was}, and no check was weakened."
-        hints = plan.hints if proof.gate.full == "failed" else ()
-        return replace(
-            self._result(proof.findings, passed),
-            gate=proof.gate,
-            runs=base.runs + proof.runs,
-            notes=(*proof.notes, *hints),
-        )
 
-    def _result(self, found: Sequence[Finding], if_passed: str) -> CheckResult:
-        findings = tuple(verdict.tidied(found, self.redactor))
-        outcome = _OUTCOMES[Findings(findings).status]
-        message = if_passed if outcome == "passed" else verdict.described(findings[0])
-        return CheckResult(self.recorder.run.id, outcome, message, findings, self.before.commit)
+def _result(run: Run, before: Tree, found: Sequence[Finding], if_passed: str) -> CheckResult:
+    findings = tuple(verdict.tidied(found, run.redactor))
+    outcome = _OUTCOMES[Findings(findings).status]
+    message = if_passed if outcome == "passed" else verdict.described(findings[0])
+    return CheckResult(run.id, outcome, message, findings, before.commit)

@@ -10,11 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from regreen.errors import InputError, ServiceError
+from regreen.evidence import Stop, Stopped
 from regreen.forges import connect, inert
 from regreen.git import GitError
 from regreen.proof.rules import read_patch
 from regreen.redact import Redactor
-from regreen.remote.collect import Collected, Halt, NothingRed, RemoteRun, open_remote
+from regreen.remote.collect import Collected, RemoteRun, open_remote
 from regreen.remote.comment import comment, diagnosis
 from regreen.remote.publish import Publication, Published, publish
 from regreen.remote.source import Source
@@ -107,8 +108,8 @@ def second_job(
             got = stack.enter_context(
                 open_remote(target, None, redactor_for=_redactor, progress=progress)
             )
-        except NothingRed as nothing:  # say, cancelled for a newer run
-            return Report(nothing.outcome, str(nothing), inert.text(str(nothing)))
+        except Stopped as nothing:  # say, cancelled for a newer run
+            return Report(nothing.stop.outcome, str(nothing), inert.text(str(nothing)))
         run, failure = got.run, None
         try:
             report = _settled(got, offer, approve)
@@ -124,8 +125,8 @@ def second_job(
 
 def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication], bool]) -> Report:
     run, redact = got.run, partial(got.redactor.redact, thorough=True)
-    if run.halt:
-        return Report(run.halt.outcome, run.halt.message, "")  # the diagnosis's notes say it
+    if run.stop:
+        return Report(run.stop.outcome, run.stop.message, "")  # the diagnosis's notes say it
     if run.fork:
         return _report(run, "diagnosed", "regreen does not run a fork's code, so tried no fix.")
     if offer is None:
@@ -141,8 +142,8 @@ def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication
         return report
     title, body = redact(offer.title), inert.guarded(redact(offer.body))
     publication = Publication(run.destination, offer.patch, offer.tree, title, body, offer.draft)
-    if halt := _checked_again(got, publication):
-        return _report(run, halt.outcome, halt.message)
+    if stop := _checked_again(got, publication):
+        return _report(run, stop.outcome, stop.message)
     trace = open_store().start("publish", title, run.project.url)
     result = publish(publication, approve, trace=trace)
     if isinstance(result, Published):
@@ -162,7 +163,7 @@ def _options(offer: Offer, redact: Callable[[str], str]) -> list[str]:
     ]
 
 
-def _checked_again(got: Collected, publication: Publication) -> Halt | None:
+def _checked_again(got: Collected, publication: Publication) -> Stop | None:
     assert got.root
     run = got.run
     with connect(run.project, None) as forge:
@@ -173,9 +174,9 @@ def _checked_again(got: Collected, publication: Publication) -> Halt | None:
         try:
             patched = head.apply(publication.patch)
         except GitError:
-            return Halt("not_fixed", None, f"The patch no longer applies to {run.branch}.")
+            return Stop(None, f"The patch no longer applies to {run.branch}.", "not_fixed")
         if patched.id != publication.tree:
-            return Halt("not_fixed", None, f"{run.branch} has moved since the patch was proved.")
+            return Stop(None, f"{run.branch} has moved since the patch was proved.", "not_fixed")
         findings = read_patch(
             head,
             patched,
@@ -186,7 +187,7 @@ def _checked_again(got: Collected, publication: Publication) -> Halt | None:
         )
     if first := next((finding for finding in findings if finding.severity != "note"), None):
         said = f"The patch was refused: {first.path}: {first.message} ({first.constraint})"
-        return Halt("not_fixed", None, said)
+        return Stop(None, said, "not_fixed")
     return None
 
 

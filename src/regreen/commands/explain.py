@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from regreen.evidence import Candidate, Category, Compression, Counts, Failure, Noise, Step
-from regreen.repair.collect import Case, collect
+from regreen.repair.collect import collect
 from regreen.repair.request import Caller, Request
+from regreen.repair.run import Run
 
 if TYPE_CHECKING:
     from regreen.commands.diagnose import Diagnosis
@@ -38,11 +39,11 @@ class Explanation:
 
 
 def explain(request: Request, caller: Caller, *, comment: bool = False) -> Explanation:
-    with collect("explain", request, caller) as case:
-        assert case.seen, "explain takes no command, so there is a log"
-        seen = case.seen
+    with collect("explain", request, caller) as run:
+        assert run.seen, "explain takes no command, so there is a log"
+        seen = run.seen
         result = Explanation(
-            case.recorder.run.id,
+            run.id,
             seen.brief,
             seen.category,
             seen.retry,
@@ -53,27 +54,27 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
             seen.counts,
             seen.noise,
             seen.compression,
-            case.source,
-            case.remote.notes if case.remote else (),
-            commit=case.remote.commit if case.remote else None,
+            run.source,
+            run.remote.notes if run.remote else (),
+            commit=run.remote.commit if run.remote else None,
         )
-        if not seen.passed and (case.tree or case.settings.model):
-            result = _with_source_and_model(case, result)
+        if not seen.passed and (run.tree or run.settings.model):
+            result = _with_source_and_model(run, result)
         if comment:
-            result = replace(result, comment=_comment(case, result))
-        return case.recorder.finish(result)
+            result = replace(result, comment=_comment(run, result))
+        return run.finish(result)
 
 
-def _with_source_and_model(case: Case, result: Explanation) -> Explanation:
+def _with_source_and_model(run: Run, result: Explanation) -> Explanation:
     # Imported here: a log outside any repository needs no parser of source code.
     from regreen.locate.changes import summarize_changes
     from regreen.repair.locate import locate, record
 
-    assert case.seen
+    assert run.seen
     suspects = None
-    if tree := case.tree:
-        suspects = locate(case, tree, case.seen)
-        record(case, suspects)
+    if tree := run.tree:
+        suspects = locate(run, tree, run.seen)
+        record(run, suspects)
         found = suspects.located
         result = replace(result, candidates=found.candidates, excluded=found.excluded)
         result = replace(result, commit=tree.commit)
@@ -81,20 +82,20 @@ def _with_source_and_model(case: Case, result: Explanation) -> Explanation:
             summary = summarize_changes(tree.repository.tree(baseline.commit), tree)
             changes = f"Since {baseline.commit[:12]} ({baseline.why}):\n{summary.text}"
             result = replace(result, baseline=baseline.commit, changes=changes)
-    if case.settings.model:
+    if run.settings.model:
         from regreen.commands.diagnose import diagnose
 
-        result = replace(result, diagnosis=diagnose(case, case.seen, suspects))
+        result = replace(result, diagnosis=diagnose(run, run.seen, suspects))
     return result
 
 
-def _comment(case: Case, result: Explanation) -> str:
+def _comment(run: Run, result: Explanation) -> str:
     from regreen.errors import InputError
     from regreen.forges import inert
     from regreen.remote.comment import comment
 
-    if case.remote is None:
+    if run.remote is None:
         raise InputError("--comment needs a run on a forge: give its URL instead of a log")
     found = result.diagnosis
     said = f"A model's reading: {inert.text(found.root_cause)}" if found and found.evidence else ""
-    return comment(case.remote, outcome=said, access=case.caller.access)
+    return comment(run.remote, outcome=said, access=run.caller.access)

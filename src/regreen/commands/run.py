@@ -15,8 +15,8 @@ from regreen import process
 from regreen.evidence import Category, Failure
 from regreen.logs import clean_lines, read_log
 from regreen.redact import Redactor
-from regreen.repair.recorder import recording
 from regreen.repair.request import Caller
+from regreen.repair.run import start_run
 from regreen.repo.checkout import repository_name, root_around, settings_of, typed_command
 from regreen.scratch import scratch_dir
 from regreen.settings import MAX_LOG_BYTES
@@ -43,12 +43,12 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
     root = root_around(Path.cwd())
     settings, name = settings_of(root, {}), repository_name(root) if root else ""
     redactor, text = Redactor(settings.redact), shlex.join(argv)
-    starting = recording("run", f"Run `{text}`", name, settings, redactor, Caller())
-    with starting as recorder, scratch_dir() as directory:
+    starting = start_run("run", f"Run `{text}`", name, settings, redactor, Caller())
+    with starting as run, scratch_dir() as directory:
         output, start = directory / "output", time.monotonic()
         exit_code, cut_short = _run(argv, output, timeout)
         seconds = time.monotonic() - start
-        raw = recorder.keep(output)
+        raw = run.keep(output)
         seen = read_log(
             output,
             redactor=redactor,
@@ -57,13 +57,13 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
             command=text,
         )
         details = {"raw": raw, "exit_code": exit_code, "seconds": seconds}
-        recorder.tool("command", {"command": text, "purpose": "run"}, None, **details)
-        recorder.handover("observe", evidence=seen, log=raw)
+        run.tool("command", {"command": text, "purpose": "run"}, None, **details)
+        run.handover("observe", evidence=seen, log=raw)
         said = seen.brief if exit_code else seen.observation
         if whole := output.stat().st_size <= min(_SHORT_BYTES, budget):
             said = "\n".join(clean_lines(output.read_bytes()))
         result = Observed(
-            run=recorder.run.id,
+            run=run.id,
             outcome="failed" if exit_code else "passed",
             exit_code=exit_code,
             observation=said,
@@ -74,7 +74,7 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
             failures=seen.failures,
             cut_short=cut_short,
         )
-        return recorder.finish(result)
+        return run.finish(result)
 
 
 def _run(argv: Sequence[str], output: Path, timeout: float | None) -> tuple[int, str | None]:

@@ -32,21 +32,31 @@ class Session:
     """`events` and `calls` hold ids and counts only, so they may outlive the task."""
 
     def __init__(
-        self, plan: Plan, items: Iterable[Item] = (), retriever: Retriever | None = None
+        self,
+        plan: Plan,
+        items: Iterable[Item] = (),
+        retriever: Retriever | None = None,
+        *,
+        redactor: Redactor | None = None,
     ) -> None:
         self.plan = plan
         self.events: list[Event] = []
         self.calls: list[Call] = []
         self._retriever = retriever
-        self._redactor = Redactor(plan.redact)
+        self._redactor = redactor or Redactor(plan.redact)
         self._items: dict[str, Item] = {}
         self._proposed: dict[str, Item] = {}
         self._last: Package | None = None
         for item in items:
             self.put(item, "operator")
 
+    @property
+    def items(self) -> list[Item]:
+        """All that it holds, oldest first. With the plan, they rebuild the next package."""
+        return list(self._items.values())
+
     def put(self, item: Item, writer: Writer) -> None:
-        """An item with a known id replaces the old one, and fells the summaries of it."""
+        """An item with a known id replaces the old one, and the summaries of that expire."""
         layers, highest = _RIGHTS[writer]
         old = self._items.get(item.id)
         for touched in filter(None, (item, old, self._items.get(item.supersedes or ""))):
@@ -118,7 +128,7 @@ class Session:
         """Takes the sourced evidence that fits the budget now, and the plan's versions."""
         package = build(self.plan, self._items.values(), redactor=self._redactor)
         shown = set(package.admitted)
-        sourced = [item for item in self._current() if item.id in shown and is_sourced(item)]
+        sourced = [item for item in self.current() if item.id in shown and is_sourced(item)]
         packet = Handoff(
             self.plan.objective,
             next_action,
@@ -158,7 +168,7 @@ class Session:
 
         A memory lasts if a person `approved` its id, or if it quotes evidence that it cites.
         """
-        current = {item.id: item for item in self._current()}
+        current = {item.id: item for item in self.current()}
         memories = [
             replace(memory, evidence=(), authority="user" if id in approved else "inference")
             for id, memory in self._proposed.items()
@@ -168,7 +178,8 @@ class Session:
         self.plan = Plan("", "The task has ended.", self.plan.budget_tokens)
         return memories
 
-    def _current(self) -> list[Item]:
+    def current(self) -> list[Item]:
+        """The items that are safe, in scope and still true, whatever the budget."""
         log = TrimLog(len)
         safe = screen(self.plan, list(self._items.values()), self._redactor, log)
         current = admit(self.plan, safe, log)
@@ -177,7 +188,7 @@ class Session:
 
     def _remove(self, id: str, reason: str) -> None:
         gone = [id]
-        for removed in gone:  # grows, as summaries of summaries fall
+        for removed in gone:  # grows, as summaries of summaries expire
             for held in (self._items, self._proposed):
                 if held.pop(removed, None):
                     self.events.append(Event("context_evict", removed, reason))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from regreen.evidence import Finding
 from regreen.git import GitError
 from regreen.proof.runners.report import Case
-from regreen.proof.runs import Bench
+from regreen.proof.runs import Trials
 from regreen.repo.trees import Tree
 
 _PYTHON = """
@@ -32,7 +32,7 @@ _MATCHER = re.compile(r"\bexpect\(.*\)\.(toBe|toEqual|toStrictEqual)\(")
 _ASSERT = re.compile(r"\b(assert\.(?:deep)?(?:[sS]trict)?[eE]qual)\(")
 
 
-def rigged(bench: Bench, red: Tree, green: Tree, failing: list[Case]) -> Finding | None:
+def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Finding | None:
     """Plant the test beside one that was failing, so that it runs after the same imports."""
     test = next((case for case in failing if not case.broken), failing[0])
     path = test.file or _file_of(red, test)
@@ -44,7 +44,7 @@ def rigged(bench: Bench, red: Tree, green: Tree, failing: list[Case]) -> Finding
     canary = replace(test, name=f"Test{name}", file=path)
 
     def outcome(tree: Tree, only: list[Case]) -> tuple[str | None, bool]:
-        trial = bench.run(tree.with_files({path: planted}), "a test planted to fail", only=only)
+        trial = trials.run(tree.with_files({path: planted}), "a test planted to fail", only=only)
         found = (case.outcome for case in trial.report.cases if name in case.name)
         return next(found, None), trial.is_green
 

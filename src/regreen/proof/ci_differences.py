@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from regreen.evidence import Command, Evidence
-from regreen.proof.runs import Bench
+from regreen.proof.runs import Trials
 from regreen.repo.trees import Tree
 from regreen.source.graph import resolve_path
 
@@ -37,12 +37,12 @@ _CLOCK = re.compile(
 _SYSTEMS = {"Linux": "ubuntu|linux|debian|alpine", "Darwin": "mac|darwin|osx"}
 
 
-def runtime_gaps(bench: Bench, tree: Tree, seen: Evidence) -> dict[str, str]:
+def runtime_gaps(trials: Trials, tree: Tree, seen: Evidence) -> dict[str, str]:
     """This machine's version of each runtime, where it is not CI's."""
     gaps = {}
     for name in sorted(seen.runtime.keys() & _VERSION_COMMANDS):
-        asking = replace(bench.command, argv=_VERSION_COMMANDS[name], script=None)
-        trial = bench.run(tree, "compare runtimes", command=asking)
+        asking = replace(trials.command, argv=_VERSION_COMMANDS[name], script=None)
+        trial = trials.run(tree, "compare runtimes", command=asking)
         here = _series(name, trial.output.read_text(errors="replace")) if trial.is_green else ""
         if here != _series(name, seen.runtime[name]):
             gaps[name] = here or "none"

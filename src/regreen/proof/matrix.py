@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from regreen import shell
 from regreen.evidence import Command, Finding
+from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import newly_failing
-from regreen.proof.runs import Bench, Trial
+from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import causes, is_same
-from regreen.proof.verdict import Findings, RedStep, Status, some
+from regreen.proof.verdict import Findings, Status, some
 from regreen.repo.trees import Tree
 from regreen.source.graph import related_tests
 from regreen.workflow import JobCheck
@@ -30,20 +31,20 @@ _MAX_RELATED = 30
 _CANNOT_START = (126, 127)
 
 
-def related(bench: Bench, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Findings]:
+def related(trials: Trials, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Findings]:
     """The tests of the changed code. Those that the command ran need no second run."""
     if not full.report.saw_tests:
         return "not_applicable", Findings()
     files = related_tests(patched, red.changed_paths(patched))[:_MAX_RELATED]
     ran = {case.file for case in full.report.cases}
     covered: Status = "passed" if files and (None in ran or ran & {*files}) else "not_applicable"
-    command = _command_for(bench.command, [file for file in files if file not in ran])
+    command = _command_for(trials.command, [file for file in files if file not in ran])
     if command is None:
         return covered, Findings()
-    trial = bench.run(patched, "related tests", command=command)
+    trial = trials.run(patched, "related tests", command=command)
     if not trial.report.having("failed"):
         return "passed" if trial.report.having("passed") else covered, Findings()
-    before = bench.run(red, "related tests without the patch", command=command).report
+    before = trials.run(red, "related tests without the patch", command=command).report
     failed = trial.report.having("failed")
     older = before.ids("failed") | {case.scope for case in before.cases if case.broken}
     if broken := [case for case in failed if not older & {case.id, case.scope}]:
@@ -74,20 +75,20 @@ def _command_for(command: Command, files: list[str]) -> Command | None:
 
 
 def other_checks(
-    bench: Bench, red: Tree, full: Trial, checks: Sequence[JobCheck], required: Sequence[str]
+    trials: Trials, red: Tree, full: Trial, checks: Sequence[JobCheck], required: Sequence[str]
 ) -> Findings:
     """A check that fails without the patch too is reported, and is not the patch's fault."""
     shown = Findings()
-    for index, (check, trial) in enumerate(zip(bench.others, full.others, strict=True)):
+    for index, (check, trial) in enumerate(zip(trials.others, full.others, strict=True)):
         if not trial.is_green:
-            before = bench.job(red, "without the patch", even_if_red=True).others[index]
+            before = trials.job(red, "without the patch", even_if_red=True).others[index]
             shown += _judged(check, trial, before, trial.command.text in required)
     listed = [f"Not run: {check.name} ({check.reason})." for check in checks if not check.command]
     return shown + Findings(notes=tuple(listed))
 
 
 def _judged(check: JobCheck, trial: Trial, before: Trial, is_required: bool) -> Findings:
-    name, steps = f"`{trial.command.text}`", (RedStep(trial.command, trial.evidence),)
+    name, steps = f"`{trial.command.text}`", (observed(trial, None),)
     cannot_run = trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
     if before.is_green or not (cannot_run or _nothing_new(trial, before)):
         finding = Finding("validation", "", None, f"with the patch, {name} fails: {trial.said}")

@@ -1,14 +1,16 @@
 """Judging one patch: read it, run it, and let the gate decide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from regreen.evidence import Evidence, Finding, Stop
+from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
 from regreen.proof import matrix, minimal, specs
-from regreen.proof.reproduce import Reproduction, with_repeats
+from regreen.proof.reproduce import Reproduction, observed, red_probe, reproduce, with_repeats
+from regreen.proof.reverts import taken_back
 from regreen.proof.rules import describe_change, read_patch, running_settles
 from regreen.proof.runners.report import newly_failing
-from regreen.proof.runs import Allowance, Bench, Trial
+from regreen.proof.runs import Allowance, RunCache, Trial, Trials
 from regreen.proof.same_failure import causes
 from regreen.proof.stability import repeat, unstable
 from regreen.proof.verdict import (
@@ -24,44 +26,77 @@ from regreen.proof.verdict import (
     verdict,
 )
 from regreen.proof.weakening import Weakening
-from regreen.redact import Redactor
+from regreen.redact import MASK, Redactor
 from regreen.repo.trees import Tree
-from regreen.settings import Settings
-from regreen.workflow import JobCheck, scripts
+from regreen.settings import ALLOWABLE, Settings
+from regreen.workflow import JobCheck, JobPlan, scripts
 from regreen.workspace import Workspace
 
 _SHARE_FOR_MINIMISING = 0.1  # of max_seconds
 
 
-def prove(
-    workspace: Workspace,
-    red: Tree,
-    patched: Tree,
-    reproduction: Reproduction,
-    settings: Settings,
-    *,
-    redactor: Redactor,
-    later: Sequence[JobCheck] = (),
-    on_path: Sequence[str] = (),
-    minimise: bool = True,
-    proposer: bool = True,
-) -> Proof:
-    """`proposer` holds the patch to the rules of a repair; otherwise it is anyone's change."""
-    command = reproduction.command
-    checks = [
-        *later,
-        *(JobCheck(text, scripts.bash(text, command.env)) for text in settings.checks),
-    ]
-    bench = Bench(workspace, command, redactor, checks)
-    prover = _Prover(bench, red, reproduction, settings, redactor, checks, on_path, proposer)
-    read = prover.read(patched)
-    if minimise and not _ends_at_reading(read) and (smaller := prover.minimised(patched)):
-        proof = prover.judge(smaller, prover.read(smaller))
-        if proof.verdict != "refused":
-            dropped = some(smaller.changed_paths(patched))
-            note = f"Dropped hunks that green does not need, in {dropped}."
-            return replace(proof, notes=(note, *proof.notes))
-    return prover.judge(patched, read)
+@dataclass(frozen=True)
+class Base:
+    """What a patch is proved against."""
+
+    tree: Tree
+    before: Reproduction
+    later: Sequence[JobCheck] = ()  # the job's other steps
+    green: str | None = None  # what was committed after this is not to be taken back unasked
+    on_path: tuple[str, ...] = ()  # files known to bear on the failure
+
+
+class Prover:
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        redactor: Redactor,
+        log_of: Callable[[Path], str | None] = lambda _: None,
+    ) -> None:
+        self.workspace, self._settings = workspace, settings
+        self.cache = RunCache(workspace, redactor, log_of)
+
+    def reproduce(self, tree: Tree, plan: JobPlan, seen_in_ci: Evidence | None) -> Reproduction:
+        assert plan.command
+        return reproduce(Trials(self.cache, plan.command), tree, plan, self._settings, seen_in_ci)
+
+    def run_once(self, tree: Tree, command: Command, purpose: str) -> Reproduction:
+        """Red or green, with no repeats. `prove` makes those if it has to."""
+        trials = Trials(self.cache, command)
+        return replace(observed(trials.run(tree, purpose), None), runs=trials.runs)
+
+    def is_red(self, reproduction: Reproduction) -> Callable[[Tree], bool | None]:
+        return red_probe(Trials(self.cache, reproduction.command), reproduction)
+
+    def prove(
+        self,
+        base: Base,
+        patched: Tree,
+        authors: Sequence[str] = (),
+        *,
+        approved: Sequence[StopReason] = (),
+        minimise: bool = True,
+    ) -> Proof:
+        """With `authors` it is held to the rules of a repair; else it is anyone's change."""
+        allowed = tuple(reason for reason in ALLOWABLE if reason in approved)
+        settings = replace(self._settings, allow=(*self._settings.allow, *allowed))
+        command = base.before.command
+        required = (JobCheck(text, scripts.bash(text, command.env)) for text in settings.checks)
+        checks = [*base.later, *required]
+        green = None if "undoes_change" in approved else base.green
+        base = replace(base, later=checks, green=green)
+        trials = Trials(self.cache, command, checks)
+        proving = _Proving(trials, base, base.before, settings, self.cache.redactor, authors)
+        read = proving.read(patched)
+        may_shrink = minimise and set(authors) - {"fixer"} and not _ends_at_reading(read)
+        if may_shrink and (smaller := proving.minimised(patched)):
+            proof = proving.judge(smaller, proving.read(smaller))
+            if proof.verdict != "refused":
+                dropped = some(smaller.changed_paths(patched))
+                note = f"Dropped hunks that green does not need, in {dropped}."
+                return replace(proof, notes=(note, *proof.notes))
+        return proving.judge(patched, read)
 
 
 def _ends_at_reading(read: Findings) -> bool:
@@ -70,15 +105,23 @@ def _ends_at_reading(read: Findings) -> bool:
 
 
 @dataclass
-class _Prover:
-    bench: Bench
-    red: Tree
-    before: Reproduction
+class _Proving:
+    """The proof of one patch."""
+
+    trials: Trials
+    base: Base
+    before: Reproduction  # the base's, with any repeats that were still owed
     settings: Settings
     redactor: Redactor
-    checks: Sequence[JobCheck]
-    on_path: Sequence[str]
-    proposer: bool
+    authors: Sequence[str]
+
+    @property
+    def red(self) -> Tree:
+        return self.base.tree
+
+    @property
+    def proposer(self) -> bool:
+        return bool(self.authors)
 
     def read(self, patched: Tree) -> Findings:
         evidence = self.before.evidence if self.before.status == "red" else None
@@ -89,18 +132,18 @@ class _Prover:
             redactor=self.redactor,
             proposer=self.proposer,
             evidence=evidence,
-            on_path=self.on_path,
+            on_path=self.base.on_path,
         )
         if self.proposer and evidence:
             findings += specs.conflicts(self.red, patched, evidence)
-        return Findings(tuple(findings))
+        return Findings((*findings, *_masks_written(self.red, patched, self.proposer)))
 
     def minimised(self, patched: Tree) -> Tree | None:
-        whole = self.bench.job(patched, "full")
+        whole = self.trials.job(patched, "full")
         allowance = Allowance(self.settings.max_seconds * _SHARE_FOR_MINIMISING)
 
         def is_as_green(tree: Tree) -> bool:
-            trial = self.bench.job(tree, "without one hunk")
+            trial = self.trials.job(tree, "without one hunk")
             others = zip(trial.others, whole.others, strict=True)
             return trial.is_green and all(now.is_green >= was.is_green for now, was in others)
 
@@ -114,24 +157,37 @@ class _Prover:
     def judge(self, patched: Tree, read: Findings) -> Proof:
         if _ends_at_reading(read):
             return self._proof(patched, Gate(), read)
-        full = self.bench.job(patched, "full")
+        full = self.trials.job(patched, "full")
         if not full.is_green:
             return self._still_red(patched, full, read)
         weakening = Weakening(
-            self.bench, self.red, patched, self.before, self.settings, self.proposer
+            self.trials, self.red, patched, self.before, self.settings, self.proposer
         )
         ran, settled = weakening.judge(full, read.findings)
         kept = [finding for finding in read.findings if not (settled and running_settles(finding))]
         shown = Findings(tuple(kept)) + ran
         if shown.blocks:
             return self._proof(patched, Gate(targeted="failed"), shown)
-        related, of_related = matrix.related(self.bench, self.red, patched, full)
-        others = matrix.other_checks(self.bench, self.red, full, self.checks, self.settings.checks)
+        related, of_related = matrix.related(self.trials, self.red, patched, full)
+        others = matrix.other_checks(
+            self.trials, self.red, full, self.base.later, self.settings.checks
+        )
         shown += of_related + others
         if shown.blocks:
             return self._proof(patched, Gate("missing", related, others.status), shown)
         targeted, steadiness = self._targeted(patched, full)
-        return self._proof(patched, Gate(targeted, related, others.status), shown + steadiness)
+        shown += steadiness + self._undone(patched)
+        return self._proof(patched, Gate(targeted, related, others.status), shown)
+
+    def _undone(self, patched: Tree) -> Findings:
+        """Asked last, so that a person is only ever offered a patch that works."""
+        before, green = self.before, self.base.green
+        if green is None or set(self.authors) <= {"fixer"}:
+            return Findings()
+        findings = sum(each.count for each in before.evidence.failures) if before.is_static else 0
+        is_restore = "restore" in self.authors
+        found = taken_back(self.red, patched, green, is_restore=is_restore, findings=findings)
+        return Findings((found,) if found else ())
 
     def _targeted(self, patched: Tree, full: Trial) -> tuple[Status, Findings]:
         """The failing tests passed in the full run. Do they always, and did they always fail?"""
@@ -140,12 +196,12 @@ class _Prover:
             return "missing", _stopping(Stop("validation_incomplete", doubt))
         if self.before.status == "green" or self.before.is_static:
             return "not_applicable", Findings()
-        self.before = with_repeats(self.bench, self.red, self.before, self.settings)
+        self.before = with_repeats(self.trials, self.red, self.before, self.settings)
         if self.before.stop:
             return "missing", _stopping(self.before.stop)
         failing = self.before.report.having("failed")
         series = repeat(
-            self.bench,
+            self.trials,
             patched,
             failing,
             was_green=True,
@@ -187,7 +243,7 @@ class _Prover:
             said += ", as it is without"
         finding = Finding("validation", "", None, f"{said}: {full.said}")
         proof = self._proof(patched, gate, read + Findings((finding,)), full.evidence.brief)
-        return replace(proof, remaining=full.evidence) if is_progress else proof
+        return replace(proof, remaining=observed(full, None)) if is_progress else proof
 
     def _proof(self, patched: Tree, gate: Gate, shown: Findings, output: str = "") -> Proof:
         findings = tuple(tidied(shown.findings, self.redactor))
@@ -197,19 +253,31 @@ class _Prover:
             decided,
             gate,
             findings,
-            tuple(self.bench.runs),
+            self.trials.runs,
             describe_change(self.red, patched),
             stop(decided, findings),
             self.red.diff(patched),
             patched.id,
             refusal(findings, output) if decided == "refused" else "",
             notes=tuple(map(self.redactor.redact, shown.notes)),
-            red_steps=shown.red_steps,
+            remaining=next(iter(shown.red_steps), None),
         )
 
 
+def _masks_written(red: Tree, patched: Tree, is_repair: bool) -> Iterator[Finding]:
+    for change in red.changes(patched):
+        before, after = (
+            set(MASK.findall((side or b"").decode(errors="replace")))
+            for side in (change.before, change.after)
+        )
+        if after - before:
+            message = "a [REDACTED] mask stands for a secret: leave that line as it is"
+            found = Finding("no_secret_output", change.path, None, message)
+            yield found if is_repair else replace(found, severity="ask", stop="approval")
+
+
 def _stopping(stop: Stop) -> Findings:
-    return Findings((Finding("validation", "", None, stop.question, "ask", stop.reason),))
+    return Findings((Finding("validation", "", None, stop.message, "ask", stop.reason),))
 
 
 def _summary(evidence: Evidence) -> list[tuple[str, int]]:

@@ -8,14 +8,13 @@ from regreen.errors import InputError
 from regreen.evidence import Command, Evidence, Stop
 from regreen.proof import ci_differences
 from regreen.proof.runners.report import Report
-from regreen.proof.runs import Bench, Trial
+from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import among, causes, is_same, shows_cause
 from regreen.proof.stability import repeat, unstable
 from regreen.proof.verdict import Ran, some
-from regreen.redact import Redactor
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
-from regreen.workspace import Workspace
+from regreen.workflow import JobPlan
 
 _NOT_FOUND = 127
 
@@ -34,6 +33,7 @@ class Reproduction:
     stop: Stop | None = None
     differences: tuple[str, ...] = ()
     runs: tuple[Ran, ...] = ()
+    log: str | None = None  # the raw reference of the output
 
     @property
     def is_static(self) -> bool:
@@ -43,47 +43,29 @@ class Reproduction:
 
 
 def reproduce(
-    workspace: Workspace,
-    tree: Tree,
-    command: Command,
-    settings: Settings,
-    *,
-    redactor: Redactor,
-    seen_in_ci: Evidence | None = None,
-    hints: Sequence[str] = (),
-    after_building: Command | None = None,
+    trials: Trials, tree: Tree, plan: JobPlan, settings: Settings, seen_in_ci: Evidence | None
 ) -> Reproduction:
-    """`hints` and `after_building` are those of the job's plan."""
-    bench = Bench(workspace, command, redactor)
-    trial = bench.job(tree, "reproduce")
+    trial = trials.job(tree, "reproduce")
     if trial.is_green and trial.report.having("failed"):
         found = _contradiction(trial)
     elif seen_in_ci is None:
         _require_program(trial)
-        found = _record(trial, None)
+        found = observed(trial, None)
     elif _matches(trial, seen_in_ci):
-        found = _record(trial, seen_in_ci)
+        found = observed(trial, seen_in_ci)
     else:
-        found = _try_harder(bench, tree, trial, seen_in_ci, settings, hints, after_building)
+        found = _try_harder(trials, tree, trial, seen_in_ci, settings, plan)
     if found.status == "red":
-        found = with_repeats(bench, tree, found, settings)
-    return replace(found, runs=tuple(bench.runs))
+        found = with_repeats(trials, tree, found, settings)
+    return replace(found, runs=trials.runs)
 
 
-def run_once(
-    workspace: Workspace, tree: Tree, command: Command, redactor: Redactor
-) -> Reproduction:
-    """The base of someone's patch, which may be red or green. `prove` repeats it if it has to."""
-    bench = Bench(workspace, command, redactor)
-    return replace(_record(bench.job(tree, "without the patch"), None), runs=tuple(bench.runs))
-
-
-def with_repeats(bench: Bench, tree: Tree, red: Reproduction, settings: Settings) -> Reproduction:
+def with_repeats(trials: Trials, tree: Tree, red: Reproduction, settings: Settings) -> Reproduction:
     if red.is_static or red.repeats > 1:
         return red
     failing = [case for case in red.report.having("failed") if case.id not in red.only_here]
     series = repeat(
-        bench,
+        trials,
         tree,
         failing,
         was_green=False,
@@ -96,15 +78,12 @@ def with_repeats(bench: Bench, tree: Tree, red: Reproduction, settings: Settings
     return replace(red, repeats=series.runs)
 
 
-def red_probe(
-    workspace: Workspace, reproduction: Reproduction, *, redactor: Redactor
-) -> Callable[[Tree], bool | None]:
+def red_probe(trials: Trials, reproduction: Reproduction) -> Callable[[Tree], bool | None]:
     """For bisecting: True for the same failure, False for none, None where it cannot be told."""
-    bench = Bench(workspace, reproduction.command, redactor)
     failing = reproduction.report.ids("failed") - set(reproduction.only_here)
 
     def is_red(tree: Tree) -> bool | None:
-        trial = bench.run(tree, "find the culprit")
+        trial = trials.run(tree, "find the culprit")
         if trial.is_green:
             return False
         if shows_cause(trial.evidence, reproduction.evidence):
@@ -115,7 +94,7 @@ def red_probe(
     return is_red
 
 
-def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
+def observed(trial: Trial, seen: Evidence | None) -> Reproduction:
     failed = [case.id for case in trial.report.having("failed")]
     in_ci = [test for failure in causes(seen) for test in failure.tests] if seen else []
     shared = set(among(failed, in_ci))
@@ -128,6 +107,7 @@ def _record(trial: Trial, seen: Evidence | None) -> Reproduction:
         trial.report,
         trial.seconds,
         trial.rewrote,
+        log=trial.log,
         only_here=tuple(test for test in failed if test not in shared) if shared else (),
         only_in_ci=(*sorted(among(unseen, not_failed)), *_rules_only_in_ci(trial.evidence, seen)),
     )
@@ -153,7 +133,7 @@ def _contradiction(trial: Trial) -> Reproduction:
         "green proves nothing. Which command fails when the tests do?"
     )
     stop = Stop("evidence_conflict", trial.redactor.redact(question))
-    return replace(_record(trial, None), status="not_reproduced", stop=stop)
+    return replace(observed(trial, None), status="not_reproduced", stop=stop)
 
 
 def _require_program(trial: Trial) -> None:
@@ -171,18 +151,17 @@ def _matches(trial: Trial, seen: Evidence) -> bool:
 
 
 def _try_harder(
-    bench: Bench,
+    trials: Trials,
     tree: Tree,
     first: Trial,
     seen: Evidence,
     settings: Settings,
-    hints: Sequence[str],
-    after_building: Command | None,
+    plan: JobPlan,
 ) -> Reproduction:
     """The allowed next steps, in order. None of them guesses at a patch."""
     if first.is_green and seen.category not in ("lint", "build"):
         series = repeat(
-            bench,
+            trials,
             tree,
             (),
             was_green=True,
@@ -192,37 +171,37 @@ def _try_harder(
         )
         if series.flipped:
             stop = unstable(series, (), "without any patch")
-            return replace(_record(first, seen), status="unstable", stop=stop)
-    gaps = ci_differences.runtime_gaps(bench, tree, seen)
+            return replace(observed(first, seen), status="unstable", stop=stop)
+    gaps = ci_differences.runtime_gaps(trials, tree, seen)
     like_ci = ci_differences.with_ci_variables(first.command)
     starts = first.exit_code != _NOT_FOUND
     attempts = {
         "with CI's variables": like_ci if starts and like_ci != first.command else None,
-        "after CI's build steps": after_building,
+        "after CI's build steps": plan.after_building,
         "with CI's runtime version": ci_differences.with_ci_runtime(like_ci, seen, gaps),
     }
     for name, command in attempts.items():
-        if command and _matches(trial := bench.run(tree, name, command=command), seen):
-            bench.command = command
-            return replace(_record(trial, seen), rewrote=first.rewrote)
+        if command and _matches(trial := trials.run(tree, name, command=command), seen):
+            trials.command = command
+            return replace(observed(trial, seen), rewrote=first.rewrote)
     differences = (
         *ci_differences.differences(first.command, seen, gaps),
-        *_clock(bench, tree, seen),
+        *_clock(trials, tree, seen),
     )
     tried = [name for name, command in attempts.items() if command]
-    stop = Stop("not_reproduced", _question(first, seen, tried, differences, hints))
+    stop = Stop("not_reproduced", _question(first, seen, tried, differences, plan.hints))
     return replace(
-        _record(first, None), status="not_reproduced", stop=stop, differences=differences
+        observed(first, None), status="not_reproduced", stop=stop, differences=differences
     )
 
 
-def _clock(bench: Bench, tree: Tree, seen: Evidence) -> list[str]:
+def _clock(trials: Trials, tree: Tree, seen: Evidence) -> list[str]:
     """A failure in a zone that CI may not have is a lead, not a reproduction."""
     readers = ci_differences.clock_readers(tree, seen)
     if not readers:
         return []
-    for command in ci_differences.in_far_zones(bench.command):
-        if _matches(bench.run(tree, "in another time zone", command=command), seen):
+    for command in ci_differences.in_far_zones(trials.command):
+        if _matches(trials.run(tree, "in another time zone", command=command), seen):
             zone = command.env["TZ"]
             return [f"it does fail with TZ={zone}, and {some(readers)} reads the clock or the zone"]
     return [f"{some(readers)} reads the clock, so the date or the hour may matter"]

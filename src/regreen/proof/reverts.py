@@ -11,7 +11,6 @@ from regreen.repo.trees import Tree
 from regreen.source.intent import Commit, code_lines, commits_since
 
 CONSTRAINT = "keeps_purpose"
-_ADVICE = ". Keep that change, and make the rest follow it"
 _TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^~]+")
 _VALUE = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)")
 # All that it takes to switch code off, which is no new logic.
@@ -51,16 +50,9 @@ def taken_back(
     for commit in touched:
         if not _was_a_slip(red, patch, commit, changes):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
-            message = (
-                f"the patch takes back part of {commit.name}, which may be deliberate{_ADVICE}"
-            )
+            message = f"this takes back part of {commit.name}, which its author may have meant"
             return Finding(CONSTRAINT, path, None, message, "blocker", "undoes_change")
     return None
-
-
-def question(finding: Finding) -> str:
-    fact = finding.message.removesuffix(_ADVICE)
-    return f"The command passes, but {fact}. Which is right, the change or the check that fails?"
 
 
 def _overlap(patch: _Delta, made: _Delta) -> Lines:

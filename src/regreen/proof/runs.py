@@ -1,8 +1,9 @@
 """Running one command on any tree, each time in a fresh copy, and keeping the account."""
 
+import itertools
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Trial:
     timed_out: bool
     report: Report
     output: Path
+    log: str | None  # the raw reference of that output
     redactor: Redactor
     rewrote: tuple[str, ...] = ()  # tests and configuration that the run itself changed
     others: tuple["Trial", ...] = ()  # the job's other checks, run after it in the same copy
@@ -50,20 +52,30 @@ class Trial:
         )
 
 
-class Bench:
-    def __init__(
-        self,
-        workspace: Workspace,
-        command: Command,
-        redactor: Redactor,
-        others: Sequence[JobCheck] = (),
-    ) -> None:
+@dataclass
+class RunCache:
+    """A command runs on a tree once, however many parts of a proof want to know how it went."""
+
+    workspace: Workspace
+    redactor: Redactor
+    log_of: Callable[[Path], str | None]  # the stored copy of a command's output
+    known: dict[tuple[str, ...], Trial] = field(default_factory=dict)
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+
+
+class Trials:
+    """One command, and the job's other checks, on any tree. Each run gets a fresh copy."""
+
+    def __init__(self, cache: RunCache, command: Command, others: Sequence[JobCheck] = ()) -> None:
         self.command = command
         self.others = [check for check in others if check.command]
-        self.runs: list[Ran] = []
-        self._workspace = workspace
-        self._redactor = redactor
-        self._jobs: dict[str, Trial] = {}
+        self._cache = cache
+        self._ran: dict[Path, Ran] = {}
+
+    @property
+    def runs(self) -> tuple[Ran, ...]:
+        """Those that it made or relied on."""
+        return tuple(self._ran.values())
 
     def run(
         self,
@@ -73,26 +85,40 @@ class Bench:
         command: Command | None = None,
         only: Sequence[Case] = (),
         timeout: float | None = None,
+        again: bool = False,
     ) -> Trial:
-        with self._workspace.copy(tree) as copy:
-            return self._in_copy(copy, command or self.command, purpose, only, timeout)
+        """`again` is for repeats, which are there to see whether the same run ends otherwise."""
+        command = command or self.command
+        key = (tree.id, repr(command), *(case.id for case in only))
+        if not again and (known := self._cache.known.get(key)):
+            return self._noted(known, purpose)
+        with self._cache.workspace.copy(tree) as copy:
+            trial = self._in_copy(copy, command, purpose, only, timeout)
+            if not (again or only):
+                trial = replace(trial, rewrote=_rewritten(tree, copy))
+        if not (again or trial.timed_out):
+            self._cache.known[key] = trial
+        return trial
 
     def job(self, tree: Tree, purpose: str, *, even_if_red: bool = False) -> Trial:
-        """The command and, once it is green, the other checks. A tree is run only once."""
-        known = self._jobs.get(tree.id)
-        if known and (known.others or not even_if_red):
+        """The command and, once it is green, the other checks in the same copy."""
+        checks = [(check.name, check.command) for check in self.others if check.command]
+        alone = (tree.id, repr(self.command))
+        whole = (*alone, *(repr(command) for _, command in checks))
+        known, first = self._cache.known.get(whole), self._cache.known.get(alone)
+        if not checks or (not known and first and not (first.is_green or even_if_red)):
+            return self.run(tree, purpose)
+        if known:
+            self._noted(known, purpose)
+            for (name, _), other in zip(checks, known.others, strict=True):
+                self._noted(other, f"{purpose}: {name}")
             return known
-        with self._workspace.copy(tree) as copy:
+        with self._cache.workspace.copy(tree) as copy:
             trial = self._in_copy(copy, self.command, purpose)
-            trial = replace(trial, rewrote=_rewritten(tree, copy))
+            trial = self._cache.known[alone] = replace(trial, rewrote=_rewritten(tree, copy))
             if trial.is_green or even_if_red:
-                others = [
-                    self._in_copy(copy, check.command, f"{purpose}: {check.name}")
-                    for check in self.others
-                    if check.command
-                ]
-                trial = replace(trial, others=tuple(others))
-        self._jobs[tree.id] = trial
+                others = (self._in_copy(copy, each, f"{purpose}: {name}") for name, each in checks)
+                trial = self._cache.known[whole] = replace(trial, others=tuple(others))
         return trial
 
     def _in_copy(
@@ -103,15 +129,23 @@ class Bench:
         only: Sequence[Case] = (),
         timeout: float | None = None,
     ) -> Trial:
-        listener = Listener(copy, f"run-{len(self.runs)}")
+        cache = self._cache
+        listener = Listener(copy, f"run-{next(cache.numbers)}")
         with listener.listening():
             done = copy.run(listener.instrumented(command, only), purpose, timeout=timeout)
-        text = self._redactor.redact(command.text)
-        self.runs.append(Ran(purpose, text, done.exit_code, round(done.seconds, 3)))
-        report = listener.report(done.output, command.directory)
-        report = _redacted(report, self._redactor)
+        report = _redacted(listener.report(done.output, command.directory), cache.redactor)
         ending = (done.exit_code, done.seconds, done.timed_out)
-        return Trial(command, *ending, report, done.output, self._redactor)
+        log = cache.log_of(done.output)
+        return self._noted(
+            Trial(command, *ending, report, done.output, log, cache.redactor), purpose
+        )
+
+    def _noted(self, trial: Trial, purpose: str) -> Trial:
+        text = self._cache.redactor.redact(trial.command.text)
+        self._ran.setdefault(
+            trial.output, Ran(purpose, text, trial.exit_code, round(trial.seconds, 3))
+        )
+        return trial
 
 
 class Allowance:

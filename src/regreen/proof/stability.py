@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from regreen.evidence import Stop
 from regreen.proof.runners.report import Case
-from regreen.proof.runs import QUICK_SECONDS, Allowance, Bench, Trial
+from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
 from regreen.proof.verdict import some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -28,7 +28,7 @@ class Series:
 
 
 def repeat(
-    bench: Bench,
+    trials: Trials,
     tree: Tree,
     failing: Sequence[Case],
     *,
@@ -44,7 +44,7 @@ def repeat(
         results: list[bool] = []
         cost = 0.0 if only else seconds
         while len(results) < settings.repeats - 1 and allowance.covers(cost):
-            trial = bench.run(tree, purpose, only=only)
+            trial = trials.run(tree, purpose, only=only, again=True)
             cost = trial.seconds
             results.append(_is_green(trial, failing, was_green, narrowed=bool(only)))
             if len(set(results if only else [was_green, *results])) > 1:

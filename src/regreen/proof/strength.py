@@ -10,7 +10,7 @@ from regreen.proof.mutants import mutants_for
 from regreen.proof.originals import overlaid
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Case, Report
-from regreen.proof.runs import QUICK_SECONDS, Allowance, Bench, Trial
+from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
 from regreen.proof.verdict import some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -68,11 +68,11 @@ class Edit:
         return edited_catches < max(needed, min(original_catches, 1))
 
 
-def on_the_old_fault(bench: Bench, red: Tree, edit: Edit, before: Reproduction) -> Strength:
+def on_the_old_fault(trials: Trials, red: Tree, edit: Edit, before: Reproduction) -> Strength:
     """The edited tests have to fail on the source that the original ones failed on."""
     if before.status != "red" or before.is_static:
         return Strength()
-    trial = bench.run(overlaid(red, edit.edited, edit.paths), "edited tests, unpatched source")
+    trial = trials.run(overlaid(red, edit.edited, edit.paths), "edited tests, unpatched source")
     failed = [case.id for case in edit.failures_in(before.report)]
     if not (trial.is_green or edit.is_weaker(len(failed), edit.catches(trial))):
         return Strength(caught=min(edit.catches(trial), 1))
@@ -84,7 +84,7 @@ def on_the_old_fault(bench: Bench, red: Tree, edit: Edit, before: Reproduction) 
     return Strength(weaker=Finding(_ID, edit.paths[0], None, message))
 
 
-def on_mutants(bench: Bench, edit: Edit, settings: Settings, *, in_doubt: bool) -> Strength:
+def on_mutants(trials: Trials, edit: Edit, settings: Settings, *, in_doubt: bool) -> Strength:
     runs = (edit.original_run, edit.edited_run)
     tests = [case for run in runs for case in edit.tests_in(run.report)]
     only = tests if edit.files and edit.edited_run.seconds > QUICK_SECONDS else []
@@ -99,11 +99,11 @@ def on_mutants(bench: Bench, edit: Edit, settings: Settings, *, in_doubt: bool) 
             break
         fault = {mutant.path: mutant.content}
         edited, original = edit.edited.with_files(fault), edit.original.with_files(fault)
-        new = bench.run(edited, "edited tests on a mutant", only=only, timeout=timeout)
+        new = trials.run(edited, "edited tests on a mutant", only=only, timeout=timeout)
         caught, cost = caught + bool(edit.catches(new)), 2 * new.seconds
         if new.timed_out or not edit.is_weaker(most, edit.catches(new)):
             continue
-        old = bench.run(original, "original tests on a mutant", only=only, timeout=timeout)
+        old = trials.run(original, "original tests on a mutant", only=only, timeout=timeout)
         if edit.is_weaker(edit.catches(old), edit.catches(new)):
             message = (
                 f"an original test catches {mutant.fault} at {mutant.path}:{mutant.line}, "

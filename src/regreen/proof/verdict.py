@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
+from regreen.evidence import Finding, Stop, StopReason
 from regreen.proof.rules import ProposedChange
 from regreen.redact import Redactor
+
+if TYPE_CHECKING:
+    from regreen.proof.reproduce import Reproduction
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
 Verdict = Literal["passed", "refused", "needs_person"]
@@ -36,14 +39,6 @@ class Ran:
 
 
 @dataclass(frozen=True)
-class RedStep:
-    """Another step of the job, which CI would find red with the patch."""
-
-    command: Command
-    evidence: Evidence
-
-
-@dataclass(frozen=True)
 class Proof:
     verdict: Verdict
     gate: Gate
@@ -54,9 +49,8 @@ class Proof:
     patch: str  # what was validated, which may be less than what was proposed
     tree: str
     refusal: str = ""  # for the next round
-    remaining: Evidence | None = None  # the patch helped, but the command is red for this
+    remaining: "Reproduction | None" = None  # the patch helped, but the job is red for this
     notes: tuple[str, ...] = ()
-    red_steps: tuple[RedStep, ...] = ()  # with `passed`: they were red without the patch too
 
 
 @dataclass(frozen=True)
@@ -65,7 +59,7 @@ class Findings:
 
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
-    red_steps: tuple[RedStep, ...] = ()
+    red_steps: tuple["Reproduction", ...] = ()  # other steps that CI would find red
 
     def __add__(self, other: "Findings") -> "Findings":
         steps = self.red_steps + other.red_steps
@@ -93,6 +87,7 @@ _OUTPUT_CHARACTERS = 2400
 # In the order in which a person should hear of them.
 _QUESTIONS: dict[StopReason, str] = {
     "unstable": "",
+    "undoes_change": "Which is right, that change or the check that fails?",
     "evidence_conflict": "Which command fails when the tests do?",
     "spec_conflict": "Which is right, the test or the document?",
     "test_change": "Is this change to the tests or their configuration intended?",

@@ -12,7 +12,7 @@ from regreen.proof.originals import changed_checks, overlaid, replaced_lines
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.rules import running_settles
 from regreen.proof.runners.report import Case, Losses, Report, losses
-from regreen.proof.runs import Bench, Trial
+from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -30,7 +30,7 @@ _RUNS_NOTHING = re.compile(
 
 @dataclass(frozen=True)
 class Weakening:
-    bench: Bench
+    trials: Trials
     red: Tree
     patched: Tree
     before: Reproduction
@@ -67,7 +67,7 @@ class Weakening:
             if original.id == self.red.id and not self.before.is_static:
                 exit_code, report = int(self.before.status != "green"), self.before.report
                 return paths, original, replace(green, exit_code=exit_code, report=report)
-            run = self.bench.run(original, "original tests and configuration")
+            run = self.trials.run(original, "original tests and configuration")
             if not (linted := _linted_tests(paths, run, green)):
                 return paths, original, run
             paths = [path for path in paths if path not in linted]
@@ -120,7 +120,7 @@ class Weakening:
         failing = self.before.report.having("failed")
         if not failing or self.before.status != "red":
             return Findings()
-        finding = canary.rigged(self.bench, self.red, original, failing)
+        finding = canary.rigged(self.trials, self.red, original, failing)
         return Findings((finding,) if finding else ())
 
     def _needs_its_edits(
@@ -182,9 +182,9 @@ class Weakening:
         files = {case.file for case in new.cases}
         if not in_doubt and all(p in files and p not in self.red.entries for p in edit.paths):
             return Findings(), False
-        results = [strength.on_the_old_fault(self.bench, self.red, edit, self.before)]
+        results = [strength.on_the_old_fault(self.trials, self.red, edit, self.before)]
         if not results[0].weaker:
-            results.append(strength.on_mutants(self.bench, edit, self.settings, in_doubt=in_doubt))
+            results.append(strength.on_mutants(self.trials, edit, self.settings, in_doubt=in_doubt))
         if weaker := results[-1].weaker:
             return Findings((self._refusing(weaker),)), False
         if caught := sum(result.caught for result in results):

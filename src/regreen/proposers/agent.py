@@ -8,7 +8,7 @@ from pathlib import Path
 
 from regreen import process
 from regreen.errors import InputError
-from regreen.proposers.protocol import Answer, Miss, Proposal, Task
+from regreen.proposers.protocol import Answer, Briefing, Miss, Proposal, Task
 from regreen.redact import last_words
 
 # Each may edit files and nothing more, commits nothing, and ignores the repository's own hooks.
@@ -46,10 +46,10 @@ class AgentProposer:
     seconds_left: Callable[[], float]
     on_run: Callable[[process.Finished], None]
 
-    def __call__(self, task: Task, /) -> Answer:
+    def __call__(self, task: Task, briefing: Briefing, /) -> Answer:
         from regreen.proposers.model import question_in
 
-        prompt = task.briefing().package.text.encode()
+        prompt = briefing.package.text.encode()
         with task.workspace.checkout(task.red, task.command) as checkout:
             done = process.run(
                 ["sh", "-c", self.script],

@@ -1,11 +1,11 @@
 """Makes failing tests expect what the code now gives. Only a person may accept that."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from regreen.ecosystems.roles import is_test_path
-from regreen.evidence import Evidence, Failure
-from regreen.proposers.protocol import Proposal
+from regreen.evidence import Failure
+from regreen.proposers.protocol import Proposal, Task
 from regreen.repo.trees import Tree
 from regreen.source.graph import resolve_path
 from regreen.source.symbols import definitions, innermost
@@ -14,22 +14,21 @@ _MOST_RUNS = 8  # a test stops at its first stale assertion, so each run shows o
 _TOKEN = re.compile(r"""["']|\w+|\s+|.""")
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
-# The command's output on a tree, or None if it passes there.
-Failing = Callable[[Tree], Evidence | None]
 
-
-def update_expectations(red: Tree, evidence: Evidence, failing: Failing) -> Proposal | None:
+def update_expectations(task: Task) -> Proposal | None:
     """The patch was seen green."""
-    tree, left = red, evidence
+    red = tree = task.red
+    left = task.evidence
     for _ in range(_MOST_RUNS):
         before = tree
         for failure in left.failures:
             tree = next(_updated(tree, failure), tree)
         if tree.id == before.id:
             break
-        if (now := failing(tree)) is None:
+        if (now := task.failure_on(tree)) is None:
             where = ", ".join(red.changed_paths(tree)[:3])
-            return Proposal("expectation", red.diff(tree), f"Expect the new result in {where}")
+            summary = f"Keep the code, and expect its result in {where}"
+            return Proposal("expectation", red.diff(tree), summary, needs="test_change")
         left = now
     return None
 

@@ -29,8 +29,7 @@ class ModelProposer:
     redact: Callable[[str], str]
     small: bool
 
-    def __call__(self, task: Task, /) -> Answer:
-        briefing = task.briefing()
+    def __call__(self, task: Task, briefing: Briefing, /) -> Answer:
         for _ in range(_DRAWS if self.small else 1):
             answer = self._answer(task, briefing)
             if not isinstance(answer, Miss):

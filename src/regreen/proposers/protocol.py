@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from regreen.evidence import Candidate, Command, Evidence, Stop
+from regreen.evidence import Candidate, Command, Evidence, Stop, StopReason
 
 if TYPE_CHECKING:
     from regreen.context import Package
+    from regreen.locate.culprit import Culprit
     from regreen.repo.trees import Tree
     from regreen.workspace import Workspace
 
@@ -29,7 +30,10 @@ class Task:
     command: Command  # red on `red`, with `evidence` as its output
     evidence: Evidence
     candidates: tuple[Candidate, ...]
-    briefing: Callable[[], Briefing]  # builds and records what a model or agent gets to see
+    is_static: bool  # a linter, a compiler or an installer failed, and no test
+    culprit: Callable[[], Culprit | None]  # the first call takes many runs
+    # Runs the command on another tree: what it shows there, or None if it passes.
+    failure_on: Callable[[Tree], Evidence | None]
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Proposal:
     patch: str  # against the task's red tree
     summary: str  # one line for the pull request; from a model, a claim that proves nothing
     reverts: str | None = None  # the commit of which this is a partial revert
+    needs: StopReason | None = None  # it was seen green, and is only an option for a person
+    shown: tuple[str, ...] = ()  # the ids of the context items that its author saw
 
 
 @dataclass(frozen=True)
@@ -61,5 +67,7 @@ class Miss:
 Answer = Proposal | Stop | tuple[LookUp, ...] | Miss | None
 
 
-class Proposer(Protocol):
-    def __call__(self, task: Task, /) -> Answer: ...
+class Author(Protocol):
+    """A proposer that reads a context: a model or an agent. The others take the task alone."""
+
+    def __call__(self, task: Task, briefing: Briefing, /) -> Answer: ...

@@ -1,13 +1,14 @@
 """Restore: put back the smallest part of the change since green that makes the tests pass."""
 
 from regreen.ecosystems.roles import is_test_path
-from regreen.locate.culprit import Culprit
-from regreen.proposers.protocol import Proposal
-from regreen.repo.trees import Tree
+from regreen.proposers.protocol import Proposal, Task
 
 
-def restore(red: Tree, culprit: Culprit | None) -> Proposal | None:
+def restore(task: Task) -> Proposal | None:
     """The culprit's undoing as a partial revert. It was seen green when the culprit was found."""
+    if task.is_static and task.evidence.category != "dependency":
+        return None  # a finding is about the new lines, and deleting them is no answer
+    red, culprit = task.red, task.culprit()
     if culprit is None or not culprit.patch:
         return None
     paths = red.changed_paths(red.apply(culprit.patch))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from regreen.evidence import Evidence
+from regreen.evidence import Evidence, Stop
 from regreen.forges import Forge, connect
 from regreen.forges.access import Access, Host
 from regreen.forges.git import GitFailure
@@ -20,7 +20,7 @@ from regreen.remote.jobs import (
     passed_in_another_attempt,
     red_jobs,
 )
-from regreen.remote.red_run import GreenRun, Halt, JobGroup, NothingRed, RemoteRun, cause_of
+from regreen.remote.red_run import GreenRun, JobGroup, RemoteRun, cause_of
 from regreen.remote.reports import as_retry
 from regreen.remote.source import Source, current_branch, remotes_of, source_for
 from regreen.scratch import scratch_dir
@@ -28,9 +28,7 @@ from regreen.scratch import scratch_dir
 __all__ = [
     "Access",
     "Collected",
-    "Halt",
     "Host",
-    "NothingRed",
     "RemoteRun",
     "is_remote_target",
     "open_remote",
@@ -139,8 +137,8 @@ class _Collector:
         groups = [reader.described(n, *group, run, self.jobs) for n, group in enumerate(grouped)]
         groups = groups or [never_started(run, reader.redactor)]
         moved = self._moved(head)
-        halt = self._halt(None if flaky else history.recovery()) or behind
-        notes = (*_about_groups(groups), *self.notes, *([halt.message] if halt else []))
+        stop = self._stop(None if flaky else history.recovery()) or behind
+        notes = (*_about_groups(groups), *self.notes, *([stop.message] if stop else []))
         return RemoteRun(
             project=self.forge.project,
             run=run,
@@ -153,7 +151,7 @@ class _Collector:
             flaky=flaky,
             moved=moved,
             notes=tuple(map(reader.redactor.redact, notes)),
-            halt=halt,
+            stop=stop,
         )
 
     def _without_reporters(
@@ -214,7 +212,7 @@ class _Collector:
 
     def _behind(
         self, history: History, ancestors: frozenset[str], primary: Job, evidence: Evidence
-    ) -> Halt | None:
+    ) -> Stop | None:
         """Whether the failure came with the base branch, which may have mended it since."""
         inherited = history.inherited(ancestors) if ancestors else None
         job = inherited and self.reader.counterpart(primary, inherited[0], "red")
@@ -224,11 +222,11 @@ class _Collector:
         if mended is None:
             self.notes.append(f"{base} fails in the same way ({red.url}), so mend it there.")
             return None
-        return Halt(
-            "not_fixed",
+        return Stop(
             None,
             f"The failure came with {base}, which is green again ({mended.url}): "
             f"update {self.run.branch} from {base} instead of patching it.",
+            "not_fixed",
         )
 
     def _moved(self, head: str) -> bool:
@@ -245,11 +243,11 @@ class _Collector:
             self.notes.append(f"{self.run.branch} {now}; this run is about {head[:12]}.")
         return tip != head
 
-    def _halt(self, recovery: Halt | None) -> Halt | None:
+    def _stop(self, recovery: Stop | None) -> Stop | None:
         branch = self.run.branch
         if branch.startswith(OWN_BRANCHES):
             said = f"{branch} is regreen's own branch, and it does not patch its own patches."
-            return Halt("not_fixed", None, f"{said} Review or close that pull request.")
+            return Stop(None, f"{said} Review or close that pull request.", "not_fixed")
         return recovery
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from regreen.evidence import Stop
 from regreen.forges import Forge
 from regreen.forges.protocol import OWN_BRANCHES, Run, Runs, Status, Target
-from regreen.remote.red_run import Halt, NothingRed
+from regreen.remote.red_run import nothing_red
 
 
 def resolve_run(forge: Forge, target: Target) -> Run:
@@ -29,7 +30,7 @@ def resolve_run(forge: Forge, target: Target) -> Run:
     passed = _has_passed(_merged(run for run in seen.values() if run.workflow != "regreen"))
     state = "" if passed else ", nor one that passed on its latest commit"
     said = f"{where}{forge.project.path} has no recent red run{state}: give a run's URL"
-    raise NothingRed(said, passed=passed)
+    raise nothing_red(said, passed=passed)
 
 
 def _has_passed(newest_first: list[Run]) -> bool:
@@ -86,7 +87,7 @@ class History:
         listed = [*self.runs.recent(branch, status, self.red), *self._newest]
         return _merged(run for run in listed if (run.workflow_id, run.branch, run.fork) == wanted)
 
-    def recovery(self) -> Halt | None:
+    def recovery(self) -> Stop | None:
         """The end of the work, if a green run is now this workflow's last word on the branch."""
         # A push can be green while its merge is red, so only the same kind of run counts.
         alike = (run for run in self.on_branch if run.event == self.red.event)
@@ -94,7 +95,7 @@ class History:
         if not (last and last.status == "green" and last.id >= self.red.id):
             return None
         said = f"{self.red.workflow} is no longer red on {self.red.branch}: {last.url}"
-        return Halt("already_green", None, said)
+        return Stop(None, said, "already_green")
 
     def last_green(self, ancestors: frozenset[str]) -> Run | None:
         """Best is one that the red commit descends from: a force-push leaves others behind."""

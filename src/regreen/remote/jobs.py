@@ -13,7 +13,7 @@ from regreen.forges.protocol import Job, Run, Runs
 from regreen.forges.refusals import ForgeError
 from regreen.logs import read_log
 from regreen.redact import Redactor
-from regreen.remote.red_run import JobGroup, NothingRed, RedJob, cause_of
+from regreen.remote.red_run import JobGroup, RedJob, cause_of, nothing_red
 from regreen.remote.reports import stated, with_annotations, with_ending, with_reports
 from regreen.workflow.github import waits_for_failures
 
@@ -174,7 +174,7 @@ class LogReader:
 def never_started(run: Run, redactor: Redactor) -> JobGroup:
     if run.status != "red":
         state = {"green": "is green", "pending": "has not ended", "cancelled": "was cancelled"}
-        raise NothingRed(
+        raise nothing_red(
             f"run {run.id} {state.get(run.status, 'was skipped')} and no job of it has failed: "
             "give a red run",
             passed=run.status == "green",

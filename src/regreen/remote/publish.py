@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from regreen.errors import InputError, ServiceError
+from regreen.evidence import Stop
 from regreen.forges import Forge, connect, inert
 from regreen.forges.access import Access
 from regreen.forges.protocol import OWN_BRANCHES, Project, PullRequest, Wording
@@ -15,7 +16,7 @@ from regreen.forges.refusals import ForgeError
 from regreen.git import GitError
 from regreen.remote.clone import CleanClone, clean_clone
 from regreen.remote.history import History
-from regreen.remote.red_run import Destination, Halt
+from regreen.remote.red_run import Destination
 from regreen.remote.source import Source, current_branch, remotes_of
 from regreen.repo.trees import Repository, Tree
 from regreen.trace import Handover, Progress, RunWriter
@@ -79,19 +80,19 @@ def local_destination(root: Path, cause: str, access: Access | None = None) -> D
 def prepare(
     publication: Publication,
     repository: Repository,
-    prove_again: Callable[[Tree, Tree], Publication | Halt],
+    prove_again: Callable[[Tree, Tree], Publication | Stop],
     *,
     trace: RunWriter,
     access: Access | None = None,
-) -> Publication | Halt:
+) -> Publication | Stop:
     """The same patch as proved on the branch's present head, which holds no uncommitted work."""
     trace.add(Progress("publish"), Handover("publication", asdict(publication)))
     branch = publication.destination.branch
     try:
         with connect(publication.destination.project, access) as forge:
             source = Source.at(forge.git, repository.root)
-            if halt := _obstacle(forge, publication.destination):
-                return halt
+            if stop := _obstacle(forge, publication.destination):
+                return stop
             if (tip := source.tip(branch)) is None:
                 return _gone(branch)
             source.require(tip)
@@ -103,7 +104,7 @@ def prepare(
     except GitError:
         said = f"The patch does not apply to the head of {branch} ({tip[:12]}), which differs from"
         advice = "Bring the branch up to date and push it, then run regreen on its next red run."
-        return Halt("needs_person", "validation_incomplete", f"{said} what was tested. {advice}")
+        return Stop("validation_incomplete", f"{said} what was tested. {advice}")
     if patched.id == publication.tree:
         return publication
     again = prove_again(head, patched)
@@ -118,7 +119,7 @@ def publish(
     *,
     trace: RunWriter,
     access: Access | None = None,
-) -> Published | Halt:
+) -> Published | Stop:
     """Needs nothing but its arguments, and is safe to call again after any failure."""
     try:
         with connect(publication.destination.project, access) as forge:
@@ -146,12 +147,12 @@ def _publish(
     publication: Publication,
     approve: Callable[[Publication], bool],
     run_id: str,
-) -> Published | Halt:
+) -> Published | Stop:
     base, branch = publication.destination.branch, publication.branch
     pulls = forge.pulls.from_branch(branch)
     existing = next((pull for pull in pulls if pull.state == "open"), None)
-    if halt := _obstacle(forge, publication.destination) or _unwelcome(publication, pulls):
-        return halt
+    if stop := _obstacle(forge, publication.destination) or _unwelcome(publication, pulls):
+        return stop
     tips = clone.tips(base, branch)
     if base not in tips:
         return _gone(base)
@@ -159,10 +160,10 @@ def _publish(
         return _moved(base, run_id)
     if branch in tips and not clone.is_own(tips[branch]):
         said = f"Someone has added to {branch}, so regreen leaves it alone."
-        return Halt("not_fixed", None, f"{said} Finish the work there, or delete the branch.")
+        return Stop(None, f"{said} Finish the work there, or delete the branch.", "not_fixed")
     if not approve(publication):
         said = "The patch is proved, and nothing was pushed: a person must approve it."
-        return Halt("needs_person", "approval", f"{said} To do so: regreen publish {run_id}")
+        return Stop("approval", f"{said} To do so: regreen publish {run_id}")
     if clone.tips(base).get(base) != tips[base]:  # a person may have taken a while
         return _moved(base, run_id)
     wording = _wording(publication, existing)
@@ -173,26 +174,26 @@ def _publish(
     return Published(forge.project, pull.number, pull.url, branch, commit, action, clone.notes())
 
 
-def _obstacle(forge: Forge, destination: Destination) -> Halt | None:
+def _obstacle(forge: Forge, destination: Destination) -> Stop | None:
     run, branch = destination.run, destination.branch
     if branch.startswith(OWN_BRANCHES):
-        return Halt("not_fixed", None, f"{branch} is regreen's own branch: review or close it.")
+        return Stop(None, f"{branch} is regreen's own branch: review or close it.", "not_fixed")
     if run and run.fork:
         said = f"{branch} belongs to a fork, where regreen opens no request: hand over the patch."
-        return Halt("not_fixed", None, said)
+        return Stop(None, said, "not_fixed")
     return History(forge.runs, run).recovery() if run else None
 
 
-def _unwelcome(publication: Publication, pulls: list[PullRequest]) -> Halt | None:
+def _unwelcome(publication: Publication, pulls: list[PullRequest]) -> Stop | None:
     digest = _digest(publication.patch)
     for pull in [pull for pull in pulls if pull.state == "open"] or pulls[:1]:
         attempt, earlier = _marker(pull)
         if pull.state == "closed" and earlier == digest:
             said = f"This patch was offered in {pull.url}, which was closed: reopen it to use it."
-            return Halt("not_fixed", None, said)
+            return Stop(None, said, "not_fixed")
         if pull.state == "open" and earlier != digest and attempt >= MAX_ATTEMPTS:
             said = f"{pull.url} has had {attempt} patches for this cause: review or close it."
-            return Halt("not_fixed", None, said)
+            return Stop(None, said, "not_fixed")
     return None
 
 
@@ -232,13 +233,13 @@ def _digest(patch: str) -> str:
     return hashlib.sha256("\n".join(changed).encode()).hexdigest()[:16]
 
 
-def _gone(branch: str) -> Halt:
-    return Halt("not_fixed", None, f"There is no branch {branch} now to open a request against.")
+def _gone(branch: str) -> Stop:
+    return Stop(None, f"There is no branch {branch} now to open a request against.", "not_fixed")
 
 
-def _moved(branch: str, run_id: str) -> Halt:
+def _moved(branch: str, run_id: str) -> Stop:
     said = f"{branch} is not what the patch was proved on, so nothing was pushed"
-    return Halt("not_fixed", None, f"{said}. To prove it there: regreen fix --resume {run_id} --pr")
+    return Stop(None, f"{said}. To prove it there: regreen fix --resume {run_id} --pr", "not_fixed")
 
 
 def _kept(error: ServiceError, trace: RunWriter) -> ServiceError:

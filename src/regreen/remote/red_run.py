@@ -2,21 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Literal
 
-from regreen.errors import InputError
-from regreen.evidence import Evidence, StopReason
+from regreen.evidence import Evidence, Stop, Stopped
 from regreen.forges.protocol import Project, Run
 
 
-class NothingRed(InputError):
+def nothing_red(message: str, *, passed: bool) -> Stopped:
     """The target has no failed job. That is green only if a run was seen to pass."""
-
-    def __init__(self, message: str, *, passed: bool) -> None:
-        super().__init__(message)
-        self.outcome: Literal["already_green", "not_fixed"] = (
-            "already_green" if passed else "not_fixed"
-        )
+    return Stopped(Stop(None, message, "already_green" if passed else "not_fixed"))
 
 
 def cause_of(evidence: Evidence) -> str:
@@ -26,19 +19,6 @@ def cause_of(evidence: Evidence) -> str:
     causes = [failure for failure in own if failure.tool != "unknown"] or own[:1]
     parts = {part for failure in causes for part in (failure.fingerprint, *failure.tests)}
     return hashlib.sha256(ascii(sorted(parts) or evidence.observation).encode()).hexdigest()[:16]
-
-
-@dataclass(frozen=True)
-class Halt:
-    """Why the work ends here, in the terms of `fix`'s result."""
-
-    outcome: Literal["already_green", "needs_person", "not_fixed"]
-    reason: StopReason | None
-    message: str
-
-    @property
-    def exit_code(self) -> int:
-        return {"already_green": 0, "not_fixed": 1, "needs_person": 3}[self.outcome]
 
 
 @dataclass(frozen=True)
@@ -87,7 +67,7 @@ class RemoteRun:
     flaky: bool
     moved: bool
     notes: tuple[str, ...]
-    halt: Halt | None
+    stop: Stop | None
 
     @property
     def evidence(self) -> Evidence:

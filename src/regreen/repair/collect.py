@@ -14,8 +14,8 @@ from regreen.errors import InputError
 from regreen.evidence import Evidence
 from regreen.logs import read_log, unpacked
 from regreen.redact import Redactor
-from regreen.repair.recorder import Recorder, recording
 from regreen.repair.request import Caller, Request
+from regreen.repair.run import Run, start_run
 from regreen.repo.checkout import repository_name, root_around, settings_at, settings_of
 from regreen.settings import Settings
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Material:
-    """What a target came to."""
+    """What a target gives, before the run starts."""
 
     settings: Settings
     redactor: Redactor
@@ -36,27 +36,8 @@ class Material:
     remote: RemoteRun | None = None
 
 
-@dataclass(frozen=True)
-class Case:
-    request: Request
-    caller: Caller
-    settings: Settings
-    recorder: Recorder
-    name: str  # of the repository
-    tree: Tree | None
-    source: str  # which tree that is, and why
-    seen: Evidence | None
-    log: str | None  # the raw reference that `seen` points into
-    remote: RemoteRun | None
-
-    @property
-    def known_green(self) -> str | None:
-        from_forge = self.remote.green.commit if self.remote and self.remote.green else None
-        return self.request.baseline or from_forge
-
-
 @contextmanager
-def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
+def collect(kind: str, request: Request, caller: Caller) -> Iterator[Run]:
     """Starts the run, which the caller finishes; an error that escapes is recorded in it."""
     with ExitStack() as stack:
         material = _gather(kind, request, caller, stack)
@@ -64,11 +45,11 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
         tree, source = _pin(repository, request, material)
         name = repository_name(material.root) if material.root else ""
         goal = _goal(kind, request, material)
-        started = recording(kind, goal, name, material.settings, material.redactor, caller)
-        recorder = stack.enter_context(started)
-        kept = [recorder.keep(path) for path in material.logs]
+        started = start_run(kind, goal, name, material.settings, material.redactor, caller)
+        run = stack.enter_context(started)
+        kept = [run.keep(path) for path in material.logs]
         log = kept[0] if kept else None
-        recorder.handover(
+        run.handover(
             "collect",
             request=replace(request, repo=_where(request)),
             url=material.remote and material.remote.url,
@@ -79,9 +60,11 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Case]:
             remote=material.remote,
         )
         for other in kept[1:]:
-            recorder.handover("other log", log=other)
-        settings, seen, remote = material.settings, material.seen, material.remote
-        yield Case(request, caller, settings, recorder, name, tree, source, seen, log, remote)
+            run.handover("other log", log=other)
+        seen, remote = material.seen, material.remote
+        yield replace(
+            run, request=request, tree=tree, source=source, seen=seen, log=log, remote=remote
+        )
 
 
 def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Material:

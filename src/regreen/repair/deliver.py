@@ -3,108 +3,110 @@
 from dataclasses import replace
 
 from regreen.errors import InputError
-from regreen.proof.reproduce import Reproduction, reproduce
+from regreen.evidence import Stop, Stopped
+from regreen.proof.prover import Prover
+from regreen.proof.reproduce import Reproduction
 from regreen.redact import MASK
 from regreen.remote.publish import Publication, local_destination, prepare, publish
-from regreen.remote.red_run import Destination, Halt, cause_of
-from regreen.repair.collect import Case
+from regreen.remote.red_run import Destination, cause_of
+from regreen.repair.attempt import Attempt, attempt
 from regreen.repair.description import Description, describe
-from regreen.repair.judge import Judge, Judged
-from regreen.repair.meter import Stopped
 from regreen.repair.result import FixResult
+from regreen.repair.run import Run
 from regreen.repo.apply import apply_to_checkout
 from regreen.repo.trees import Tree
+from regreen.workflow import JobPlan
 
 
-def destination_of(case: Case, found: Reproduction) -> Destination | None:
+def destination_of(run: Run, found: Reproduction) -> Destination | None:
     """Asked before any patch is sought, so that a missing token wastes no work."""
-    if case.request.then != "pr" or case.tree is None:
+    if run.request.then != "pr" or run.tree is None:
         return None
-    if case.remote:
-        return case.remote.destination
+    if run.remote:
+        return run.remote.destination
     cause = cause_of(found.evidence) or found.command.text
-    return local_destination(case.tree.repository.root, cause, case.caller.access)
+    return local_destination(run.tree.repository.root, cause, run.caller.access)
 
 
 def deliver(
-    judge: Judge, judged: Judged, result: FixResult, destination: Destination | None
+    run: Run, prover: Prover, best: Attempt, result: FixResult, destination: Destination | None
 ) -> FixResult:
     if destination:
-        return _open_request(judge, judged, result, destination)
-    return _apply(judge, judged, result) if judge.case.request.then == "apply" else result
+        return _open_request(run, prover, best, result, destination)
+    return _apply(run, best, result) if run.request.then == "apply" else result
 
 
-def _apply(judge: Judge, judged: Judged, result: FixResult) -> FixResult:
-    recorder = judge.case.recorder
-    recorder.step("publish", "applying the patch to the checkout")
-    is_what_was_proved = judge.red.repository.working_tree().id == judge.red.id
+def _apply(run: Run, best: Attempt, result: FixResult) -> FixResult:
+    run.step("publish", "applying the patch to the checkout")
+    red = best.base.tree
+    is_what_was_proved = red.repository.working_tree().id == red.id
     try:
-        apply_to_checkout(judge.red, judged.tree)
+        apply_to_checkout(red, best.tree)
     except InputError as error:
-        raise InputError(
-            f"{error}. The patch is kept: regreen runs show {recorder.run.id}"
-        ) from error
-    differs = (
-        f"Other files in the checkout differ from {judge.case.source}, on which it was proved."
-    )
+        raise InputError(f"{error}. The patch is kept: regreen runs show {run.id}") from error
+    differs = f"Other files in the checkout differ from {run.source}, on which it was proved."
     return replace(
         result, applied=True, notes=(*result.notes, *[differs] * (not is_what_was_proved))
     )
 
 
 def _open_request(
-    judge: Judge, judged: Judged, result: FixResult, destination: Destination
+    run: Run, prover: Prover, best: Attempt, result: FixResult, destination: Destination
 ) -> FixResult:
-    case, run, access = judge.case, judge.case.recorder.run, judge.case.caller.access
+    access = run.caller.access
 
-    def publication(by: Judge, of: Judged) -> Publication | Halt:
+    def publication(of: Attempt | Stop) -> Publication | Stop:
+        if isinstance(of, Stop):
+            return of
         if MASK.search(of.patch) and of.patch != of.proof.patch:
             said = "The patch removes a secret, which a request would show. Rotate it; use --apply."
-            return Halt("needs_person", "approval", said)
-        words = describe(by, of, tuple(dict.fromkeys((*result.notes, *of.proof.notes))))
+            return Stop("approval", said)
+        notes = tuple(dict.fromkeys((*result.notes, *of.proof.notes)))
+        words = describe(run, of, prover.workspace.sandbox, notes)
         draft = any(each.proposer == "restore" for each in of.proposals)
         return Publication(destination, of.patch, of.tree.id, words.title, words.body, draft)
 
-    def prove_again(head: Tree, patched: Tree) -> Publication | Halt:
-        case.recorder.step("prove", f"proving it again on the head of {destination.branch}")
-        before, redactor = judge.reproduction, case.recorder.redactor
-        found = reproduce(
-            judge.workspace,
-            head,
-            before.command,
-            case.settings,
-            redactor=redactor,
-            seen_in_ci=before.evidence,
-        )
-        if found.status != "red":
-            said = f"The head of {destination.branch} does not fail in this way by itself"
-            advice = "push your work, or update the branch from its base, and run regreen again"
-            return Halt("needs_person", "validation_incomplete", f"{said}: {advice}.")
-        on_head = replace(judge, red=head, reproduction=found)
-        again = on_head(patched, judged.proposals, minimise=False)
-        if not again.is_proved:
-            why = again.proof.refusal or (again.proof.stop.question if again.proof.stop else "")
-            said = f"The patch did not pass on the head of {destination.branch}. {why}"
-            return Halt("needs_person", "validation_incomplete", said)
-        return publication(on_head, again)
+    def prove_again(head: Tree, patched: Tree) -> Publication | Stop:
+        return publication(_on_the_head(run, prover, best, head, patched, destination.branch))
 
-    ready = publication(judge, judged)
+    ready = publication(best)
     if isinstance(ready, Publication):
+        repository = best.tree.repository
         try:
-            ready = prepare(ready, judge.red.repository, prove_again, trace=run, access=access)
+            ready = prepare(ready, repository, prove_again, trace=run.trace, access=access)
         except Stopped as stopped:
-            ready = Halt("needs_person", stopped.stop.reason, stopped.stop.question)
-    if isinstance(ready, Halt):
-        return _halted(result, ready)
+            ready = stopped.stop
+    if isinstance(ready, Stop):
+        return _held_back(result, ready)
     words = Description(ready.title, ready.body)
     result = replace(result, patch=ready.patch, pull_request=words)
-    done = publish(ready, case.caller.approve, trace=run, access=access)
-    if isinstance(done, Halt):
-        return _halted(result, done)
+    done = publish(ready, run.caller.approve, trace=run.trace, access=access)
+    if isinstance(done, Stop):
+        return _held_back(result, done)
     return replace(
         result, pull_request=replace(words, url=done.url), notes=(*result.notes, *done.notes)
     )
 
 
-def _halted(result: FixResult, halt: Halt) -> FixResult:
-    return replace(result, outcome=halt.outcome, reason=halt.reason, message=halt.message)
+def _on_the_head(
+    run: Run, prover: Prover, best: Attempt, head: Tree, patched: Tree, branch: str
+) -> Attempt | Stop:
+    run.step("prove", f"proving it again on the head of {branch}")
+    before = best.base.before
+    found = prover.reproduce(head, JobPlan(before.command), before.evidence)
+    if found.status != "red":
+        said = f"The head of {branch} does not fail in this way by itself"
+        advice = "push your work, or update the branch from its base, and run regreen again"
+        return Stop("validation_incomplete", f"{said}: {advice}.")
+    base = replace(best.base, tree=head, before=found)
+    again = attempt(
+        run, prover, base, patched, best.proposals, approved=best.approved, minimise=False
+    )
+    if again.is_proved:
+        return again
+    why = again.proof.refusal or (again.proof.stop.message if again.proof.stop else "")
+    return Stop("validation_incomplete", f"The patch did not pass on the head of {branch}. {why}")
+
+
+def _held_back(result: FixResult, stop: Stop) -> FixResult:
+    return replace(result, outcome=stop.outcome, reason=stop.reason, message=stop.message)

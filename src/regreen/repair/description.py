@@ -6,7 +6,8 @@ from itertools import groupby
 
 from regreen.forges import inert
 from regreen.proof.verdict import Ran
-from regreen.repair.judge import Judge, Judged
+from regreen.repair.attempt import Attempt
+from regreen.repair.run import Run
 from regreen.repair.templates import render
 
 _ORIGINS = {"fixer": "the tool's own fixer", "model": "a model", "agent": "your agent"}
@@ -30,35 +31,35 @@ class Runs:
     seconds: float
 
 
-def describe(judge: Judge, judged: Judged, notes: Sequence[str]) -> Description:
-    case, evidence, proof = judge.case, judge.reproduction.evidence, judged.proof
-    command = judge.reproduction.command.text
+def describe(run: Run, best: Attempt, sandbox: str, notes: Sequence[str]) -> Description:
+    before, proof = best.base.before, best.proof
+    evidence = before.evidence
+    command = before.command.text
     first = evidence.failures[0] if evidence.failures else None
     subject = first.tests[0] if first and first.tests else f"{first.tool} errors" if first else ""
     subject = command if not first or first.tool == "unknown" else subject
-    reverts = judged.reverts
+    reverts = best.reverts
     title = f"Partly revert {reverts:.7} to fix {subject}" if reverts else f"Fix {subject}"
-    sandbox = judge.workspace.sandbox
 
     def prose(text: str) -> str:
-        return inert.sentence(text, case.remote.project.url) if case.remote else inert.text(text)
+        return inert.sentence(text, run.remote.project.url) if run.remote else inert.text(text)
 
     body = render(
         "pull_request",
         command=command,
-        url=prose(case.remote.url) if case.remote else None,
+        url=prose(run.remote.url) if run.remote else None,
         failure=evidence.observation,
         reverts=reverts and reverts[:12],
-        proposals=judged.proposals,
+        proposals=best.proposals,
         origins=_ORIGINS | {"restore": "restoring earlier lines", "expectation": "the test's run"},
         change=proof.change,
         gate=asdict(proof.gate),
         sandbox="with no sandbox" if sandbox == "none" else f"in a {sandbox} sandbox",
-        runs=grouped((*judge.reproduction.runs, *proof.runs)),
+        runs=grouped((*before.runs, *proof.runs)),
         notes=[prose(note) for note in notes],
         tree=proof.tree,
     )
-    redact = case.recorder.redactor.redact
+    redact = run.redactor.redact
     return Description(inert.title(redact(title, thorough=True)), redact(body, thorough=True))
 
 

@@ -10,8 +10,9 @@ from regreen.errors import InputError
 from regreen.evidence import StopReason
 from regreen.git import GitError
 from regreen.proposers.protocol import Proposal
-from regreen.repair.collect import Case
+from regreen.repair.attempt import Attempt
 from regreen.repair.result import FixResult, Option
+from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 from regreen.trace import Decision
 
@@ -49,43 +50,36 @@ class Carried:
     is_chosen: bool = False
 
 
-def leave(
-    case: Case,
-    red: Tree,
-    result: FixResult,
-    proposals: Sequence[Proposal] = (),
-    approved: Sequence[StopReason] = (),
-    green: str | None = None,
-) -> None:
-    decisions = case.recorder.run.load().all(Decision)
+def leave(run: Run, red: Tree, result: FixResult, best: Attempt | None = None) -> None:
+    decisions = run.trace.load().all(Decision)
     refusals = [f"Refused: {each.why:.200}" for each in decisions if each.what == "refused"]
     ending = Item("ending", result.message, "tool", "runtime", area="history", origin="earlier run")
     paths = [each.path for each in result.candidates[:10] if each.path in red.entries]
     handoff = Handoff(
-        _objective(case),
+        _objective(run),
         "Follow the user's answer, and propose a patch.",
         acceptance=("the gate passes",),
-        observations=(replace(ending, text=case.recorder.safe(ending.text)),),
+        observations=(replace(ending, text=run.safe(ending.text)),),
         changes=tuple(refusals[-3:]),
         files={path: red.entries[path].blob for path in paths},
         environment=_ENVIRONMENT,
     )
-    authors = [replace(each, patch="") for each in proposals]
-    case.recorder.handover(
+    authors = [replace(each, patch="", shown=()) for each in best.proposals] if best else []
+    run.handover(
         "handoff",
         handoff=handoff.to_json(),
         patch=None if result.options else result.patch,
         proposals=authors,
         options=result.options,
-        approved=approved,
-        green=green,
+        approved=best.approved if best else (),
+        green=best and best.base.green,
     )
 
 
-def take_up(packet: Packet, case: Case, red: Tree) -> Carried:
+def take_up(packet: Packet, run: Run, red: Tree) -> Carried:
     """Refuses a packet whose files, machine or task have changed since."""
     files = {path: entry.blob for path, entry in red.entries.items()}
-    objective = _objective(case)
+    objective = _objective(run)
     handoff = load_handoff(
         packet.handoff, objective=objective, files=files, environment=_ENVIRONMENT
     )
@@ -99,6 +93,6 @@ def take_up(packet: Packet, case: Case, red: Tree) -> Carried:
     return Carried(items)
 
 
-def _objective(case: Case) -> str:
-    command = " ".join(case.request.command)
-    return case.recorder.redactor.redact(f"Turn the red command green: {command}")
+def _objective(run: Run) -> str:
+    command = " ".join(run.request.command)
+    return run.redactor.redact(f"Turn the red command green: {command}")

@@ -10,7 +10,7 @@ from regreen.locate.culprit import Culprit
 from regreen.locate.documents import conventions
 from regreen.locate.located import Located
 from regreen.locate.rank import rank_files
-from regreen.repair.collect import Case
+from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 
 
@@ -27,10 +27,10 @@ class Suspects:
         return not all(is_test_path(hunk.path) for hunk in hunks)
 
 
-def locate(case: Case, tree: Tree, evidence: Evidence, seen_green: str | None = None) -> Suspects:
-    baseline = choose_baseline(tree, seen_green or case.known_green)
+def locate(run: Run, tree: Tree, evidence: Evidence, seen_green: str | None = None) -> Suspects:
+    baseline = choose_baseline(tree, seen_green or run.known_green)
     green = tree.repository.tree(baseline.commit) if baseline else None
-    memories = case.recorder.store.memories.list(case.name)
+    memories = run.store.memories.list(run.repository)
     located = rank_files(tree, evidence, green, [m.text for m in memories if m.kind == "note"])
     command = evidence.failures[0].command if evidence.failures else None
     stale = conventions(tree, paths_of(located.candidates), command).excluded
@@ -59,8 +59,8 @@ def narrowed(suspects: Suspects, culprit: Culprit) -> Suspects:
     return replace(suspects, located=located)
 
 
-def record(case: Case, suspects: Suspects) -> None:
-    case.recorder.handover(
+def record(run: Run, suspects: Suspects) -> None:
+    run.handover(
         "locate",
         candidates=suspects.located.candidates,
         excluded=suspects.located.excluded,

@@ -9,8 +9,9 @@ from regreen.locate.changes import file_diff
 from regreen.locate.excerpts import list_directory, read_range, search_symbols
 from regreen.proposers.protocol import LookUp
 from regreen.repair.locate import Suspects
-from regreen.repair.meter import Meter
-from regreen.repair.prompt import code_item
+from regreen.repair.prompt import code_item, version_of
+from regreen.repair.run import Run
+from regreen.repair.session import RecordedSession
 from regreen.repair.stored_logs import stored_lines
 from regreen.repo.trees import Tree
 
@@ -21,26 +22,27 @@ _MOST_LINES = 200
 class Lookups:
     """All that a model can reach."""
 
-    meter: Meter
+    run: Run
     tree: Tree | None
     suspects: Suspects | None
     log: str | None
 
-    def fetch(self, asked: Sequence[LookUp]) -> list[Item]:
+    def fetch(self, asked: Sequence[LookUp], session: RecordedSession) -> None:
         """A refused look-up comes back as an item that says why."""
-        items: list[Item] = []
+        run = self.run
         for lookup in asked:
-            self.meter.on_read()
+            run.on_read()
             try:
                 found, policy = self._read(lookup), "allowed"
             except InputError as error:
                 found, policy = [_answer(lookup, f"Refused: {error}")], f"refused: {error}"
-            text, recorder = "\n".join(item.text for item in found), self.meter.recorder
+            text = "\n".join(item.text for item in found)
             arguments = asdict(lookup) | {"tokens": count_tokens(text)}
-            recorder.tool("look", arguments, text, policy=recorder.safe(policy))
+            run.tool("look", arguments, text, policy=run.safe(policy))
             # The newest request is the last to be cut.
-            items += [replace(item, priority=10 + self.meter.spent.reads) for item in found]
-        return items
+            rank, version = 10 + run.spent.reads, version_of(self.tree) if self.tree else {}
+            items = [replace(item, priority=rank, valid_for=version) for item in found]
+            session.answer(_name(lookup), items)
 
     def _read(self, lookup: LookUp) -> list[Item]:
         if not lookup.reason.strip():
@@ -68,8 +70,7 @@ class Lookups:
     def _log_slice(self, first: int, last: int) -> str:
         if self.log is None:
             raise InputError("there is no log")
-        recorder = self.meter.recorder
-        lines = stored_lines(recorder.store, recorder.run.id, self.log, first, last)
+        lines = stored_lines(self.run.store, self.run.id, self.log, first, last)
         numbered = (f"{number}: {line:.400}" for number, line in enumerate(lines, start=first))
         return "\n".join(numbered) or "The log ends before that line."
 
@@ -80,9 +81,13 @@ def _clamped(lines: tuple[int, int] | None) -> tuple[int, int]:
     return first, min(max(last, first), first + _MOST_LINES - 1)
 
 
-def _answer(lookup: LookUp, text: str) -> Item:
+def _name(lookup: LookUp) -> str:
     span = "-".join(map(str, lookup.lines or ()))
-    name = ":".join(filter(None, ["asked", lookup.kind, lookup.target[:200], span]))
+    return ":".join(filter(None, [lookup.kind, lookup.target[:200], span]))
+
+
+def _answer(lookup: LookUp, text: str) -> Item:
+    name = f"asked:{_name(lookup)}"
     start = "\n".join(text.split("\n")[:40])
     shorter = start if start != text else None
     return Item(name, text, "tool", "repository", area="code", kind="excerpt", short_text=shorter)

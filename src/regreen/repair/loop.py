@@ -1,227 +1,124 @@
-"""The loop of propose and prove: fixers first, then a model or an agent, else restore."""
+"""Propose and prove, until a patch passes or only a person can go on."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from regreen.evidence import Evidence, Stop, StopReason
-from regreen.proof.reproduce import Reproduction, reproduce
-from regreen.proposers import fixers
-from regreen.proposers.protocol import Briefing, Miss, Proposal, Task
-from regreen.proposers.restore import restore
-from regreen.repair.authors import Author
-from regreen.repair.culprit import with_culprit
+from regreen.evidence import Stop, Stopped
+from regreen.proof.prover import Base
+from regreen.proposers.protocol import Proposal
+from regreen.repair import options
+from regreen.repair.attempt import Attempt, attempt
+from regreen.repair.failing import Failing
 from regreen.repair.handoff import Carried
-from regreen.repair.judge import Judge, Judged
-from regreen.repair.locate import Suspects, locate, paths_of, record
-from regreen.repair.lookups import Lookups
-from regreen.repair.meter import Stopped
-from regreen.repair.options import both_answers
-from regreen.repair.prompt import Attempt
+from regreen.repair.locate import paths_of
+from regreen.repair.proposers import Proposer, in_order
 from regreen.repair.result import Option
 from regreen.repair.rounds import Rounds
-from regreen.repair.specs import spec_conflict
-from regreen.repo.trees import Tree
 
-Stack = tuple[Proposal, ...]  # each on top of the one before
-
-_MOST_FIXERS = 6
+_MOST_STACKED = 6  # patches on top of one another
 _NO_AUTHOR = "Name a model (--model) or your own agent (--agent) to try a new patch."
 
 
 @dataclass(frozen=True)
-class Repair:
-    suspects: Suspects
-    best: Judged | None = None  # proved, or left for a person
-    stop: Stop | None = None
-    failure: str = ""  # why there is neither
-    notes: tuple[str, ...] = ()
+class Ending:
+    failing: Failing  # the last that was worked on
+    best: Attempt | None = None  # proved, or left for a person
+    stop: Stop | None = None  # unless it is proved
     options: tuple[Option, ...] = ()
-    approved: tuple[StopReason, ...] = ()  # for `best`
-    green: str | None = None
 
 
-def repair(judge: Judge, author: Author | None, carried: Carried) -> Repair:
-    case, tree, found = judge.case, judge.red, judge.reproduction
-    suspects, log = locate(case, tree, found.evidence), judge.meter.red_output
-    record(case, suspects)
-    guess = suspects.baseline.commit if suspects.baseline else None
-    judge = replace(judge, green=carried.green or guess)
-    if done := _proved_again(judge, suspects, carried):
-        return done
-
-    mended = _run_fixers(judge, suspects, tree, (), found.evidence)
-    if mended and not mended.is_refused:
-        return _ended(suspects, mended)
-    if mended and mended.proof.remaining:
-        tree, found = mended.tree, _what_is_left(judge, mended.tree, mended.proof.remaining)
-        suspects, log = locate(case, tree, found.evidence), judge.meter.red_output
-
-    suspects, notes = with_culprit(judge, tree, found, suspects)
-    record(case, suspects)
-    if suspects.culprit and suspects.culprit.commit:
-        judge = replace(judge, green=suspects.culprit.green or f"{suspects.culprit.commit}^")
-    reader = author.reader if author else "model"
-    rounds = Rounds(case, judge.meter, reader, tree, found, log, suspects, carried.items)
-    is_answered = carried.items and case.request.notes
-    conflict = None if is_answered else spec_conflict(tree, found.evidence, suspects.located)
-    if conflict or author is None:
-        rounds.briefing()  # stored all the same: it shows the evidence, and can be put to a model
-    if conflict:
-        return Repair(suspects, stop=conflict, notes=notes)
-    stack = mended.proposals if mended else ()
-    if author:
-        done = _converse(judge, rounds, stack, author)
-    elif found.is_static and found.evidence.category != "dependency":
-        done = Repair(suspects, failure=f"No fixer applies to this finding. {_NO_AUTHOR}")
-    else:
-        done = _restore(judge, rounds, stack)
-    if done.best and done.stop and done.stop.reason == "undoes_change":
-        done = replace(done, options=both_answers(judge, done.best))
-    return replace(done, notes=notes, green=judge.green)
-
-
-def _proved_again(judge: Judge, suspects: Suspects, carried: Carried) -> Repair | None:
-    if carried.tree is None:
-        return None
-    again = replace(judge, approved=carried.approved)(carried.tree, carried.proposals)
-    if not (again.is_proved or carried.is_chosen):
-        return None
-    done = Repair(suspects, again, again.proof.stop, again.proof.refusal)
-    return replace(done, approved=carried.approved, green=judge.green)
-
-
-def _restore(judge: Judge, rounds: Rounds, stack: Stack) -> Repair:
-    suspects = rounds.suspects
-    judge.case.recorder.step("propose", "no model or agent is named: restoring part of the change")
-    answer = restore(rounds.tree, suspects.culprit)
-    if answer is None:
-        why = (
-            "restoring source does not mend it" if suspects.culprit else "no green commit was found"
-        )
-        return Repair(suspects, failure=f"No fixer applies, and {why}. {_NO_AUTHOR}")
-    judged = _try(judge, rounds, (*stack, answer))
-    if judged.is_refused and not judged.is_held:
-        refusal = judged.proof.refusal
-        return Repair(suspects, failure=f"The partial revert was refused: {refusal}\n{_NO_AUTHOR}")
-    return _ended(suspects, judged)
-
-
-def _converse(judge: Judge, rounds: Rounds, stack: Stack, author: Author) -> Repair:
-    """A refusal goes back to the author first; a person is asked last."""
-    refused: dict[str, Judged] = {}  # by the patch that was proposed
+def repair(base: Base, failing: Failing, rounds: Rounds, carried: Carried) -> Ending:
+    loop = _Loop(base, failing)
+    if ending := loop.resumed(carried):
+        return ending
     try:
-        while rounds.left:
-            if done := _round(judge, rounds, stack, author, refused):
-                return done
-    except Stopped:
-        if not any(judged.proof.stop for judged in refused.values()):
-            raise
-    if askable := [judged for judged in refused.values() if judged.proof.stop]:
-        return _ended(rounds.suspects, askable[-1])
-    count, last = len(rounds.attempts), rounds.attempts[-1].refusal
-    return Repair(rounds.suspects, failure=f"No patch passed in {count} round(s). The last: {last}")
+        best = loop.search(failing, in_order(rounds))
+    except Stopped as stopped:
+        if stopped.stop.reason != "budget" or not loop.askable:
+            return Ending(loop.latest, stop=stopped.stop)
+        best = None
+    if best:
+        return Ending(loop.latest, best, best.proof.stop)
+    return loop.without_a_fix(rounds)
 
 
-def _round(
-    judge: Judge, rounds: Rounds, stack: Stack, author: Author, refused: dict[str, Judged]
-) -> Repair | None:
-    recorder, suspects = judge.case.recorder, rounds.suspects
-    recorder.step("propose", f"round {len(rounds.attempts) + 1}: asking {author.name}")
-    match author.propose(_task(judge, suspects, rounds.tree, rounds.evidence, rounds.briefing)):
-        case Stop() as stop:
-            return Repair(suspects, stop=stop)
-        case tuple() as lookups:
-            rounds.fetched += Lookups(judge.meter, rounds.tree, suspects, rounds.log).fetch(lookups)
+@dataclass
+class _Loop:
+    base: Base
+    latest: Failing
+    attempts: list[Attempt] = field(default_factory=list)
+    offers: list[Option] = field(default_factory=list)
+
+    @property
+    def askable(self) -> Attempt | None:
+        """The last patch that a person's consent would let through."""
+        return next((a for a in reversed(self.attempts) if a.proof.stop or a.is_proved), None)
+
+    def resumed(self, carried: Carried) -> Ending | None:
+        """The earlier patch comes first, and one that a person chose has the last word."""
+        if carried.tree is None:
             return None
-        case Proposal(patch=patch) if patch in refused:
-            why = f"This patch was tried before. {refused[patch].proof.refusal}"
-            attempt = Attempt(recorder.safe(patch), why)
-        case Proposal(patch=patch) as proposal:
-            judged = _try(judge, rounds, (*stack, proposal))
-            if not judged.is_refused:
-                return _ended(suspects, judged)
-            refused[patch], proof = judged, judged.proof
-            rounds.uncovered = proof.remaining
-            attempt = Attempt(recorder.safe(patch), proof.refusal, proof.gate.full == "failed")
-        case missed:
-            advice = missed.advice if isinstance(missed, Miss) else "There was no answer."
-            attempt = Attempt("", recorder.safe(advice))
-    recorder.step("prove", f"refused: {' '.join(attempt.refusal.split()):.160}")
-    rounds.attempts.append(attempt)
-    return None
+        failing, base = self.latest, replace(self.base, green=carried.green or self.latest.green)
+        run, prover, proposals = failing.run, failing.prover, carried.proposals
+        again = attempt(run, prover, base, carried.tree, proposals, approved=carried.approved)
+        if again.is_proved:
+            return Ending(failing, again)
+        stop = again.proof.stop or Stop(None, again.proof.refusal, "not_fixed")
+        return Ending(failing, again, stop) if carried.is_chosen else None
 
+    def search(self, failing: Failing, proposers: Sequence[Proposer]) -> Attempt | None:
+        """The first patch that is not refused."""
+        for proposer in proposers:
+            if proposer.only_asks and not self._is_disputed:
+                continue
+            for proposal in proposer.proposals(failing):
+                if proposal.needs:
+                    self.offers.append(options.offered(self.base, failing, proposal))
+                    continue
+                tried = self._prove(failing, proposal)
+                if (left := tried.proof.remaining) and len(tried.proposals) < _MOST_STACKED:
+                    after = failing.after(tried, left)
+                    if proposer.is_mechanical and tried.is_refused:
+                        self.latest = after if len(proposers) > 1 else self.latest
+                        return self.search(after, proposers)
+                    tried = self._finished(tried, after, proposers)
+                if not tried.is_refused:
+                    return tried
+                failing.refused.append(tried)
+        return None
 
-def _try(judge: Judge, rounds: Rounds, stack: Stack) -> Judged:
-    """A patch that is right but for its formatting gets the fixers' help."""
-    patched = rounds.tree.apply(stack[-1].patch)
-    judged = judge(patched, stack, paths_of(rounds.suspects.located.candidates), rounds.shown)
-    if judged.proof.red_steps:
-        return _with_steps_mended(judge, rounds.suspects, judged)
-    if remaining := judged.proof.remaining:
-        helped = _run_fixers(judge, rounds.suspects, patched, stack, remaining)
-        return helped if helped and not helped.is_refused else judged
-    return judged
+    def without_a_fix(self, rounds: Rounds) -> Ending:
+        best, failing = self.askable, self.latest
+        if best is None:
+            return Ending(failing, stop=Stop(None, rounds.summary or self._why_not(), "not_fixed"))
+        return Ending(failing, best, best.proof.stop, options.answers(best, self.offers))
 
+    def _prove(self, failing: Failing, proposal: Proposal) -> Attempt:
+        if proposal.summary:
+            failing.run.step("propose", proposal.summary)
+        on_path = tuple(paths_of(failing.suspects.located.candidates))
+        base = replace(self.base, green=self.latest.green, on_path=on_path)
+        patched, stack = failing.tree.apply(proposal.patch), (*failing.proposals, proposal)
+        self.attempts.append(attempt(failing.run, failing.prover, base, patched, stack))
+        return self.attempts[-1]
 
-def _run_fixers(
-    judge: Judge, suspects: Suspects, tree: Tree, stack: Stack, evidence: Evidence
-) -> Judged | None:
-    """One fixer after another, for as long as each uncovers a further cause."""
-    progress = None
-    for _ in range(_MOST_FIXERS):
-        proposal = fixers.propose(_task(judge, suspects, tree, evidence, _no_briefing))
-        if proposal is None:
-            break
-        judge.case.recorder.step("propose", proposal.summary)
-        tree, stack = tree.apply(proposal.patch), (*stack, proposal)
-        judged = judge(tree, stack, paths_of(suspects.located.candidates))
-        judged = _with_steps_mended(judge, suspects, judged)
-        if not judged.is_refused:
-            return judged
-        if judged.proof.remaining is None:
-            break
-        progress, evidence = judged, judged.proof.remaining
-    return progress
+    def _finished(self, tried: Attempt, after: Failing, proposers: Sequence[Proposer]) -> Attempt:
+        """A patch that is right but for its formatting, say, gets the fixers' help."""
+        helped = self.search(after, [each for each in proposers if each.is_mechanical])
+        return helped if helped and (helped.is_proved or tried.is_refused) else tried
 
+    @property
+    def _is_disputed(self) -> bool:
+        return bool(self.askable and options.takes_back(self.askable))
 
-def _with_steps_mended(judge: Judge, suspects: Suspects, judged: Judged) -> Judged:
-    """Another step of the job is red with the patch, so its own fixer gets one try."""
-    tree, stack = judged.tree, judged.proposals
-    with suppress(Stopped):  # out of budget, the patch stands as it was judged
-        for step in judged.proof.red_steps:
-            task = _task(judge, suspects, tree, step.evidence, _no_briefing)
-            if proposal := fixers.propose(replace(task, command=step.command)):
-                judge.case.recorder.step("propose", proposal.summary)
-                tree, stack = tree.apply(proposal.patch), (*stack, proposal)
-        if stack != judged.proposals:
-            again = judge(tree, stack, paths_of(suspects.located.candidates))
-            return again if again.is_proved else judged
-    return judged
-
-
-def _what_is_left(judge: Judge, mended: Tree, remaining: Evidence) -> Reproduction:
-    """The command may be green by now, and one of the job's later checks red."""
-    case, command = judge.case, judge.reproduction.command
-    redactor = case.recorder.redactor
-    found = reproduce(judge.workspace, mended, command, case.settings, redactor=redactor)
-    return found if found.status == "red" else replace(found, evidence=remaining)
-
-
-def _ended(suspects: Suspects, judged: Judged) -> Repair:
-    return Repair(suspects, judged, judged.proof.stop)
-
-
-def _task(
-    judge: Judge,
-    suspects: Suspects,
-    tree: Tree,
-    evidence: Evidence,
-    briefing: Callable[[], Briefing],
-) -> Task:
-    command = judge.reproduction.command
-    return Task(tree, judge.workspace, command, evidence, suspects.located.candidates, briefing)
-
-
-def _no_briefing() -> Briefing:
-    raise AssertionError("a fixer reads no context")
+    def _why_not(self) -> str:
+        failing = self.latest
+        if failing.refused:
+            last = failing.refused[-1]
+            source = last.proposals[-1].proposer
+            return f"The patch from {source} was refused: {last.proof.refusal}\n{_NO_AUTHOR}"
+        if failing.reproduction.is_static:
+            return f"No fixer applies to this finding. {_NO_AUTHOR}"
+        culprit = failing.suspects.culprit
+        why = "restoring source does not fix it" if culprit else "no green commit was found"
+        return f"No fixer applies, and {why}. {_NO_AUTHOR}"

@@ -10,7 +10,7 @@ from regreen.errors import InputError
 from regreen.evidence import Evidence
 from regreen.locate.located import Located
 from regreen.redact import Redactor
-from regreen.repair.collect import Case
+from regreen.repair.run import Run
 from regreen.repo.checkout import repository_name, settings_of
 from regreen.repo.trees import Tree, open_repository
 from regreen.source.graph import resolve_path
@@ -47,27 +47,27 @@ def forget(store: Store, start: Path, memory_id: str) -> None:
             raise InputError(f"there is no memory {memory_id!r} here: see regreen memory list")
 
 
-def remember_fix(case: Case, red: Tree, evidence: Evidence, command: str, patched: Tree) -> None:
+def remember_fix(run: Run, red: Tree, evidence: Evidence, command: str, patched: Tree) -> None:
     manifests = [path for path in patched.entries if "/" not in path and is_manifest(path)]
-    _remember(case, "command", f"`{command}` runs and passes here.", _blobs(patched, manifests))
+    _remember(run, "command", f"`{command}` runs and passes here.", _blobs(patched, manifests))
     if evidence.failures:
         first, paths = evidence.failures[0], ", ".join(red.changed_paths(patched)[:5])
         text = f"A proved patch to {paths} once mended this failure: {first.message[:200]}"
         versions = _blobs(red, filter(None, [_test_file(red, evidence)]))
-        _remember(case, "fix", text, versions | {_FAILURE: first.fingerprint})
+        _remember(run, "fix", text, versions | {_FAILURE: first.fingerprint})
 
 
-def remember_flaky(case: Case, tree: Tree, evidence: Evidence) -> None:
+def remember_flaky(run: Run, tree: Tree, evidence: Evidence) -> None:
     versions = _blobs(tree, filter(None, [_test_file(tree, evidence)]))
     for test in (test for failure in evidence.failures[:1] for test in failure.tests[:5]):
-        _remember(case, "flaky", f"{test} has both passed and failed on one tree.", versions)
+        _remember(run, "flaky", f"{test} has both passed and failed on one tree.", versions)
 
 
 def recall(
-    case: Case, tree: Tree, evidence: Evidence, located: Located
+    run: Run, tree: Tree, evidence: Evidence, located: Located
 ) -> tuple[list[Item], dict[str, str]]:
     """Every memory as an item, and the present versions. The engine cuts and logs the unfit."""
-    memories = case.recorder.store.memories.list(case.name)
+    memories = run.store.memories.list(run.repository)
     names = _names_in_play(evidence, located)
     fingerprints = {failure.fingerprint for failure in evidence.failures}
 
@@ -101,15 +101,14 @@ def _names_in_play(evidence: Evidence, located: Located) -> set[str]:
     return {name for name in names if len(name) > 3}
 
 
-def _remember(case: Case, kind: str, text: str, versions: dict[str, str]) -> None:
-    run = case.recorder.run.id
-    case.recorder.store.memories.add(
-        case.name,
-        case.recorder.redactor.redact(text),
+def _remember(run: Run, kind: str, text: str, versions: dict[str, str]) -> None:
+    run.store.memories.add(
+        run.repository,
+        run.redactor.redact(text),
         kind=kind,
-        source=f"run {run}",
+        source=f"run {run.id}",
         invalidated_by=versions,
-        run=run,
+        run=run.id,
     )
 
 

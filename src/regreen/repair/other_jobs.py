@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from regreen.evidence import Command
-from regreen.proof.prover import prove
-from regreen.proof.reproduce import reproduce
+from regreen.evidence import Stopped
+from regreen.proof.prover import Base, Prover
 from regreen.remote.red_run import JobGroup, RedJob, RemoteRun
-from regreen.repair.judge import Judge, Judged
-from regreen.repair.meter import Stopped
+from regreen.repair.attempt import Attempt
 from regreen.repair.result import JobStatus
-from regreen.workflow import JobCheck, plan_job
+from regreen.repair.run import Run
+from regreen.repo.trees import Tree
+from regreen.workflow import plan_job
 
 
-def job_statuses(judge: Judge, judged: Judged) -> tuple[JobStatus, ...]:
-    statuses, groups = [], judge.case.remote.groups if judge.case.remote else ()
-    for number, group in enumerate(part for whole in groups for part in _by_place(judge, whole)):
+def job_statuses(run: Run, prover: Prover, best: Attempt) -> tuple[JobStatus, ...]:
+    statuses, groups = [], run.remote.groups if run.remote else ()
+    parts = (part for whole in groups for part in _by_place(run, best.base.tree, whole))
+    for number, group in enumerate(parts):
         first, *rest = group.jobs
-        if number == 0 or _is_mended_too(judge, judged, group):
+        if number == 0 or _is_fixed_too(run, prover, best, group):
             statuses.append(JobStatus(first.name, first.url, "proved"))
             statuses += [JobStatus(job.name, job.url, "same_cause") for job in rest]
         else:
@@ -26,11 +27,11 @@ def job_statuses(judge: Judge, judged: Judged) -> tuple[JobStatus, ...]:
     return tuple(statuses)
 
 
-def _by_place(judge: Judge, group: JobGroup) -> list[JobGroup]:
+def _by_place(run: Run, red: Tree, group: JobGroup) -> list[JobGroup]:
     """Two packages of one repository can fail in the same words, each for a fault of its own."""
     places: dict[str | None, list[RedJob]] = {}
     for job in group.jobs:
-        command = plan_job(judge.red, group.evidence, judge.case.settings, job.name).command
+        command = plan_job(red, group.evidence, run.settings, job.name).command
         places.setdefault(command.directory if command else None, []).append(job)
     return [replace(group, jobs=tuple(jobs)) for jobs in places.values()]
 
@@ -47,36 +48,17 @@ def blocking(jobs: Sequence[JobStatus], remote: RemoteRun | None) -> list[JobSta
     return [job for job in jobs if job.status == "unverified" and job.url not in passing_faults]
 
 
-def _is_mended_too(judge: Judge, judged: Judged, group: JobGroup) -> bool:
+def _is_fixed_too(run: Run, prover: Prover, best: Attempt, group: JobGroup) -> bool:
     """One fault often shows in two ways, say to the tests and to the type checker."""
-    settings, recorder, name = judge.case.settings, judge.case.recorder, group.jobs[0].name
-    plan = plan_job(judge.red, group.evidence, settings, name)
+    red, name = best.base.tree, group.jobs[0].name
+    plan = plan_job(red, group.evidence, run.settings, name)
     if plan.stop or plan.command is None or group.evidence.retry:
         return False
-    recorder.step("prove", f"trying the patch on {name}")
+    run.step("prove", f"trying the patch on {name}")
     with suppress(Stopped):  # out of budget, the job stays unverified and the patch is kept
-        return _proves(judge, judged, group, plan.command, plan.later)
+        found = prover.reproduce(red, plan, group.evidence)
+        if found.status == "red":
+            base, authors = Base(red, found, plan.later), [p.proposer for p in best.proposals]
+            proof = prover.prove(base, best.tree, authors, approved=best.approved, minimise=False)
+            return proof.verdict == "passed"
     return False
-
-
-def _proves(
-    judge: Judge, judged: Judged, group: JobGroup, command: Command, later: Sequence[JobCheck]
-) -> bool:
-    settings, recorder = judge.case.settings, judge.case.recorder
-    workspace, red, redactor = judge.workspace, judge.red, recorder.redactor
-    found = reproduce(
-        workspace, red, command, settings, redactor=redactor, seen_in_ci=group.evidence
-    )
-    if found.status != "red":
-        return False
-    proof = prove(
-        workspace,
-        red,
-        judged.tree,
-        found,
-        settings,
-        redactor=redactor,
-        later=later,
-        minimise=False,
-    )
-    return proof.verdict == "passed"

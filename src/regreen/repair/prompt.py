@@ -1,32 +1,55 @@
 """Turns what is known into context items. Source is read afresh each time, from the pinned tree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from regreen.context import Item, Observation, count_tokens
 from regreen.ecosystems.roles import is_test_path
-from regreen.evidence import Evidence
+from regreen.evidence import Command, Evidence
 from regreen.locate.changes import related_hunks, summarize_changes
 from regreen.locate.documents import conventions, find_specs
 from regreen.locate.excerpts import Excerpt, excerpts
 from regreen.locate.located import Located, Unit
 from regreen.locate.repo_map import repository_map
+from regreen.proof.specs import Dispute
 from regreen.repair.locate import Suspects, paths_of
+from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 
 _CODE = "code:"
-# The tokens with which each kind of material opens. Look-ups may add up to the ceiling.
-_OPENING = {"failure": 600, "map": 250, "code": 1200, "hunks": 350, "specs": 200, "guides": 200}
-_FOR_THE_ASKING = "further from the failure than what is shown; a look-up can fetch it"
+_LONG_FAILURE, _MAP_TOKENS = 600, 250
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Refusal:
     patch: str  # empty if the answer held none
-    refusal: str
-    ran: bool = False  # the refusal quotes what the command printed with the patch
+    why: str
+
+
+def version_of(tree: Tree) -> dict[str, str]:
+    """What was read from a tree expires when the work moves on to another."""
+    return {"tree": tree.id[:7]}
+
+
+def policy(name: str, text: str, area: str = "goal") -> Item:
+    return Item(name, text, "instructions", "policy", area=area)
+
+
+def environment_item(run: Run, command: Command) -> Item:
+    runtime = run.seen.runtime if run.seen else {}
+    facts = [f"Source: {run.source}", f"Directory: {command.directory}"]
+    text = ". ".join([*facts, *(f"CI's {name}: {value}" for name, value in runtime.items())])
+    return Item("environment", text, "state", "runtime", area="goal", layer="task", priority=1)
+
+
+def dispute_items(dispute: Dispute) -> list[Item]:
+    """Two claims of equal authority, which the engine will not choose between."""
+    return [
+        _repository(source, claim, "failure", subject=dispute.subject, priority=1)
+        for source, claim in dispute.claims.items()
+    ]
 
 
 def failure_item(evidence: Evidence, log: str | None, *, short: bool = False) -> Item:
@@ -34,7 +57,7 @@ def failure_item(evidence: Evidence, log: str | None, *, short: bool = False) ->
     seen = Observation(first.command, first.exit_code) if first and first.command else None
     where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
     text = evidence.observation if short else evidence.brief
-    if first and not short and count_tokens(text) > _OPENING["failure"]:
+    if first and not short and count_tokens(text) > _LONG_FAILURE:
         text = min(text, f"{evidence.observation}\n\n{first.excerpt}", key=len)
     item = Item("failure", text, "tool", "runtime", area="failure", key=True, origin=where)
     return replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)
@@ -49,42 +72,36 @@ def plain_failure_item(evidence: Evidence) -> Item:
 
 
 def source_items(tree: Tree, evidence: Evidence, suspects: Suspects) -> list[Item]:
+    """Those with a priority above zero are shown whole. The rest share what room there is."""
     located = suspects.located
-    overview = repository_map(tree, located, _OPENING["map"], count_tokens)
+    overview = repository_map(tree, located, _MAP_TOKENS, count_tokens)
     guides = conventions(tree, paths_of(located.candidates[:3]), None).documents
-    specs = [_document("spec", each, "code") for each in find_specs(tree, evidence)]
-    rules = [replace(_document("guide", each, "conventions"), stable=True) for each in guides]
-    return [
-        _repository("map", overview, "code", kind="map", short_text=overview.partition("\n")[0]),
-        *code_items(tree, located, is_culprit_known=suspects.is_pinned_down),
-        *_best_of(specs, _OPENING["specs"]),
-        *_best_of(rules, _OPENING["guides"]),
+    head = overview.partition("\n")[0]
+    items = [
+        _repository("map", overview, "code", kind="map", short_text=head, priority=-100),
+        *code_items(tree, located),
+        *_best_first(_document("spec", each, "conventions") for each in find_specs(tree, evidence)),
+        *(replace(_document("guide", g, "conventions"), stable=True, priority=-50) for g in guides),
         *_change_items(tree, suspects),
         *(
             _repository(f"file:{each.path}", each.path, "code", left_out=each.reason)
             for each in located.excluded[:20]
         ),
     ]
+    return [item if item.stable else replace(item, valid_for=version_of(tree)) for item in items]
 
 
-def code_items(tree: Tree, located: Located, *, is_culprit_known: bool = False) -> list[Item]:
+def code_items(tree: Tree, located: Located) -> list[Item]:
     """The likeliest source and one failing test always, and the rest as far as there is room."""
     found = excerpts(tree, located)
     firsts = {is_test_path(each.path): each for each in reversed(found)}
     needed = [replace(code_item(each), priority=1) for each in found if each in firsts.values()]
-    others = [code_item(each) for each in found if each not in firsts.values()]
-    room = _OPENING["code"] // (2 if is_culprit_known else 1)
-    return [*needed, *_best_of(others, room - sum(count_tokens(each.text) for each in needed))]
+    others = _best_first(code_item(each) for each in found if each not in firsts.values())
+    return [replace(item, valid_for=version_of(tree)) for item in (*needed, *others)]
 
 
-def _best_of(items: Sequence[Item], room: int) -> Iterator[Item]:
-    """A budget is a ceiling and no target: past the best of each kind, the model can ask."""
-    for item in items:
-        text = next(
-            (t for t in (item.text, item.short_text) if t and count_tokens(t) <= room), None
-        )
-        room -= count_tokens(text or "")
-        yield replace(item, text=text) if text else replace(item, left_out=_FOR_THE_ASKING)
+def _best_first(items: Iterable[Item]) -> list[Item]:
+    return [replace(item, priority=-place) for place, item in enumerate(items)]
 
 
 def code_item(excerpt: Excerpt) -> Item:
@@ -101,7 +118,7 @@ def plain_code_items(tree: Tree, located: Located, suspect: Unit | None) -> list
         lines = (tree.read(unit.path) or b"").decode(errors="replace").split("\n")
         first, last = unit.lines
         text, name = "\n".join(lines[first - 1 : last]), f"{_CODE}{unit.path}:{first}-{last}"
-        items.append(_repository(name, text, "code", key=unit is suspect))
+        items.append(_repository(name, text, "code", key=unit is suspect, priority=1))
     return items
 
 
@@ -110,14 +127,22 @@ def files_shown(admitted: Sequence[str]) -> frozenset[str]:
     return frozenset(each.rpartition(":")[0] for each in ids)
 
 
-def attempt_items(attempts: Sequence[Attempt]) -> Iterator[Item]:
+def refusal_items(refusals: Sequence[Refusal]) -> Iterator[Item]:
     """The latest attempt stands whole, beside the failure; each earlier one takes two lines."""
-    if earlier := [_in_two_lines(attempt) for attempt in attempts[:-1]]:
+    if earlier := [_in_two_lines(refusal) for refusal in refusals[:-1]]:
         text, shorter = "\n".join(earlier), "\n".join(earlier[-2:])
-        yield Item("earlier attempts", text, "tool", "runtime", area="history", short_text=shorter)
-    for attempt in attempts[-1:]:
-        diff = "\n".join(_hunks(attempt.patch)[:_LONGEST_DIFF])
-        whole = f"{diff}\n\nRefused: {attempt.refusal}" if diff else attempt.refusal
+        yield Item(
+            "earlier attempts",
+            text,
+            "tool",
+            "runtime",
+            area="history",
+            short_text=shorter,
+            priority=1,
+        )
+    for refusal in refusals[-1:]:
+        diff = "\n".join(_hunks(refusal.patch)[:_LONGEST_DIFF])
+        whole = f"{diff}\n\nRefused: {refusal.why}" if diff else refusal.why
         yield Item("latest attempt", whole, "tool", "runtime", area="failure", key=True)
 
 
@@ -140,7 +165,7 @@ def _change_items(tree: Tree, suspects: Suspects) -> Iterator[Item]:
         return
     hunks = related_hunks(green, tree, suspects.located)
     items = [_repository(f"hunk:{each.path}:{each.lines[0]}", each.text, "diff") for each in hunks]
-    yield from _best_of(items, _OPENING["hunks"])
+    yield from _best_first(items)
 
 
 def _repository(name: str, text: str, area: str, **more: Any) -> Item:
@@ -149,7 +174,7 @@ def _repository(name: str, text: str, area: str, **more: Any) -> Item:
 
 def _document(label: str, excerpt: Excerpt, area: str) -> Item:
     name = f"{label}:{excerpt.path}:{excerpt.lines[0]}-{excerpt.lines[1]}"
-    origin = f"{excerpt.reason.partition(';')[0]}, blob {excerpt.blob[:7]}"
+    origin = excerpt.reason.partition(";")[0]
     shorter = excerpt.short_text if excerpt.short_text != excerpt.text else None
     return _repository(name, excerpt.text, area, origin=origin, short_text=shorter)
 
@@ -158,8 +183,8 @@ def _hunks(patch: str) -> list[str]:
     return [line for line in patch.splitlines() if not line.startswith(("diff ", "index ", "--- "))]
 
 
-def _in_two_lines(attempt: Attempt) -> str:
-    added = [line[1:].strip() for line in _hunks(attempt.patch) if line.startswith("+")]
+def _in_two_lines(refusal: Refusal) -> str:
+    added = [line[1:].strip() for line in _hunks(refusal.patch) if line.startswith("+")]
     tried = " | ".join(line.removeprefix("++ b/") for line in added)
-    why = " ".join(attempt.refusal.split()).rpartition("with the patch: ")[2]
+    why = " ".join(refusal.why.split()).rpartition("with the patch: ")[2]
     return f"Tried: {tried or 'no patch':.140}\nRefused: {why:.140}"

@@ -1,4 +1,4 @@
-"""What a front end asks of the pipeline, and what it lends for the purpose."""
+"""What a front end asks for, and the means that it provides."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from regreen.proposers.protocol import Proposer
+    from regreen.proposers.protocol import Author
     from regreen.remote.collect import Access
     from regreen.remote.publish import Publication
     from regreen.trace import Store
@@ -40,7 +40,7 @@ class Caller:
     confirm: Callable[[str], bool] = lambda _: False  # may this untrusted command run?
     confirm_rerun: Callable[[str], bool] = lambda _: False
     approve: Callable[[Publication], bool] = lambda _: False
-    proposer: Proposer | None = None  # in place of any model or agent that the settings name
+    proposer: Author | None = None  # in place of any model or agent that the settings name
     store: Store | None = None
     run_id: str | None = None
     access: Access | None = None

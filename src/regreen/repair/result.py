@@ -3,14 +3,14 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from regreen.evidence import Candidate, Finding, StopReason
-from regreen.proof.verdict import Gate
+from regreen.evidence import EXIT_CODES, Candidate, Finding, Outcome, Stop, StopReason
+from regreen.proof.verdict import Gate, Status
 from regreen.proposers.protocol import Origin
 from regreen.repair.description import Description, Runs
-from regreen.repair.meter import Spent
+from regreen.repair.run import Spent
 
-Outcome = Literal["fixed", "already_green", "retry", "needs_person", "not_fixed"]
-_EXIT_CODES = {"fixed": 0, "already_green": 0, "retry": 1, "not_fixed": 1, "needs_person": 3}
+_NA: Status = "not_applicable"
+_NO_GATE = Gate(_NA, _NA, _NA, _NA, _NA)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,12 @@ class FixResult:
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.outcome]
+        return EXIT_CODES[self.outcome]
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def stopped(stop: Stop) -> FixResult:
+    gate = _NO_GATE if stop.outcome == "already_green" else Gate()
+    return FixResult(stop.outcome, stop.message, stop.reason, gate=gate)

@@ -1,120 +1,175 @@
-"""What a proposer is shown in one round of a repair."""
+"""The rounds of a model or an agent. Facts carry over between them, and never a conversation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from regreen.context import Item
 from regreen.ecosystems.roles import is_test_path
-from regreen.evidence import Evidence
-from regreen.proof.reproduce import Reproduction
+from regreen.evidence import Stop, Stopped
 from regreen.proof.rules import constraints_for
-from regreen.proposers.protocol import Briefing
+from regreen.proof.specs import spec_dispute
+from regreen.proposers.agent import AgentProposer, agent_script
+from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
-from regreen.repair.authors import Reader
-from regreen.repair.briefer import Briefer
-from regreen.repair.collect import Case
-from regreen.repair.locate import Suspects, locate
+from regreen.repair.failing import Failing
+from regreen.repair.locate import locate
+from regreen.repair.lookups import Lookups
 from regreen.repair.memory import recall
-from regreen.repair.meter import Meter
+from regreen.repair.run import Run
+from regreen.repair.session import RecordedSession
 from regreen.repair.templates import render
-from regreen.repo.trees import Tree
 
 _OBJECTIVE = "Turn the red command green without weakening any check."
 _SMALL_CONTEXT = 1000
 
 
-@dataclass
+@dataclass(frozen=True)
+class Named:
+    """The model or agent that the user named."""
+
+    name: str
+    reader: Literal["model", "small model", "agent"]
+    answer: Author
+
+
 class Rounds:
-    """Carries facts from round to round, and never a conversation."""
-
-    case: Case
-    meter: Meter
-    reader: Reader
-    tree: Tree
-    reproduction: Reproduction
-    log: str | None
-    suspects: Suspects
-    carried: Sequence[Item] = ()  # from the run that this one resumes
-    fetched: list[Item] = field(default_factory=list)
-    attempts: list[prompt.Attempt] = field(default_factory=list)
-    uncovered: Evidence | None = None  # what stayed red once the latest patch mended the rest
-
-    @cached_property
-    def _briefer(self) -> Briefer:
-        is_small = self.reader == "small model"
-        budget = _SMALL_CONTEXT if is_small else self.case.settings.context_tokens
-        return Briefer(self.meter, _OBJECTIVE, budget)
+    def __init__(self, run: Run, carried: Sequence[Item]) -> None:
+        self._run, self._carried = run, carried
+        self._refusals: list[prompt.Refusal] = []
+        self.author = self._named()
+        self._reader = self.author.reader if self.author else "model"
+        ceiling = _SMALL_CONTEXT if self._reader == "small model" else run.settings.context_tokens
+        self._session = RecordedSession(run, _OBJECTIVE, ceiling)
 
     @property
-    def evidence(self) -> Evidence:
-        return self.reproduction.evidence
+    def summary(self) -> str:
+        count = len(self._refusals)
+        last = self._refusals[-1].why if count else ""
+        return last and f"No patch passed in {count} round(s). The last: {last}"
 
-    @property
-    def shown(self) -> tuple[str, ...]:
-        """The ids of the items in the latest context."""
-        return self._briefer.latest.admitted if self._briefer.latest else ()
+    def proposals(self, failing: Failing) -> Iterator[Proposal]:
+        if self.author or not failing.reproduction.is_static:
+            _ = failing.culprit
+        self._open(failing)
+        if self.author is None:
+            self._briefing(failing)  # stored all the same, so that it can be put to a model later
+            return
+        tried: dict[str, str] = {}  # why each patch was refused
+        while len(self._refusals) < self._run.settings.rounds:
+            answer = self._ask(self.author, failing)
+            if isinstance(answer, Miss):
+                self._refuse("", answer.advice)
+            elif answer.patch in tried:
+                self._refuse(answer.patch, f"This patch was tried before. {tried[answer.patch]}")
+            else:
+                yield answer
+                proof = failing.refused[-1].proof
+                tried[answer.patch] = proof.refusal
+                self._refuse(answer.patch, proof.refusal)
+                if proof.gate.full == "failed":  # the refusal quotes newer output
+                    self._session.show([self._failure(failing, short=True)])
+                if proof.remaining:
+                    located = locate(self._run, failing.tree, proof.remaining.evidence).located
+                    self._session.show(prompt.code_items(failing.tree, located))
 
-    @property
-    def left(self) -> int:
-        return self.case.settings.rounds - len(self.attempts)
+    def _named(self) -> Named | None:
+        run, settings = self._run, self._run.settings
+        if run.caller.proposer:
+            return Named("the caller's proposer", "model", run.caller.proposer)
+        if settings.agent:
+            script = agent_script(settings.agent, settings.max_cost / settings.rounds)
+            return Named(
+                "the agent", "agent", AgentProposer(script, run.seconds_left, run.on_agent)
+            )
+        if settings.model:
+            from regreen.proposers.chat import connect
+            from regreen.proposers.model import ModelProposer
 
-    def briefing(self) -> Briefing:
-        memories, versions = recall(self.case, self.tree, self.evidence, self.suspects.located)
-        request, items = self._plain() if self.reader == "small model" else self._full(memories)
-        items += prompt.note_items(self.case.request.notes)
-        package = self._briefer.build(request, items, versions, f"patch {len(self.attempts) + 1}")
+            chat = connect(settings.model, settings.model_url)
+            model = ModelProposer(
+                lambda package: self._session.send(chat, package), run.redactor.redact, chat.small
+            )
+            return Named(chat.name, "small model" if chat.small else "model", model)
+        return None
+
+    def _ask(self, author: Named, failing: Failing) -> Proposal | Miss:
+        """One round, with as many look-ups as it takes."""
+        lookups = Lookups(self._run, failing.tree, failing.suspects, failing.reproduction.log)
+        while True:
+            self._run.step("propose", f"round {len(self._refusals) + 1}: asking {author.name}")
+            briefing = self._briefing(failing)
+            match author.answer(failing.task, briefing):
+                case Stop() as stop:
+                    raise Stopped(stop)
+                case tuple() as asked:
+                    lookups.fetch(asked, self._session)
+                case Proposal() as proposal:
+                    return replace(proposal, shown=briefing.package.admitted)
+                case missed:
+                    return missed or Miss("There was no answer.")
+
+    def _refuse(self, patch: str, why: str) -> None:
+        self._run.step("prove", f"refused: {' '.join(why.split()):.160}")
+        self._refusals.append(prompt.Refusal(self._run.safe(patch), self._run.safe(why)))
+        if self._reader != "small model":
+            self._session.show(prompt.refusal_items(self._refusals))
+
+    def _open(self, failing: Failing) -> None:
+        run, tree, evidence = self._run, failing.tree, failing.reproduction.evidence
+        located = failing.suspects.located
+        memories, versions = recall(run, tree, evidence, located)
+        if self._reader == "small model":
+            items = [prompt.policy("policy", render("small")), prompt.plain_failure_item(evidence)]
+        else:
+            rules = render("repair", constraints=constraints_for(run.settings))
+            items = [
+                prompt.policy("policy", rules),
+                prompt.policy("actions", render(f"{self._reader}_actions"), "tools"),
+                prompt.environment_item(run, failing.reproduction.command),
+                self._failure(failing),
+                *prompt.source_items(tree, evidence, failing.suspects),
+                *memories,
+                *self._carried,
+            ]
+        notes = list(prompt.note_items(run.request.notes))
+        if dispute := spec_dispute(tree, evidence, located):
+            items += prompt.dispute_items(dispute)
+            if notes and self._carried:  # the person's answer outranks both sides
+                notes[-1] = replace(notes[-1], subject=dispute.subject)
+        self._session.show([*items, *notes], versions | prompt.version_of(tree))
+
+    def _failure(self, failing: Failing, *, short: bool = False) -> Item:
+        found = failing.reproduction
+        if self._reader == "small model":
+            return prompt.plain_failure_item(found.evidence)
+        return prompt.failure_item(found.evidence, found.log, short=short)
+
+    def _briefing(self, failing: Failing) -> Briefing:
+        settings, made = self._run.settings, len(self._refusals)
+        if self._reader == "small model":
+            request = self._one_function(failing)
+        else:
+            reads = settings.max_reads - self._run.spent.reads
+            request = render(
+                "round",
+                command=failing.reproduction.command.text,
+                attempts=self._refusals,
+                rounds=settings.rounds - made,
+                reads=reads if self._reader == "model" else None,
+            )
+        package = self._session.package(request, f"patch {made + 1}")
+        if package.stop:
+            reason = "spec_conflict" if package.conflicts else package.stop.reason
+            raise Stopped(Stop(reason, package.stop.message))
         return Briefing(package, prompt.files_shown(package.admitted))
 
-    def _full(self, memories: Sequence[Item]) -> tuple[str, list[Item]]:
-        settings, spent = self.case.settings, self.meter.spent
-        request = render(
-            "round",
-            command=self.reproduction.command.text,
-            attempts=self.attempts,
-            rounds=self.left,
-            reads=settings.max_reads - spent.reads if self.reader == "model" else None,
-        )
-        has_newer_output = any(attempt.ran for attempt in self.attempts[-1:])
-        return request, [
-            _policy("policy", render("repair", constraints=constraints_for(settings)), "goal"),
-            _policy("actions", render(f"{self.reader}_actions"), "tools"),
-            Item("environment", self._environment(), "state", "runtime", area="goal", layer="task"),
-            prompt.failure_item(self.evidence, self.log, short=has_newer_output),
-            *prompt.source_items(self.tree, self.evidence, self.suspects),
-            *self._uncovered_code(),
-            *memories,
-            *self.carried,
-            *self.fetched,
-            *prompt.attempt_items(self.attempts),
-        ]
-
-    def _plain(self) -> tuple[str, list[Item]]:
+    def _one_function(self, failing: Failing) -> str:
         """A small model gets the failure, the test and one function at a time."""
-        units = [
-            unit
-            for unit in self.suspects.located.units
-            if unit.name and not is_test_path(unit.path)
-        ]
-        unit = units[len(self.attempts) % len(units)] if units else None
-        items = [
-            _policy("policy", render("small"), "goal"),
-            prompt.plain_failure_item(self.evidence),
-            *prompt.plain_code_items(self.tree, self.suspects.located, unit),
-        ]
-        return render("small_round", function=unit.name if unit else "the code"), items
-
-    def _environment(self) -> str:
-        runtime = self.case.seen.runtime if self.case.seen else {}
-        facts = [f"Source: {self.case.source}", f"Directory: {self.reproduction.command.directory}"]
-        return ". ".join([*facts, *(f"CI's {name}: {value}" for name, value in runtime.items())])
-
-    def _uncovered_code(self) -> list[Item]:
-        if self.uncovered is None:
-            return []
-        located = locate(self.case, self.tree, self.uncovered).located
-        return [item for item in prompt.code_items(self.tree, located) if not item.left_out]
-
-
-def _policy(name: str, text: str, area: str) -> Item:
-    return Item(name, text, "instructions", "policy", area=area)
+        located, made = failing.suspects.located, len(self._refusals)
+        units = [unit for unit in located.units if unit.name and not is_test_path(unit.path)]
+        unit = units[made % len(units)] if units else None
+        turn = {"round": str(made + 1)}
+        items = prompt.plain_code_items(failing.tree, located, unit)
+        self._session.show((replace(item, valid_for=turn) for item in items), turn)
+        return render("small_round", function=unit.name if unit else "the code")

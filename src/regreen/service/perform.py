@@ -7,7 +7,7 @@ from regreen.commands.explain import explain
 from regreen.commands.fix import fix
 from regreen.commands.resume import resume
 from regreen.errors import ServiceError
-from regreen.remote.collect import NothingRed
+from regreen.evidence import Stopped
 from regreen.remote.publish import Published, publish, stored_publication
 from regreen.repair.request import Caller, Request
 from regreen.scratch import scratch_dir
@@ -43,8 +43,8 @@ def _explain(job: Job, request: Request, caller: Caller, store: Store, run: RunW
             request = replace(request, target=log.name)
         try:
             explain(request, caller, comment=job.action == "comment")
-        except NothingRed as nothing:
-            run.finish({"run": run.id, "outcome": nothing.outcome, "message": str(nothing)})
+        except Stopped as nothing:
+            run.finish({"run": run.id, "outcome": nothing.stop.outcome, "message": str(nothing)})
 
 
 def _answer(job: Job, answer: Request, caller: Caller, run: RunWriter) -> None:

@@ -17,7 +17,7 @@ from regreen.commands.replay import rebuild
 from regreen.commands.sample_repos import Change, build_history
 from regreen.errors import InputError
 from regreen.logs import read_log
-from regreen.proposers.protocol import Proposal, Proposer, Task
+from regreen.proposers.protocol import Author, Briefing, Proposal, Task
 from regreen.redact import Redactor
 from regreen.repair import memory
 from regreen.repair.request import Caller, Request
@@ -109,11 +109,10 @@ def _play(
     return fix(request, Caller(store=store, proposer=proposer)).run
 
 
-def _prepared(patches: Sequence[Change]) -> Proposer:
+def _prepared(patches: Sequence[Change]) -> Author:
     remaining = iter(patches)
 
-    def propose(task: Task) -> Proposal | None:
-        task.briefing()
+    def propose(task: Task, _: Briefing) -> Proposal | None:
         change = next(remaining, None)
         return Proposal("agent", task.red.diff(change.on(task.red)), "") if change else None
 

@@ -1,0 +1,84 @@
+"""A tree on which the command fails, and what is known so far about why."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from regreen.evidence import Evidence
+from regreen.locate.baseline import compare_with_base
+from regreen.locate.culprit import Culprit, find_culprit
+from regreen.proof.prover import Prover
+from regreen.proof.reproduce import Reproduction
+from regreen.proposers.protocol import Proposal, Task
+from regreen.repair.attempt import Attempt
+from regreen.repair.locate import Suspects, locate, narrowed, record
+from regreen.repair.run import Run
+from regreen.repo.trees import Tree
+
+_SHARE_FOR_THE_CULPRIT = 0.4  # of the time and the commands that are left
+
+
+@dataclass
+class Failing:
+    run: Run
+    prover: Prover
+    tree: Tree
+    reproduction: Reproduction
+    proposals: tuple[Proposal, ...] = ()  # those that lead here from the red tree
+    refused: list[Attempt] = field(default_factory=list)  # on top of this tree
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def suspects(self) -> Suspects:
+        """By reading alone, until someone asks for the culprit."""
+        suspects = locate(self.run, self.tree, self.reproduction.evidence)
+        record(self.run, suspects)
+        return suspects
+
+    @cached_property
+    def culprit(self) -> Culprit | None:
+        """The commit and the lines that broke it. This takes many runs, so it waits until asked."""
+        run, found = self.run, self.reproduction
+        by_time = run.seconds_left() / max(found.seconds, 0.01)
+        by_count = run.settings.max_commands - run.spent.commands
+        runs = min(run.settings.culprit_runs, int(min(by_time, by_count) * _SHARE_FOR_THE_CULPRIT))
+        if not runs:
+            return None
+        run.step("locate", "looking for the change that broke it")
+        is_red = self.prover.is_red(found)
+        culprit = find_culprit(self.tree, run.known_green, is_red, runs, self.suspects.located)
+        if not run.remote and (standing := compare_with_base(self.tree, is_red)):
+            self.notes = (standing.message,)
+        if culprit:
+            self.suspects = narrowed(locate(run, self.tree, found.evidence, culprit.green), culprit)
+            run.decide("culprit", culprit.text.partition("\n")[0], ("culprit",))
+            record(run, self.suspects)
+        return culprit
+
+    @property
+    def green(self) -> str | None:
+        """The last commit that was green, or the best guess at it."""
+        culprit, baseline = self.suspects.culprit, self.suspects.baseline
+        if culprit and culprit.commit:
+            return culprit.green or f"{culprit.commit}^"
+        return baseline.commit if baseline else None
+
+    @property
+    def task(self) -> Task:
+        found = self.reproduction
+        return Task(
+            self.tree,
+            self.prover.workspace,
+            found.command,
+            found.evidence,
+            self.suspects.located.candidates,
+            is_static=found.is_static,
+            culprit=lambda: self.culprit,
+            failure_on=self._failure_on,
+        )
+
+    def after(self, attempt: Attempt, remaining: Reproduction) -> "Failing":
+        return Failing(self.run, self.prover, attempt.tree, remaining, attempt.proposals)
+
+    def _failure_on(self, tree: Tree) -> Evidence | None:
+        found = self.prover.run_once(tree, self.reproduction.command, "try a candidate")
+        return None if found.status == "green" else found.evidence

@@ -1,0 +1,32 @@
+"""Who may offer a patch, in the order in which they are asked."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from regreen.proposers import fixers
+from regreen.proposers.expectations import update_expectations
+from regreen.proposers.protocol import Proposal, Task
+from regreen.proposers.restore import restore
+from regreen.repair.failing import Failing
+from regreen.repair.rounds import Rounds
+
+
+@dataclass(frozen=True)
+class Proposer:
+    # Read lazily: each proposal is proved before the next one is asked for.
+    proposals: Callable[[Failing], Iterable[Proposal]]
+    is_mechanical: bool = False  # cheap and sure, so it also finishes other proposers' patches
+    only_asks: bool = False  # all its patches are options for a person
+
+
+def in_order(rounds: Rounds) -> list[Proposer]:
+    return [
+        Proposer(_once(fixers.propose), is_mechanical=True),
+        Proposer(rounds.proposals),
+        *([] if rounds.author else [Proposer(_once(restore))]),
+        Proposer(_once(update_expectations), only_asks=True),
+    ]
+
+
+def _once(propose: Callable[[Task], Proposal | None]) -> Callable[[Failing], list[Proposal]]:
+    return lambda failing: list(filter(None, [propose(failing.task)]))
