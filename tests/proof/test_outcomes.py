@@ -1,12 +1,17 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regreen.ecosystems.runner import Case, Place, runner_named, runners
 from regreen.proof.runners import printed
-from regreen.proof.runners.report import Case, Report, losses, merged
+from regreen.proof.runners.listen import telling_lines
+from regreen.proof.runners.report import Report, losses, merged
 from regreen.proof.same_failure import among
 from tests.logs.support import TOOLS
 
+PLACE = Place(Path("/copy"), Path("/home/ci/shop"), ".", (), Path("/reports"))
 OUTCOMES = {"+": "passed", "-": "failed", "?": "skipped", "!": "failed"}
 
 
@@ -57,11 +62,11 @@ def test_any_test_that_is_left_out_is_missed(names, data):
 )
 def test_totals(tmp_path, output, count):
     (tmp_path / "out").write_text(output)
-    assert printed.counted(printed.telling_lines(tmp_path / "out")) == count
+    assert printed.counted(telling_lines(tmp_path / "out")) == count
 
 
 def test_a_log_names_a_test_without_its_file_or_its_number_among_namesakes():
-    failed = report("+equal -equal", "tap").ids("failed")
+    failed = report("+equal -equal", "node:test").ids("failed")
     assert among(["equal", "other"], failed) == ["equal"]
 
 
@@ -70,12 +75,12 @@ STARTS = ["--- FAIL: ", "ok \t", "FAIL\t", '{"Time":1,', "test ", "not ok 1 ", "
 
 @given(st.lists(st.builds(str.__add__, st.sampled_from(STARTS), st.text())))
 def test_no_output_breaks_a_reader(lines):
-    cases = [*printed.go_cases(lines), *printed.cargo_cases(lines), *printed.tap_cases(lines, "/")]
+    cases = [case for each in runners() if each.printed for case in each.printed(lines, PLACE)]
     assert len(cases) <= len(lines)
 
 
 def test_a_tape_assertion_is_known_by_the_test_that_its_log_names():
-    cases = list(printed.tap_cases(printed.telling_lines(TOOLS / "tape.log"), "/home/ci/shop"))
+    cases = runner_named("node:test").printed(telling_lines(TOOLS / "tape.log"), PLACE)
     failed = [case.id for case in cases if case.outcome == "failed"]
     assert among(["opens", "adds prices", "lists items"], failed) == ["adds prices", "lists items"]
 
@@ -89,7 +94,7 @@ def test_ctest_reports_each_test(tmp_path):
         " 4/14 Test  #4: unbuilt ..........................***Not Run   0.00 sec\n"
         "14/14 Test #14: abort .......Subprocess aborted***Exception:   0.1 sec\n"
     )
-    cases = printed.ctest_cases(printed.telling_lines(tmp_path / "output"))
+    cases = runner_named("ctest").printed(telling_lines(tmp_path / "output"), PLACE)
     assert {case.id: case.outcome for case in cases} == {
         "parse": "passed",
         "adds two prices": "failed",

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from regreen.ecosystems.runner import find_start
 from tests.proof.running import JAVASCRIPT, PYTHON, scene
 from tests.support import PYTEST
 
@@ -52,6 +53,34 @@ RUST = {
 }
 NODE_TEST = JAVASCRIPT | {
     "calc.test.js": 'const { it } = require("node:test");\n' + JAVASCRIPT["calc.test.js"]
+}
+RUBY = {
+    "lib/calc.rb": (
+        "module Calc\n  def self.add(a, b)\n    a - b\n  end\n\n"
+        "  def self.twice(a)\n    a * 2\n  end\nend\n"
+    )
+}
+RSPEC = RUBY | {
+    "spec/calc_spec.rb": """require "calc"
+
+RSpec.describe Calc do
+  it("adds") { expect(Calc.add(2, 3)).to eq(5) }
+  it('doubles "à la carte"') { expect(Calc.twice(4)).to eq(8) }
+  it "rounds"
+end
+"""
+}
+MINITEST = RUBY | {
+    "Rakefile": 'require "rake/testtask"\nRake::TestTask.new { |t| t.pattern = "test/*.rb" }\n',
+    "test/calc_test.rb": """require "minitest/autorun"
+require "calc"
+
+class CalcTest < Minitest::Test
+  def test_add = assert_equal(5, Calc.add(2, 3))
+  def test_twice = assert_equal(8, Calc.twice(4))
+  def test_round = skip
+end
+""",
 }
 
 
@@ -162,3 +191,47 @@ def test_reports_where_maven_and_gradle_leave_them(project, folder):
         "a.CalcTest::adds": "failed",
         "a.CalcTest::later": "skipped",
     }
+
+
+@pytest.mark.needs("rspec")
+def test_rspec(project):
+    assert outcomes(project, RSPEC, ("rspec",)) == {
+        "spec/calc_spec.rb::Calc adds": "failed",
+        'spec/calc_spec.rb::Calc doubles "à la carte"': "passed",
+        "spec/calc_spec.rb::Calc rounds": "skipped",
+    }
+
+
+@pytest.mark.needs("rspec")
+def test_a_spec_that_cannot_load_is_a_broken_file(project):
+    files = RSPEC | {"lib/calc.rb": "module Calc\n  def (\nend\n"}
+    assert outcomes(project, files, ("rspec",)) == {"spec/calc_spec.rb": "failed"}
+
+
+@pytest.mark.needs("rake")
+def test_minitest_behind_rake(project):
+    assert outcomes(project, MINITEST, ("rake", "test")) == {
+        "test/calc_test.rb::CalcTest#test_add": "failed",
+        "test/calc_test.rb::CalcTest#test_twice": "passed",
+        "test/calc_test.rb::CalcTest#test_round": "skipped",
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "started"),
+    [
+        ("uv run python -m pytest -q", "pytest"),
+        ("./node_modules/.bin/vitest run", "vitest"),
+        ("node --import tsx --test src", "node:test"),
+        ("cargo +nightly test --all", "cargo"),
+        ("bundle exec rspec", "rspec"),
+        ("npm run test:unit", "npm"),
+        ("./gradlew :app:test", "gradle"),
+        ("pip install pytest", None),
+        ("go vet ./...", None),
+        ("cat pytest.ini", None),
+    ],
+)
+def test_what_a_command_starts(line, started):
+    start = find_start(line.split())
+    assert (start and start.tool.name) == started

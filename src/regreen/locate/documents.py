@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from regreen import shell
 from regreen.ecosystems.layout import ancestors, join, nearest_first, stem
 from regreen.ecosystems.roles import is_document, why_dormant, why_foreign
+from regreen.ecosystems.runner import Start, Wrapper, find_start
 from regreen.evidence import Candidate, Evidence
 from regreen.locate.call_graph import failing_path
 from regreen.locate.clues import Clues, read_clues
@@ -22,12 +24,6 @@ _DIARIES = ("changelog", "changes", "history", "news", "license", "notice", "aut
 _MAX_DOCUMENTS, _MAX_SPECS, _MAX_SECTION = 1000, 2, 30
 _NAME_OR_VALUE = re.compile(
     r"""\b\d[\d.]*\d{2}\b|\b\w+(?:_\w+|[a-z][A-Z]\w*)|["']([\w -]{4,40})["']"""
-)
-_TEST_RUNNER = re.compile(
-    r"\b(pytest|py\.test|unittest|nosetests|nose2|tox|nox|setup\.py test|jest|vitest|mocha|karma"
-    r"|node --test|ctest|rspec|phpunit"
-    r"|(?:npm|pnpm|yarn|bun)(?: run)? test[\w:-]*|(?:make|just) (?:test|check)[\w-]*"
-    r"|(?:go|cargo|dotnet|rake|mvnw?|gradlew?) (?:test|nextest|verify))(?![\w.-])"
 )
 
 
@@ -162,9 +158,7 @@ def _stale_commands(index: Index, path: str, ci_command: str | None) -> dict[int
     """A document's test commands by line, if none of them runs what CI ran."""
     ran = _runners(index, path, ci_command or "")
     commands = {
-        number: command
-        for number, command in _commands(index.lines(path))
-        if _TEST_RUNNER.search(command) and not re.search(r"\b(install|add)\b", command)
+        number: command for number, command in _commands(index.lines(path)) if _starts(command)
     }
     agrees = any(ran & _runners(index, path, command) for command in commands.values())
     return commands if ran and not agrees else {}
@@ -182,19 +176,18 @@ def _commands(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 def _runners(index: Index, path: str, command: str) -> set[str]:
     """The test runners that a command names, and those that its script or task runner starts."""
-    named = {runner.replace(" run ", " ") for runner in _TEST_RUNNER.findall(command)}
-    behind = []
-    for runner in named:
-        program, _, task = runner.partition(" ")
-        if program in ("npm", "pnpm", "yarn", "bun"):
-            behind += _found(index, path, rf'"{task}"\s*:\s*"(.*)', "package.json")
-        elif program in ("make", "just"):
-            behind += _found(
-                index, path, rf"(?m)^{task}:.*((?:\n[\t ].*)*)", "Makefile", "justfile"
-            )
-        elif program in ("tox", "nox"):
-            behind += _found(index, path, r"(?s).+", "tox.ini", "noxfile.py")
-    return named | set(_TEST_RUNNER.findall("\n".join(behind)))
+    starts = _starts(command)
+    for start in tuple(starts):
+        if isinstance(tool := start.tool, Wrapper) and tool.files:
+            tasks = _found(index, path, tool.task.format(re.escape(start.verb)), *tool.files)
+            # Word by word, since a task is written in its wrapper's syntax and not in a shell's.
+            lines = (re.findall(r"[\w./:-]+", row) for row in re.split(r"[\n;&]", "\n".join(tasks)))
+            starts += filter(None, map(find_start, lines))
+    return {f"{start.tool.name} {start.verb}" for start in starts}
+
+
+def _starts(command: str) -> list[Start]:
+    return [start for call in shell.calls(command) if (start := find_start(call.words))]
 
 
 def _found(index: Index, path: str, pattern: str, *names: str) -> list[str]:

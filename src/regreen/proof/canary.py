@@ -8,40 +8,25 @@ import re
 import secrets
 from dataclasses import replace
 
+from regreen.ecosystems.roles import is_test_path
+from regreen.ecosystems.runner import Case, Plant, runner_named
 from regreen.evidence import Finding
 from regreen.git import GitError
-from regreen.proof.runners.report import Case
 from regreen.proof.runs import Trials
 from regreen.repo.trees import Tree
-
-_PYTHON = """
-import unittest as _unittest
-class Test{name}(_unittest.TestCase):
-    def test_{name}(self):
-        self.assertEqual(1, 2)
-"""
-_JAVASCRIPT = """
-;(typeof it === "function" ? it : test)("{name}", () => {{ {failure} }});
-"""
-_GO = "\nfunc Test{name}(t *testing.T) {{ t.Fail() }}\n"
-_RUST = "\n#[test]\nfn {name}() {{ assert_eq!(1, 2); }}\n"
-_PLANTS = {"py": _PYTHON, "go": _GO, "rs": _RUST} | dict.fromkeys(
-    ("js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"), _JAVASCRIPT
-)
-_MATCHER = re.compile(r"\bexpect\(.*\)\.(toBe|toEqual|toStrictEqual)\(")
-_ASSERT = re.compile(r"\b(assert\.(?:deep)?(?:[sS]trict)?[eE]qual)\(")
 
 
 def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Finding | None:
     """Plant the test beside one that was failing, so that it runs after the same imports."""
     test = next((case for case in failing if not case.broken), failing[0])
-    path = test.file or _file_of(red, test)
+    plant = runner_named(test.runner).plant
+    path = plant and (test.file or _file_of(red, test, plant))
     source = green.read(path) if path else None
-    if not path or source is None or path.rpartition(".")[2] not in _PLANTS:
+    if not (plant and path and re.fullmatch(plant.takes, path)) or source is None:
         return None
-    name = f"Z{secrets.token_hex(6)}"
-    planted = source + _plant(path, name, source.decode(errors="replace")).encode()
-    canary = replace(test, name=f"Test{name}", file=path)
+    name = f"{plant.prefix}{secrets.randbelow(10**12):012}"
+    planted = source + plant.source(name, source.decode(errors="replace")).encode()
+    canary = replace(test, name=name, file=path, broken=False)
 
     def outcome(tree: Tree, only: list[Case]) -> tuple[str | None, bool]:
         trial = trials.run(tree.with_files({path: planted}), "a test planted to fail", only=only)
@@ -60,28 +45,14 @@ def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Findi
     return Finding("no_test_weakening", path, None, message)
 
 
-def _plant(path: str, name: str, source: str) -> str:
-    if matcher := _MATCHER.search(source):
-        failure = f"expect(1).{matcher[1]}(2);"
-    elif function := _ASSERT.search(source):
-        failure = f"{function[1]}(1, 2);"
-    else:
-        failure = 'throw new Error("planted");'
-    return _PLANTS[path.rpartition(".")[2]].format(name=name, failure=failure)
-
-
-def _file_of(tree: Tree, test: Case) -> str | None:
+def _file_of(tree: Tree, test: Case, plant: Plant) -> str | None:
     """For runners that name no file."""
-    needle = {
-        "go": f"func {test.name.split('/')[0]}(",
-        "cargo": f"fn {test.name.split('::')[-1]}(",
-        "tap": test.name,
-    }.get(test.runner)
-    if test.name in tree.entries or not (needle and test.name):
+    if test.name in tree.entries or not (plant.defined_by and test.name):
         return test.name or None
     try:
-        found = tree.repository.git("grep", "-lzF", "-e", needle, tree.id)
+        found = tree.repository.git("grep", "-lzF", "-e", plant.defined_by(test.name), tree.id)
     except GitError:
         return None
     paths = [row.partition(":")[2] for row in found.decode(errors="replace").split("\0")]
-    return next((path for path in paths if re.search(r"(test|spec).*\.\w+$|\.rs$", path)), None)
+    taken = [path for path in paths if re.fullmatch(plant.takes, path)]
+    return min(taken, key=lambda path: not is_test_path(path), default=None)

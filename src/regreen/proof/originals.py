@@ -13,7 +13,6 @@ from regreen.proof.runners.report import Report
 from regreen.repo.trees import Tree
 
 MAX_LINES = 20_000  # of a file that is compared line by line
-_TEST = re.compile(r"(?:\w+::)*test\w*(?:\[|$)")
 _SCRIPT = re.compile(
     r"(?:^|[;&|(] *|\b(?:sh|bash|python[\d.]*|node) +)"
     r"((?:[\w./-]*[/_-])?(?:check|verify|validate|test|lint|ci)s?(?:[_-][\w-]+)?\.\w+)",
@@ -27,10 +26,9 @@ def changed_checks(before: Tree, after: Tree, command: Command, report: Report) 
     """The tests and configuration that a patch touches. A dependency's version is neither.
 
     Whatever its path looks like, a file is a check if the runner found tests in it, or if it is
-    the command's own script. pytest also reports on source, as with doctests: that stays source.
+    the command's own script. A runner may report on source, as with doctests: that stays source.
     """
-    tests = (case for case in report.cases if not case.broken)
-    known = {case.file for case in tests if case.runner != "pytest" or _TEST.match(case.name)}
+    known = {case.file for case in report.cases if case.is_in_a_test_file}
     for word in _SCRIPT.findall(command.text):
         known.add(posixpath.normpath(posixpath.join(command.directory, word)))
     checks = (path for path in before.changed_paths(after) if is_check_path(path) or path in known)

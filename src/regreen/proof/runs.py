@@ -130,10 +130,10 @@ class Trials:
         timeout: float | None = None,
     ) -> Trial:
         cache = self._cache
-        listener = Listener(copy, f"run-{next(cache.numbers)}")
+        listener = Listener(copy, f"run-{next(cache.numbers)}", command, only)
         with listener.listening():
-            done = copy.run(listener.instrumented(command, only), purpose, timeout=timeout)
-        report = _redacted(listener.report(done.output, command.directory), cache.redactor)
+            done = copy.run(listener.command, purpose, timeout=timeout)
+        report = _redacted(listener.report(done.output), cache.redactor)
         ending = (done.exit_code, done.seconds, done.timed_out)
         log = cache.log_of(done.output)
         return self._noted(

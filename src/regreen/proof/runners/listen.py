@@ -1,114 +1,164 @@
-"""Making a command report its tests. Variables do it, as they reach through any wrapper."""
+"""Making a command report its tests, and reading the report."""
 
-import json
 import os
 import re
 import shlex
-import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
+from regreen import shell
+from regreen.ecosystems.runner import Case, Outcome, Place, Variable, runners, wrappers
 from regreen.errors import InputError
 from regreen.evidence import Command
-from regreen.proof.runners import printed, written
-from regreen.proof.runners.report import Case, Report, Runner, merged
+from regreen.logs import read_junit
+from regreen.proof.runners import printed
+from regreen.proof.runners.report import Report, merged
+from regreen.text import without_escapes
 from regreen.workspace import Copy
 
-# pytest expands these in a path. They are set only inside a test, so a nested run writes elsewhere.
-_PYTEST_PIPE = "pytest${PYTEST_CURRENT_TEST}${REGREEN_INSIDE_A_RUNNER}"
-_PASSED_BY_TOX = "testenv.pass_env+=PYTEST_ADDOPTS,PYTHONPATH,NODE_OPTIONS,GOFLAGS"
-_MAX_PIPED_BYTES = 256 * 1024**2
-_READERS: dict[Runner, Callable[[bytes, Runner, Path], Iterator[Case]]] = {
-    "jest": written.jest_cases,
-    "vitest": written.jest_cases,
-    "mocha": written.hook_cases,
-    "unittest": written.hook_cases,
-}
+_MAX_REPORT_BYTES = 256 * 1024**2
+_NOT_SEARCHED = frozenset({".git", ".venv", "venv", ".tox", ".nox", "node_modules", "classes"})
 
 
 class Listener:
     """The hooks and reports of one run, in a folder that the sandbox shares."""
 
-    def __init__(self, copy: Copy, name: str) -> None:
-        self._copy = copy
-        self._root = copy.root
-        self._folder = copy.reports / name
-        self._folder.mkdir()
-        self._piped = bytearray()
-
-    def instrumented(self, command: Command, only: Sequence[Case] = ()) -> Command:
+    def __init__(self, copy: Copy, name: str, command: Command, only: Sequence[Case] = ()) -> None:
         """`only` narrows the run where the runner allows it; the report says what did run."""
-        here = Path(__file__).parent
-        shutil.copy(here / "node_hook.cjs", self._folder)
-        shutil.copy(here / "python_hook.py", self._folder / "sitecustomize.py")
-        files = sorted({str(self._root / case.file) for case in only if case.file})
-        (self._folder / "only.json").write_text(json.dumps({"files": files}))
-        pytest = [f"--junitxml={self._folder / _PYTEST_PIPE}", *_pytest_filter(only)]
-        additions = (
-            ("PYTEST_ADDOPTS", shlex.join(pytest), " "),
-            ("PYTHONPATH", str(self._folder), os.pathsep),
-            ("NODE_OPTIONS", f"--require={json.dumps(str(self._folder / 'node_hook.cjs'))}", " "),
-            ("GOFLAGS", " ".join(["-test.v=true", *_go_filter(only)]), " "),
-            ("TOX_OVERRIDE", _PASSED_BY_TOX, ";"),
+        folder, tree = copy.reports / name, copy.tree
+        folder.mkdir()
+        self._copy = copy
+        self._place = Place(
+            copy.root, tree.repository.root, command.directory, tree.entries, folder
         )
-        hooked = command
-        for name, value, separator in additions:
-            joined = separator.join(filter(None, (value, command.env.get(name))))
-            argv = _prefixed(hooked, name, value + separator)
-            hooked = replace(hooked, argv=argv, env=hooked.env | {name: joined})
-        # Where a path went into the words, records still show the command as it was given.
-        return hooked if hooked.argv == command.argv else replace(hooked, script=command.text)
+        self._pipes: dict[str, bytearray] = {}
+        variables: dict[Variable, None] = {}
+        for runner in runners():
+            if runner.listen:
+                own = [case for case in only if case.runner == runner.name]
+                hook = runner.listen(self._place, own)
+                variables |= dict.fromkeys(hook.variables)
+                self._pipes |= {hook.pipe: bytearray()} if hook.pipe else {}
+                listed = {f"only-{runner.name}.tsv": _listed(own, copy.root)} if own else {}
+                for file, content in {**hook.files, **listed}.items():
+                    (folder / file).write_bytes(content)
+        self.command = _with_variables(command, list(variables))
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """pytest writes to a pipe: a file would keep only the last of several sessions."""
-        os.mkfifo(self._folder / _PYTEST_PIPE)
-        with (self._folder / _PYTEST_PIPE).open("r+b", buffering=0) as pipe:
-            ending = os.urandom(16)
-            reader = threading.Thread(target=self._drain, args=(pipe.read, ending), daemon=True)
-            reader.start()
-            try:
-                yield
-            finally:
-                pipe.write(ending)
-                reader.join()
+        with ExitStack() as stack:
+            for name, content in self._pipes.items():
+                stack.enter_context(_drained(self._place.folder / name, content))
+            yield
 
-    def _drain(self, read: Callable[[int], bytes], ending: bytes) -> None:
+    def report(self, output: Path) -> Report:
+        place = self._place
+        piped = (part for pipe in self._pipes.values() for part in pipe.split(b"<?xml")[1:])
+        sessions = [_whole(partial(self._junit_cases, b"<?xml" + part)) for part in piped]
+        for runner in runners():
+            if runner.written:
+                for path in sorted(place.folder.glob(f"*.{runner.name}")):
+                    read = partial(runner.written, _read_report(path), runner.name, place)
+                    sessions.append(_whole(read))
+        lines = telling_lines(output)
+        # A failed test's own output is shown too, and may quote a runner that it started.
+        if all(case.outcome != "failed" for session in sessions for case in session):
+            sessions += [list(each.printed(lines, place)) for each in runners() if each.printed]
+        if not any(sessions):
+            left = _fresh_junit_files(self._copy.path, place.paths)
+            sessions = [_whole(partial(self._junit_cases, xml)) for xml in left]
+        return Report(merged(sessions), printed.counted(lines))
+
+    @cached_property
+    def _junit_readers(self) -> list[Callable[[str, str, Outcome], Case | None]]:
+        return [runner.junit(self._place) for runner in runners() if runner.junit]
+
+    def _junit_cases(self, xml: bytes) -> Iterator[Case]:
+        """Each test goes to the first runner that knows it for its own."""
+        for test in read_junit(xml).cases:
+            outcome: Outcome = "failed" if test.outcome == "error" else test.outcome
+            cases = (read(test.classname, test.name, outcome) for read in self._junit_readers)
+            yield next(filter(None, cases))
+
+
+def telling_lines(output: Path) -> list[str]:
+    """The lines that a runner may have printed about its tests."""
+    with output.open(encoding="utf-8", errors="replace") as stream:
+        pieces = iter(lambda: stream.readline(4096), "")
+        lines = (without_escapes(piece).rstrip() for piece in pieces)
+        return list(filter(_telling().match, lines))
+
+
+@cache
+def _telling() -> re.Pattern[str]:
+    return re.compile("|".join([printed.SUMS_UP, *(r.prints for r in runners() if r.prints)]))
+
+
+def _listed(tests: Sequence[Case], root: Path) -> bytes:
+    """For a hook to read: a line for each test, with its file, a tab and its name."""
+    rows = (f"{root / test.file if test.file else ''}\t{test.name}\n" for test in tests)
+    return "".join(rows).encode(errors="replace")
+
+
+def _with_variables(command: Command, variables: list[Variable]) -> Command:
+    names = list(dict.fromkeys(variable.name for variable in variables))
+    passing = [wrapper.passes(names) for wrapper in wrappers() if wrapper.passes]
+    hooked = command
+    for variable in (*variables, *passing):
+        values = filter(None, (variable.value, hooked.env.get(variable.name)))
+        env = hooked.env | {variable.name: variable.separator.join(values)}
+        hooked = replace(hooked, argv=_prefixed(hooked.argv, variable), env=env)
+    # Where a path went into the words, records still show the command as it was given.
+    return hooked if hooked.argv == command.argv else replace(hooked, script=command.text)
+
+
+def _prefixed(argv: tuple[str, ...], variable: Variable) -> tuple[str, ...]:
+    """The command's words, with the value kept in front wherever they set the variable anew."""
+    name, prefix = variable.name, variable.value + variable.separator
+    script = shell.inline_script(argv)
+    if script is None:
+        return tuple(re.sub(f"^{name}=", lambda found: found[0] + prefix, w) for w in argv)
+    if f"{name}=" not in script:
+        return argv
+    starts = []
+    for call in shell.calls(script):
+        starts += [each.start for each in call.assignments if each.name == name]
+        if call.words[:1] == ("env",):
+            found = re.compile(rf"\s{name}=").finditer(script, *call.span)
+            starts += [each.end() for each in found]
+    changed = script
+    for start in sorted(starts, reverse=True):
+        if not re.match(rf"\S*\$\{{?{name}", script[start:]):
+            changed = changed[:start] + shlex.quote(prefix) + changed[start:]
+    return tuple(changed if word == script else word for word in argv)
+
+
+@contextmanager
+def _drained(path: Path, content: bytearray) -> Iterator[None]:
+    """A pipe at `path`: a file would keep only the last of several sessions."""
+    os.mkfifo(path)
+    ending = os.urandom(16)
+
+    def drain(read: Callable[[int], bytes]) -> None:
         recent = b""
         while ending not in recent:
             chunk = read(65536)
             recent = recent[-len(ending) :] + chunk
-            if len(self._piped) < _MAX_PIPED_BYTES:
-                self._piped += chunk.replace(ending, b"")
+            if len(content) < _MAX_REPORT_BYTES:
+                content.extend(chunk.replace(ending, b""))
 
-    def report(self, output: Path, directory: str) -> Report:
-        tracked = self._copy.tree.entries
-        find_module = written.module_finder(tracked, directory)
-        piped = [b"<?xml" + part for part in bytes(self._piped).split(b"<?xml")[1:]]
-        sessions = [_whole(partial(written.junit_cases, xml, find_module)) for xml in piped]
-        for runner, read in _READERS.items():
-            for path in sorted(self._folder.glob(f"*.{runner}")):
-                content = written.read_report(path)
-                sessions.append(_whole(partial(read, content, runner, self._root)))
-        lines = printed.telling_lines(output)
-        # A failed test's own output is shown too, and may quote a runner that it started.
-        if all(case.outcome != "failed" for session in sessions for case in session):
-            sessions += [
-                [
-                    *printed.go_cases(lines),
-                    *printed.cargo_cases(lines),
-                    *printed.ctest_cases(lines),
-                ],
-                [*printed.tap_cases(lines, str(self._copy.tree.repository.root))],
-            ]
-        if not any(sessions):
-            left = written.fresh_junit_files(self._copy.path, tracked)
-            sessions = [_whole(partial(written.junit_cases, xml, find_module)) for xml in left]
-        return Report(merged(sessions), printed.counted(lines))
+    with path.open("r+b", buffering=0) as pipe:
+        reader = threading.Thread(target=drain, args=(pipe.read,), daemon=True)
+        reader.start()
+        try:
+            yield
+        finally:
+            pipe.write(ending)
+            reader.join()
 
 
 def _whole(read: Callable[[], Iterable[Case]]) -> list[Case]:
@@ -118,21 +168,19 @@ def _whole(read: Callable[[], Iterable[Case]]) -> list[Case]:
     return []
 
 
-def _prefixed(command: Command, name: str, prefix: str) -> tuple[str, ...]:
-    """The command's words, with `prefix` kept in front wherever they set the variable anew."""
-    if command.script is None:
-        return tuple(re.sub(f"^{name}=", lambda found: found[0] + prefix, w) for w in command.argv)
-    assignment = re.compile(rf"(?m)(^|^export |^env |&& |; ){name}=(?!\S*\$\{{?{name})")
-    script = assignment.sub(lambda found: found[0] + shlex.quote(prefix), command.argv[-1])
-    return (*command.argv[:-1], script)
+def _fresh_junit_files(root: Path, tracked: Collection[str]) -> Iterator[bytes]:
+    """Reports that the run left in its copy. One that came with the source proves nothing."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = sorted(set(folders) - _NOT_SEARCHED)
+        for path in (Path(parent, name) for name in sorted(names) if name.endswith(".xml")):
+            if str(path.relative_to(root)) not in tracked:
+                content = _read_report(path)
+                if b"<testsuite" in content[:1024]:
+                    yield content
 
 
-def _pytest_filter(only: Sequence[Case]) -> list[str]:
-    tests = [case for case in only if case.runner == "pytest"]
-    names = {c.name.split("[")[0].split("::")[-1] or Path(c.scope).name for c in tests}
-    return ["-k", " or ".join(sorted(names))] if names and len(names) < 200 else []
-
-
-def _go_filter(only: Sequence[Case]) -> list[str]:
-    names = {case.name.split("/")[0] for case in only if case.runner == "go"}
-    return [f"-run=^({'|'.join(sorted(names))})$"] if names and "" not in names else []
+def _read_report(path: Path) -> bytes:
+    """The project's code could have put anything at this path."""
+    if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_REPORT_BYTES:
+        return b""
+    return path.read_bytes()

@@ -4,31 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
 
-Outcome = Literal["failed", "passed", "skipped"]
-Runner = Literal[
-    "pytest", "unittest", "jest", "vitest", "mocha", "tap", "go", "cargo", "ctest", "junit"
-]
+from regreen.ecosystems.runner import Case as Case
+from regreen.ecosystems.runner import Outcome, runner_named
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
-_TITLES_MAY_REPEAT = ("jest", "vitest", "mocha", "tap", "cargo")
-
-
-@dataclass(frozen=True)
-class Case:
-    runner: Runner
-    scope: str  # its file, package or class; empty where the runner does not say
-    name: str
-    outcome: Outcome
-    file: str | None = None  # relative to the repository's root
-    broken: bool = False  # no test, but a scope that failed to load or to set up
-
-    @property
-    def id(self) -> str:
-        if self.runner == "unittest":  # its names start with the module
-            return self.name
-        return "::".join(filter(None, (self.scope, self.name)))
 
 
 @dataclass(frozen=True)
@@ -54,14 +34,11 @@ def merged(sessions: Iterable[Iterable[Case]]) -> tuple[Case, ...]:
         seen: Counter[str] = Counter()
         for case in session:
             seen[case.id] += 1
-            if seen[case.id] > 1 and case.runner in _TITLES_MAY_REPEAT and not case.broken:
+            if seen[case.id] > 1 and runner_named(case.runner).names_repeat and not case.broken:
                 case = replace(case, name=f"{case.name} #{seen[case.id]}")
             rivals = (case, cases.get(case.id, case))
             cases[case.id] = min(rivals, key=lambda rival: _WORST_FIRST.index(rival.outcome))
     return tuple(cases.values())
-
-
-_PARAMETERS = {"pytest": r"\[.*", "junit": r"[\[({].*", "go": r"/.*", "unittest": r" .*"}
 
 
 @dataclass(frozen=True)
@@ -106,11 +83,8 @@ def newly_failing(before: Report, after: Report) -> list[Case]:
 
 
 def _family(case: Case) -> str:
-    if case.runner == "cargo":
-        return case.id
-    if case.runner in _PARAMETERS:
-        return f"{case.scope}::{re.sub(_PARAMETERS[case.runner], '', case.name)}"
-    return case.scope  # a JavaScript title is any string
+    parameters = runner_named(case.runner).parameters
+    return f"{case.scope}::{re.sub(parameters, '', case.name)}"
 
 
 def _loads_now(broken: Case, before: Report, after: Report) -> bool:
@@ -118,5 +92,5 @@ def _loads_now(broken: Case, before: Report, after: Report) -> bool:
         no_new_skip = after.ids("skipped") <= before.ids("skipped")
         return bool(after.ids("passed") - before.ids("passed")) or (no_new_skip and after.saw_tests)
     outcomes = {case.outcome for case in after.cases if case.scope == broken.scope}
-    # A Go package that failed to build need not have tests.
-    return bool(outcomes - {"skipped"}) or (not outcomes and broken.runner == "go")
+    may_be_empty = runner_named(broken.runner).scopes_may_be_empty
+    return bool(outcomes - {"skipped"}) or (may_be_empty and not outcomes)

@@ -3,9 +3,15 @@
 const fs = require("fs");
 const path = require("path");
 
-const only = JSON.parse(fs.readFileSync(path.join(__dirname, "only.json"), "utf8"));
 const reportPath = (suffix) => path.join(__dirname, `${process.pid}-${Date.now()}.${suffix}`);
 const given = (flag) => process.argv.some((word) => word.toLowerCase().startsWith(flag));
+
+// The files of the tests that this run is narrowed to.
+function onlyFiles(runner) {
+  const list = path.join(__dirname, `only-${runner}.tsv`);
+  const rows = fs.existsSync(list) ? fs.readFileSync(list, "utf8").split("\n") : [];
+  return [...new Set(rows.map((row) => row.split("\t")[0]).filter(Boolean))];
+}
 
 function addArguments(words) {
   const end = process.argv.indexOf("--");
@@ -16,14 +22,14 @@ function addArguments(words) {
 function hookJest() {
   if (given("--outputfile")) return;
   const report = [...(given("--json") ? [] : ["--json"]), `--outputFile=${reportPath("jest")}`];
-  addArguments([...report, ...only.files]);
+  addArguments([...report, ...onlyFiles("jest")]);
 }
 
 function hookVitest() {
   if (given("--outputfile")) return;
   const visible = given("--reporter") ? [] : ["--reporter=default"];
   const report = ["--reporter=json", `--outputFile.json=${reportPath("vitest")}`];
-  addArguments([...visible, ...report, ...only.files]);
+  addArguments([...visible, ...report, ...onlyFiles("vitest")]);
 }
 
 // Mocha takes one reporter only, so listen beside it.

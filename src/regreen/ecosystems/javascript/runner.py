@@ -1,0 +1,134 @@
+"""Jest, Vitest, Mocha and node:test, and a package's scripts in front of them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from regreen.ecosystems.runner import (
+    Case,
+    Files,
+    Hook,
+    Outcome,
+    Place,
+    Plant,
+    Runner,
+    Variable,
+    Wrapper,
+    hook_cases,
+    outcome_of,
+)
+
+_TEST_FILE = r".*[./](?:test|spec)s?[./].*[jt]sx?|tests?/.*[jt]s"
+_MATCHER = re.compile(r"\bexpect\(.*\)\.(toBe|toEqual|toStrictEqual)\(")
+_ASSERT = re.compile(r"\b(assert\.(?:deep)?(?:[sS]trict)?[eE]qual)\(")
+_TAP = re.compile(r"\s*(ok|not ok) \d+(?: -)? (.*?)( (?<!\\)# (?i:skip|todo).*)?")
+_DASHED = re.compile(r"\s*(?:not )?ok \d+ - ")
+_SPEC = re.compile(r"\s*([✔✖﹣⚠]) (.*?)(?: \([\d.]+ms\))?( # .*)?")
+_SCRIPT = re.compile(r"\S+\.[cm]?[jt]s")
+_MARKS: dict[str, Outcome] = {"ok": "passed", "✔": "passed", "not ok": "failed", "✖": "failed"}
+
+
+def _listen(place: Place, only: Sequence[Case]) -> Hook:
+    hook = Path(__file__).with_name("runner_hook.cjs")
+    option = f"--require={json.dumps(str(place.folder / hook.name))}"
+    return Hook((Variable("NODE_OPTIONS", option),), {hook.name: hook.read_bytes()})
+
+
+def _jest_cases(content: bytes, runner: str, place: Place) -> Iterator[Case]:
+    """Vitest writes the same form."""
+    for suite in json.loads(content)["testResults"]:
+        file = os.path.relpath(suite["name"], place.root)
+        tests = suite["assertionResults"]
+        for test in tests:
+            name = " ".join([*test["ancestorTitles"], test["title"]]).strip()
+            yield Case(runner, file, name, outcome_of(test["status"]), file)
+        if suite["status"] == "failed" and all(test["status"] != "failed" for test in tests):
+            yield Case(runner, file, "", "failed", file, broken=True)
+
+
+def _tap_cases(lines: list[str], place: Place) -> Iterator[Case]:
+    """node:test prints TAP to a pipe up to Node 22, and its own "spec" form from Node 23.
+
+    Whatever else prints TAP is read the same way.
+    """
+    is_spec = any(line.startswith("ℹ tests ") for line in lines)  # noqa: RUF001
+    # tape prints a line for each assertion, under a comment that names the test.
+    is_flat = "TAP version 13" in lines and not any(map(_DASHED.match, lines))
+    title = ""
+    for line in lines:
+        title = f" in {line[2:]}" if is_flat and line.startswith("# ") else title
+        if is_spec and line == "✖ failing tests:":
+            return
+        if test := (_SPEC if is_spec else _TAP).fullmatch(line):
+            outcome = "skipped" if test[3] else _MARKS.get(test[1], "skipped")
+            name = test[2].replace(f"{place.checkout}/", "")
+            # A file stands in for its tests that never registered.
+            broken = bool(_SCRIPT.fullmatch(name)) and outcome == "failed"
+            yield Case("node:test", "", name + title, outcome, broken=broken)
+
+
+def _planted(name: str, source: str) -> str:
+    """It fails through the assertion that the file's own tests use."""
+    if matcher := _MATCHER.search(source):
+        failure = f"expect(1).{matcher[1]}(2);"
+    elif function := _ASSERT.search(source):
+        failure = f"{function[1]}(1, 2);"
+    else:
+        failure = 'throw new Error("planted");'
+    return f'\n;(typeof it === "function" ? it : test)("{name}", () => {{ {failure} }});\n'
+
+
+_PLANT = Plant(r".*\.(?:[cm]?[jt]s|[jt]sx)", _planted, defined_by=lambda name: name)
+
+RUNNERS = (
+    Runner(
+        "jest",
+        "jest",
+        listen=_listen,
+        narrows=True,
+        written=_jest_cases,
+        files=Files(_TEST_FILE),
+        plant=_PLANT,
+        parameters=r".*",  # a title is any string
+        names_repeat=True,
+    ),
+    Runner(
+        "vitest",
+        "vitest",
+        listen=_listen,
+        narrows=True,
+        written=_jest_cases,
+        files=Files(_TEST_FILE, lambda _, paths: ["run", *paths]),
+        plant=_PLANT,
+        parameters=r".*",
+        names_repeat=True,
+    ),
+    Runner(
+        "mocha",
+        "_?mocha",
+        listen=_listen,
+        written=hook_cases,
+        files=Files(_TEST_FILE),
+        plant=_PLANT,
+        parameters=r".*",
+        names_repeat=True,
+    ),
+    Runner(
+        "node:test",
+        "node|tsx",
+        "--test",
+        prints=r"\s*(?:ok\s|not\sok\s|[✔✖﹣⚠ℹ]|#\s|TAP\s)",  # noqa: RUF001
+        printed=_tap_cases,
+        files=Files(_TEST_FILE),
+        plant=_PLANT,
+        parameters=r".*",
+        names_repeat=True,
+    ),
+    Runner("karma", "karma"),
+    Runner("playwright", "playwright", "test"),
+)
+WRAPPERS = (
+    Wrapper("npm", "npm|pnpm|yarn|bun", r"test[\w:-]*", ("package.json",), r'"{}"\s*:\s*"(.*)'),
+)

@@ -1,0 +1,117 @@
+"""pytest and unittest, and tox and nox in front of them."""
+
+import os
+import posixpath
+import shlex
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from regreen.ecosystems.runner import (
+    INSIDE_A_TEST,
+    Case,
+    Files,
+    Hook,
+    Outcome,
+    Place,
+    Plant,
+    Runner,
+    Variable,
+    Wrapper,
+    hook_cases,
+)
+
+# pytest expands these in a path. They are set only inside a test, so a nested run writes elsewhere.
+_PIPE = f"pytest${{PYTEST_CURRENT_TEST}}${{{INSIDE_A_TEST}}}"
+_PLANTED = """
+import unittest as _unittest
+class Test_{name}(_unittest.TestCase):
+    def {name}(self):
+        self.assertEqual(1, 2)
+"""
+_PLANT = Plant(r".*\.py", lambda name, _: _PLANTED.format(name=name))
+
+
+def _listen_to_pytest(place: Place, only: Sequence[Case]) -> Hook:
+    words = [f"--junitxml={place.folder / _PIPE}"]
+    names = {c.name.split("[")[0].split("::")[-1] or Path(c.scope).name for c in only}
+    if 0 < len(names) < 200:
+        words += ["-k", " or ".join(sorted(names))]
+    return Hook((Variable("PYTEST_ADDOPTS", shlex.join(words)),), pipe=_PIPE)
+
+
+def _listen_to_unittest(place: Place, only: Sequence[Case]) -> Hook:
+    hook = Path(__file__).with_name("runner_hook.py").read_bytes()
+    path = Variable("PYTHONPATH", str(place.folder), os.pathsep)
+    return Hook((path,), {"sitecustomize.py": hook})
+
+
+def _pytest_cases(place: Place) -> Callable[[str, str, Outcome], Case | None]:
+    find_module = _module_finder(place)
+
+    def case(owner: str, name: str, outcome: Outcome) -> Case | None:
+        if not (file := find_module(owner or name)):
+            return None
+        if not owner:  # the module as a whole: it failed to import, or skipped itself
+            return Case("pytest", file, "", outcome, file, broken=outcome == "failed")
+        parts = owner.split(".")
+        classes = parts[len(parts) - parts[::-1].index(Path(file).stem) :]
+        return Case("pytest", file, "::".join([*classes, name]), outcome, file)
+
+    return case
+
+
+def _module_finder(place: Place) -> Callable[[str], str | None]:
+    """From pytest's dotted name for a module or a class in it, to the module's file."""
+    by_name: dict[str, list[str]] = {}
+    modules = (path for path in place.paths if path.endswith(".py"))
+    for path in sorted(modules, key=lambda p: (not p.startswith(place.directory), len(p))):
+        by_name.setdefault(posixpath.basename(path)[:-3], []).append(path)
+
+    @cache
+    def find(dotted: str) -> str | None:
+        parts = dotted.split(".")
+        for length in range(len(parts), 0, -1):
+            ending = f".{'.'.join(parts[:length])}.py"
+            for path in by_name.get(parts[length - 1], ()):
+                if f".{path}".replace("/", ".").endswith(ending):
+                    return path
+        return None
+
+    return find
+
+
+def _passed_by_tox(names: Sequence[str]) -> Variable:
+    return Variable("TOX_OVERRIDE", f"testenv.pass_env+={','.join(names)}", ";")
+
+
+RUNNERS = (
+    Runner(
+        "pytest",
+        r"py\.?test",
+        listen=_listen_to_pytest,
+        narrows=True,
+        junit=_pytest_cases,
+        files=Files(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py"),
+        plant=_PLANT,
+        parameters=r"\[.*",
+        own_tests=r"(?:\w+::)*test\w*(?:\[|$)",
+    ),
+    Runner(
+        "unittest",
+        "unittest",
+        listen=_listen_to_unittest,
+        written=hook_cases,
+        files=Files(r"(?:.*/)?test[^/]*\.py"),
+        plant=_PLANT,
+        parameters=r" .*",
+        names_are_whole=True,
+    ),
+    Runner("nose", "nosetests|nose2"),
+)
+WRAPPERS = (
+    Wrapper("tox", "tox", files=("tox.ini",), passes=_passed_by_tox),
+    Wrapper("nox", "nox", files=("noxfile.py",)),
+    Wrapper("manage.py", r"manage\.py", "test"),
+    Wrapper("setup.py", r"setup\.py", "test"),
+)
