@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.ecosystems.runner import Case, Place, runner_named, runners
-from regreen.proof.runners import printed
-from regreen.proof.runners.listen import telling_lines
+from regreen.proof.runners.listen import counted, telling_lines
 from regreen.proof.runners.report import Report, losses, merged
 from regreen.proof.same_failure import among
 from tests.logs.support import TOOLS
@@ -62,7 +61,7 @@ def test_any_test_that_is_left_out_is_missed(names, data):
 )
 def test_totals(tmp_path, output, count):
     (tmp_path / "out").write_text(output)
-    assert printed.counted(telling_lines(tmp_path / "out")) == count
+    assert counted(telling_lines(tmp_path / "out")) == count
 
 
 def test_a_log_names_a_test_without_its_file_or_its_number_among_namesakes():

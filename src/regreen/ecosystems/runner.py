@@ -17,6 +17,7 @@ Outcome = Literal["failed", "passed", "skipped"]
 # A hook sets this once a test begins, so that a runner that the test starts is part of that test.
 INSIDE_A_TEST = "REGREEN_INSIDE_A_RUNNER"
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
+_RUNS_NOTHING = re.compile(r"--(?:collect-only|co|no-run|list[\w-]*|version)|-[cN]|-?list")
 _ONLY_NAMES_IT = ("install", "add", "echo", "which")
 
 
@@ -114,11 +115,6 @@ class Runner:
     names_repeat: bool = False  # two tests of one scope may have one name
     scopes_may_be_empty: bool = False  # it reports on a scope that has no tests
 
-    @property
-    def always_reports(self) -> bool:
-        """Whether silence from it means that no test ran."""
-        return bool(self.listen or self.printed)
-
 
 @dataclass(frozen=True)
 class Wrapper:
@@ -166,6 +162,13 @@ def find_start(words: Sequence[str]) -> Start | None:
                 if re.fullmatch(tool.verb, later):
                     return Start(tool, later, end)
     return None
+
+
+def must_report(words: Sequence[str]) -> bool:
+    """Whether this command runs tests, and in a way that regreen would see."""
+    start = find_start(words)
+    is_read = start and isinstance(start.tool, Runner) and (start.tool.listen or start.tool.printed)
+    return bool(is_read) and not any(map(_RUNS_NOTHING.fullmatch, words))
 
 
 def outcome_of(word: str) -> Outcome:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from regreen import shell
+from regreen.ecosystems.runner import Runner, find_start
 from regreen.evidence import Command, Finding
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import newly_failing
@@ -16,17 +17,6 @@ from regreen.repo.trees import Tree
 from regreen.source.graph import related_tests
 from regreen.workflow import JobCheck
 
-_JAVASCRIPT = r".*[./](?:test|spec)s?[./].*[jt]sx?|tests?/.*[jt]s"
-# The word that ends a runner's own start, what must follow it, and the files that it takes.
-_RUNNERS = {
-    "pytest": ((), r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py"),
-    "unittest": ((), r"(?:.*/)?test[^/]*\.py"),
-    "jest": ((), _JAVASCRIPT),
-    "vitest": (("run",), _JAVASCRIPT),
-    "mocha": ((), _JAVASCRIPT),
-    "--test": ((), _JAVASCRIPT),
-    "go": (("test",), r".*_test\.go"),
-}
 _MAX_RELATED = 30
 _CANNOT_START = (126, 127)
 
@@ -59,19 +49,13 @@ def related(trials: Trials, red: Tree, patched: Tree, full: Trial) -> tuple[Stat
 def _command_for(command: Command, files: list[str]) -> Command | None:
     """The same runner on other files. Behind a wrapper, the project has chosen its tests."""
     words = shell.simple_words(command.text) or []
-    for index, word in enumerate(words):
-        if (runner := posixpath.basename(word)) in _RUNNERS:
-            following, pattern = _RUNNERS[runner]
-            paths = [
-                posixpath.relpath(f, command.directory) for f in files if re.fullmatch(pattern, f)
-            ]
-            paths = [f"./{path}" for path in paths if not path.startswith("..")]
-            if runner == "go":
-                is_everything = "./..." in words and not any("-run" in word for word in words)
-                paths = [] if is_everything else sorted({posixpath.dirname(p) for p in paths})
-            argv = (*words[: index + 1], *following, *paths)
-            return replace(command, argv=argv, script=None) if paths else None
-    return None
+    start = find_start(words)
+    if not (start and isinstance(start.tool, Runner) and (way := start.tool.files)):
+        return None
+    paths = (posixpath.relpath(f, command.directory) for f in files if re.fullmatch(way.takes, f))
+    inside = [f"./{path}" for path in paths if not path.startswith("..")]
+    later = way.words(words[start.end :], inside) if inside else None
+    return replace(command, argv=(*words[: start.end], *later), script=None) if later else None
 
 
 def other_checks(

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
 from regreen.ecosystems.roles import is_manifest, is_test_path
-from regreen.proof.originals import MAX_LINES, overlaid
+from regreen.proof.originals import overlaid
+from regreen.repo.alignment import split_lines
+from regreen.repo.patch import Patch, spliced
 from regreen.repo.trees import Tree
 
 _MAX_GROUPS = 12  # one run each
 _MAX_HUNKS = 200
+_NEAR = 2  # changes with no more lines than this between them are one hunk
 _NAME = re.compile(rb"[A-Za-z_]\w*")
 _DEFINED = re.compile(rb"\b(?:def|class|func|fn|function|struct|interface)\s+(?:\(.*?\)\s*)?(\w+)")
 _BOUND = re.compile(
@@ -22,7 +24,7 @@ _KEYWORDS = frozenset(b"import from use as export pub const let var".split())
 @dataclass(frozen=True, eq=False)
 class _Hunk:
     path: str
-    span: tuple[int, int] | None  # the lines it replaces; None for a whole file
+    span: range | None  # the lines it replaces; None for a whole file
     removed: bytes
     added: bytes
 
@@ -43,7 +45,7 @@ class _Hunk:
 def smallest(
     red: Tree, patched: Tree, is_green: Callable[[Tree], bool], has_time: Callable[[], bool]
 ) -> Tree:
-    kept = [hunk for path in red.changed_paths(patched) for hunk in _hunks(red, patched, path)]
+    kept = _hunks(red, patched)
     # Green never needs a new test, nor a lock file in step with its manifest; the project does.
     optional = [hunk for hunk in kept if not (hunk.is_new_test or is_manifest(hunk.path))]
     groups = _grouped(optional) if len(optional) <= _MAX_HUNKS else []
@@ -74,25 +76,27 @@ def _grouped(hunks: Sequence[_Hunk]) -> list[list[_Hunk]]:
     return groups
 
 
-def _hunks(red: Tree, patched: Tree, path: str) -> list[_Hunk]:
-    before, after = red.read(path) or b"", patched.read(path) or b""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    if not (before and after) or b"\0" in after or before == after or len(old + new) > MAX_LINES:
-        return [_Hunk(path, None, before, after)]
-    hunks = []
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
-        edits = [edit for edit in group if edit[0] != "equal"]
-        (_, start, _, first, _), (_, _, end, _, last) = edits[0], edits[-1]
-        hunks.append(_Hunk(path, (start, end), b"".join(old[start:end]), b"".join(new[first:last])))
-    return hunks
+def _hunks(red: Tree, patched: Tree) -> list[_Hunk]:
+    """A file that is added, deleted, renamed or not read by lines is one hunk."""
+    patch = Patch.between(red, patched)
+    hunks: list[_Hunk] = []
+    for each in patch.hunks(file for file in patch.files if file.status == "modified"):
+        lines, removed, added = each.span.old, b"".join(each.removed), b"".join(each.added)
+        last = hunks[-1] if hunks and hunks[-1].path == each.path else None
+        if last and last.span is not None and lines.start - last.span.stop <= _NEAR:
+            between = split_lines(red.read(each.path) or b"")[last.span.stop : lines.start]
+            removed = b"".join([last.removed, *between, removed])
+            added = b"".join([hunks.pop().added, *between, added])
+            lines = range(last.span.start, lines.stop)
+        hunks.append(_Hunk(each.path, lines, removed, added))
+    whole = sorted(set(patch.paths) - {hunk.path for hunk in hunks})
+    before, after = red.read_many(whole), patched.read_many(whole)
+    return [*hunks, *(_Hunk(p, None, before.get(p, b""), after.get(p, b"")) for p in whole)]
 
 
 def _with_only(hunks: Sequence[_Hunk], path: str, red: Tree, current: Tree) -> Tree:
     """`current`, with no change to `path` but these."""
-    own = [(hunk.span, hunk.added) for hunk in hunks if hunk.path == path and hunk.span]
+    own = [(h.span, split_lines(h.added)) for h in hunks if h.path == path and h.span is not None]
     if not own:
         return overlaid(current, red, [path])
-    lines = (red.read(path) or b"").splitlines(keepends=True)
-    for (start, end), added in reversed(own):
-        lines[start:end] = [added]
-    return current.with_files({path: b"".join(lines)})
+    return current.with_files({path: spliced(split_lines(red.read(path) or b""), own)})

@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from regreen.ecosystems.roles import is_check_path
+from regreen.ecosystems.runner import Case
 from regreen.evidence import Command, Evidence
 from regreen.logs import read_log
 from regreen.proof.runners.listen import Listener
-from regreen.proof.runners.report import Case, Report
+from regreen.proof.runners.report import Report
 from regreen.proof.verdict import Ran
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from regreen.ecosystems.runner import Case
 from regreen.evidence import Stop
-from regreen.proof.runners.report import Case
 from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
 from regreen.proof.verdict import some
 from regreen.repo.trees import Tree

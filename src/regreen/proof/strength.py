@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from regreen.ecosystems.runner import Case
 from regreen.evidence import Finding
 from regreen.proof.mutants import mutants_for
 from regreen.proof.originals import overlaid
 from regreen.proof.reproduce import Reproduction
-from regreen.proof.runners.report import Case, Report
+from regreen.proof.runners.report import Report
 from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
 from regreen.proof.verdict import some
 from regreen.repo.trees import Tree

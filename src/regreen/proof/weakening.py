@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from regreen import shell
 from regreen.ecosystems.roles import is_test_path
+from regreen.ecosystems.runner import Case, must_report
 from regreen.evidence import Finding
 from regreen.proof import canary, strength
 from regreen.proof.originals import changed_checks, overlaid, replaced_lines
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.rules import running_settles
-from regreen.proof.runners.report import Case, Losses, Report, losses
+from regreen.proof.runners.report import Losses, Report, losses
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
@@ -20,12 +22,6 @@ from regreen.workflow import scripts
 
 _ID = "no_test_weakening"
 _MAX_LINT_OUTPUT = 16 * 1024**2
-_STARTS_A_RUNNER = re.compile(
-    r"(?:^|[\s/])(?:pytest|unittest|jest|vitest|mocha|cargo test|go test|node --test)(?:\s|$)"
-)
-_RUNS_NOTHING = re.compile(
-    r"--(?:collect-only|co|no-run|list\w*|version)\b|\s-c\s|\b(?:list|install|add)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -100,7 +96,7 @@ class Weakening:
         before = self.before.report
         if before.counted or any(not case.broken and case.name for case in before.cases):
             return True
-        is_runner = _STARTS_A_RUNNER.search(command) and not _RUNS_NOTHING.search(command)
+        is_runner = any(must_report(call.words) for call in shell.calls(command))
         return bool(before.cases or is_runner) and any(map(is_test_path, self.red.entries))
 
     def _rewritten(self, run: Trial) -> Iterator[Finding]:

@@ -11,11 +11,11 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from regreen import shell
+from regreen.ecosystems.format import pattern
 from regreen.ecosystems.runner import Case, Outcome, Place, Variable, runners, wrappers
 from regreen.errors import InputError
 from regreen.evidence import Command
-from regreen.logs import read_junit
-from regreen.proof.runners import printed
+from regreen.logs import count_tests, read_junit
 from regreen.proof.runners.report import Report, merged
 from regreen.text import without_escapes
 from regreen.workspace import Copy
@@ -71,7 +71,7 @@ class Listener:
         if not any(sessions):
             left = _fresh_junit_files(self._copy.path, place.paths)
             sessions = [_whole(partial(self._junit_cases, xml)) for xml in left]
-        return Report(merged(sessions), printed.counted(lines))
+        return Report(merged(sessions), counted(lines))
 
     @cached_property
     def _junit_readers(self) -> list[Callable[[str, str, Outcome], Case | None]]:
@@ -93,9 +93,17 @@ def telling_lines(output: Path) -> list[str]:
         return list(filter(_telling().match, lines))
 
 
+def counted(lines: list[str]) -> int | None:
+    """How many tests ran, by the runners' totals."""
+    counts = count_tests(lines)
+    return counts.passed + counts.failed if counts else None
+
+
 @cache
 def _telling() -> re.Pattern[str]:
-    return re.compile("|".join([printed.SUMS_UP, *(r.prints for r in runners() if r.prints)]))
+    return re.compile(
+        "|".join([pattern("totals").pattern, *(r.prints for r in runners() if r.prints)])
+    )
 
 
 def _listed(tests: Sequence[Case], root: Path) -> bytes:

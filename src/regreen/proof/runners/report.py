@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from regreen.ecosystems.runner import Case as Case
-from regreen.ecosystems.runner import Outcome, runner_named
+from regreen.ecosystems.runner import Case, Outcome, runner_named
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
 
