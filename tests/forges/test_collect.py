@@ -38,7 +38,7 @@ def test_a_url_alone_gives_a_clone_the_failure_and_the_last_green_run(forge, pro
     with open_remote(red.url, None, access=forge.access(), cache=tmp_path / "tenant") as got:
         assert got.cached and got.root.is_relative_to(tmp_path / "tenant")
         assert Project(got.root).git("show", f"{got.run.green.commit}:shop.py") == GOOD.strip()
-        assert "1 passed" in got.green_log.read_text()
+        assert any(f"/jobs/{forge.runs[0].jobs[0].id}/" in r.path for r in forge.requests)
         assert "1 failed" in got.logs[red.jobs[0].id].read_text()
         assert forge.token not in (got.root / ".git/config").read_text()
     run = got.run

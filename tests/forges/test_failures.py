@@ -118,7 +118,7 @@ def test_an_expired_log_fails_only_if_it_is_the_red_one(forge, project):
     red = red_run(forge, project)
     forge.runs[0].jobs[0].log = None
     with open_remote(red.url, project.path) as got:
-        assert got.run.green.commit and got.green_log is None
+        assert got.run.green.commit
     red.jobs[0].log = None
     with (
         pytest.raises(ServiceError, match=r"expired.*run the job again"),

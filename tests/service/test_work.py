@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from regreen.service.config import load_config
-from regreen.service.job import Job
+from regreen.service.job import QueuedJob
 from regreen.service.queue import Queue
 from regreen.service.worker import MAX_STARTS, Worker
 from regreen.trace import Decision, Handover, ToolCall, Usage, open_store
@@ -232,7 +232,7 @@ def test_a_job_is_tried_again_after_the_forges_outage(github, project, monkeypat
     github.refuse("/actions/runs/", Reply({"message": "down"}, 503), times=4)
     where = (f"{site(github)}/acme", f"{site(github)}/acme/shop")
     with serving(env):
-        Queue(load_config()).add(Job("one", "one", *where, "explain", red.url, retries=(1,)))
+        Queue(load_config()).add(QueuedJob("one", "one", *where, "explain", red.url, retries=(1,)))
         eventually(lambda: store.list(outcome="explained"))
     assert [start["id"] for start in starts(store, "one")] == ["one", "one.again"]
 
@@ -268,7 +268,7 @@ def test_a_job_that_is_taken_over_is_not_repeated_without_end_nor_after_its_resu
     store.resume("answered").finish({"outcome": "needs_person"})
     store.resume("answered").reopen()
     for name in ("deadly", "answered"):
-        worker.do(Job(name, name, "", "", "fix"))
+        worker.do(QueuedJob(name, name, "", "", "fix"))
         assert {start["worker"] for start in starts(store, name)} == {"first"}
     assert "cut short" in store.load("deadly").result["error"]
     assert store.summary("answered").outcome == "unfinished"

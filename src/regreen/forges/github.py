@@ -9,7 +9,7 @@ from time import sleep
 from regreen.forges.api import Api
 from regreen.forges.artifacts import MAX_ARTIFACT_BYTES, artifacts_of, xml_files
 from regreen.forges.github_pulls import GitHubPulls, fork_of, status_of
-from regreen.forges.protocol import Annotation, Job, Project, PullRequest, Run, Status
+from regreen.forges.protocol import Annotation, CiJob, CiRun, Project, PullRequest, Status
 from regreen.forges.refusals import ForgeError
 from regreen.forges.replies import Json
 
@@ -36,28 +36,28 @@ class GitHubRuns:
     api: Api
     root: str
 
-    def run(self, run_id: int, attempt: int | None = None) -> Run:
+    def run(self, run_id: int, attempt: int | None = None) -> CiRun:
         pinned = f"/attempts/{attempt}" if attempt else ""
         return _run(self.api.get(f"{self.root}/actions/runs/{run_id}{pinned}"))
 
-    def run_of_job(self, job_id: int) -> Run:
+    def run_of_job(self, job_id: int) -> CiRun:
         job = self.api.get(f"{self.root}/actions/jobs/{job_id}")
         return self.run(job["run_id"].number, _attempt(job))
 
-    def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
+    def recent(self, branch: str | None, status: Status | None, like: CiRun | None) -> list[CiRun]:
         scope = f"/workflows/{like.workflow_id}" if like else ""
         return self._list(scope, branch=branch, status=_FILTERS.get(status))
 
-    def of_pull_request(self, pull: PullRequest) -> list[Run]:
+    def of_pull_request(self, pull: PullRequest) -> list[CiRun]:
         runs = self._list("", head_sha=pull.head) or self._list("", branch=pull.branch)
         own = (run for run in runs if (run.branch, run.fork) == (pull.branch, pull.fork))
         return [replace(run, pull_request=pull.number) for run in own]
 
-    def _list(self, scope: str, **query: object) -> list[Run]:
+    def _list(self, scope: str, **query: object) -> list[CiRun]:
         page = self.api.get(f"{self.root}/actions{scope}/runs", per_page=100, **query)
         return sorted(map(_run, page["workflow_runs"]), key=lambda run: -run.id)
 
-    def jobs(self, run: Run) -> list[Job]:
+    def jobs(self, run: CiRun) -> list[CiJob]:
         rows = list(self.api.pages(f"{self.root}/actions/runs/{run.id}/jobs", "jobs", filter="all"))
         failed_at = [_ended(row) for row in rows if row["conclusion"].text_or_empty == "failure"]
         jobs = list(map(_job, rows))
@@ -77,7 +77,7 @@ class GitHubRuns:
             jobs[index] = job
         return jobs
 
-    def _with_ending(self, job: Job) -> Job:
+    def _with_ending(self, job: CiJob) -> CiJob:
         """Only an annotation tells a time-out from a cancel, or a lost runner from a failure."""
         for note in self.annotations(job):
             if _TIMEOUT in note.message:
@@ -86,7 +86,7 @@ class GitHubRuns:
                 return replace(job, fault=note.message)
         return job
 
-    def save_log(self, job: Job, into: Path) -> None:
+    def save_log(self, job: CiJob, into: Path) -> None:
         path = f"{self.root}/actions/jobs/{job.id}/logs"
         try:
             self.api.download(path, into)
@@ -96,7 +96,7 @@ class GitHubRuns:
             sleep(2)  # a log is missing for a moment after its job ends
             self.api.download(path, into)
 
-    def annotations(self, job: Job) -> list[Annotation]:
+    def annotations(self, job: CiJob) -> list[Annotation]:
         try:
             rows = list(self.api.pages(f"{self.root}/check-runs/{job.id}/annotations"))
         except ForgeError as error:
@@ -105,7 +105,9 @@ class GitHubRuns:
             raise
         return [_annotation(row) for row in rows if row["annotation_level"].text == "failure"]
 
-    def reports(self, run: Run, job: Job, others: Sequence[Job], scratch: Path) -> Iterator[bytes]:
+    def reports(
+        self, run: CiRun, job: CiJob, others: Sequence[CiJob], scratch: Path
+    ) -> Iterator[bytes]:
         rows = self.api.pages(f"{self.root}/actions/runs/{run.id}/artifacts", "artifacts")
         usable = {
             row["name"].text: row["id"].number
@@ -121,13 +123,13 @@ class GitHubRuns:
         self.api.send("POST", f"{self.root}/actions/runs/{run_id}/rerun-failed-jobs")
 
 
-def _run(row: Json) -> Run:
+def _run(row: Json) -> CiRun:
     home, source = row["repository"], row["head_repository"]
     # The list also holds other repositories' requests that happen to start from this branch.
     pulls = [
         p for p in row["pull_requests"] or () if p["base"]["repo"]["id"].number == home["id"].number
     ]
-    return Run(
+    return CiRun(
         id=row["id"].number,
         url=row["html_url"].text,
         status=status_of(row),
@@ -144,14 +146,14 @@ def _run(row: Json) -> Run:
     )
 
 
-def _job(row: Json) -> Job:
+def _job(row: Json) -> CiJob:
     steps = row["steps"] or ()
     failed = (
         step["name"].text
         for step in steps
         if step["conclusion"].text_or_empty in ("failure", "timed_out")
     )
-    return Job(
+    return CiJob(
         id=row["id"].number,
         name=row["name"].text,
         url=row["html_url"].text_or_empty,

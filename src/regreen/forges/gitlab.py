@@ -11,12 +11,12 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from regreen.forges.api import Api
 from regreen.forges.protocol import (
     Annotation,
+    CiJob,
+    CiRun,
     Comment,
-    Job,
     Project,
     PullRequest,
     PullState,
-    Run,
     Status,
     Wording,
 )
@@ -147,7 +147,7 @@ class GitLabRuns:
     _known: dict[int, PullRequest] = field(default_factory=dict)
     _in_forks: dict[int, str] = field(default_factory=dict)  # a pipeline's project, if not this
 
-    def run(self, run_id: int, attempt: int | None = None) -> Run:
+    def run(self, run_id: int, attempt: int | None = None) -> CiRun:
         run = _run(self.api.get(self._pipeline(run_id)))
         if run.pull_request and run.pull_request not in self._known:
             self._known[run.pull_request] = self.pulls.pull(run.pull_request)
@@ -156,15 +156,15 @@ class GitLabRuns:
     def _pipeline(self, run_id: int) -> str:
         return f"{self._root_of(self._in_forks.get(run_id))}/pipelines/{run_id}"
 
-    def _named(self, run: Run) -> Run:
+    def _named(self, run: CiRun) -> CiRun:
         """A merge request's pipeline names neither its branch nor whose that is."""
         pull = self._known.get(run.pull_request or 0)
         return replace(run, branch=pull.branch, fork=pull.fork) if pull else run
 
-    def run_of_job(self, job_id: int) -> Run:
+    def run_of_job(self, job_id: int) -> CiRun:
         return self.run(self.api.get(f"{self.root}/jobs/{job_id}")["pipeline"]["id"].number)
 
-    def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
+    def recent(self, branch: str | None, status: Status | None, like: CiRun | None) -> list[CiRun]:
         query = {"ref": branch, "status": _FILTERS.get(status), "per_page": 100}
         if like and like.event == "parent_pipeline":
             query["source"] = like.event
@@ -175,7 +175,7 @@ class GitLabRuns:
                 runs += self.of_pull_request(pull)
         return sorted(map(self._named, runs), key=lambda run: -run.id)
 
-    def of_pull_request(self, pull: PullRequest) -> list[Run]:
+    def of_pull_request(self, pull: PullRequest) -> list[CiRun]:
         self._known[pull.number] = pull
         rows = self.api.get(f"{self.root}/merge_requests/{pull.number}/pipelines", per_page=100)
         for row in rows:  # a fork's merge request usually runs in the fork
@@ -184,12 +184,12 @@ class GitLabRuns:
         runs = (replace(_run(row), pull_request=pull.number) for row in rows)
         return sorted(map(self._named, runs), key=lambda run: -run.id)
 
-    def jobs(self, run: Run) -> list[Job]:
+    def jobs(self, run: CiRun) -> list[CiJob]:
         return list(self._jobs_under(run.id, self._in_forks.get(run.id), "", _MAX_DEPTH))
 
     def _jobs_under(
         self, pipeline: int, elsewhere: str | None, prefix: str, depth: int
-    ) -> Iterator[Job]:
+    ) -> Iterator[CiJob]:
         path = f"{self._root_of(elsewhere)}/pipelines/{pipeline}"
         rows = sorted(
             self.api.pages(f"{path}/jobs", include_retried="true"), key=lambda r: r["id"].number
@@ -214,13 +214,15 @@ class GitLabRuns:
     def _root_of(self, elsewhere: str | None) -> str:
         return f"/projects/{elsewhere}" if elsewhere else self.root
 
-    def save_log(self, job: Job, into: Path) -> None:
+    def save_log(self, job: CiJob, into: Path) -> None:
         self.api.download(f"{self._root_of(job.elsewhere)}/jobs/{job.id}/trace", into)
 
-    def annotations(self, job: Job) -> list[Annotation]:
+    def annotations(self, job: CiJob) -> list[Annotation]:
         return [Annotation(job.reason)] if job.reason else []
 
-    def reports(self, run: Run, job: Job, others: Sequence[Job], scratch: Path) -> Iterator[bytes]:
+    def reports(
+        self, run: CiRun, job: CiJob, others: Sequence[CiJob], scratch: Path
+    ) -> Iterator[bytes]:
         """GitLab serves JUnit files only as JSON of its own, so this writes them back."""
         # A suite bears its job's name without the numbers or values of a parallel job.
         group = re.sub(r"(?: \d+/\d+|: \[.*\])$", "", job.name)
@@ -232,10 +234,10 @@ class GitLabRuns:
         self.api.send("POST", f"{self.root}/pipelines/{run_id}/retry")
 
 
-def _run(row: Json) -> Run:
+def _run(row: Json) -> CiRun:
     merge_request = _MERGE_REQUEST_REF.fullmatch(row["ref"].text)
     event = row["source"].text_or_empty or "push"
-    return Run(
+    return CiRun(
         id=row["id"].number,
         url=row["web_url"].text,
         status=status_of(row),
@@ -252,10 +254,10 @@ def _run(row: Json) -> Run:
     )
 
 
-def _job(row: Json, prefix: str) -> Job:
+def _job(row: Json, prefix: str) -> CiJob:
     status, reason = status_of(row), row["failure_reason"].text_or_empty
     said = f"GitLab ended the job with {reason}."
-    return Job(
+    return CiJob(
         id=row["id"].number,
         name=prefix + row["name"].text,
         url=row["web_url"].text,

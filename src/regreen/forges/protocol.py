@@ -40,7 +40,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Run:
+class CiRun:
     """A workflow run or a pipeline."""
 
     id: int
@@ -61,7 +61,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     id: int
     name: str
     url: str
@@ -111,23 +111,25 @@ class Comment:
 
 
 class Runs(Protocol):
-    def run(self, run_id: int, attempt: int | None = None) -> Run: ...
+    def run(self, run_id: int, attempt: int | None = None) -> CiRun: ...
 
-    def run_of_job(self, job_id: int) -> Run: ...
+    def run_of_job(self, job_id: int) -> CiRun: ...
 
-    def recent(self, branch: str | None, status: Status | None, like: Run | None) -> list[Run]:
+    def recent(self, branch: str | None, status: Status | None, like: CiRun | None) -> list[CiRun]:
         """One page. `like` narrows it to that run's workflow."""
 
-    def of_pull_request(self, pull: PullRequest) -> list[Run]: ...
+    def of_pull_request(self, pull: PullRequest) -> list[CiRun]: ...
 
-    def jobs(self, run: Run) -> list[Job]:
+    def jobs(self, run: CiRun) -> list[CiJob]:
         """Of every attempt. A job that ran out of time is red."""
 
-    def save_log(self, job: Job, into: Path) -> None: ...
+    def save_log(self, job: CiJob, into: Path) -> None: ...
 
-    def annotations(self, job: Job) -> list[Annotation]: ...
+    def annotations(self, job: CiJob) -> list[Annotation]: ...
 
-    def reports(self, run: Run, job: Job, others: Sequence[Job], scratch: Path) -> Iterator[bytes]:
+    def reports(
+        self, run: CiRun, job: CiJob, others: Sequence[CiJob], scratch: Path
+    ) -> Iterator[bytes]:
         """XML files that `job`, rather than one of `others`, left as artifacts."""
 
     def rerun(self, run_id: int) -> None: ...

@@ -9,7 +9,7 @@ from regreen.evidence import Evidence, Stop
 from regreen.forges import Forge, connect
 from regreen.forges.access import Access, Host
 from regreen.forges.git import GitFailure
-from regreen.forges.protocol import OWN_BRANCHES, Job, PullRequest, Run
+from regreen.forges.protocol import OWN_BRANCHES, CiJob, CiRun, PullRequest
 from regreen.forges.targets import looks_like_target, parse_target
 from regreen.redact import Redactor
 from regreen.remote.history import History, resolve_run
@@ -46,7 +46,6 @@ class Collected:
     cached: bool
     redactor: Redactor
     logs: dict[int, Path]  # by job; raw, and gone when the block ends
-    green_log: Path | None
 
 
 def is_remote_target(text: str) -> bool:
@@ -96,7 +95,7 @@ def open_remote(
             remote = collector.collect(red, named=bool(job or wanted.job))
         logs = {member.id: reader.logs[member.id] for member in red if member.id in reader.logs}
         cached = bool(source and source.cached)
-        yield Collected(remote, root, cached, reader.redactor, logs, collector.green_log)
+        yield Collected(remote, root, cached, reader.redactor, logs)
 
 
 def rerun(run: RemoteRun, access: Access | None = None) -> None:
@@ -112,14 +111,14 @@ def rerun_hint(run: RemoteRun) -> str:
 @dataclass
 class _Collector:
     forge: Forge
-    run: Run
-    jobs: list[Job]
+    run: CiRun
+    jobs: list[CiJob]
     reader: LogReader
     source: Source | None
     notes: list[str]
     green_log: Path | None = None
 
-    def collect(self, red: list[Job], named: bool) -> RemoteRun:
+    def collect(self, red: list[CiJob], named: bool) -> RemoteRun:
         run, reader = self.run, self.reader
         grouped = self._without_reporters(reader.grouped(red, named)) if red else []
         primary, evidence = (grouped[0][0][0], grouped[0][1]) if red else (None, None)
@@ -155,8 +154,8 @@ class _Collector:
         )
 
     def _without_reporters(
-        self, grouped: list[tuple[list[Job], Evidence]]
-    ) -> list[tuple[list[Job], Evidence]]:
+        self, grouped: list[tuple[list[CiJob], Evidence]]
+    ) -> list[tuple[list[CiJob], Evidence]]:
         if len(grouped) == 1 or self.source is None:
             return grouped
         workflow, kept = self.source.read(self.run.head, self.run.workflow_path), grouped[:1]
@@ -167,7 +166,7 @@ class _Collector:
                 kept.append((jobs, evidence))
         return kept
 
-    def _commits(self, primary: Job | None, evidence: Evidence | None) -> tuple[str, str]:
+    def _commits(self, primary: CiJob | None, evidence: Evidence | None) -> tuple[str, str]:
         """The branch's commit, and the one that was tested."""
         run, named = self.run, evidence.commit if evidence else None
         if self.source is None:
@@ -188,7 +187,7 @@ class _Collector:
         return next(exact, None) or next((pull for pull in pulls if pull.state == "open"), None)
 
     def _green(
-        self, green: Run | None, primary: Job | None, ancestors: frozenset[str]
+        self, green: CiRun | None, primary: CiJob | None, ancestors: frozenset[str]
     ) -> GreenRun | None:
         if green is None:
             return None
@@ -202,7 +201,7 @@ class _Collector:
             commit = self.source.tested(green, named, self.green_log)
         return GreenRun(green.id, green.url, green.branch, commit)
 
-    def _primary_evidence(self, primary: Job, evidence: Evidence, flaky: bool) -> Evidence:
+    def _primary_evidence(self, primary: CiJob, evidence: Evidence, flaky: bool) -> Evidence:
         if self.green_log:
             evidence = self.reader.read(primary, self.green_log)
         if flaky:
@@ -211,20 +210,20 @@ class _Collector:
         return evidence
 
     def _behind(
-        self, history: History, ancestors: frozenset[str], primary: Job, evidence: Evidence
+        self, history: History, ancestors: frozenset[str], primary: CiJob, evidence: Evidence
     ) -> Stop | None:
-        """Whether the failure came with the base branch, which may have mended it since."""
+        """Whether the failure came with the base branch, which may have fixed it since."""
         inherited = history.inherited(ancestors) if ancestors else None
         job = inherited and self.reader.counterpart(primary, inherited[0], "red")
         if not inherited or not job or cause_of(self.reader.read(job)) != cause_of(evidence):
             return None
-        (red, mended), base = inherited, history.base_branch
-        if mended is None:
-            self.notes.append(f"{base} fails in the same way ({red.url}), so mend it there.")
+        (red, fixed), base = inherited, history.base_branch
+        if fixed is None:
+            self.notes.append(f"{base} fails in the same way ({red.url}), so fix it there.")
             return None
         return Stop(
             None,
-            f"The failure came with {base}, which is green again ({mended.url}): "
+            f"The failure came with {base}, which is green again ({fixed.url}): "
             f"update {self.run.branch} from {base} instead of patching it.",
             "not_fixed",
         )

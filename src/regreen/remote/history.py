@@ -6,16 +6,16 @@ from functools import cached_property
 
 from regreen.evidence import Stop
 from regreen.forges import Forge
-from regreen.forges.protocol import OWN_BRANCHES, Run, Runs, Status, Target
+from regreen.forges.protocol import OWN_BRANCHES, CiRun, Runs, Status, Target
 from regreen.remote.red_run import nothing_red
 
 
-def resolve_run(forge: Forge, target: Target) -> Run:
+def resolve_run(forge: Forge, target: Target) -> CiRun:
     if target.job is not None:
         return forge.runs.run_of_job(target.job)
     if target.run is not None:
         return forge.runs.run(target.run, target.attempt)
-    seen: dict[int, Run] = {}
+    seen: dict[int, CiRun] = {}
     for listed in _listed_runs(forge, target):
         seen[listed.id] = listed
         if listed.status != "red" or listed.workflow == "regreen":
@@ -33,12 +33,12 @@ def resolve_run(forge: Forge, target: Target) -> Run:
     raise nothing_red(said, passed=passed)
 
 
-def _has_passed(newest_first: list[Run]) -> bool:
+def _has_passed(newest_first: list[CiRun]) -> bool:
     latest = {run.status for run in newest_first if run.head == newest_first[0].head}
     return "green" in latest and "pending" not in latest
 
 
-def _listed_runs(forge: Forge, target: Target) -> Iterator[Run]:
+def _listed_runs(forge: Forge, target: Target) -> Iterator[CiRun]:
     if target.pull_request is not None:
         yield from forge.runs.of_pull_request(forge.pulls.pull(target.pull_request))
         return
@@ -54,7 +54,7 @@ def _listed_runs(forge: Forge, target: Target) -> Iterator[Run]:
                 yield run
 
 
-def _merged(runs: Iterable[Run]) -> list[Run]:
+def _merged(runs: Iterable[CiRun]) -> list[CiRun]:
     """Newest first. Of a run that is listed twice, the later mention is believed."""
     by_id = {run.id: run for run in runs}
     return sorted(by_id.values(), key=lambda run: -run.id)
@@ -65,24 +65,24 @@ class History:
     """The other runs of a red run's workflow. Each list is fetched when it is first needed."""
 
     runs: Runs
-    red: Run
+    red: CiRun
     base_branch: str = ""
 
     @cached_property
-    def _newest(self) -> list[Run]:
+    def _newest(self) -> list[CiRun]:
         return self.runs.recent(None, None, self.red)
 
     @cached_property
-    def on_branch(self) -> list[Run]:
+    def on_branch(self) -> list[CiRun]:
         return self._listed(self.red.branch, self.red.fork, None)
 
     @cached_property
-    def on_base(self) -> list[Run]:
+    def on_base(self) -> list[CiRun]:
         if (self.base_branch, None) == (self.red.branch, self.red.fork):
             return []
         return self._listed(self.base_branch, None, None)
 
-    def _listed(self, branch: str, fork: str | None, status: Status | None) -> list[Run]:
+    def _listed(self, branch: str, fork: str | None, status: Status | None) -> list[CiRun]:
         wanted = (self.red.workflow_id, branch, fork)
         listed = [*self.runs.recent(branch, status, self.red), *self._newest]
         return _merged(run for run in listed if (run.workflow_id, run.branch, run.fork) == wanted)
@@ -97,7 +97,7 @@ class History:
         said = f"{self.red.workflow} is no longer red on {self.red.branch}: {last.url}"
         return Stop(None, said, "already_green")
 
-    def last_green(self, ancestors: frozenset[str]) -> Run | None:
+    def last_green(self, ancestors: frozenset[str]) -> CiRun | None:
         """Best is one that the red commit descends from: a force-push leaves others behind."""
         own = self._earlier_greens(self.on_branch)
         if not own and len(self.on_branch) >= 100:  # a full page: red for a long time
@@ -105,10 +105,10 @@ class History:
         greens = own or self._earlier_greens(self.on_base)
         return next((run for run in greens if run.head in ancestors), greens[0] if greens else None)
 
-    def _earlier_greens(self, runs: Iterable[Run]) -> list[Run]:
+    def _earlier_greens(self, runs: Iterable[CiRun]) -> list[CiRun]:
         return [run for run in runs if run.status == "green" and run.id < self.red.id]
 
-    def inherited(self, ancestors: frozenset[str]) -> tuple[Run, Run | None] | None:
+    def inherited(self, ancestors: frozenset[str]) -> tuple[CiRun, CiRun | None] | None:
         """The base branch's red run that this branch builds on, and its green one since."""
         ended = [run for run in self.on_base if run.status in ("green", "red")]
         built_on = next((run for run in ended if run.head in ancestors), None)

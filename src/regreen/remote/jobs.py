@@ -9,7 +9,7 @@ from pathlib import Path
 
 from regreen.errors import InputError
 from regreen.evidence import Evidence
-from regreen.forges.protocol import Job, Run, Runs
+from regreen.forges.protocol import CiJob, CiRun, Runs
 from regreen.forges.refusals import ForgeError
 from regreen.logs import read_log
 from regreen.redact import Redactor
@@ -22,7 +22,7 @@ _DETAILED_GROUPS = 3  # later ones make do with their logs, to spare the rate li
 _LEG = re.compile(r"(.*?)(?: \((.+)\)|: \[(.+)\])")
 
 
-def red_jobs(jobs: Sequence[Job], wanted: int | str | None) -> list[Job]:
+def red_jobs(jobs: Sequence[CiJob], wanted: int | str | None) -> list[CiJob]:
     """The primary first. Where a rerun has replaced every failure, the last ones that failed."""
     failed = sorted((job for job in jobs if job.status == "red"), key=lambda job: job.id)
     red = [job for job in failed if not job.superseded] or list(
@@ -40,20 +40,20 @@ def red_jobs(jobs: Sequence[Job], wanted: int | str | None) -> list[Job]:
     return [first, *(job for job in red if job != first and job not in replaces)]
 
 
-def passed_in_another_attempt(job: Job, jobs: Sequence[Job]) -> bool:
+def passed_in_another_attempt(job: CiJob, jobs: Sequence[CiJob]) -> bool:
     """Every job of that name must have: the legs of a matrix can share one."""
     namesakes = [other for other in jobs if other.name == job.name]
     not_green = {other.attempt for other in namesakes if other.status != "green"}
     return any(other.attempt not in not_green for other in namesakes)
 
 
-def only_reports(job: Job, evidence: Evidence, workflow: str) -> bool:
+def only_reports(job: CiJob, evidence: Evidence, workflow: str) -> bool:
     """Whether it is a job such as "all checks passed", which is red because others are."""
     is_unknown = all(failure.tool == "unknown" for failure in evidence.failures)
     return is_unknown and waits_for_failures(workflow, job.name)
 
 
-def shared_by(group: Sequence[Job], jobs: Sequence[Job]) -> str:
+def shared_by(group: Sequence[CiJob], jobs: Sequence[CiJob]) -> str:
     """What the failing legs of a matrix have in common that no passing leg has."""
     names = {_leg(job)[0] for job in group}
     matrix = [job for job in jobs if _leg(job)[0] in names and not job.superseded]
@@ -71,7 +71,7 @@ def shared_by(group: Sequence[Job], jobs: Sequence[Job]) -> str:
     return f"{count}; no value of the matrix sets them apart."
 
 
-def _leg(job: Job) -> tuple[str, list[str]]:
+def _leg(job: CiJob) -> tuple[str, list[str]]:
     leg = _LEG.fullmatch(job.name)
     return (leg[1], (leg[2] or leg[3]).split(", ")) if leg else (job.name, [])
 
@@ -84,7 +84,7 @@ class LogReader:
     budget: int
     logs: dict[int, Path] = field(default_factory=dict)
 
-    def download(self, jobs: Iterable[Job]) -> dict[int, ForgeError]:
+    def download(self, jobs: Iterable[CiJob]) -> dict[int, ForgeError]:
         """Fetch the logs side by side, and return why any is missing."""
         paths = {job: self.directory / f"{job.id}.log" for job in jobs}
         missing = {}
@@ -105,14 +105,14 @@ class LogReader:
             pool.shutdown(wait=False, cancel_futures=True)
         return missing
 
-    def read(self, job: Job, green: Path | None = None) -> Evidence:
+    def read(self, job: CiJob, green: Path | None = None) -> Evidence:
         if job.id not in self.logs:
             return self._without_log(job)
         log = self.logs[job.id]
         evidence = read_log(log, redactor=self.redactor, budget=self.budget, green=green)
         return with_ending(evidence, job, self.redactor, self.budget)
 
-    def _without_log(self, job: Job) -> Evidence:
+    def _without_log(self, job: CiJob) -> Evidence:
         if job.fault or job.timeout:
             said = self.redactor.redact(job.fault or job.timeout)
             return stated("infra", said, retry=True)
@@ -124,7 +124,7 @@ class LogReader:
             return stated("inconclusive", "The job left no log.")
         return stated("config", self.redactor.redact(f"The job never started. {said}"))
 
-    def counterpart(self, job: Job, run: Run, status: str) -> Job | None:
+    def counterpart(self, job: CiJob, run: CiRun, status: str) -> CiJob | None:
         """The job of the same name in another run, with its log fetched. It is only a help."""
         with suppress(ForgeError):
             for other in self.runs.jobs(run):
@@ -133,13 +133,13 @@ class LogReader:
                     return other if other.id in self.logs else None
         return None
 
-    def grouped(self, red: Sequence[Job], named: bool) -> list[tuple[list[Job], Evidence]]:
+    def grouped(self, red: Sequence[CiJob], named: bool) -> list[tuple[list[CiJob], Evidence]]:
         missing = self.download(red)
-        groups: dict[object, tuple[list[Job], Evidence]] = {}
+        groups: dict[object, tuple[list[CiJob], Evidence]] = {}
         for job in red:
             evidence = self.read(job)
             groups.setdefault(cause_of(evidence), ([], evidence))[0].append(job)
-        # A lost runner or an unreadable log must not hide a failure that a patch can mend.
+        # A lost runner or an unreadable log must not hide a failure that a patch can fix.
         ordered = sorted(
             groups.values(),
             key=lambda group: (
@@ -157,7 +157,12 @@ class LogReader:
         return ordered
 
     def described(
-        self, rank: int, group: Sequence[Job], evidence: Evidence, run: Run, jobs: Sequence[Job]
+        self,
+        rank: int,
+        group: Sequence[CiJob],
+        evidence: Evidence,
+        run: CiRun,
+        jobs: Sequence[CiJob],
     ) -> JobGroup:
         first, redact = group[0], self.redactor.redact
         if rank < _DETAILED_GROUPS and first.id in self.logs and not evidence.retry:
@@ -171,7 +176,7 @@ class LogReader:
         return JobGroup(tuple(members), evidence, redact(shared_by(group, jobs)))
 
 
-def never_started(run: Run, redactor: Redactor) -> JobGroup:
+def never_started(run: CiRun, redactor: Redactor) -> JobGroup:
     if run.status != "red":
         state = {"green": "is green", "pending": "has not ended", "cancelled": "was cancelled"}
         raise nothing_red(

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from regreen.evidence import Evidence, Stop, Stopped
-from regreen.forges.protocol import Project, Run
+from regreen.forges.protocol import CiRun, Project
 
 
 def nothing_red(message: str, *, passed: bool) -> Stopped:
@@ -51,13 +51,13 @@ class Destination:
     project: Project
     branch: str  # the red one
     cause: str  # see cause_of; one pull request belongs to each cause on each branch
-    run: Run | None = None  # None for a failure that was seen locally
+    run: CiRun | None = None  # None for a failure that was seen locally
 
 
 @dataclass(frozen=True)
 class RemoteRun:
     project: Project
-    run: Run
+    run: CiRun
     head: str  # the branch's commit at the time
     commit: str  # the one that was tested, which may be a merge of `head`
     pull_request: int | None

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from regreen.errors import InputError
 from regreen.evidence import Category, Evidence, Failure, Location
-from regreen.forges.protocol import Annotation, Job
+from regreen.forges.protocol import Annotation, CiJob
 from regreen.logs import read_junit
 from regreen.redact import Redactor
 from regreen.text import count_tokens
@@ -33,7 +33,7 @@ def as_retry(evidence: Evidence, why: str, budget: int) -> Evidence:
     return with_opening(replace(evidence, retry=True, retry_reason=why), why, budget)
 
 
-def with_ending(evidence: Evidence, job: Job, redactor: Redactor, budget: int) -> Evidence:
+def with_ending(evidence: Evidence, job: CiJob, redactor: Redactor, budget: int) -> Evidence:
     said = redactor.redact(job.fault or job.timeout)
     if not said:
         return evidence

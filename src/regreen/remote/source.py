@@ -11,7 +11,7 @@ from pathlib import Path
 from regreen import git
 from regreen.forges.access import Host
 from regreen.forges.git import GitFailure, Remote
-from regreen.forges.protocol import Project, Run
+from regreen.forges.protocol import CiRun, Project
 from regreen.forges.targets import project_of_remote
 from regreen.settings import home
 
@@ -87,7 +87,7 @@ class Source:
         listed = self.remote.git(self.root, "rev-list", "--max-count=20000", commit)
         return frozenset(listed.split())
 
-    def tested(self, run: Run, named: str | None, log: Path | None) -> str:
+    def tested(self, run: CiRun, named: str | None, log: Path | None) -> str:
         """A log is believed only about a merge of the run's own commit: anyone can write in it."""
         if not run.on_merge or named in (None, run.head):
             return run.head

@@ -13,7 +13,7 @@ from regreen.redact import Redactor
 from regreen.repair.stored_logs import keep_upload
 from regreen.service.config import Config
 from regreen.service.events import PushEvent, RunEvent
-from regreen.service.job import Action, Job, named_by
+from regreen.service.job import Action, QueuedJob, named_by
 from regreen.service.queue import Queue
 from regreen.settings import ALLOWABLE
 from regreen.trace import Decision, RunWriter, Store, StoredRun, Summary
@@ -51,12 +51,14 @@ class Intake:
         repository = named_by(page[0], self.config.hosts)
         tenant = self.config.owner_of(repository, store.tenant)
         run = _digest(repository, page[0], key) if key else os.urandom(6).hex()
-        job = Job(run, run, tenant, repository, action or self._on_red(tenant), page[0])
+        job = QueuedJob(run, run, tenant, repository, action or self._on_red(tenant), page[0])
         return self._open(store, replace(job, ci_job=ci_job, note=note and self._safe(note)))
 
     def explain_log(self, store: Store, upload: BinaryIO) -> str:
         run, kept = keep_upload(store, upload, Redactor(self.config.settings.redact))
-        self._queue(run, Job(run.id, run.id, store.tenant or "", "", "explain", log=kept), None)
+        self._queue(
+            run, QueuedJob(run.id, run.id, store.tenant or "", "", "explain", log=kept), None
+        )
         return run.id
 
     def receive(self, store: Store, event: PushEvent | RunEvent) -> str | None:
@@ -83,7 +85,7 @@ class Intake:
             return run
         action = self._on_red(tenant)
         action = "explain" if event.fork and action != "comment" else action
-        job = Job(run, run, tenant, event.repository, action, event.url, retries=_RETRIES)
+        job = QueuedJob(run, run, tenant, event.repository, action, event.url, retries=_RETRIES)
         if any(_number(each) > event.number for each in others):  # deliveries come in any order
             _supersede(store, [store.summary(open_run(store, job).id)])
             return run
@@ -118,12 +120,12 @@ class Intake:
         _end(store, run_id, "rejected", "A person rejected it, and nothing was pushed.")
         return run_id
 
-    def _open(self, store: Store, job: Job) -> str:
+    def _open(self, store: Store, job: QueuedJob) -> str:
         # In this order a crash leaves no run without a job, and the worker opens the run too.
         self.queue.add(job)
         return open_run(store, job).id
 
-    def _queue(self, run: RunWriter, job: Job, earlier: dict[str, object] | None) -> None:
+    def _queue(self, run: RunWriter, job: QueuedJob, earlier: dict[str, object] | None) -> None:
         """For a job of a run that exists. If it cannot be stored, the run is as it was."""
         run.reopen()
         try:
@@ -132,7 +134,7 @@ class Intake:
             run.finish(earlier or {"error": "it could not be queued: send it again"})
             raise
 
-    def _waiting(self, store: Store, run_id: str, seen: int | None) -> tuple[StoredRun, Job]:
+    def _waiting(self, store: Store, run_id: str, seen: int | None) -> tuple[StoredRun, QueuedJob]:
         """The run, and the job that answers it. Of two answers at once, one is taken."""
         run = store.load(run_id)
         summary, last = run.summary, run.entries[-1].seq if run.entries else 0
@@ -143,7 +145,9 @@ class Intake:
         if seen not in (None, last):
             raise NotWaiting(f"run {run_id} has changed since you read it: read it again")
         self.config.owner_of(summary.repository)
-        return run, Job(f"{run_id}.{last}", run_id, summary.tenant, summary.repository, "answer")
+        return run, QueuedJob(
+            f"{run_id}.{last}", run_id, summary.tenant, summary.repository, "answer"
+        )
 
     def _on_red(self, tenant: str) -> Action:
         return self.config.tenant(tenant).on_red or self.config.on_red
@@ -152,7 +156,7 @@ class Intake:
         return Redactor(self.config.settings.redact).redact(text)
 
 
-def open_run(store: Store, job: Job) -> RunWriter:
+def open_run(store: Store, job: QueuedJob) -> RunWriter:
     kind = "explain" if job.action in ("explain", "comment") else "fix"
     goal = f"{kind.capitalize()} the failure in {job.target}"
     return store.for_tenant(job.tenant).start(kind, goal, job.repository, id=job.run)

@@ -13,7 +13,7 @@ Action = Literal["explain", "comment", "fix", "publish"]
 
 
 @dataclass(frozen=True)
-class Job:
+class QueuedJob:
     """It is stored as it stands, so it holds no secret."""
 
     id: str

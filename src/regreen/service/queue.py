@@ -5,7 +5,7 @@ from dataclasses import asdict
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
 from regreen.service.config import Config
-from regreen.service.job import Job
+from regreen.service.job import QueuedJob
 
 APPLICATION, QUEUE, WORKFLOW = "regreen", "jobs", "job"
 VERSION = "1"  # of the workflow's steps: workers of one version take over each other's jobs
@@ -22,7 +22,7 @@ class Queue:
             retry_connection_errors=False,  # a forge waits ten seconds for its answer
         )
 
-    def add(self, job: Job, delay: float = 0) -> None:
+    def add(self, job: QueuedJob, delay: float = 0) -> None:
         """Stored on return. A job whose id was added before is not added again."""
         # An approval does not wait behind its repository's repairs.
         lane = job.id if job.action == "approve" else job.repository or f"logs of {job.tenant}"

@@ -24,7 +24,7 @@ from regreen import process
 from regreen.errors import RegreenError, ServiceError
 from regreen.service.config import SECRET_VARIABLES, Config
 from regreen.service.intake import open_run
-from regreen.service.job import Job
+from regreen.service.job import QueuedJob
 from regreen.service.queue import APPLICATION, JSON, QUEUE, VERSION, WORKFLOW, Queue
 from regreen.settings import home
 from regreen.trace import Decision, Handover, RunWriter, Store, UnknownRun
@@ -110,7 +110,7 @@ def working(config: Config, store: Store, queue: Queue) -> Iterator[str]:
     # Only the database's failures escape a job, and those are waited out.
     @DBOS.step(retries_allowed=True, max_attempts=40, backoff_rate=1.3)
     def attempt(job: dict[str, Any]) -> None:
-        worker.do(Job(**job))
+        worker.do(QueuedJob(**job))
 
     @DBOS.workflow(name=WORKFLOW)
     def workflow(job: dict[str, Any]) -> None:
@@ -151,7 +151,7 @@ class Worker:
     queue: Queue
     runners: Runners = field(default_factory=Runners)
 
-    def do(self, job: Job) -> None:
+    def do(self, job: QueuedJob) -> None:
         run = open_run(self.store, job)
         stored = run.load()
         starts = [step.data for step in stored.all(Handover) if step.data.get("id") == job.id]
@@ -171,7 +171,7 @@ class Worker:
                 return
         _fail(run, f"the job was cut short {MAX_STARTS} times: check the workers' memory and logs")
 
-    def _start(self, job: Job, run: RunWriter) -> str | None:
+    def _start(self, job: QueuedJob, run: RunWriter) -> str | None:
         try:
             hosts = [self.config.host_for(job.repository)] if job.repository else []
         except RegreenError as error:
@@ -194,7 +194,7 @@ class Worker:
             _fail(run, "the job took too long: if it is not hung, raise REGREEN_JOB_SECONDS")
         return answer
 
-    def _affordable_model(self, job: Job, run: RunWriter) -> str | None:
+    def _affordable_model(self, job: QueuedJob, run: RunWriter) -> str | None:
         """The day's limit holds even if every run under way spends all that it may."""
         config, settings = self.config, self.config.settings
         if not settings.model or job.action == "approve":
@@ -210,13 +210,13 @@ class Worker:
         run.add(Decision("budget", "The repository's daily budget is spent, so no model is asked."))
         return None
 
-    def _outcome(self, job: Job) -> str | None:
+    def _outcome(self, job: QueuedJob) -> str | None:
         try:
             return self.store.summary(job.run).outcome
         except UnknownRun:  # it was deleted
             return None
 
-    def _is_mine(self, job: Job) -> bool:
+    def _is_mine(self, job: QueuedJob) -> bool:
         """Another worker may have taken it over while this one was cut off."""
         status = DBOS.get_workflow_status(job.id)
         return bool(status and (status.status, status.executor_id) == ("PENDING", self.name))
@@ -260,7 +260,7 @@ class Worker:
             self.store.expire(days)
 
 
-def _approval(job: Job) -> list[Decision]:
+def _approval(job: QueuedJob) -> list[Decision]:
     what = "the pull request" if job.action == "approve" else job.allow
     what = f"option {job.choose}" if job.choose else what
     return [Decision("approved", f"A person approved {what}.")] if what else []
