@@ -9,5 +9,5 @@ def under(*names):
 
 both = under("bubblewrap", "landlock")
 confined = under("bubblewrap", "landlock", "landlock-alone")
-every_lender = under("bubblewrap", "old-bubblewrap", "landlock", "none")
+every_mount = under("bubblewrap", "old-bubblewrap", "landlock", "none")
 every_launcher = under("bubblewrap", "landlock", "none")

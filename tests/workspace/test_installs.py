@@ -297,3 +297,37 @@ def test_crates_are_fetched_and_a_warm_build_runs_the_patched_code(bench, projec
     patched = opened.output(("cargo", "run"), {"src/main.rs": main.format(2)})
     assert patched.endswith("is 6")
     assert "Compiling rates" not in patched
+
+
+def add_gem(folder, number):
+    (folder / "lib").mkdir(parents=True, exist_ok=True)
+    (folder / "lib/rates.rb").write_text(f"RATE = {number}")
+    details = (
+        f"'rates', '{number}.0') {{ _1.summary = _1.author = 'x'; _1.files = ['lib/rates.rb'] }}"
+    )
+    (folder / "rates.gemspec").write_text(f"Gem::Specification.new({details}")
+    subprocess.run(
+        ["gem", "build", "-q", "rates.gemspec"], cwd=folder, capture_output=True, check=True
+    )
+    return {f"vendor/cache/rates-{number}.0.gem": (folder / f"rates-{number}.0.gem").read_bytes()}
+
+
+@both
+@pytest.mark.needs("bundle")
+def test_bundler_installs_what_each_trees_gemfile_asks_for(bench, project, tmp_path):
+    gems = add_gem(tmp_path / "gem", 1) | add_gem(tmp_path / "gem", 2)
+    project.commit({"Gemfile": "gem 'rates', '1.0'\n", **gems})
+    opened, ask = bench(), ("bundle", "exec", "ruby", "-rrates", "-e", "puts RATE")
+    assert opened.output(ask) == "1"
+    assert opened.output(ask, {"Gemfile": "gem 'rates', '2.0' # newer\n"}) == "2"
+    installs = len(opened.installs)
+    assert opened.output(ask, {"Gemfile": "gem 'rates', '1.0'; system('true')\n"}) == "1"
+    assert len(opened.installs) == installs
+
+
+@pytest.mark.needs("bundle")
+def test_gems_that_the_user_has_are_not_installed_again(bench, project):
+    project.commit({"Gemfile": "gem 'minitest'\n"})
+    opened = bench()
+    opened.output(("bundle", "exec", "ruby", "-rminitest", "-e", ""))
+    assert opened.installs == []

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from regreen import git, process
+from regreen.ecosystems.install import toolchains
 from regreen.repo.trees import Repository, Tree
 from regreen.workspace.records import RunDir
 
@@ -14,11 +15,7 @@ _SUBMODULE = "160000"
 _LFS_POINTER = re.compile(rb"(?m)^oid sha256:([0-9a-f]{64})$")
 _AUTHOR = {"NAME": "regreen", "EMAIL": "regreen@localhost"}
 # What tools and agents leave lying about, which is never part of a patch.
-_DROPPINGS = """.env* __pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/
-    .tox/ .nox/ .venv/ *.egg-info/ .coverage .coverage.* htmlcov/ node_modules .eslintcache
-    .nyc_output/ .turbo/ .nx/ *.tsbuildinfo npm-debug.log* .gradle/ /target/ /.cache/ /coverage/
-    *.orig *.rej *.bak *.swp *~ .DS_Store nohup.out .aider* .claude/ .codex/ .gemini/
-    """.split()  # noqa: SIM905
+_LEFTOVERS = (".env*", *toolchains().leftovers.split())
 
 
 class Clones:
@@ -34,44 +31,50 @@ class Clones:
         self._large_files = repository.root / common / "lfs/objects"
         self._lay_out(self._trusted, "")
 
-    def create(self, tree: Tree, cell: RunDir) -> None:
-        git_dir = cell.tree / ".git"
+    def create(self, tree: Tree, run_dir: RunDir) -> None:
+        git_dir = run_dir.tree / ".git"
         self._lay_out(git_dir, self._refs)
         (git_dir / self._branch).parent.mkdir(parents=True, exist_ok=True)
         (git_dir / self._branch).write_text(f"{self.head(tree)}\n")
         (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {self._branch}\n"))
         if self._shallow.exists():
             shutil.copyfile(self._shallow, git_dir / "shallow")
-        # Reached by links in the cell, because the copy may be mounted over the checkout's .git.
-        links = [cell.folder / "history" / str(number) for number in range(len(self._stores))]
+        # Reached by links, because the copy may be mounted over the checkout's .git.
+        links = [run_dir.folder / "history" / str(number) for number in range(len(self._stores))]
         links[0].parent.mkdir()
         for link, store in zip(links, self._stores, strict=True):
             link.symlink_to(store)
         (git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, links)))
-        self._git(cell, "read-tree", "--reset", "-u", tree.id)
-        self._fill_large_files(tree, cell)
-        shutil.copy2(cell.folder / "index", git_dir / "index")
+        self._git(run_dir, "read-tree", "--reset", "-u", tree.id)
+        self._fill_large_files(tree, run_dir)
+        shutil.copy2(run_dir.folder / "index", git_dir / "index")
         if ".gitmodules" in tree.entries:
-            self._fill_submodules(self._repository.root, tree.id, cell.tree, cell.folder / "spare")
+            self._fill_submodules(
+                self._repository.root, tree.id, run_dir.tree, run_dir.folder / "spare"
+            )
 
-    def leave_out(self, cell: RunDir, *paths: str) -> None:
+    def leave_out(self, run_dir: RunDir, *paths: str) -> None:
         """Treat tracked paths as unchanged, whatever takes their place."""
         listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        self._git(cell, "update-index", "--skip-worktree", "-z", "--stdin", stdin=listed)
+        self._git(run_dir, "update-index", "--skip-worktree", "-z", "--stdin", stdin=listed)
 
-    def capture(self, tree: Tree, cell: RunDir, lent: list[str]) -> Tree:
-        self._git(cell, "add", "--update")
-        excluded = [f"--exclude={pattern}" for pattern in _DROPPINGS]
+    def capture(self, tree: Tree, run_dir: RunDir, mounted: list[str]) -> Tree:
+        self._git(run_dir, "add", "--update")
+        excluded = [f"--exclude={pattern}" for pattern in _LEFTOVERS]
         excluded += [f"--exclude-from={self._exclude}"] if self._exclude.exists() else []
-        listed = self._git(cell, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
-        borrowed = tuple(os.fsencode(f"{path}/") for path in lent)
+        listed = self._git(run_dir, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
+        outside = tuple(os.fsencode(f"{path}/") for path in mounted)
         new = [
             path + b"\0"
             for path in listed.split(b"\0")[:-1]
-            if not path.endswith(b"/") and not (path + b"/").startswith(borrowed)
+            if not path.endswith(b"/") and not (path + b"/").startswith(outside)
         ]
-        self._git(cell, "update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new))
-        return Tree(self._repository, self._git(cell, "write-tree").decode().strip(), tree.commit)
+        self._git(
+            run_dir, "update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new)
+        )
+        return Tree(
+            self._repository, self._git(run_dir, "write-tree").decode().strip(), tree.commit
+        )
 
     def head(self, tree: Tree) -> str:
         """A commit of exactly this tree, so that a copy starts as clean as CI's checkout."""
@@ -119,20 +122,20 @@ class Clones:
             f"[user]\nname={_AUTHOR['NAME']}\nemail={_AUTHOR['EMAIL']}\n"
         )
 
-    def _fill_large_files(self, tree: Tree, cell: RunDir) -> None:
+    def _fill_large_files(self, tree: Tree, run_dir: RunDir) -> None:
         """Git LFS pointers become their content, where the user has fetched that."""
         if not self._large_files.is_dir():
             return
         filled = []
-        for name in self._git(cell, "ls-files", "-z", ":(attr:filter=lfs)").split(b"\0")[:-1]:
-            file = cell.tree / (path := os.fsdecode(name))
+        for name in self._git(run_dir, "ls-files", "-z", ":(attr:filter=lfs)").split(b"\0")[:-1]:
+            file = run_dir.tree / (path := os.fsdecode(name))
             is_small = tree.entries[path].mode.startswith("100") and file.stat().st_size < 1024
             if is_small and (found := _LFS_POINTER.search(file.read_bytes())):
                 digest = found[1].decode()
                 if (content := self._large_files / digest[:2] / digest[2:4] / digest).exists():
                     shutil.copyfile(content, file)
                     filled.append(path)
-        self.leave_out(cell, *filled)
+        self.leave_out(run_dir, *filled)
 
     def _fill_submodules(self, checkout: Path, tree: str, target: Path, index: Path) -> None:
         """Each gets the files of its pinned commit, if the user has fetched that."""
@@ -149,14 +152,14 @@ class Clones:
     def _text(self, *words: str) -> str:
         return os.fsdecode(self._repository.git(*words)).strip()
 
-    def _git(self, cell: RunDir, *words: str, stdin: bytes = b"") -> bytes:
+    def _git(self, run_dir: RunDir, *words: str, stdin: bytes = b"") -> bytes:
         """Git on a copy's files, with no hook, filter or setting from the copy or the user."""
         env = {
             "PATH": os.environ.get("PATH", os.defpath),
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_DIR": str(self._trusted),
-            "GIT_WORK_TREE": str(cell.tree),
-            "GIT_INDEX_FILE": str(cell.folder / "index"),
+            "GIT_WORK_TREE": str(run_dir.tree),
+            "GIT_INDEX_FILE": str(run_dir.folder / "index"),
             "GIT_OBJECT_DIRECTORY": str(self._repository.objects),
         }
-        return git.checked(git.run(cell.tree, *words, env=env, stdin=stdin))
+        return git.checked(git.run(run_dir.tree, *words, env=env, stdin=stdin))

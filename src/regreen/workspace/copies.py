@@ -1,4 +1,4 @@
-"""One scratch copy: what it is lent, how it is prepared, and the commands that run in it."""
+"""One scratch copy: what is mounted in it, how it is prepared, and the commands that run in it."""
 
 import os
 import shutil
@@ -7,25 +7,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from regreen.ecosystems.python.install import lacks_a_package
+from regreen.ecosystems.grants import Build, Grant, Layer
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
 from regreen.workspace import mounts
-from regreen.workspace.builds import Builds, Built
 from regreen.workspace.clones import Clones
-from regreen.workspace.dependencies import Supplies, split_installs
-from regreen.workspace.records import (
-    Build,
-    Execution,
-    Grant,
-    Layer,
-    Overlay,
-    PreparationFailed,
-    RunDir,
-)
-from regreen.workspace.run import Job, Runner
-from regreen.workspace.service_data import ServiceData
+from regreen.workspace.dependencies import Dependencies, split_installs
+from regreen.workspace.products import Builds, Built
+from regreen.workspace.records import Execution, Overlay, PreparationFailed, RunDir
+from regreen.workspace.run import Invocation, Runner
+from regreen.workspace.services import ServiceData
 
 
 @dataclass(frozen=True)
@@ -34,9 +26,9 @@ class Shared:
 
     runner: Runner
     clones: Clones
-    stock: mounts.Stock
+    duplicates: mounts.Duplicates
     builds: Builds
-    supplies: Supplies
+    dependencies: Dependencies
     service_data: ServiceData
 
 
@@ -44,19 +36,21 @@ class Copy:
     """One tree on disk. Commands that run in it see what earlier ones left."""
 
     def __init__(
-        self, shared: Shared, tree: Tree, cell: RunDir, loans: ExitStack, *, confined: bool
+        self, shared: Shared, tree: Tree, run_dir: RunDir, cleanup: ExitStack, *, confined: bool
     ) -> None:
         self.tree = tree
-        self.path = cell.tree
-        self.reports = cell.reports  # outside the tree, writable, and at the same path inside
-        self.root = shared.runner.root(cell) if confined else cell.tree  # `path`, as seen inside
+        self.path = run_dir.tree
+        self.reports = run_dir.reports  # outside the tree, writable, and at the same path inside
+        self.root = (
+            shared.runner.root(run_dir) if confined else run_dir.tree
+        )  # `path`, as seen inside
         self._shared = shared
-        self._cell = cell
-        self._loans = loans
+        self._cell = run_dir
+        self._cleanup = cleanup
         self._can_overlay = confined and shared.runner.sandbox.overlays
         self._grant = Grant()
         self._locked = tree  # with lock files as the command's own installs left them
-        self._lent: list[str] = []
+        self._mounted: list[str] = []
         self._overlays: list[Overlay] = []
         self._done: list[Command] = []
         self._built: dict[Build, Built] = {}
@@ -68,7 +62,7 @@ class Copy:
             raise InputError("the command is empty: give one after --")
         installs, rest = split_installs(command)
         try:
-            done = [self._rehearse(install, purpose) for install in installs]
+            done = [self._resolve(install, purpose) for install in installs]
             if rest is not None:
                 self._prepare([*installs, rest])
                 done.append(self._execute(rest, purpose, timeout))
@@ -80,17 +74,17 @@ class Copy:
         return replace(done[-1], command=command, purpose=purpose, tree=self.tree.id)
 
     def capture(self) -> Tree:
-        """What is there now, less caches and droppings. The copy's own .git has no say."""
-        return self._shared.clones.capture(self.tree, self._cell, self._lent)
+        """What is there now, less caches and leftovers. The copy's own .git has no say."""
+        return self._shared.clones.capture(self.tree, self._cell, self._mounted)
 
     def receive(self, grant: Grant) -> None:
         self._grant = grant | self._grant | grant  # the newest comes first on PATH, and wins
         for layer in grant.layers:
-            if layer.target not in self._lent:
-                self._lent.append(layer.target)
-                self._lend(layer)
+            if layer.target not in self._mounted:
+                self._mounted.append(layer.target)
+                self._mount(layer)
 
-    def _lend(self, layer: Layer) -> None:
+    def _mount(self, layer: Layer) -> None:
         place = self._cell.locate(layer.target, self.path)
         # An earlier command may have left a link on the way there.
         if place.parent.resolve() != place.parent:
@@ -106,13 +100,13 @@ class Copy:
         elif self._can_overlay:
             place.mkdir()
             inside = self._cell.locate(layer.target, self.root)
-            folder = self._cell.folder / f"layer{len(self._lent)}"
+            folder = self._cell.folder / f"layer{len(self._mounted)}"
             self._overlays += mounts.overlays(layer, folder, inside)
         else:
-            self._loans.enter_context(self._shared.stock.lent(layer, place, self.root))
+            self._cleanup.enter_context(self._shared.duplicates.mounted(layer, place, self.root))
 
-    def _rehearse(self, install: Command, purpose: str) -> Execution:
-        execution, changed = self._shared.supplies.rehearse(self._locked, install, purpose)
+    def _resolve(self, install: Command, purpose: str) -> Execution:
+        execution, changed = self._shared.dependencies.resolve(self._locked, install, purpose)
         self._locked = self._locked.with_files(changed) if changed else self._locked
         for name, content in changed.items():
             if (file := self.path / name).resolve() == file and file.is_file():
@@ -124,10 +118,10 @@ class Copy:
         for script in self._shared.runner.settings.setup:
             installs, rest = split_installs(Command(("sh", "-ec", script), script=script))
             for install in installs:
-                self._rehearse(install, "setup")
+                self._resolve(install, "setup")
             commands = [*commands, *installs]
             own += [rest] if rest else []
-        self.receive(self._shared.supplies.grant(self._locked, [*commands, *own]))
+        self.receive(self._shared.dependencies.grant(self._locked, [*commands, *own]))
         self._set_up(self._grant.setup)
         for build in self._grant.builds:
             if build not in self._built:
@@ -150,14 +144,18 @@ class Copy:
         self.receive(Grant(build.tools))
         command = Command(build.argv, build.directory)
         execution = self._execute(command, f"build {build.package}", None)
-        return builds.keep(build, execution, self.path, self.root, self._lent)
+        return builds.keep(build, execution, self.path, self.root, self._mounted)
 
     def _execute(self, command: Command, purpose: str, timeout: float | None) -> Execution:
         runner, grant = self._shared.runner, self._grant
         if runner.settings.services and self._service_data is None:
-            self._service_data = self._loans.enter_context(self._shared.service_data.fresh())
-        job = Job(command, purpose, self.tree.id, grant, tuple(self._overlays), timeout)
-        execution = runner.run(self._cell, replace(job, service_data=self._service_data))
-        if grant.shortfall and lacks_a_package(execution, self.tree):
-            raise grant.shortfall
+            self._service_data = self._cleanup.enter_context(self._shared.service_data.fresh())
+        call = Invocation(command, purpose, self.tree.id, grant, tuple(self._overlays), timeout)
+        execution = runner.run(self._cell, replace(call, service_data=self._service_data))
+        if (
+            execution.exit_code
+            and grant.shortfall
+            and grant.shortfall.is_missed(execution.tail(), self.tree)
+        ):
+            raise grant.shortfall.cause
         return execution

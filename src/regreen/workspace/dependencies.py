@@ -1,4 +1,4 @@
-"""What a tree needs installed. A new ecosystem is one module and one entry in ECOSYSTEMS."""
+"""What a tree needs installed. Each ecosystem's package manager answers for its own."""
 
 import re
 import shlex
@@ -7,29 +7,24 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 
-from regreen.ecosystems.generic.install import PRE_COMMIT
-from regreen.ecosystems.go.install import GO
-from regreen.ecosystems.install import Ecosystem, Need, Source, joined, words_of
-from regreen.ecosystems.javascript.install import NODE
-from regreen.ecosystems.python.install import PYTHON
-from regreen.ecosystems.rust.install import CARGO
+from regreen.ecosystems.grants import Grant
+from regreen.ecosystems.install import Need, PackageManager, Source, joined, managers, words_of
 from regreen.evidence import Command
 from regreen.repo.trees import Repository, Tree
-from regreen.workspace.build_products import Products
 from regreen.workspace.installer import Installer
-from regreen.workspace.records import Execution, Grant
+from regreen.workspace.products import Products
+from regreen.workspace.records import Execution
 from regreen.workspace.run import Runner
 
-ECOSYSTEMS = (PYTHON, NODE, GO, CARGO, PRE_COMMIT)
 _ANYTHING = re.compile(r"make|just|task|rake|[\w.-]+\.(sh|bash)")  # may call any tool
 _CHANGE_DIRECTORY = re.compile(
     r"(?:\bcd|--prefix|--dir|--cwd|--directory|--project|-C)[ =]+([\w./-]+)"
 )
-_PREAMBLE = re.compile(r"cd (?P<to>[\w./-]+)|(set|echo|(python3? -m )?pip3? install) [^;|$`<>\\]*")
+_PREAMBLE = re.compile(r"cd (?P<to>[\w./-]+)|(set|echo|([\w.-]+ )+install) [^;|$`<>\\]*")
 _FIRST_COMMAND = re.compile(r"(?:\s*#.*\n)*\s*([^\n&]*?)[ \t]*(?:&&|\r?\n|$)")
 
 
-class Supplies:
+class Dependencies:
     def __init__(self, repository: Repository, runner: Runner, scratch: Path) -> None:
         self._scratch = scratch
         self._repository = repository
@@ -39,45 +34,45 @@ class Supplies:
         self._blob = cache(partial(repository.git, "cat-file", "blob"))
         self._commit = cache(repository.tree)
         self._grants: dict[object, Grant] = {}
-        self._rehearsals: dict[object, tuple[Execution, dict[str, bytes]]] = {}
+        self._resolved: dict[object, tuple[Execution, dict[str, bytes]]] = {}
 
     def grant(self, tree: Tree, commands: Sequence[Command]) -> Grant:
         """What these commands need, as one environment."""
         script = "\n".join(map(_script, commands))
         words = words_of(script)
         names = [PurePosixPath(word).name for word in words]
-        known = [e for e in ECOSYSTEMS if any(map(e.programs.fullmatch, names))]
+        known = [e for e in managers() if any(map(e.programs.fullmatch, names))]
         is_own_program = not known and any(re.match(r"[^/]+/", word) for word in words[:1])
         opaque = is_own_program or any(map(_ANYTHING.fullmatch, names))
         directories = dict.fromkeys(name for command in commands for name in _directories(command))
         grant, products = Grant(), self._products.grant(self._source(tree), lambda: self._working)
-        lent = tuple(layer.target for layer in products.layers)
-        for ecosystem in ECOSYSTEMS:
-            wanted = ecosystem in known or (opaque and ecosystem != PRE_COMMIT)
+        mounted = tuple(layer.target for layer in products.layers)
+        for manager in managers():
+            wanted = manager in known or (opaque and not manager.only_by_name)
             for directory in directories:
-                key = (ecosystem, _manifests(ecosystem, tree), directory, script, wanted, lent)
+                key = (manager, _manifests(manager, tree), directory, script, wanted, mounted)
                 if key not in self._grants:
-                    self._grants[key] = ecosystem.provide(
-                        self._need(tree, directory, script, wanted, lent)
+                    self._grants[key] = manager.provide(
+                        self._need(tree, directory, script, wanted, mounted)
                     )
                 grant |= self._grants[key]
         return grant | products
 
-    def rehearse(
+    def resolve(
         self, tree: Tree, command: Command, purpose: str
     ) -> tuple[Execution, dict[str, bytes]]:
         """Run a package manager's own command, with the network, on the manifests alone."""
         name = PurePosixPath(command.argv[0]).name
-        ecosystem = next(e for e in ECOSYSTEMS if e.programs.fullmatch(name))
+        manager = next(e for e in managers() if e.programs.fullmatch(name))
         need = self._need(tree, command.directory, command.text, wanted=True)
-        recipe = ecosystem.recipe(need, command)
+        recipe = manager.recipe(need, command)
         key = (tuple(recipe.files.items()), command.argv, command.directory)
-        if key not in self._rehearsals:
-            self._rehearsals[key] = self._installer.rehearse(tree.id, recipe, purpose)
-        return self._rehearsals[key]
+        if key not in self._resolved:
+            self._resolved[key] = self._installer.resolve(tree.id, recipe, purpose, manager.locks)
+        return self._resolved[key]
 
     def _need(
-        self, tree: Tree, directory: str, script: str, wanted: bool, lent: tuple[str, ...] = ()
+        self, tree: Tree, directory: str, script: str, wanted: bool, mounted: tuple[str, ...] = ()
     ) -> Need:
         return Need(
             source=self._source(tree),
@@ -88,7 +83,7 @@ class Supplies:
             directory=directory,
             script=script,
             wanted=wanted,
-            lent=lent,
+            products=mounted,
             install=partial(self._installer.install, tree.id),
             ask=self._runner.ask,
         )
@@ -126,7 +121,7 @@ def split_installs(command: Command) -> tuple[list[Command], Command | None]:
 
 
 def _is_install(text: str) -> bool:
-    return any(e.installs and e.installs.fullmatch(text) for e in ECOSYSTEMS)
+    return any(e.installs and e.installs.fullmatch(text) for e in managers())
 
 
 def _script(command: Command) -> str:
@@ -140,6 +135,6 @@ def _directories(command: Command) -> list[str]:
     return [name for name in found if not name.startswith(("..", "/"))] or ["."]
 
 
-def _manifests(ecosystem: Ecosystem, tree: Tree) -> tuple[tuple[str, str], ...]:
+def _manifests(manager: PackageManager, tree: Tree) -> tuple[tuple[str, str], ...]:
     entries = tree.entries
-    return tuple((path, entries[path].blob) for path in entries if ecosystem.manifests.search(path))
+    return tuple((path, entries[path].blob) for path in entries if manager.manifests.search(path))

@@ -1,55 +1,27 @@
-"""Installs: the one step with the network. Its cell holds manifests, and no code of the project."""
+"""Installs have the network, so they see manifests and no code of the project."""
 
 import fcntl
 import hashlib
-import os
 import re
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
 
-from regreen.ecosystems.install import Installed, Recipe, joined, named
+from regreen.ecosystems.grants import Grant, cache_folder
+from regreen.ecosystems.install import Installed, Recipe
 from regreen.errors import ServiceError
 from regreen.evidence import Command
 from regreen.scratch import remove_tree, scratch_dir
-from regreen.settings import home
-from regreen.workspace.records import Execution, Grant, PreparationFailed, RunDir
-from regreen.workspace.run import Job, Runner
+from regreen.workspace.records import Execution, PreparationFailed, RunDir
+from regreen.workspace.run import Invocation, Runner
 
 _KEPT, _KEPT_DAYS = 20, 14
 _DAY = 24 * 3600
-_LOCK_FILES = named(r"[\w-]+(\.lock|-lock\.\w+)", r"npm-shrinkwrap\.json", r"go\.(mod|sum)")
-_PROXIES = r"(?i:(https?|all|no)_proxy)"
 _UNREACHABLE = re.compile(
     rb"(?i)could not resolve host|ENOTFOUND|EAI_AGAIN|ECONNRE\w+|ETIMEDOUT|dns error|dial tcp"
     rb"|failure in name resolution|connection refused|operation timed out|\bE401\b|401 Unauthorized"
     rb"|Bad Gateway|Service Unavailable|Gateway Time-?out|certificate verify failed"
 )
-
-
-def cache_folder(name: str) -> Path:
-    folder = Path(os.environ.get("REGREEN_CACHE") or home() / "cache") / name
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    return folder.resolve()
-
-
-def registry_access(variables: str, files: Iterable[str]) -> Grant:
-    """The user's settings for one kind of registry: variables, and files under HOME."""
-    pattern = re.compile(f"{variables}|{_PROXIES}")
-    env = {name: value for name, value in os.environ.items() if pattern.fullmatch(name)}
-    links = {name: Path.home() / name for name in (".netrc", *files)}
-    present = {name: path for name, path in links.items() if path.exists()}
-    return with_local_paths(env) | Grant(home=present)
-
-
-def with_local_paths(env: dict[str, str]) -> Grant:
-    """The variables, and the registries on this machine that they name."""
-    local = re.findall(r"(?:^|[\s,|]|file://)(/[^\s,|]+)", " ".join(env.values()))
-    # A Python index's pages are in "simple", and the files that they link to are beside it.
-    folders = (Path(re.sub(r"/simple/?$", "", unquote(path))) for path in local)
-    return Grant(env=env, readable=tuple(folders))
 
 
 class Installer:
@@ -59,32 +31,33 @@ class Installer:
     def install(self, tree: str, recipe: Recipe) -> Installed:
         """The recipe's result, made once for each set of manifests and locks."""
         environments = cache_folder("environments")
-        cell = RunDir(environments / self._key(recipe))
-        ready = cell.folder / "ready"
-        with cell.folder.with_suffix(".lock").open("w") as lock:
+        run_dir = RunDir(environments / self._key(recipe))
+        ready = run_dir.folder / "ready"
+        with run_dir.folder.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not ready.exists():
-                remove_tree(cell.folder)
+                remove_tree(run_dir.folder)
                 _prune(environments)
                 try:
-                    self._follow(cell, tree, recipe, "install")
+                    self._follow(run_dir, tree, recipe, "install")
                 except BaseException:
-                    remove_tree(cell.folder)
+                    remove_tree(run_dir.folder)
                     raise
-                for leftover in (*cell.parts[1:], cell.launch):
+                for leftover in (*run_dir.parts[1:], run_dir.launch):
                     remove_tree(leftover)
             ready.touch()
-        return Installed(cell.tree, self._runner.root(cell))
+        return Installed(run_dir.tree, self._runner.root(run_dir))
 
-    def rehearse(
-        self, tree: str, recipe: Recipe, purpose: str
+    def resolve(
+        self, tree: str, recipe: Recipe, purpose: str, locks: re.Pattern[str] | None
     ) -> tuple[Execution, dict[str, bytes]]:
         """Run the recipe and keep only the lock files that it changed."""
         with scratch_dir() as folder:
-            cell = RunDir(folder)
-            execution = self._follow(cell, tree, recipe, purpose)
-            names = {*recipe.files, joined(recipe.steps[-1].directory, "go.sum")}
-            files = {name: cell.tree / name for name in names if _LOCK_FILES.search(name)}
+            run_dir = RunDir(folder)
+            execution = self._follow(run_dir, tree, recipe, purpose)
+            beside = (run_dir.tree / recipe.steps[-1].directory).iterdir()
+            names = {*recipe.files, *(file.relative_to(run_dir.tree).as_posix() for file in beside)}
+            files = {name: run_dir.tree / name for name in names if locks and locks.search(name)}
             after = {
                 n: f.read_bytes() for n, f in files.items() if f.resolve() == f and f.is_file()
             }
@@ -92,19 +65,19 @@ class Installer:
             name: new for name, new in after.items() if new != recipe.files.get(name)
         }
 
-    def _follow(self, cell: RunDir, tree: str, recipe: Recipe, purpose: str) -> Execution:
-        cell.create(recipe.files)
+    def _follow(self, run_dir: RunDir, tree: str, recipe: Recipe, purpose: str) -> Execution:
+        run_dir.create(recipe.files)
 
         def run(step: Command, grant: Grant) -> Execution:
-            return self._runner.run(cell, Job(step, purpose, tree, grant, fetching=True))
+            return self._runner.run(run_dir, Invocation(step, purpose, tree, grant, fetching=True))
 
         for step in recipe.steps:
             execution = run(step, recipe.registry | recipe.caches)
             if execution.exit_code:
                 _blame_the_registry(execution)
                 raise PreparationFailed(execution)
-        remove_tree(cell.home)  # and the links to logins with it
-        cell.home.mkdir()
+        remove_tree(run_dir.home)  # and the links to logins with it
+        run_dir.home.mkdir()
         for step in recipe.builds:
             run(step, recipe.caches)
         return execution

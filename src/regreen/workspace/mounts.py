@@ -1,7 +1,9 @@
-"""Lending directories to a copy: by overlay where the sandbox can, else as a reusable duplicate."""
+"""Mounting a layer in a copy: by overlay where the sandbox can, else as a reusable duplicate."""
 
+import fnmatch
 import itertools
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,14 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regreen import process
+from regreen.ecosystems.grants import Layer
+from regreen.ecosystems.install import toolchains
 from regreen.errors import InputError
 from regreen.scratch import remove_tree
-from regreen.workspace.records import Layer, Overlay
+from regreen.workspace.records import Overlay
 from regreen.workspace.variables import relocated
 
-_RESULT_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")  # in node_modules
 _CLONE = ("cp", "-cpRP") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
-_POINTERS = (".pth", ".egg-link", "direct_url.json", "pyvenv.cfg")
+_POINTER = re.compile("|".join(fnmatch.translate(f"*/{p}") for p in toolchains().pointers.split()))
 _Stamps = dict[str, tuple[int, int]]
 
 
@@ -28,7 +31,7 @@ class _Duplicate:
 
 def overlays(layer: Layer, folder: Path, target: Path) -> list[Overlay]:
     """The layer, and empty directories over the caches in it."""
-    caches = _RESULT_CACHES if target.name == "node_modules" else ()
+    caches = _result_caches(layer)
     places = [(layer.source, target)]
     places += [(folder / "empty", target / n) for n in caches if (layer.source / n).is_dir()]
     (folder / "empty").mkdir(parents=True)
@@ -40,7 +43,7 @@ def overlays(layer: Layer, folder: Path, target: Path) -> list[Overlay]:
     return found
 
 
-class Stock:
+class Duplicates:
     """Duplicates that outlive a copy, so that only the first copy pays for them."""
 
     def __init__(self, folder: Path) -> None:
@@ -49,7 +52,7 @@ class Stock:
         self._idle: dict[tuple[Layer, Path], _Duplicate] = {}
 
     @contextmanager
-    def lent(self, layer: Layer, target: Path, root: Path) -> Iterator[None]:
+    def mounted(self, layer: Layer, target: Path, root: Path) -> Iterator[None]:
         """Place the layer at `target`, for commands that see the copy at `root`."""
         spare = self._idle.pop((layer, root), None) or self._duplicate(layer, root)
         spare.folder.rename(target)
@@ -61,11 +64,10 @@ class Stock:
                 self._idle[layer, root] = spare
 
     def _duplicate(self, layer: Layer, root: Path) -> _Duplicate:
-        folder = self._folder / f"stock{next(self._numbers)}"
+        folder = self._folder / f"duplicate{next(self._numbers)}"
         duplicate(layer.source, folder)
-        if layer.target.endswith("node_modules"):
-            for name in _RESULT_CACHES:
-                remove_tree(folder / name)
+        for name in _result_caches(layer):
+            remove_tree(folder / name)
         for entry in list(_walk(folder)):
             _relocate(entry, layer, folder, root)
         return _Duplicate(folder, _stamps(folder))
@@ -91,7 +93,7 @@ def _relocate(entry: os.DirEntry[str], layer: Layer, folder: Path, root: Path) -
             new = root / layer.target / leads.relative_to(layer.source) if stays else leads
             link.unlink()
             link.symlink_to(relocated(str(new), layer.origin, root))
-    elif layer.origin != root and entry.is_file() and _may_point(entry):
+    elif layer.origin != root and entry.is_file() and _POINTER.match(entry.path):
         file = Path(entry)
         content = file.read_bytes() if entry.stat().st_size < 1 << 20 else b""
         if os.fsencode(layer.origin) in content and b"\0" not in content:
@@ -104,12 +106,9 @@ def _came_from_install(layer: Layer) -> bool:
     return layer.source.as_posix().endswith(f"/{layer.target}")
 
 
-def _may_point(entry: os.DirEntry[str]) -> bool:
-    return (
-        entry.name.endswith(_POINTERS)
-        or entry.name.startswith(("__editable__", "_editable_impl"))
-        or entry.path.removesuffix(entry.name).endswith(("/bin/", "/.bin/"))
-    )
+def _result_caches(layer: Layer) -> list[str]:
+    places = (cache.split("/") for cache in toolchains().result_caches.split())
+    return [name for folder, name in places if Path(layer.target).name == folder]
 
 
 def _restored(folder: Path, stamps: _Stamps) -> bool:

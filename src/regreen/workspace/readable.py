@@ -7,18 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from regreen.ecosystems.grants import may_hold_a_login
+from regreen.ecosystems.install import toolchains
 from regreen.settings import home
-from regreen.workspace.variables import may_hold_a_login
 
-_CREDENTIALS_IN_HOME = """.ssh .aws .azure .gnupg .kube .docker .config .netrc .git-credentials
-    .gitconfig .npmrc .yarnrc .yarnrc.yml .pypirc .pip .pgpass .condarc .cargo/credentials
-    .cargo/credentials.toml .cargo/config .cargo/config.toml .m2/settings.xml
-    .m2/settings-security.xml .gradle/gradle.properties .gem/credentials .local/share/keyrings
-    .local/share/uv/credentials .cache/huggingface/token Library/Keychains""".split()  # noqa: SIM905
+_CREDENTIALS_IN_HOME = f""".ssh .aws .azure .gnupg .kube .docker .config .netrc .git-credentials
+    .gitconfig .pgpass .local/share/keyrings .cache/huggingface/token Library/Keychains
+    {toolchains().credentials_in_home}""".split()
 # Found in installations and in other projects' directories.
-_CREDENTIALS_ANYWHERE = """.env .env.local .env.development .env.production .env.test .envrc .npmrc
-    .netrc .pypirc .condarc pip.conf etc/npmrc local/etc/npmrc credentials.toml .git/config
-    """.split()  # noqa: SIM905
+_CREDENTIALS_ANYWHERE = f""".env .env.local .env.development .env.production .env.test .envrc .netrc
+    .git/config {toolchains().credentials}""".split()
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,9 @@ def view(needed: Iterable[Path], granted: Iterable[Path], checkout: Path) -> Vie
         for name in _CREDENTIALS_ANYWHERE
         if os.path.isfile(f"{path}/{name}")  # noqa: PTH113
     }
-    maven = (path / "conf/settings.xml" for path in inferred)
-    hidden |= {file for file in maven if os.access(file, os.F_OK) and may_hold_a_login(file)}
+    names = toolchains().installation_settings.split()
+    settings = (path / name for path in inferred for name in names)
+    hidden |= {file for file in settings if os.access(file, os.F_OK) and may_hold_a_login(file)}
     shown = [
         part
         for path in _outermost(inferred)

@@ -1,15 +1,15 @@
 """What the parts of a workspace hand each other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
+from regreen.ecosystems.install import InstallFailed
 from regreen.evidence import Command
 
 Limit = Literal["time", "memory", "output"]
 _TAIL_BYTES = 16384
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Execution:
             return output.read()
 
 
-class PreparationFailed(Exception):
+class PreparationFailed(InstallFailed):
     """An install or set-up command failed, so the command that needed it did not run."""
 
     def __init__(self, execution: Execution) -> None:
@@ -70,7 +70,7 @@ class RunDir:
         return self.folder / "launch"
 
     def locate(self, target: str, root: Path) -> Path:
-        """A path in the tree, which is seen at `root`, or with "../" elsewhere in the cell."""
+        """A path in the tree, which is seen at `root`, or with "../" beside it."""
         return self.folder / target[3:] if target.startswith("../") else root / target
 
     @property
@@ -86,65 +86,8 @@ class RunDir:
 
 
 @dataclass(frozen=True)
-class Layer:
-    """Files that a copy is lent. Whatever it writes there, the source stays as it is."""
-
-    source: Path
-    target: str  # see RunDir.locate
-    origin: Path  # the root that absolute paths inside it refer to
-
-
-@dataclass(frozen=True)
 class Overlay:
     source: Path
     changes: Path
     work: Path
     target: Path
-
-
-@dataclass(frozen=True)
-class Build:
-    """Makes ignored files that a package cannot be imported without."""
-
-    package: str
-    argv: tuple[str, ...]
-    directory: str
-    outputs: tuple[str, ...]  # globs
-    missed: str  # matches what a command says when it lacks them
-    tools: tuple[Layer, ...] = ()
-
-
-@dataclass(frozen=True)
-class Grant:
-    """What a command gets beyond a bare copy and the toolchain."""
-
-    layers: tuple[Layer, ...] = ()
-    readable: tuple[Path, ...] = ()
-    writable: tuple[Path, ...] = ()
-    programs: tuple[str, ...] = ()  # targets for the front of PATH
-    superseded: tuple[str, ...] = ()  # directories whose programs give way to those
-    env: dict[str, str] = field(default_factory=dict)
-    places: dict[str, str] = field(default_factory=dict)  # variables that hold a target
-    home: dict[str, Path] = field(default_factory=dict)  # links to make in HOME
-    setup: tuple[Command, ...] = ()
-    builds: tuple[Build, ...] = ()
-    shortfall: Exception | None = None  # why some declared packages are not there
-
-    def __or__(self, other: "Grant") -> "Grant":
-        return Grant(
-            _joined(self.layers, other.layers),
-            _joined(self.readable, other.readable),
-            _joined(self.writable, other.writable),
-            _joined(self.programs, other.programs),
-            _joined(self.superseded, other.superseded),
-            self.env | other.env,
-            self.places | other.places,
-            self.home | other.home,
-            self.setup + tuple(step for step in other.setup if step not in self.setup),
-            _joined(self.builds, other.builds),
-            other.shortfall or self.shortfall,
-        )
-
-
-def _joined(first: tuple[_T, ...], second: tuple[_T, ...]) -> tuple[_T, ...]:
-    return tuple(dict.fromkeys(first + second))

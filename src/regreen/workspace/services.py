@@ -5,13 +5,15 @@ import re
 import shlex
 import shutil
 import socket
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from regreen.errors import InputError
+from regreen.scratch import scratch_dir
+from regreen.workspace.mounts import duplicate
 from regreen.workspace.sandboxes.policy import NOBODY, PYTHON
 
 _AS_NOBODY = (
@@ -158,3 +160,31 @@ def _new(names: set[str | None]) -> list[str]:
 
 def _quoted(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
+
+
+class ServiceData:
+    """Each copy's services start from the same new database, which is made only once."""
+
+    def __init__(self, start: Callable[[Path], None], template: Path) -> None:
+        self._start = start
+        self._template = template
+
+    @contextmanager
+    def fresh(self) -> Iterator[Path]:
+        if not self._template.exists():
+            with _reachable_folder() as folder:
+                (folder / "data").mkdir(mode=0o755)
+                self._start(folder / "data")
+                (folder / "data").rename(self._template)
+        with _reachable_folder() as folder:
+            duplicate(self._template, folder / "data")
+            yield folder / "data"
+
+
+@contextmanager
+def _reachable_folder() -> Iterator[Path]:
+    """Under root, Postgres runs as another user."""
+    with scratch_dir() as folder:
+        for step in (folder.parent, folder):
+            step.chmod(0o711)
+        yield folder

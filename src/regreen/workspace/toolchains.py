@@ -8,41 +8,36 @@ from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
 
-from regreen.workspace.variables import HARMLESS, may_hold_a_login
+from regreen.ecosystems.grants import may_hold_a_login
+from regreen.ecosystems.install import toolchains
+from regreen.workspace.variables import HARMLESS
 
 _SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /snap
     /sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm
     /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Apple
-    /Library/Developer /Library/Frameworks /Library/Java /Applications/Xcode.app
+    /Library/Developer /Library/Frameworks /Applications/Xcode.app
     /private/var/db/timezone /private/var/db/dyld /private/var/select""".split()  # noqa: SIM905
 # The rest of /etc is where machines keep passwords, and registry addresses with logins.
-_ETC = """alternatives ca-certificates chromium* clang crypto-policies debian_version fonts gai.conf
-    group host.conf hosts java* ld.so.cache ld-musl* locale.alias localtime maven/m2.conf
-    maven/logging maven/toolchains.xml
-    mime.types nsswitch.conf os-release passwd perl php pki/ca-trust pki/tls/certs
-    pki/tls/cert.pem protocols python3* R resolv.conf services ssl/cert.pem ssl/certs
-    ssl/openssl.cnf timezone""".split()  # noqa: SIM905
-_ETC_WITHOUT_LOGINS = ("gitconfig", "maven/settings.xml")  # tools fail if these are there but shut
-# What tools look for under HOME. A command's own HOME has links to these, and nothing else.
-_IN_HOME = """.pyenv .nvm .volta .asdf .rbenv .rustup .sdkman/candidates .tool-versions .local/lib
-    Library/Python .local/share/mise .local/share/uv/python .local/share/pnpm/.tools
-    .cache/node/corepack .cache/ms-playwright Library/Caches/ms-playwright .cache/puppeteer
-    .m2/repository .m2/wrapper .nuget/packages""".split()  # noqa: SIM905
-# One of these beside `bin` shows that the directory is an installation, not somebody's files.
-_INSTALLATION = """pyvenv.cfg conda-meta include/node lib/rustlib pkg/tool lib/modules Cellar
-    bin/m2.conf bin/python3-config bin/pg_ctl bin/ruby versions installs""".split()  # noqa: SIM905
+_ETC = """alternatives ca-certificates crypto-policies debian_version fonts gai.conf group host.conf
+    hosts ld.so.cache ld-musl* locale.alias localtime mime.types nsswitch.conf os-release passwd
+    pki/ca-trust pki/tls/certs pki/tls/cert.pem protocols resolv.conf services ssl/cert.pem
+    ssl/certs ssl/openssl.cnf timezone""".split()  # noqa: SIM905
 _SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".sh", ".jar")
+_TOOLS = toolchains()
 
 
 def system() -> list[Path]:
-    etc = [path for pattern in _ETC for path in Path("/etc").glob(pattern)]
-    settings = (Path("/etc", name) for name in _ETC_WITHOUT_LOGINS)
-    return [*map(Path, _SYSTEM), *etc, *filterfalse(may_hold_a_login, settings)]
+    patterns = [*(f"etc/{name}" for name in _ETC), *_TOOLS.system.split()]
+    found = [path for pattern in patterns for path in Path("/").glob(pattern)]
+    # Tools fail if these are there but shut.
+    settings = map(Path, ("/etc/gitconfig", *_TOOLS.settings.split()))
+    return [*map(Path, _SYSTEM), *found, *filterfalse(may_hold_a_login, settings)]
 
 
 def in_home() -> dict[str, Path]:
-    return {name: Path.home() / name for name in _IN_HOME if os.access(Path.home() / name, os.R_OK)}
+    """What tools look for under HOME. A command's own HOME has links to these, and nothing else."""
+    names = f"{_TOOLS.in_home} {_TOOLS.packages_in_home}".split()
+    return {name: Path.home() / name for name in names if os.access(Path.home() / name, os.R_OK)}
 
 
 def named_by(env: Mapping[str, str]) -> list[Path]:
@@ -60,7 +55,7 @@ def programs_in(words: Iterable[str], search_path: str) -> list[Path]:
     """The programs and scripts that a command names."""
     found = []
     for word in words:
-        if word.startswith("/") and word.endswith(_SCRIPTS):
+        if word.startswith("/") and word.endswith(tuple(_TOOLS.scripts.split())):
             found.append(Path(word))
         elif (program := shutil.which(word, path=search_path)) and program.startswith("/"):
             found.append(Path(program))
@@ -68,13 +63,13 @@ def programs_in(words: Iterable[str], search_path: str) -> list[Path]:
 
 
 def linked_programs(search_path: str) -> list[Path]:
-    """Links on PATH that lead out of their directory, as pipx's and Homebrew's do."""
+    """Links on PATH that lead out of their directory, as those of many installers do."""
     found = []
     for folder in search_path.split(os.pathsep):
-        # The many links of the system, conda and npm stay within what is readable anyway.
+        # The many links of these stay within what is readable anyway.
         with suppress(OSError):
-            is_closed = folder in _SYSTEM_PROGRAMS or Path(folder, "../conda-meta").exists()
-            is_closed |= folder.endswith("/node_modules/.bin")
+            marks = (Path(folder, mark) for mark in _TOOLS.self_contained.split())
+            is_closed = folder in _SYSTEM_PROGRAMS or any(map(Path.exists, marks))
             if folder.startswith("/") and not is_closed:
                 links = [entry for entry in Path(folder).iterdir() if entry.is_symlink()]
                 found += [link for link in links if len(link.readlink().parts) > 1]
@@ -96,23 +91,15 @@ def needed_for(starts: Iterable[Path], known: dict[Path, list[Path]]) -> set[Pat
     return found
 
 
-def site_directories(prefix: Path) -> list[Path]:
-    return sorted(prefix.glob("lib/python*/site-packages"))
-
-
 def _leads_to(path: Path) -> Iterator[Path]:
     if path.is_symlink():
         yield path.parent.resolve() / path.readlink()
-    if "node_modules" in path.parts[:-1]:
-        yield Path(*path.parts[: path.parts.index("node_modules") + 1])
-    elif path.name == "node_modules":
-        yield from _linked_packages(path)
-    elif not path.is_dir():
+    for leads_to in _TOOLS.leads_to:
+        yield from leads_to(path)
+    if not path.is_dir():
         yield from _around_program(path)
     elif path.name in ("bin", "shims"):
         yield from _around_programs(path)
-    else:
-        yield from _python_paths(path)
 
 
 def _around_program(program: Path) -> Iterator[Path]:
@@ -129,37 +116,7 @@ def _around_programs(folder: Path) -> Iterator[Path]:
     if prefix in (Path("/"), Path("/usr")):
         return
     shared = prefix in (Path.home(), Path.home() / ".local")
-    if not shared and any((prefix / mark).exists() for mark in _INSTALLATION):
+    if not shared and any((prefix / mark).exists() for mark in _TOOLS.installation_marks.split()):
         yield prefix
     else:
         yield from (prefix / name for name in ("lib", "lib64", "libexec"))
-
-
-def _python_paths(prefix: Path) -> Iterator[Path]:
-    """A virtual environment's interpreter, and the projects that are installed in it by link."""
-    if (prefix / "pyvenv.cfg").exists():
-        yield prefix / "bin"
-        yield prefix / "bin/python"
-        yield from map(Path, re.findall(r"(?m)^home *= *(/.*)", _text(prefix / "pyvenv.cfg")))
-    for site in site_directories(prefix):
-        for file in site.glob("*.pth"):
-            yield from map(Path, re.findall(r"(?m)^/.*", _text(file)))
-        for file in site.glob("__editable__*.py"):
-            for mapped in re.findall(r"['\"](/[^'\"]+)['\"]", _text(file)):
-                yield from (Path(mapped), Path(f"{mapped}.py"))
-
-
-def _linked_packages(modules: Path) -> Iterator[Path]:
-    folders = [real := modules.resolve()]
-    for folder in folders:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_symlink():
-                    target = folder / Path(entry).readlink()
-                    yield from [] if os.path.normpath(target).startswith(f"{real}/") else [target]
-                elif folder == real and entry.name.startswith(("@", ".bin")) and entry.is_dir():
-                    folders.append(Path(entry))
-
-
-def _text(file: Path) -> str:
-    return os.fsdecode(file.read_bytes())

@@ -16,7 +16,7 @@ from regreen.workspace.records import Limit
 
 KILLED = 137
 STARTED = "regreen: the command starts here"  # printed inside, once all is ready
-_GLANCE = 0.1  # seconds between looks at memory
+_MEMORY_INTERVAL = 0.1  # seconds between looks at memory
 _LINGER = 5  # seconds for killed processes to let go of the output
 
 
@@ -81,9 +81,9 @@ def _follow(
     child: subprocess.Popen[bytes], pipe: int, limits: Limits, recording: Recording
 ) -> Limit | None:
     start = time.monotonic()
-    next_glance = start + _GLANCE
+    next_look = start + _MEMORY_INTERVAL
     while True:
-        if _ready(pipe, _GLANCE):
+        if _ready(pipe, _MEMORY_INTERVAL):
             if not (chunk := os.read(pipe, 1 << 16)):
                 return None  # the launcher holds the pipe for as long as the command lives
             recording.add(chunk)
@@ -94,10 +94,10 @@ def _follow(
             return "output"
         if now - start > limits.seconds:
             return "time"
-        if now > next_glance:
+        if now > next_look:
             if _uses_more_than(child.pid, limits.memory_mb << 20):
                 return "memory"
-            next_glance = now + max(_GLANCE, 20 * (time.monotonic() - now))
+            next_look = now + max(_MEMORY_INTERVAL, 20 * (time.monotonic() - now))
 
 
 def _drain(pipe: int) -> None:

@@ -1,11 +1,18 @@
-"""pre-commit: its hooks' environments are built in regreen's cache, which commands only read."""
+"""Tools of no one language. pre-commit's hooks are installed in a cache that commands only read."""
 
 import re
 
-from regreen.ecosystems.install import Ecosystem, Need, Recipe
+from regreen.ecosystems.grants import Grant, Layer, cache_folder, registry_access
+from regreen.ecosystems.install import (
+    SCHEMAS,
+    Install,
+    Need,
+    PackageManager,
+    Product,
+    Recipe,
+    Toolchain,
+)
 from regreen.evidence import Command
-from regreen.workspace.installer import cache_folder, registry_access
-from regreen.workspace.records import Grant, Layer
 
 _CONFIG = ".pre-commit-config.yaml"
 _NEEDS_INSTALL = re.compile(r"repo: *+(?!['\"]?(local|meta)\b)|additional_dependencies")
@@ -35,4 +42,28 @@ def recipe(need: Need, command: Command) -> Recipe:
     return Recipe(files, (command,), caches, registry)
 
 
-PRE_COMMIT = Ecosystem(re.compile(re.escape(_CONFIG)), re.compile("pre[-_]commit"), provide, recipe)
+INSTALL = Install(
+    Toolchain(
+        variables=r"ASDF_(DIR|DATA_DIR|\w+_VERSION) MISE_DATA_DIR PERL5LIB",
+        system="etc/perl etc/R",
+        in_home=".asdf .tool-versions .local/share/mise",
+        installation_marks="Cellar bin/pg_ctl versions installs",
+        scripts=".sh",
+        pointers="bin/*",
+        leftovers="""/.cache/ /coverage/ *.orig *.rej *.bak *.swp *~ .DS_Store nohup.out .aider*
+            .claude/ .codex/ .gemini/""",
+        products=(
+            Product(r"\.mo$", r"\.po$"),
+            Product(
+                r"(^|/)(__)?generated(__)?/$|(_pb2(_grpc)?|[._](pb|gen|generated))\.\w+$", SCHEMAS
+            ),
+        ),
+    ),
+    PackageManager(
+        re.compile(re.escape(_CONFIG)),
+        re.compile("pre[-_]commit"),
+        provide,
+        recipe,
+        only_by_name=True,
+    ),
+)

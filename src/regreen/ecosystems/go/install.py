@@ -7,10 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from regreen import process
-from regreen.ecosystems.install import Ecosystem, Need, Recipe, joined, named
+from regreen.ecosystems.grants import Grant, cache_folder, registry_access
+from regreen.ecosystems.install import (
+    BuildCache,
+    Install,
+    Need,
+    PackageManager,
+    Product,
+    Recipe,
+    Toolchain,
+    joined,
+    named,
+)
 from regreen.evidence import Command
-from regreen.workspace.installer import cache_folder, registry_access
-from regreen.workspace.records import Grant
 
 _MANIFESTS = named(r"go\.(mod|sum|work|work\.sum)")
 _WARMED_BY = {"test": "test", "vet": "test", "build": "build"}  # go test also vets
@@ -28,7 +37,7 @@ def provide(need: Need) -> Grant:
     if asks and joined(root, "vendor/modules.txt") not in need.source.tree.entries:
         need.install(recipe(need, Command(("go", "mod", "download"), root)))
     env = {"GOMODCACHE": str(modules), "GONOSUMDB": "*"}
-    return Grant(readable=(modules,), env=env) | _warm_build_cache(need)
+    return Grant(readable=(modules,), sandbox_env=env) | _warm_build_cache(need)
 
 
 def _warm_build_cache(need: Need) -> Grant:
@@ -40,7 +49,7 @@ def _warm_build_cache(need: Need) -> Grant:
             return Grant()
         # With today's times, or Go would discard the entries as old.
         shutil.copytree(need.install(stub).files / "cache", cache, copy_function=shutil.copy)
-    return Grant(writable=(cache,), env={"GOCACHE": str(cache)})
+    return Grant(writable=(cache,), sandbox_env={"GOCACHE": str(cache)})
 
 
 def _standard_library(need: Need) -> Recipe | None:
@@ -94,4 +103,22 @@ def _saved_proxy() -> str:
     return process.run(["go", "env", "GOPROXY"], cwd=Path("/")).stdout.decode().strip()
 
 
-GO = Ecosystem(_MANIFESTS, re.compile(r"go|gotestsum|golangci-lint|staticcheck"), provide, recipe)
+INSTALL = Install(
+    Toolchain(
+        variables=r"GO(ROOT|FLAGS|TOOLCHAIN|EXPERIMENT|DEBUG) CGO_\w+",
+        option_lists="GOFLAGS",
+        offline={"GOPROXY": "off"},
+        no_stale_results={"GOFLAGS": "-count=1"},
+        build_caches=(BuildCache("GOCACHE", by_content=True),),
+        installation_marks="pkg/tool",
+        source_suffixes=".go",
+        products=(Product(r"(^|/)vendor/$", r"(^|/)go\.mod$"),),
+    ),
+    PackageManager(
+        _MANIFESTS,
+        re.compile(r"go|gotestsum|golangci-lint|staticcheck"),
+        provide,
+        recipe,
+        locks=named(r"go\.(mod|sum)"),
+    ),
+)

@@ -7,7 +7,17 @@ import shutil
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from regreen.ecosystems.install import Ecosystem, Need, Recipe, borrowed, is_under, joined, named
+from regreen.ecosystems.grants import Grant, Layer, cache_folder, registry_access
+from regreen.ecosystems.install import (
+    Install,
+    Need,
+    PackageManager,
+    Recipe,
+    is_under,
+    joined,
+    layers_in,
+    named,
+)
 from regreen.ecosystems.javascript.manifests import (
     INPUTS,
     PACKAGES,
@@ -22,9 +32,8 @@ from regreen.ecosystems.javascript.manifests import (
     table,
     workspace_members,
 )
+from regreen.ecosystems.javascript.toolchain import TOOLCHAIN
 from regreen.evidence import Command
-from regreen.workspace.installer import cache_folder, registry_access
-from regreen.workspace.records import Grant, Layer
 
 # These can name programs and registries, so a patch does not get to supply them.
 _SETTINGS = named(
@@ -141,10 +150,10 @@ def _layers(need: Need, folder: Path, origin: Path) -> tuple[Layer, ...]:
     entries = need.source.tree.entries
     homes = {".", *(posixpath.dirname(path) for path in entries if PACKAGES.search(path))}
     targets = {joined(home, name) for home in homes for name in ("node_modules", *_YARN_PNP)}
-    return borrowed(folder, sorted(targets), origin)
+    return layers_in(folder, sorted(targets), origin)
 
 
-NODE = Ecosystem(
+_MANAGER = PackageManager(
     manifests=re.compile(f"{PACKAGES.pattern}|{INPUTS.pattern}"),
     programs=re.compile(
         r"node|np[mx]|pnp[mx]|yarn|tsc|tsx|jest|vitest|mocha|eslint|prettier|biome"
@@ -154,4 +163,6 @@ NODE = Ecosystem(
     installs=re.compile(
         r"(npm (ci|install|i)|pnpm (install|i)|yarn( install)?)( --(?!v|h)[\w=-]+)*"
     ),
+    locks=named(r"yarn\.lock", r"\w+-lock\.\w+", r"npm-shrinkwrap\.json"),
 )
+INSTALL = Install(TOOLCHAIN, _MANAGER)

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatch
 
-from regreen.ecosystems.install import Need, joined
+from regreen.ecosystems.grants import Build, Layer
+from regreen.ecosystems.install import InstallFailed, Need, joined
 from regreen.ecosystems.python import venv
 from regreen.ecosystems.python.installed import Interpreter
 from regreen.ecosystems.python.manifests import Declared, Project
 from regreen.errors import ServiceError
-from regreen.workspace.records import Build, Layer, PreparationFailed
 
 _VERSION_FILE = re.compile(r"""(?:version[-_]file|write_to)["']?\s*[=:]\s*["']([^"'\n]+)["']""")
 _EXTENSIONS = re.compile(r"\bext[-_]modules\b")
@@ -18,7 +18,7 @@ _MISSED = r"No module named|cannot import name"
 
 
 def builds(need: Need, declared: Declared, interpreter: Interpreter | None) -> tuple[Build, ...]:
-    """One for each project that has such files, unless the checkout lends them."""
+    """One for each project that has such files, unless the checkout has them."""
     lacking = [(project, tuple(_lacking(need, project))) for project in declared.projects]
     if not any(outputs for _, outputs in lacking):
         return ()
@@ -26,7 +26,7 @@ def builds(need: Need, declared: Declared, interpreter: Interpreter | None) -> t
     wanted = Declared(backends, options=declared.options, python=declared.python)
     try:
         installed = need.install(venv.environment(need, ".", wanted, [], interpreter))
-    except (PreparationFailed, ServiceError):  # the command may well do without
+    except (InstallFailed, ServiceError):  # the command may well do without
         return ()
     place = f"environments/{installed.files.parent.name}"
     tools = Layer(installed.files / ".venv", f"../home/{place}", need.checkout)
@@ -44,9 +44,11 @@ def _lacking(need: Need, project: Project) -> Iterator[str]:
     manifests = "\n".join(map(need.source.text, files))
     for name in _VERSION_FILE.findall(manifests):
         path = joined(project.folder, name)
-        if path not in (*need.source.tree.entries, *need.lent) and not path.startswith(("/", "..")):
+        if path not in (*need.source.tree.entries, *need.products) and not path.startswith(
+            ("/", "..")
+        ):
             yield glob.escape(path)
     home = glob.escape(project.imports_from)
-    is_lent = any(fnmatch(path, joined(home, "*.so")) for path in need.lent)
-    if _EXTENSIONS.search(manifests) and not is_lent:
+    is_built = any(fnmatch(path, joined(home, "*.so")) for path in need.products)
+    if _EXTENSIONS.search(manifests) and not is_built:
         yield joined(home, "**/*.so")

@@ -1,4 +1,4 @@
-"""Python: the user's environment if it fits the tree, else a fresh one (see python_install)."""
+"""Python: the user's environment if it fits the tree, else a fresh one."""
 
 import os
 import re
@@ -6,7 +6,16 @@ import shutil
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from regreen.ecosystems.install import Ecosystem, Need, borrowed, joined
+from regreen.ecosystems.grants import Grant, Layer, Shortfall
+from regreen.ecosystems.install import (
+    Install,
+    InstallFailed,
+    Need,
+    PackageManager,
+    joined,
+    layers_in,
+    named,
+)
 from regreen.ecosystems.python import build, venv
 from regreen.ecosystems.python.command import (
     INTERPRETER,
@@ -17,9 +26,9 @@ from regreen.ecosystems.python.command import (
 )
 from regreen.ecosystems.python.installed import Interpreter, compare, describe
 from regreen.ecosystems.python.manifests import LOCKS, PROJECT_FILES, Declared, name_of
+from regreen.ecosystems.python.toolchain import TOOLCHAIN
 from regreen.errors import ServiceError
 from regreen.repo.trees import Tree
-from regreen.workspace.records import Execution, Grant, Layer, PreparationFailed
 
 _PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
 
@@ -50,20 +59,20 @@ def provide(need: Need) -> Grant:
     if differences:
         try:
             return _fresh(need, root, declared, interpreter, theirs) | own
-        except (PreparationFailed, ServiceError) as error:
+        except (InstallFailed, ServiceError) as error:
             # A missing package can fail a command, but it cannot make one pass.
             if differences != {"missing"} or declared != before:
                 raise
-            shortfall = error
+            shortfall = Shortfall(error, _lacks_a_package)
     assert interpreter is not None
     return theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
 
 
-def lacks_a_package(execution: Execution, tree: Tree) -> bool:
+def _lacks_a_package(output: bytes, tree: Tree) -> bool:
     """Whether the command failed for want of a module that is not the project's own."""
-    absent = re.findall(rb"No module named '?(\w+)", execution.tail())
+    absent = re.findall(rb"No module named '?(\w+)", output)
     own = {part.removesuffix(".py") for path in tree.entries for part in path.split("/")}
-    return execution.exit_code != 0 and any(name.decode() not in own for name in absent)
+    return any(name.decode() not in own for name in absent)
 
 
 def _runs_a_dependency(need: Need, declared: Declared, theirs: Grant) -> bool:
@@ -99,10 +108,10 @@ def _fresh(
     tools = sorted(name for name in names_used(need) - listed if re.fullmatch(TOOLS, name))
     unlisted = [f"{name}=={have[name]}" if name in have else name for name in tools]
     installed = need.install(venv.environment(need, root, declared, unlisted, interpreter))
-    named = re.search(r"(?<![\w/.])(?:\./)?(\.?venv)/bin/", " ".join(need.words))
+    spelled = re.search(r"(?<![\w/.])(?:\./)?(\.?venv)/bin/", " ".join(need.words))
     target = f"../home/environments/{installed.files.parent.name}"
-    if theirs.layers or named:
-        target = joined(need.directory, named[1]) if named else theirs.layers[0].target
+    if theirs.layers or spelled:
+        target = joined(need.directory, spelled[1]) if spelled else theirs.layers[0].target
     elsewhere = (word for word in need.words if word.startswith("/") and _is_python(word))
     return Grant(
         layers=(Layer(installed.files / root / ".venv", target, need.checkout),),
@@ -138,10 +147,12 @@ def _environments_in_checkout(need: Need) -> Grant:
         for marker in sorted((need.checkout / folder).glob(pattern))
     ]
     active = os.environ.get("VIRTUAL_ENV", "")
-    named = [name for name in found if any(f"{name}/bin/" in word for word in need.words)]
-    chosen = [*named, *(name for name in found if str(need.checkout / name) == active), *found][:1]
-    lent = chosen + [".tox"] * ("tox" in names_used(need) and (need.checkout / ".tox").is_dir())
-    layers = borrowed(need.checkout, lent, need.checkout)
+    spelled = [name for name in found if any(f"{name}/bin/" in word for word in need.words)]
+    chosen = [*spelled, *(name for name in found if str(need.checkout / name) == active), *found][
+        :1
+    ]
+    mounted = chosen + [".tox"] * ("tox" in names_used(need) and (need.checkout / ".tox").is_dir())
+    layers = layers_in(need.checkout, mounted, need.checkout)
     return replace(_activated(chosen[0]) if chosen else Grant(), layers=layers)
 
 
@@ -166,7 +177,7 @@ def _is_python(word: str) -> bool:
     return bool(re.fullmatch(f"{TOOLS}|{INTERPRETER}", PurePosixPath(word).name))
 
 
-PYTHON = Ecosystem(
+_MANAGER = PackageManager(
     manifests=venv.MANIFESTS,
     programs=re.compile(_PROGRAMS),
     provide=provide,
@@ -175,4 +186,6 @@ PYTHON = Ecosystem(
         r"uv (sync|lock)( [\w=.-]+)*|poetry (lock|check)( --[\w-]+)*"
         r"|(python3? -m )?pip3? install( --?[\w-]+)*( -[rc] [\w./-]+)+( --?[\w-]+)*"
     ),
+    locks=named(*map(re.escape, LOCKS)),
 )
+INSTALL = Install(TOOLCHAIN, _MANAGER)

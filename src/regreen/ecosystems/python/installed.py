@@ -9,8 +9,8 @@ from typing import Literal
 
 from regreen.ecosystems.install import Need, named
 from regreen.ecosystems.python.manifests import name_of
+from regreen.ecosystems.python.toolchain import site_directories
 from regreen.evidence import Command
-from regreen.workspace.toolchains import site_directories
 
 _ASK = """import site, sys
 print("%d.%d.%d" % sys.version_info[:3], sys.executable, *site.getsitepackages(), sep="\\n")"""

@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from regreen.ecosystems.grants import Grant, cache_folder, registry_access, with_local_paths
 from regreen.ecosystems.install import Need, Recipe, joined, named
 from regreen.ecosystems.python.installed import Interpreter, allows
 from regreen.ecosystems.python.manifests import LOCAL_LINE, LOCKS, PROJECT_FILES, Declared, Project
 from regreen.evidence import Command
-from regreen.workspace.installer import cache_folder, registry_access, with_local_paths
-from regreen.workspace.records import Grant
 
 _REQUIREMENTS = r"[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)"
 MANIFESTS = named(*map(re.escape, (*PROJECT_FILES, *LOCKS)), r"[^/]+\.(txt|in|whl)")

@@ -4,11 +4,19 @@ import os
 import re
 from pathlib import Path
 
-from regreen.ecosystems.install import Ecosystem, Need, Recipe, joined, named
+from regreen.ecosystems.grants import Grant, cache_folder, may_hold_a_login, registry_access
+from regreen.ecosystems.install import (
+    BuildCache,
+    Install,
+    Need,
+    PackageManager,
+    Product,
+    Recipe,
+    Toolchain,
+    joined,
+    named,
+)
 from regreen.evidence import Command
-from regreen.workspace.installer import cache_folder, registry_access
-from regreen.workspace.records import Grant
-from regreen.workspace.variables import may_hold_a_login
 
 _MANIFESTS = named(r"Cargo\.(toml|lock)")
 _SETTINGS = named(r"\.cargo/config(\.toml)?", r"rust-toolchain(\.toml)?")
@@ -67,4 +75,21 @@ def _cargo_home() -> Path:
     return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
 
 
-CARGO = Ecosystem(_MANIFESTS, re.compile(r"cargo|maturin"), provide, recipe)
+INSTALL = Install(
+    Toolchain(
+        variables="RUSTUP_(HOME|TOOLCHAIN|AUTO_INSTALL) RUST(FLAGS|DOCFLAGS|_BACKTRACE)",
+        offline={"CARGO_NET_OFFLINE": "true"},
+        build_caches=(BuildCache("CARGO_BUILD_BUILD_DIR", by_content=False),),
+        in_home=".rustup",
+        credentials_in_home=""".cargo/credentials .cargo/credentials.toml .cargo/config
+            .cargo/config.toml""",
+        credentials="credentials.toml",
+        installation_marks="lib/rustlib",
+        leftovers="/target/",
+        source_suffixes=".rs",
+        products=(Product(r"(^|/)vendor/$", r"(^|/)Cargo\.lock$"),),
+    ),
+    PackageManager(
+        _MANIFESTS, re.compile(r"cargo|maturin"), provide, recipe, locks=named(r"Cargo\.lock")
+    ),
+)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from regreen.errors import InputError
 from regreen.settings import Settings
 from regreen.workspace.sandboxes import bubblewrap, landlock, seatbelt
-from regreen.workspace.sandboxes.policy import WARDEN, Sandbox
+from regreen.workspace.sandboxes.policy import REAPER, Sandbox
 
 PROBES: dict[str, Callable[[], Sandbox | None]] = {
     "bubblewrap": bubblewrap.probe,
     "landlock": landlock.probe,
     "seatbelt": seatbelt.probe,
 }
-UNCONFINED = Sandbox("none", lambda _: list(WARDEN))
+UNCONFINED = Sandbox("none", lambda _: list(REAPER))
 
 
 def choose_sandbox(settings: Settings) -> Sandbox:

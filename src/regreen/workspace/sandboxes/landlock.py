@@ -4,7 +4,7 @@ import sys
 from functools import cache, partial
 
 from regreen import process
-from regreen.workspace.sandboxes.policy import HELPERS, PYTHON, WARDEN, Policy, Sandbox
+from regreen.workspace.sandboxes.policy import HELPERS, PYTHON, REAPER, Policy, Sandbox
 
 _CONFINE = (*PYTHON, str(HELPERS / "confine.py"))
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
@@ -28,7 +28,7 @@ def sandbox(*, private_network: bool) -> Sandbox:
 def _wrap(private_network: bool, policy: Policy) -> list[str]:
     network = "open" if policy.network else "private" if private_network else "closed"
     return [
-        *WARDEN,
+        *REAPER,
         *_CONFINE,
         f"network={network}",
         *(f"read={path}" for path in ("/proc", *policy.readable)),

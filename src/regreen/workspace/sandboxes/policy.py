@@ -12,7 +12,7 @@ from regreen.workspace.records import Overlay
 INTERPRETER = Path(sys.executable).resolve()
 PYTHON = (str(INTERPRETER), "-I", "-S")
 HELPERS = Path(__file__).parent
-WARDEN = (*PYTHON, str(HELPERS / "reaper.py"))
+REAPER = (*PYTHON, str(HELPERS / "reaper.py"))
 NOBODY = 65534
 
 

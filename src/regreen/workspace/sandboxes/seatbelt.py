@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from regreen import process
-from regreen.workspace.sandboxes.policy import WARDEN, Policy, Sandbox
+from regreen.workspace.sandboxes.policy import REAPER, Policy, Sandbox
 
 _PROGRAM = "/usr/bin/sandbox-exec"
 _BASE = """(version 1)
@@ -65,7 +65,7 @@ def listening_ports(netstat: str) -> list[int]:
 
 def _wrap(policy: Policy) -> list[str]:
     netstat = process.run(["/usr/sbin/netstat", "-an", "-p", "tcp"]).stdout.decode()
-    return [*WARDEN, _PROGRAM, "-p", profile(policy, listening_ports(netstat))]
+    return [*REAPER, _PROGRAM, "-p", profile(policy, listening_ports(netstat))]
 
 
 def _beneath(path: Path) -> str:

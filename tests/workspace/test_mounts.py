@@ -1,4 +1,4 @@
-"""The checkout's dependencies and build products: lent, never written, never stale."""
+"""The checkout's dependencies and build products: mounted, never written, never stale."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.workspace.kinds import both, every_launcher, every_lender
+from tests.workspace.kinds import both, every_launcher, every_mount
 
 FINDER = """
 import importlib.util, sys
@@ -31,7 +31,7 @@ def age(path, seconds):
     os.utime(path, (path.stat().st_atime, path.stat().st_mtime - seconds))
 
 
-@every_lender
+@every_mount
 def test_an_editable_install_in_the_checkout_runs_the_patched_code(bench, project):
     project.commit({"src/shop/__init__.py": "PRICE = 1", ".gitignore": ".venv/\n"})
     venv = project.path / ".venv"
@@ -65,7 +65,7 @@ def test_a_project_installed_by_copying_still_runs_the_patched_code(bench, proje
     assert bench().output(command, {"src/shop/__init__.py": "PRICE = 2"}) == "2"
 
 
-@every_lender
+@every_mount
 @pytest.mark.slow
 @pytest.mark.needs("node")
 def test_workspace_links_run_the_patched_code(bench, project):
@@ -77,7 +77,7 @@ def test_workspace_links_run_the_patched_code(bench, project):
     assert bench().output(("node", "-p", "require('a').n + require('b').n"), patch) == "23"
 
 
-@every_lender
+@every_mount
 def test_what_one_copy_writes_in_its_dependencies_reaches_nobody(bench, project):
     project.commit({".gitignore": "node_modules\n"})
     project.write({"node_modules/pad/a": "pad", "node_modules/.cache/result": "stale"})
@@ -94,7 +94,7 @@ def test_what_one_copy_writes_in_its_dependencies_reaches_nobody(bench, project)
 
 @both
 @pytest.mark.parametrize("ignore", ["node_modules", "node_modules/"])
-def test_a_linked_node_modules_is_lent_and_not_written_through(bench, project, tmp_path, ignore):
+def test_a_linked_node_modules_is_mounted_and_not_written_through(bench, project, tmp_path, ignore):
     (tmp_path / "shared").mkdir()
     (tmp_path / "shared/.package-lock.json").touch()
     (tmp_path / "shared/pad.js").write_text("pad")
@@ -124,13 +124,13 @@ def test_looking_at_an_environment_runs_none_of_the_checkouts_code(bench, projec
     assert not (tmp_path / "ran").exists()
 
 
-def test_generated_files_are_lent_and_other_ignored_files_are_not(bench, project):
-    lent = {"p/_version.py": "", "p/fast.so": "", "p/table.py": "# Generated. Do not edit."}
+def test_generated_files_are_mounted_and_other_ignored_files_are_not(bench, project):
+    mounted = {"p/_version.py": "", "p/fast.so": "", "p/table.py": "# Generated. Do not edit."}
     kept = {".env.local": "", "p/local_settings.py": "# generated", "p/notes.py": "", "p/a.pyc": ""}
-    project.commit({"p/__init__.py": "", ".gitignore": "\n".join(lent | kept)})
-    project.write(lent | kept)
+    project.commit({"p/__init__.py": "", ".gitignore": "\n".join(mounted | kept)})
+    project.write(mounted | kept)
     listed = "git ls-files --others"
-    assert bench().output(listed).split() == sorted(lent)
+    assert bench().output(listed).split() == sorted(mounted)
     assert "p/notes.py" in bench(readable=("p/notes.py",)).output(listed)
 
 

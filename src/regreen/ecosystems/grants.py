@@ -1,0 +1,117 @@
+"""What a command may be given beyond a bare copy: mounts, variables and registries."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote
+
+from regreen.evidence import Command
+from regreen.repo.trees import Tree
+from regreen.settings import home
+
+LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
+_LOGIN_SETTING = re.compile(r"(?i)token|secret|passw|passphrase|auth|header|\[env")
+_PROXIES = r"(?i:(https?|all|no)_proxy)"
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Files that are mounted in a copy. Whatever it writes there, the source stays as it is."""
+
+    source: Path
+    target: str  # a path in the tree, or with "../" beside it, as in "../home/.cache"
+    origin: Path  # the root that absolute paths inside it refer to
+
+
+@dataclass(frozen=True)
+class Build:
+    """Makes ignored files that a package cannot be imported without."""
+
+    package: str
+    argv: tuple[str, ...]
+    directory: str
+    outputs: tuple[str, ...]  # globs
+    missed: str  # matches what a command says when it lacks them
+    tools: tuple[Layer, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """Some declared packages are not there, which matters only if a command misses them."""
+
+    cause: Exception
+    is_missed: Callable[[bytes, Tree], bool]  # by a failed command with this output
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a command gets beyond a bare copy and the toolchain."""
+
+    layers: tuple[Layer, ...] = ()
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    programs: tuple[str, ...] = ()  # targets for the front of PATH
+    superseded: tuple[str, ...] = ()  # directories whose programs give way to those
+    env: dict[str, str] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)  # variables that hold a target
+    home: dict[str, Path] = field(default_factory=dict)  # links to make in HOME
+    setup: tuple[Command, ...] = ()
+    builds: tuple[Build, ...] = ()
+    shortfall: Shortfall | None = None
+    # Not for an agent: it has the user's caches, and must not write to those that proofs read.
+    sandbox_env: dict[str, str] = field(default_factory=dict)
+
+    def __or__(self, other: "Grant") -> "Grant":
+        return Grant(
+            _joined(self.layers, other.layers),
+            _joined(self.readable, other.readable),
+            _joined(self.writable, other.writable),
+            _joined(self.programs, other.programs),
+            _joined(self.superseded, other.superseded),
+            self.env | other.env,
+            self.places | other.places,
+            self.home | other.home,
+            self.setup + tuple(step for step in other.setup if step not in self.setup),
+            _joined(self.builds, other.builds),
+            other.shortfall or self.shortfall,
+            self.sandbox_env | other.sandbox_env,
+        )
+
+
+def _joined(first: tuple[_T, ...], second: tuple[_T, ...]) -> tuple[_T, ...]:
+    return tuple(dict.fromkeys(first + second))
+
+
+def cache_folder(name: str) -> Path:
+    folder = Path(os.environ.get("REGREEN_CACHE") or home() / "cache") / name
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder.resolve()
+
+
+def registry_access(variables: str, files: Iterable[str]) -> Grant:
+    """The user's settings for one kind of registry: variables, and files under HOME."""
+    pattern = re.compile(f"{variables}|{_PROXIES}")
+    env = {name: value for name, value in os.environ.items() if pattern.fullmatch(name)}
+    links = {name: Path.home() / name for name in (".netrc", *files)}
+    present = {name: path for name, path in links.items() if path.exists()}
+    return with_local_paths(env) | Grant(home=present)
+
+
+def with_local_paths(env: dict[str, str]) -> Grant:
+    """The variables, and the registries on this machine that they name."""
+    local = re.findall(r"(?:^|[\s,|]|file://)(/[^\s,|]+)", " ".join(env.values()))
+    # An index's pages may be in "simple", and the files that they link to are beside it.
+    folders = (Path(re.sub(r"/simple/?$", "", unquote(path))) for path in local)
+    return Grant(env=env, readable=tuple(folders))
+
+
+def may_hold_a_login(file: Path) -> bool:
+    try:
+        text = re.sub(r"(?s)<!--.*?-->", "", file.read_text(errors="replace"))
+    except OSError:
+        return True
+    return bool(_LOGIN_SETTING.search(text) or LOGIN_IN_URL.search(text))

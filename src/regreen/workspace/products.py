@@ -1,0 +1,157 @@
+"""Ignored build products: the checkout's while they fit the tree, else built once for each tree."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from regreen.ecosystems.grants import Build, Grant, Layer
+from regreen.ecosystems.install import SCHEMAS, Source, is_under, layers_in, toolchains
+from regreen.repo.trees import Repository
+from regreen.settings import Settings
+from regreen.workspace.mounts import duplicate
+from regreen.workspace.records import Execution, RunDir
+
+_CODE = tuple(toolchains().source_suffixes.split())
+_GENERATED = re.compile(rb"(?i)generated|do not edit")
+_NEVER = re.compile(
+    r"(?i)(^|/)(\.env[^/]*|[^/]*(secret|credential|settings|config|conftest)[^/]*)$"
+)
+
+
+class Products:
+    def __init__(self, repository: Repository, settings: Settings) -> None:
+        self._repository = repository
+        self._checkout = repository.root.resolve()
+        self._readable = settings.readable
+
+    def grant(self, source: Source, working: Callable[[], Source]) -> Grant:
+        fresh = [path for path, inputs in self._found if self._fits(path, inputs, source, working)]
+        builds = []
+        for declared in toolchains().declared_products:
+            for product in declared(source, self._ignored):
+                if self._fits(product.path, re.compile(product.inputs), source, working):
+                    fresh.append(product.path)
+                elif product.build:
+                    builds.append(product.build)
+        layers = layers_in(self._checkout, (*fresh, *self._asked_for()), self._checkout)
+        return Grant(layers, builds=tuple(builds))
+
+    def _asked_for(self) -> list[str]:
+        paths = [self._checkout / Path(name).expanduser() for name in self._readable]
+        inside = [path for path in paths if self._checkout in path.resolve().parents]
+        return [
+            path.resolve().relative_to(self._checkout).as_posix()
+            for path in inside
+            if path.exists()
+        ]
+
+    @cached_property
+    def _ignored(self) -> list[str]:
+        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return os.fsdecode(self._repository.git(*asked)).split("\0")[:-1]
+
+    @cached_property
+    def _found(self) -> list[tuple[str, re.Pattern[str]]]:
+        found = []
+        for path in self._ignored:
+            kinds = [kind.inputs for kind in toolchains().products if re.search(kind.path, path)]
+            inputs = "|".join(kinds) or None
+            if inputs is None and path.endswith(_CODE) and self._says_generated(path):
+                inputs = SCHEMAS
+            if inputs and not _NEVER.search(path) and (self._checkout / path).exists():
+                found.append((path.rstrip("/"), re.compile(inputs)))
+        return found
+
+    def _says_generated(self, path: str) -> bool:
+        if not (file := self._checkout / path).is_file():
+            return False
+        with file.open("rb") as content:
+            return bool(_GENERATED.search(content.read(400)))
+
+    def _fits(
+        self, product: str, inputs: re.Pattern[str], source: Source, working: Callable[[], Source]
+    ) -> bool:
+        """Whether the product was made after its inputs, and the tree has the same inputs."""
+        ours = {path: entry for path, entry in source.tree.entries.items() if inputs.search(path)}
+        if not ours:
+            return True
+        if ours != {
+            path: entry for path, entry in working().tree.entries.items() if inputs.search(path)
+        }:
+            return False
+        made = self._checkout / product
+        newest = max(path.lstat().st_mtime for path in (made, *made.glob("*")))
+        sources = (self._checkout / path for path in ours if not is_under(path, product))
+        return all(path.lstat().st_mtime <= newest for path in sources if path.exists())
+
+
+@dataclass(frozen=True)
+class Built:
+    build: Build
+    execution: Execution
+    layers: tuple[Layer, ...]  # what it made
+
+    def is_missed_by(self, execution: Execution) -> bool:
+        """Whether the build failed, and a command then failed for want of its output."""
+        if not (self.execution.exit_code and execution.exit_code):
+            return False
+        return bool(re.search(self.build.missed, execution.tail().decode(errors="replace")))
+
+
+class Builds:
+    """A proof runs one tree many times. Only its first copy pays for the build."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._built: dict[tuple[str, Build], Built] = {}
+
+    def find(self, tree: str, build: Build) -> Built | None:
+        return self._built.get((tree, build))
+
+    def keep(
+        self, build: Build, execution: Execution, copy: Path, root: Path, mounted: Sequence[str]
+    ) -> Built:
+        """Set the outputs aside from the copy, which commands see at `root`."""
+        folder, layers = self._folder / str(len(self._built)), []
+        for made in {path for pattern in build.outputs for path in copy.glob(pattern)}:
+            target = made.relative_to(copy)
+            # A build may leave a link to anywhere.
+            if made.resolve() == made and not any(map(target.is_relative_to, mounted)):
+                (folder / target).parent.mkdir(parents=True, exist_ok=True)
+                duplicate(made, folder / target)
+                layers.append(Layer(folder / target, target.as_posix(), root))
+        built = self._built[execution.tree, build] = Built(build, execution, tuple(layers))
+        return built
+
+
+class BuildCaches:
+    """Copies share a compiler's cache if it goes by content. If it goes by times, each copy starts
+    from the first tree's, which is older than any of its files."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._first_tree: str | None = None
+
+    def grant(self, tree: str, root: Path) -> Grant:
+        self._first_tree = self._first_tree or tree
+        self._folder.mkdir(exist_ok=True)
+        grant = Grant()
+        for cache in toolchains().build_caches:
+            kept, target = self._folder / cache.variable, f"../builds/{cache.variable}"
+            if cache.by_content:
+                kept.mkdir(exist_ok=True)
+                grant |= Grant(writable=(kept,), sandbox_env={cache.variable: str(kept)})
+            else:
+                layers = (Layer(kept, target, root),) if kept.exists() else ()
+                grant |= Grant(layers, places={cache.variable: target})
+        return grant
+
+    def keep(self, tree: str, run_dir: RunDir) -> None:
+        for cache in toolchains().build_caches:
+            built, kept = run_dir.builds / cache.variable, self._folder / cache.variable
+            is_own = built.is_dir() and not built.is_symlink()
+            if is_own and tree == self._first_tree and not kept.exists():
+                built.rename(kept)
