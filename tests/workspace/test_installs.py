@@ -317,7 +317,7 @@ def add_gem(folder, number):
 def test_bundler_installs_what_each_trees_gemfile_asks_for(bench, project, tmp_path):
     gems = add_gem(tmp_path / "gem", 1) | add_gem(tmp_path / "gem", 2)
     project.commit({"Gemfile": "gem 'rates', '1.0'\n", **gems})
-    opened, ask = bench(), ("bundle", "exec", "ruby", "-rrates", "-e", "puts RATE")
+    opened, ask = bench(), ("bundle", "exec", "ruby", "-e", "require 'rates'; puts RATE")
     assert opened.output(ask) == "1"
     assert opened.output(ask, {"Gemfile": "gem 'rates', '2.0' # newer\n"}) == "2"
     installs = len(opened.installs)
