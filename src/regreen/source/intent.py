@@ -33,7 +33,8 @@ _ANNOUNCES = re.compile(
     r"\b(?:fix|feat|add|allow|accept|support|reject|refus|prevent|stop|rais|lower|increas|reduc"
     r"|chang|switch|enabl|disabl|drop|deprecat|upgrad|bump|updat|correct|handl|requir|ignor|skip"
     r"|escap|saniti[sz]|validat|return|show|hid|default|optimi[sz]|speed|mak)"
-    r"(?:e?[sd]?|ing|p?ed|p?ing)\b"
+    r"(?:e?[sd]?|p?ed)\b"  # an -ing form mostly names a thing, as in "refactor error handling"
+    r"|\b(?:fixing|adding|changing|(?:by|while) \w+ing)\b"
     r"|\b(?:now|instead|no longer|also|always|never|new|bug|breaking|secur\w+|faster|perf\w*)\b"
     r"|\A\w+(?:\(.*\))?!:",
     re.IGNORECASE,
