@@ -267,6 +267,17 @@ def test_a_cargo_lock_is_refreshed(project):
 
 
 @slow
+@needs("bundle")
+def test_a_gemfile_lock_is_refreshed(project):
+    spec = 'Gem::Specification.new("{}", "1") {{ |s| s.author = s.summary = "a" }}'
+    one, two = (f'gem "{name}", path: "{name}"\n' for name in ("one", "two"))
+    project.write({f"{n}/{n}.gemspec": spec.format(n) for n in ("one", "two")} | {"Gemfile": one})
+    subprocess.run(["bundle", "lock", "--local"], cwd=project.path, check=True)
+    changed = fix(project, {"Gemfile": one + two}, "BUNDLE_FROZEN=true bundle install --local")
+    assert "two!" in changed["Gemfile.lock"]
+
+
+@slow
 @needs("go")
 def test_a_missing_go_sum_is_written(project, tmp_path, monkeypatch):
     add_go_module(tmp_path / "proxy", "example.com/rates", "v1.0.0", "package rates\n")

@@ -123,8 +123,6 @@ class Wrapper:
     name: str
     program: str
     verb: str = ""
-    files: tuple[str, ...] = ()  # names of the file that holds its tasks
-    task: str = r"(?s).+"  # finds there the commands of the task `{}`
     passes: Callable[[Sequence[str]], Variable] | None = None  # makes it hand these variables on
 
 

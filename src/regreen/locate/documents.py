@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from regreen import shell
 from regreen.ecosystems.layout import ancestors, join, nearest_first, stem
 from regreen.ecosystems.roles import is_document, why_dormant, why_foreign
-from regreen.ecosystems.runner import Start, Wrapper, find_start
+from regreen.ecosystems.runner import find_start
+from regreen.ecosystems.tasks import followed
 from regreen.evidence import Candidate, Evidence
 from regreen.locate.call_graph import failing_path
 from regreen.locate.clues import Clues, read_clues
@@ -158,7 +159,9 @@ def _stale_commands(index: Index, path: str, ci_command: str | None) -> dict[int
     """A document's test commands by line, if none of them runs what CI ran."""
     ran = _runners(index, path, ci_command or "")
     commands = {
-        number: command for number, command in _commands(index.lines(path)) if _starts(command)
+        number: command
+        for number, command in _commands(index.lines(path))
+        if any(find_start(call.words) for call in shell.calls(command))
     }
     agrees = any(ran & _runners(index, path, command) for command in commands.values())
     return commands if ran and not agrees else {}
@@ -176,19 +179,9 @@ def _commands(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 def _runners(index: Index, path: str, command: str) -> set[str]:
     """The test runners that a command names, and those that its script or task runner starts."""
-    starts = _starts(command)
-    for start in tuple(starts):
-        if isinstance(tool := start.tool, Wrapper) and tool.files:
-            tasks = _found(index, path, tool.task.format(re.escape(start.verb)), *tool.files)
-            # Word by word, since a task is written in its wrapper's syntax and not in a shell's.
-            lines = (re.findall(r"[\w./:-]+", row) for row in re.split(r"[\n;&]", "\n".join(tasks)))
-            starts += filter(None, map(find_start, lines))
-    return {f"{start.tool.name} {start.verb}" for start in starts}
 
+    def read(name: str) -> str:
+        return index.text(index.layout.above(path, name) or "")
 
-def _starts(command: str) -> list[Start]:
-    return [start for call in shell.calls(command) if (start := find_start(call.words))]
-
-
-def _found(index: Index, path: str, pattern: str, *names: str) -> list[str]:
-    return re.findall(pattern, index.text(index.layout.above(path, *names) or ""))
+    starts = (find_start(call.words) for call in followed(read, ("sh", "-c", command)))
+    return {f"{start.tool.name} {start.verb}" for start in starts if start}

@@ -2,9 +2,7 @@
 
 from regreen.ecosystems.runner import Wrapper
 
-_RECIPE = r"(?m)^{}:.*((?:\n[\t ].*)*)"
-
 WRAPPERS = (
-    Wrapper("make", "g?make", r"(?:test|check)[\w-]*", ("Makefile",), _RECIPE),
-    Wrapper("just", "just", r"(?:test|check)[\w-]*", ("justfile",), _RECIPE),
+    Wrapper("make", "g?make", r"(?:test|check)[\w-]*"),
+    Wrapper("just", "just", r"(?:test|check)[\w-]*"),
 )

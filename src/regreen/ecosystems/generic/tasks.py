@@ -21,6 +21,6 @@ def _recipes(program: str, file: str, read: Read, targets: Sequence[str]) -> Ite
 
 
 TASK_RUNNERS = (
-    TaskRunner(("make",), partial(_recipes, "make", "Makefile")),
+    TaskRunner(("make", "gmake"), partial(_recipes, "make", "Makefile")),
     TaskRunner(("just",), partial(_recipes, "just", "justfile")),
 )

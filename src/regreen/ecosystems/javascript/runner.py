@@ -129,6 +129,4 @@ RUNNERS = (
     Runner("karma", "karma"),
     Runner("playwright", "playwright", "test"),
 )
-WRAPPERS = (
-    Wrapper("npm", "npm|pnpm|yarn|bun", r"test[\w:-]*", ("package.json",), r'"{}"\s*:\s*"(.*)'),
-)
+WRAPPERS = (Wrapper("npm", "npm|pnpm|yarn|bun", r"test[\w:-]*"),)

@@ -110,8 +110,8 @@ RUNNERS = (
     Runner("nose", "nosetests|nose2"),
 )
 WRAPPERS = (
-    Wrapper("tox", "tox", files=("tox.ini",), passes=_passed_by_tox),
-    Wrapper("nox", "nox", files=("noxfile.py",)),
+    Wrapper("tox", "tox", passes=_passed_by_tox),
+    Wrapper("nox", "nox"),
     Wrapper("manage.py", r"manage\.py", "test"),
     Wrapper("setup.py", r"setup\.py", "test"),
 )

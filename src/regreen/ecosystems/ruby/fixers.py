@@ -1,6 +1,6 @@
-"""RuboCop."""
+"""RuboCop, and Gemfile.lock."""
 
-from regreen.ecosystems.fixer import Fixer
+from regreen.ecosystems.fixer import Fixer, Lock
 
 _RUBY = r"\.(rb|rake|gemspec|ru)|Gemfile|Rakefile"
 
@@ -14,4 +14,8 @@ FIXERS = (
         flags=r"-[lx]|--(lint|safe|force-default-config)",
         home="Gemfile",
     ),
+)
+
+LOCKS = (
+    Lock(r"You have (added to|deleted from|changed in) the Gemfile", "bundle lock", "Gemfile.lock"),
 )

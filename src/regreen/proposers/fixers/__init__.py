@@ -92,7 +92,7 @@ def _is_worth_a_run(task: Task, calls: list[Call], script: str) -> bool:
         return True
     if task.evidence.category == "test" and any(failure.tests for failure in failures):
         return False
-    said = "\n".join(failure.excerpt for failure in failures)
+    said = "\n".join([task.evidence.brief, *(failure.excerpt for failure in failures)])
     return (
         any(re.search(fixer.says, said) for fixer in fixers())
         or any(re.search(lock.says, said) for lock in locks())
