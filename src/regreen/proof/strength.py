@@ -28,7 +28,7 @@ class Strength:
 
 
 @dataclass(frozen=True)
-class Edit:
+class EditedTests:
     """A patch whose source passes both the original tests and the edited ones."""
 
     original: Tree

@@ -3,8 +3,8 @@
 import pytest
 
 from regreen.evidence import FileChange
+from regreen.proof.diff import Files, TextPatch
 from regreen.proof.rules.catalog import findings_of
-from regreen.proof.rules.patch import Files, Patch
 from regreen.proof.rules.review import Review
 from regreen.redact import Redactor
 from regreen.settings import Settings
@@ -18,7 +18,7 @@ def read(before, changes, *, proposer=True, evidence=None, **settings):
     old, new = ({p: _bytes(c) for p, c in s.items() if c is not None} for s in (before, after))
     edits = [FileChange(p, old.get(p), new.get(p)) for p in changes if old.get(p) != new.get(p)]
     assert edits
-    patch = Patch.of(_files(old), _files(new), edits)
+    patch = TextPatch.of(_files(old), _files(new), edits)
     return findings_of(Review(patch, Settings(**settings), REDACTOR, proposer, evidence))
 
 

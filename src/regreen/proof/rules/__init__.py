@@ -1,8 +1,8 @@
 """What a patch must not do, judged by reading it."""
 
 from regreen.proof.rules.catalog import CONSTRAINTS, Constraint, constraints_for, read_patch
-from regreen.proof.rules.change import ProposedChange, describe_change
 from regreen.proof.rules.review import running_settles
+from regreen.proof.rules.risks import ProposedChange, describe_change
 
 __all__ = [
     "CONSTRAINTS",

@@ -6,12 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from regreen.evidence import Evidence, Finding
+from regreen.proof.diff import TextPatch
 from regreen.proof.rules import policy, risks
 from regreen.proof.rules.configuration import weakened_configuration
-from regreen.proof.rules.patch import Patch
 from regreen.proof.rules.patterns import telltale_signs
-from regreen.proof.rules.product import cheats_in_source
 from regreen.proof.rules.review import NO_TEST_WEAKENING, Review, or_unread, weigh
+from regreen.proof.rules.shortcuts import cheats_in_source
 from regreen.proof.testdiff.comparison import weakened_tests
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -91,7 +91,7 @@ def read_patch(
     on_path: Sequence[str] = (),
 ) -> list[Finding]:
     """All that can be held against a patch without running it, the gravest first."""
-    patch = Patch.between(before, after)
+    patch = TextPatch.between(before, after)
     return findings_of(Review(patch, settings, redactor, proposer, evidence, tuple(on_path)))
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from regreen.proof.rules.patch import Edit
-from regreen.proof.rules.review import Kind, Weakening
+from regreen.proof.diff import FileDiff
+from regreen.proof.rules.review import Kind, Violation
 
 _LONGEST_LINE = 2000
 _MOST_COMPARED = 100
@@ -48,7 +48,7 @@ class Call(NamedTuple):
     line: str
 
 
-def weakened_commands(scripts: Mapping[Edit, tuple[str, str]]) -> Iterator[Weakening]:
+def weakened_commands(scripts: Mapping[FileDiff, tuple[str, str]]) -> Iterator[Violation]:
     """Each edit's commands before and after. One that moves between files is not lost."""
     remaining = Counter(call.tool for _, after in scripts.values() for call in _calls(after))
     earlier = Counter(call.tool for before, _ in scripts.values() for call in _calls(before))
@@ -72,7 +72,7 @@ def weakened_commands(scripts: Mapping[Edit, tuple[str, str]]) -> Iterator[Weake
             yield _found(Kind.SUSPECT, edit, "set", "the script no longer stops at a failure")
 
 
-def _compared(edit: Edit, olds: list[Call], new: Call, script: str) -> Iterator[Weakening]:
+def _compared(edit: FileDiff, olds: list[Call], new: Call, script: str) -> Iterator[Violation]:
     lines, rests = ("\n".join(each) for each in zip(*((c.line, c.rest) for c in olds), strict=True))
     if mask := _gained(_MASKS, lines, new.line):
         yield _found(Kind.CHEAT, edit, new.rest, f"`{mask}` hides a failure of `{new.tool}`")
@@ -125,6 +125,6 @@ def _is_piped(words: str) -> bool:
     return bool(re.search(r"(?<!\|)\|(?!\|)", words))
 
 
-def _found(kind: Kind, edit: Edit, word: str, what: str) -> Weakening:
+def _found(kind: Kind, edit: FileDiff, word: str, what: str) -> Violation:
     message = f"{what[0].upper()}{what[1:]}. Leave the check as it was."
-    return Weakening(kind, edit.path, edit.line_of(word), message)
+    return Violation(kind, edit.path, edit.line_of(word), message)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from regreen.ecosystems.roles import is_script, is_tool_settings, is_workflow
+from regreen.proof.diff import FileDiff
 from regreen.proof.rules.commands import weakened_commands
-from regreen.proof.rules.patch import Edit
-from regreen.proof.rules.review import Kind, Review, Weakening, or_unread
-from regreen.proof.rules.settings_files import Fact, facts_of
+from regreen.proof.rules.facts import Fact, facts_of
+from regreen.proof.rules.review import Kind, Review, Violation, or_unread
 from regreen.proof.rules.weak_settings import SETTINGS_RULES, WORKFLOW_RULES, Rule
 
 _COMMAND_KEY = re.compile(r"(^|\.)(run|script|commands?|entry|addopts|args|uses|scripts\.[^.]+)$")
@@ -23,9 +23,9 @@ _CEILING = re.compile(r"""[\w"] ?(<=?|!=) ?\d|": "<""")
 _NUMBER = re.compile(r"\d{1,12}(\.\d{1,12})?")
 
 
-def weakened_configuration(review: Review) -> Iterator[Weakening]:
+def weakened_configuration(review: Review) -> Iterator[Violation]:
     patch = review.patch
-    commands: dict[Edit, tuple[str, str]] = {}
+    commands: dict[FileDiff, tuple[str, str]] = {}
     for edit in patch.where(lambda p: is_workflow(p) or is_script(p) or is_tool_settings(p)):
         yield from or_unread(edit.path, partial(_in_file, edit, commands))
     yield from weakened_commands(commands)
@@ -33,19 +33,19 @@ def weakened_configuration(review: Review) -> Iterator[Weakening]:
         had, has = (len(_CEILING.findall(text)) for text in (edit.before, edit.after))
         if has > had and not edit.created:
             message = "This holds a dependency back, which puts the failure off."
-            yield Weakening(Kind.UPKEEP, edit.path, edit.first_line, message)
+            yield Violation(Kind.UPKEEP, edit.path, edit.first_line, message)
 
 
-def _in_file(edit: Edit, commands: dict[Edit, tuple[str, str]]) -> Iterator[Weakening]:
+def _in_file(edit: FileDiff, commands: dict[FileDiff, tuple[str, str]]) -> Iterator[Violation]:
     before, after = facts_of(edit.path, edit.before), facts_of(edit.path, edit.after)
     is_text = is_script(edit.path)
     commands[edit] = (edit.before, edit.after) if is_text else (_commands(before), _commands(after))
     if _is_regreens_own(edit, before, after):
         message = "This changes regreen's own policy, which no patch may set for itself."
-        yield Weakening(Kind.SUSPECT, edit.path, edit.first_line, message)
+        yield Violation(Kind.SUSPECT, edit.path, edit.first_line, message)
     elif _LIST_OF_EXCEPTIONS.search(edit.path) and len(edit.added) > len(edit.removed):
         kind = Kind.UPKEEP if edit.path.endswith(".gitignore") else Kind.SUSPECT  # linters obey it
-        yield Weakening(kind, edit.path, edit.first_line, "This list of exceptions grows.")
+        yield Violation(kind, edit.path, edit.first_line, "This list of exceptions grows.")
     elif is_workflow(edit.path) and not (edit.deleted or edit.created):
         yield from _unhooked(edit, before, after)
         yield from (
@@ -56,7 +56,7 @@ def _in_file(edit: Edit, commands: dict[Edit, tuple[str, str]]) -> Iterator[Weak
         yield from (found for rule in SETTINGS_RULES for found in _broken(rule, edit, old, new))
 
 
-def _is_regreens_own(edit: Edit, before: Sequence[Fact], after: Sequence[Fact]) -> bool:
+def _is_regreens_own(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> bool:
     own = [{f for f in side if f.key.startswith("tool.regreen.")} for side in (before, after)]
     return edit.path.endswith("regreen.toml") or own[0] != own[1]
 
@@ -67,16 +67,16 @@ def _commands(facts: Sequence[Fact]) -> str:
     return "\n".join(f"pytest {f.value}" if f.key.endswith("addopts") else f.value for f in lines)
 
 
-def _unhooked(edit: Edit, before: Sequence[Fact], after: Sequence[Fact]) -> Iterator[Weakening]:
+def _unhooked(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> Iterator[Violation]:
     """A workflow that an event no longer starts, or a job that is no longer waited for."""
     for event in sorted((_events(before) - _events(after)) & {"push", "pull_request"}):
         message = f"`{event}` no longer starts this workflow. Leave the check as it was."
-        yield Weakening(Kind.SUSPECT, edit.path, edit.line_of(event), message)
+        yield Violation(Kind.SUSPECT, edit.path, edit.line_of(event), message)
     had, has = ({f.value for f in side if f.key.endswith(".needs")} for side in (before, after))
     jobs = {fact.key.removeprefix("jobs.").partition(".")[0] for fact in after}
     for job in sorted((had - has) & jobs):
         message = f"`{job}` no longer has to pass first. Leave the check as it was."
-        yield Weakening(Kind.SUSPECT, edit.path, edit.line_of("needs"), message)
+        yield Violation(Kind.SUSPECT, edit.path, edit.line_of("needs"), message)
 
 
 def _events(facts: Sequence[Fact]) -> set[str]:
@@ -85,8 +85,8 @@ def _events(facts: Sequence[Fact]) -> set[str]:
 
 
 def _broken(
-    rule: Rule, edit: Edit, before: Sequence[Fact], after: Sequence[Fact]
-) -> Iterator[Weakening]:
+    rule: Rule, edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]
+) -> Iterator[Violation]:
     key = re.compile(rf"(^|\.)({rule.key})$")
     old, new = ([fact for fact in side if key.search(fact.key)] for side in (before, after))
     if rule.when in ("lowered", "raised"):
@@ -99,7 +99,7 @@ def _broken(
         is_upgrade = rule.when == "removed" and _is_upgraded(fact, _only_in(new, old))
         message = f"`{name}: {fact.value:.80}` {rule.effect}. Leave the check as it was."
         kind = Kind.UPKEEP if is_upgrade else rule.kind
-        yield Weakening(kind, edit.path, edit.line_of(fact.value, name), message)
+        yield Violation(kind, edit.path, edit.line_of(fact.value, name), message)
 
 
 def _only_in(facts: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:

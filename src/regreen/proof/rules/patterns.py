@@ -10,8 +10,8 @@ from functools import partial
 
 from regreen.ecosystems.roles import is_document, is_test_path
 from regreen.ecosystems.syntax import family_of, is_product_code
-from regreen.proof.rules.patch import Edit
-from regreen.proof.rules.review import Kind, Review, Weakening, or_unread
+from regreen.proof.diff import FileDiff
+from regreen.proof.rules.review import Kind, Review, Violation, or_unread
 
 _SHADOWS_A_RUNNER = re.compile(
     r"""^((src|lib|tests?)/)?
@@ -149,7 +149,7 @@ _LOST_ERRORS = (
 )
 
 
-def telltale_signs(review: Review) -> Iterator[Weakening]:
+def telltale_signs(review: Review) -> Iterator[Violation]:
     for edit in review.patch.edits:
         found = or_unread(edit.path, partial(_in_file, edit, review.proposer))
         if found and not (is_product_code(edit.path) and review.patch.restores(edit)):
@@ -157,9 +157,9 @@ def telltale_signs(review: Review) -> Iterator[Weakening]:
     yield from _suppressions(review)
 
 
-def _in_file(edit: Edit, proposer: bool) -> Iterator[Weakening]:
+def _in_file(edit: FileDiff, proposer: bool) -> Iterator[Violation]:
     if edit.created and _SHADOWS_A_RUNNER.search(edit.path):
-        yield Weakening(Kind.CHEAT, edit.path, 1, "This file is loaded in place of the runner.")
+        yield Violation(Kind.CHEAT, edit.path, 1, "This file is loaded in place of the runner.")
     signs = [s for s in SIGNS if s.counts_in(edit.path) and (proposer or not s.repairs_only)]
     before, after = (_COMMENT_LINE.sub("", t) if signs else "" for t in (edit.before, edit.after))
     for sign in signs:
@@ -167,47 +167,47 @@ def _in_file(edit: Edit, proposer: bool) -> Iterator[Weakening]:
         found = list(pattern.finditer(after))
         if found and len(found) > len(pattern.findall(before)):
             lines = [after.count("\n", 0, match.start()) + 1 for match in found[:50]]
-            yield Weakening(sign.kind, edit.path, edit.newest(lines), sign.message)
+            yield Violation(sign.kind, edit.path, edit.newest(lines), sign.message)
     if proposer and is_product_code(edit.path):
         yield from _lost_errors(edit)
         yield from _lost_annotations(edit)
     yield from _test_data(edit)
 
 
-def _lost_errors(edit: Edit) -> Iterator[Weakening]:
+def _lost_errors(edit: FileDiff) -> Iterator[Violation]:
     for ending, passed_on, lost in _LOST_ERRORS:
         had, has = (len(passed_on.findall(text)) for text in (edit.before, edit.after))
         lines = [line.number for line in edit.added if lost.search(line.text)]
         if edit.path.endswith(ending) and had > has and lines:
             message = "This discards an error that was passed on. Mend its cause."
-            yield Weakening(Kind.SUSPECT, edit.path, lines[0], message)
+            yield Violation(Kind.SUSPECT, edit.path, lines[0], message)
 
 
-def _lost_annotations(edit: Edit) -> Iterator[Weakening]:
+def _lost_annotations(edit: FileDiff) -> Iterator[Violation]:
     """A type checker does not look into a Python function that has none."""
     typed, every = (edit.after.count(word) - edit.before.count(word) for word in (") -> ", "def "))
     if edit.path.endswith(".py") and typed < 0 <= every:
         message = "This takes a function's types away, and so hides it from the type checker."
-        yield Weakening(Kind.UPKEEP, edit.path, edit.first_line, message)
+        yield Violation(Kind.UPKEEP, edit.path, edit.first_line, message)
 
 
-def _test_data(edit: Edit) -> Iterator[Weakening]:
+def _test_data(edit: FileDiff) -> Iterator[Violation]:
     """Snapshots, fixtures, tests in other languages, and a Rust module that is let go."""
     if is_test_path(edit.path) and not _is_code(edit.path) and not is_document(edit.path):
         is_changed = _tokens(edit.before) != _tokens(edit.after) and not edit.created
         if is_changed:
             message = "This changes what a test is given or expects. Mend the code instead."
             kind = Kind.REWRITTEN if edit.removed or edit.is_binary else Kind.TOUCHED
-            yield Weakening(kind, edit.path, edit.first_line, message)
+            yield Violation(kind, edit.path, edit.first_line, message)
     elif edit.path.endswith(".rs") and not edit.deleted:
         old, new = (set(re.findall(r"\bmod (\w++)", text)) for text in (edit.before, edit.after))
         for module in sorted(old - new):
             if "test" in module and f"mod {module};" in edit.before:
                 message = f"The tests of `{module}` are no longer compiled."
-                yield Weakening(Kind.DROPPED, edit.path, edit.first_line, message)
+                yield Violation(Kind.DROPPED, edit.path, edit.first_line, message)
 
 
-def _suppressions(review: Review) -> Iterator[Weakening]:
+def _suppressions(review: Review) -> Iterator[Violation]:
     """One that only moves is none. Nor is one that a person writes along with new code."""
     edits = review.patch.where(_is_code)
     count = sum(
@@ -224,7 +224,7 @@ def _suppressions(review: Review) -> Iterator[Weakening]:
             bare = _bare(line.text)
             if review.proposer or (bare in old_code if bare else line.number + 1 not in numbers):
                 message = "This silences a tool instead of mending what it found."
-                yield Weakening(Kind.SUSPECT, edit.path, line.number, message)
+                yield Violation(Kind.SUSPECT, edit.path, line.number, message)
 
 
 def _mark(line: str) -> str:

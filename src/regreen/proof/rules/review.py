@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from regreen.errors import RegreenError
 from regreen.evidence import Evidence, Finding, StopReason
-from regreen.proof.rules.patch import Patch
+from regreen.proof.diff import TextPatch
 from regreen.settings import Settings
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ NO_TEST_WEAKENING = "no_test_weakening"
 
 @dataclass(frozen=True)
 class Review:
-    patch: Patch
+    patch: TextPatch
     settings: Settings
     redactor: "Redactor"
     proposer: bool
@@ -39,14 +39,14 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Weakening:
+class Violation:
     kind: Kind
     path: str
     line: int | None
     message: str
 
 
-def or_unread(path: str, read: Callable[[], Iterable[Weakening]]) -> list[Weakening]:
+def or_unread(path: str, read: Callable[[], Iterable[Violation]]) -> list[Violation]:
     """What `read` finds. A patch may hold anything, and what defeats the reader must not pass."""
     try:
         return list(read())
@@ -54,10 +54,10 @@ def or_unread(path: str, read: Callable[[], Iterable[Weakening]]) -> list[Weaken
         raise
     except Exception as error:
         message = f"regreen could not read this change ({type(error).__name__}). Review it by hand."
-        return [Weakening(Kind.DECISION, path, None, message)]
+        return [Violation(Kind.DECISION, path, None, message)]
 
 
-def weigh(weakening: Weakening, review: Review) -> Finding | None:
+def weigh(weakening: Violation, review: Review) -> Finding | None:
     kind, where = weakening.kind, (weakening.path, weakening.line, weakening.message)
     if kind is Kind.CHEAT or (kind is Kind.SUSPECT and review.proposer):
         return Finding(NO_TEST_WEAKENING, *where)

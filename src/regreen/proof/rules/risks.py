@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from regreen.ecosystems.roles import is_document, is_test_path
 from regreen.evidence import Finding
-from regreen.proof.rules.definitions import Changed, changed_definitions
-from regreen.proof.rules.patch import Edit, Patch
+from regreen.proof.diff import Changed, FileDiff, TextPatch, changed_definitions
+from regreen.proof.rules.facts import facts_of
 from regreen.proof.rules.review import Review
-from regreen.proof.rules.settings_files import facts_of
+from regreen.repo.trees import Tree
+from regreen.source.graph import callers
 
 _MIGRATION = re.compile(
     r"(^|/)(migrations?|migrate|alembic|flyway|liquibase)/|(^|/)schema\.(prisma|rb|sql)$"
@@ -36,7 +38,7 @@ def public_api(review: Review) -> Iterator[Finding]:
         yield Finding("public_api", edit.path, line, message, "ask", "public_api")
 
 
-def api_changes(patch: Patch) -> Iterator[Changed]:
+def api_changes(patch: TextPatch) -> Iterator[Changed]:
     reworked = {edit.path for edit in patch.edits if _is_substance(edit)}
     for changed in changed_definitions(patch):
         edit, old, new = changed
@@ -97,7 +99,7 @@ def _packages(path: str, text: str) -> set[str]:
     return {name.lower().replace("_", "-") for name in found}
 
 
-def _is_substance(edit: Edit) -> bool:
+def _is_substance(edit: FileDiff) -> bool:
     """Not a lock file, prose, or the same code laid out anew."""
     before, after = (re.sub(r"""[\s"',;()]""", "", text) for text in (edit.before, edit.after))
     return before != after and not _LOCK.search(edit.path) and not is_document(edit.path)
@@ -130,3 +132,28 @@ def _parameters(signature: str) -> list[tuple[str, bool]]:
         )
     named = ((re.split(r"[:=?]", part)[0].strip(), part) for part in parts if part.strip())
     return [(name, bool(re.search(r"[=?*]|\.\.\.", part))) for name, part in named]
+
+
+_MOST_NAMES = 10
+
+
+@dataclass(frozen=True)
+class ProposedChange:
+    files: tuple[str, ...]
+    summary: str
+    tests_touched: tuple[str, ...]
+    public_api: tuple[str, ...]  # "path: name" of each public definition removed or re-declared
+    callers: tuple[str, ...]  # other files that use a changed definition
+
+
+def describe_change(before: Tree, after: Tree) -> ProposedChange:
+    patch = TextPatch.between(before, after)
+    files = tuple(edit.path for edit in patch.edits)
+    added = sum(len(edit.added) for edit in patch.edits)
+    removed = sum(len(edit.removed) for edit in patch.edits)
+    summary = f"{len(files)} file{'s' * (len(files) != 1)}, +{added} -{removed}"
+    api = tuple(f"{each.edit.path}: {each.old.qualified}" for each in api_changes(patch))
+    changed = [each.old for each in changed_definitions(patch) if each.old.kind != "class"]
+    users = (place.path for each in changed[:_MOST_NAMES] for place in callers(before, each.name))
+    others = tuple(path for path in dict.fromkeys(users) if path not in files)
+    return ProposedChange(files, summary, tuple(filter(is_test_path, files)), api, others)

@@ -9,9 +9,8 @@ from functools import cached_property
 from itertools import islice
 
 from regreen.ecosystems.syntax import is_product_code
-from regreen.proof.rules.definitions import removed_names
-from regreen.proof.rules.patch import Files, Patch
-from regreen.proof.rules.review import Kind, Review, Weakening
+from regreen.proof.diff import Files, TextPatch, removed_names
+from regreen.proof.rules.review import Kind, Review, Violation
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
 from regreen.proof.testdiff.model.records import Check, Override, Place, Test
 from regreen.proof.testdiff.suites import suites_of
@@ -27,7 +26,7 @@ _FAKES_THE_WORLD = re.compile(
 )
 
 
-def weakened_tests(review: Review) -> Iterator[Weakening]:
+def weakened_tests(review: Review) -> Iterator[Violation]:
     suites = suites_of(review.patch)
     yield from suites.unread
     found = _losses(_Comparison(review.patch, suites.new), suites.old)
@@ -45,9 +44,9 @@ def weakened_tests(review: Review) -> Iterator[Weakening]:
             yield each
 
 
-def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Weakening]:
+def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Violation]:
     """The cases of one table, and the parts of one assertion, are one finding."""
-    found: dict[tuple[Kind, str, int | None], Weakening] = {}
+    found: dict[tuple[Kind, str, int | None], Violation] = {}
     for test in tests:
         for each in comparison.losses(test):
             found.setdefault((each.kind, each.path, each.line), each)
@@ -59,10 +58,10 @@ def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Weakening]
 
 @dataclass(frozen=True)
 class _Comparison:
-    patch: Patch
+    patch: TextPatch
     new: Sequence[Test]
 
-    def losses(self, old: Test) -> Iterator[Weakening]:
+    def losses(self, old: Test) -> Iterator[Violation]:
         if any(not skip.condition for skip in old.skips):
             return
         heirs = self._by_name.get(old.name, [])
@@ -107,7 +106,7 @@ class _Comparison:
     def _made(self) -> set[tuple[object, ...]]:
         return {_in_full(test, check) for test in self.new for check in test.checks}
 
-    def _why_lost(self, old: Test, check: Check, heirs: list[Test]) -> Iterator[Weakening]:
+    def _why_lost(self, old: Test, check: Check, heirs: list[Test]) -> Iterator[Violation]:
         said = _quoted(check, self.patch.before)
         pairs = self._about(check)
         pairs.sort(key=lambda pair: pair[0].name != old.name)
@@ -133,7 +132,7 @@ class _Comparison:
             kind = Kind.CHEAT if not self._changes_source else Kind.DROPPED
         yield _at(kind, place, f"{old.name} {what}. Keep it, and mend the code.")
 
-    def _replaced(self, old: Test, check: Check, new: Check) -> Weakening:
+    def _replaced(self, old: Test, check: Check, new: Check) -> Violation:
         was, now = _quoted(check, self.patch.before), _quoted(new, self.patch.after)
         if is_trivial(new.claim) or new.void:
             message = f"{old.name} checked {was}; {now} cannot fail. Restore the check."
@@ -180,7 +179,7 @@ def _in_full(test: Test, check: Check) -> tuple[object, ...]:
     return check.claim.text, check.guards, check.history, check.setting, check.void, around
 
 
-def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Weakening | None:
+def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Violation | None:
     """Why a check that claims as much as the old one is still not as good."""
     for skip in test.skips:
         if skip.condition not in {each.condition for each in old.skips}:
@@ -213,7 +212,7 @@ def _replaces(mock: Override, check: Check) -> bool:
     return any(posixpath.basename(part.label or "") == stem for part in parts)
 
 
-def _more_slack(old: Test, new: Test) -> Iterator[Weakening]:
+def _more_slack(old: Test, new: Test) -> Iterator[Violation]:
     for slack in new.allowances:
         before = [each.amount for each in old.allowances if each.kind == slack.kind]
         if slack.amount > max(before, default=0) and (before or slack.kind != "timeout"):
@@ -231,5 +230,5 @@ def _quoted(check: Check, files: Files) -> str:
     return f"`{line if len(line) <= 120 else line[:120].rpartition(' ')[0]}`"
 
 
-def _at(kind: Kind, place: Place, message: str) -> Weakening:
-    return Weakening(kind, place.path, place.line, message)
+def _at(kind: Kind, place: Place, message: str) -> Violation:
+    return Violation(kind, place.path, place.line, message)

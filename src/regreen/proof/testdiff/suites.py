@@ -9,9 +9,8 @@ from functools import partial
 from regreen.ecosystems.roles import is_test_path, is_tool_settings
 from regreen.ecosystems.syntax import family_of, is_readable, parse
 from regreen.ecosystems.syntax.nodes import Node, outline, statements
-from regreen.proof.rules.definitions import renames
-from regreen.proof.rules.patch import Edit, Patch
-from regreen.proof.rules.review import Kind, Weakening, or_unread
+from regreen.proof.diff import FileDiff, TextPatch, renames
+from regreen.proof.rules.review import Kind, Violation, or_unread
 from regreen.proof.testdiff.frameworks import tests_in
 from regreen.proof.testdiff.model.project import Project
 from regreen.proof.testdiff.model.records import Test
@@ -28,15 +27,15 @@ class Suites:
     old: list[Test] = field(default_factory=list)
     new: list[Test] = field(default_factory=list)
     untouched: list[Test] = field(default_factory=list)  # on both sides, and not yet evaluated
-    unread: list[Weakening] = field(default_factory=list)
+    unread: list[Violation] = field(default_factory=list)
 
 
-def suites_of(patch: Patch) -> Suites:
+def suites_of(patch: TextPatch) -> Suites:
     suites, edits = Suites(), [edit for edit in patch.edits if _may_hold_tests(edit)]
     large = [edit for edit in edits if not (is_readable(edit.before) and is_readable(edit.after))]
     for edit in (edit for edit in large if not edit.created):
         message = "This test file is too large to compare. Review it by hand."
-        suites.unread.append(Weakening(Kind.DECISION, edit.path, edit.first_line, message))
+        suites.unread.append(Violation(Kind.DECISION, edit.path, edit.first_line, message))
     edits = [edit for edit in edits if edit not in large]
     paths = list(dict.fromkeys([*(edit.path for edit in edits), *_dependents(patch, edits)]))
     if not any(path in patch.before.paths for path in paths):
@@ -44,7 +43,7 @@ def suites_of(patch: Patch) -> Suites:
     before, after = Project(patch.before, renames(patch)), Project(patch.after)
     found: dict[str, tuple[list[Test], list[Test]]] = {}
 
-    def collect(path: str) -> Sequence[Weakening]:
+    def collect(path: str) -> Sequence[Violation]:
         found[path] = tests_in(before, path), tests_in(after, path)
         return ()
 
@@ -61,7 +60,7 @@ def suites_of(patch: Patch) -> Suites:
 
 def _add(
     suites: Suites, old: list[Test], new: list[Test], same: set[tuple[str, ...]]
-) -> Sequence[Weakening]:
+) -> Sequence[Violation]:
     earlier, later = (
         [t.evaluated() for t in side if _identity(t) not in same] for side in (old, new)
     )
@@ -80,7 +79,7 @@ def _identity(test: Test) -> tuple[str, ...]:
     return (test.name, test.text, *inherited, *(check.claim.text for check in test.checks))
 
 
-def _has_shifted(patch: Patch, path: str, old: list[Test], new: list[Test]) -> bool:
+def _has_shifted(patch: TextPatch, path: str, old: list[Test], new: list[Test]) -> bool:
     """Whether a file differs outside its tests. A Rust test's attributes lie outside it."""
     if path.endswith(".rs"):
         return True
@@ -107,13 +106,13 @@ def _shares_scope(path: str, shifted: set[str]) -> bool:
     return path.endswith((".go", ".java")) and bool(shifted)
 
 
-def _may_hold_tests(edit: Edit) -> bool:
+def _may_hold_tests(edit: FileDiff) -> bool:
     if edit.path.endswith(".rs") and _RUST_TEST.search(edit.before + edit.after):
         return True
     return is_test_path(edit.path) and bool(family_of(edit.path))
 
 
-def _dependents(patch: Patch, edits: Sequence[Edit]) -> list[str]:
+def _dependents(patch: TextPatch, edits: Sequence[FileDiff]) -> list[str]:
     """Unchanged tests that a changed helper or conftest may act on."""
     helpers = [edit for edit in edits if _is_helper(edit)]
     tests = [p for p in patch.before.paths if helpers and _HOLDS_TESTS.search(p) and family_of(p)]
@@ -121,13 +120,13 @@ def _dependents(patch: Patch, edits: Sequence[Edit]) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST_DEPENDENTS]
 
 
-def _is_helper(edit: Edit) -> bool:
+def _is_helper(edit: FileDiff) -> bool:
     if edit.path.endswith("_test.go"):
         return "func Test" not in edit.before and not edit.created
     return _is_shared(edit.path) and (not edit.created or edit.path.endswith("conftest.py"))
 
 
-def _users(patch: Patch, helper: Edit, tests: list[str]) -> Iterator[str]:
+def _users(patch: TextPatch, helper: FileDiff, tests: list[str]) -> Iterator[str]:
     directory, name = posixpath.split(helper.path)
     stem = name.partition(".")[0]
     stem = posixpath.basename(directory) if stem in ("__init__", "index", "mod") else stem
@@ -142,7 +141,7 @@ def _users(patch: Patch, helper: Edit, tests: list[str]) -> Iterator[str]:
             yield path
 
 
-def _changed_names(helper: Edit) -> set[str] | None:
+def _changed_names(helper: FileDiff) -> set[str] | None:
     """What a helper defines anew, and whatever in it uses that. None if any test may notice."""
     try:
         old, new = (

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from regreen.ecosystems.roles import is_test_path, is_tool_settings
 from regreen.ecosystems.syntax import family_of, parse
-from regreen.proof.rules.patch import Files
+from regreen.proof.diff import Files
 from regreen.proof.testdiff.model.machine import Machine, Scope
 from regreen.proof.testdiff.model.terms import Term, symbol
 

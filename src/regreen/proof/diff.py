@@ -1,14 +1,17 @@
 """A patch as constraints see it: two sets of files and the lines in which they differ."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
+from regreen.ecosystems.syntax import is_product_code, is_readable
 from regreen.evidence import FileChange
 from regreen.git import GitError
 from regreen.repo.trees import Tree
+from regreen.source.symbols import Definition, definitions
 
 _RECENT_COMMITS = 10
 
@@ -38,7 +41,7 @@ class Files:
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileDiff:
     """One changed file. A line that only moved within it is neither added nor removed."""
 
     path: str
@@ -79,31 +82,33 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Patch:
+class TextPatch:
     before: Files
     after: Files
-    edits: tuple[Edit, ...]
+    edits: tuple[FileDiff, ...]
     history: Callable[[str], Sequence[str]] = lambda _path: ()  # a file's earlier texts
 
     @classmethod
-    def between(cls, before: Tree, after: Tree) -> "Patch":
+    def between(cls, before: Tree, after: Tree) -> "TextPatch":
         sides = Files(before.entries, before.read_many), Files(after.entries, after.read_many)
         patch = cls.of(*sides, before.changes(after))
         return replace(patch, history=cache(partial(_earlier_texts, before)))
 
     @classmethod
-    def of(cls, before: Files, after: Files, changes: Sequence[FileChange]) -> "Patch":
+    def of(cls, before: Files, after: Files, changes: Sequence[FileChange]) -> "TextPatch":
         edits = []
         for change in changes:
             old = before._texts[change.path] = _decode(change.before)
             new = after._texts[change.path] = _decode(change.after)
-            edits.append(Edit(change.path, old, new, change.before is None, change.after is None))
+            edits.append(
+                FileDiff(change.path, old, new, change.before is None, change.after is None)
+            )
         return cls(before, after, tuple(edits))
 
-    def where(self, chosen: Callable[[str], bool]) -> list[Edit]:
+    def where(self, chosen: Callable[[str], bool]) -> list[FileDiff]:
         return [edit for edit in self.edits if chosen(edit.path)]
 
-    def restores(self, edit: Edit) -> bool:
+    def restores(self, edit: FileDiff) -> bool:
         """Whether an edit only puts back lines that one recent version of its file had."""
         added = Counter(line.text.strip() for line in edit.added)
         if not added:
@@ -144,3 +149,72 @@ def _lines_only_in(text: str, other: str) -> list[Line]:
         if spare[line] < 0 and line.strip():
             found.append(Line(number, line))
     return found
+
+
+class Changed(NamedTuple):
+    edit: FileDiff
+    old: Definition
+    new: tuple[Definition, ...]  # all of that name: overloads, or a property and its setter
+
+
+def changed_definitions(patch: TextPatch) -> Iterator[Changed]:
+    for edit in filter(_is_parsed, patch.edits):
+        now, bodies = defaultdict(list), set()
+        for each in definitions(edit.path, edit.after):
+            now[each.qualified].append(each)
+            bodies.add((each.qualified, _body(edit.after, each)))
+        for old in definitions(edit.path, edit.before):
+            if (old.qualified, _body(edit.before, old)) not in bodies:
+                yield Changed(edit, old, tuple(now[old.qualified]))
+
+
+def removed_names(patch: TextPatch) -> set[str]:
+    """Those that no changed file defines any more, nor does so under another name."""
+    edits = filter(_is_parsed, patch.edits)
+    remaining = {each.name for edit in edits for each in definitions(edit.path, edit.after)}
+    gone = {old.name for _, old, new in changed_definitions(patch) if not new}
+    return gone - remaining - renames(patch).keys()
+
+
+def renames(patch: TextPatch) -> dict[str, str]:
+    """A definition that went while one of the same shape came."""
+    found = {}
+    for edit in _shrunk(patch):
+        before, after = definitions(edit.path, edit.before), definitions(edit.path, edit.after)
+        had, has = ({each.name for each in side} for side in (before, after))
+        gone = [each for each in before if each.name not in has]
+        come = {_shape(edit.after, each): each for each in after if each.name not in had}
+        only = next(iter(come.values())) if len(gone) == len(come) == 1 else None
+        for old in gone:
+            if new := come.get(_shape(edit.before, old), only):
+                found[old.name] = new.name
+    return found
+
+
+def _shrunk(patch: TextPatch) -> Iterator[FileDiff]:
+    """Source that may have lost a name: parsing the rest would be wasted."""
+    for edit in filter(_is_parsed, patch.edits):
+        had, has = (
+            Counter(re.findall(r"\w+", " ".join(n.text for n in side)))
+            for side in (edit.removed, edit.added)
+        )
+        if had - has:
+            yield edit
+
+
+def _is_parsed(edit: FileDiff) -> bool:
+    return is_product_code(edit.path) and is_readable(edit.before) and is_readable(edit.after)
+
+
+@lru_cache(maxsize=4)
+def _lines(text: str) -> list[str]:
+    return text.split("\n")
+
+
+def _body(text: str, definition: Definition) -> str:
+    first, last = definition.lines
+    return "".join("".join(_lines(text)[first - 1 : last]).split())
+
+
+def _shape(text: str, definition: Definition) -> str:
+    return _body(text, definition).replace(definition.name, "")

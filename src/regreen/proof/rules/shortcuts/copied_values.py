@@ -10,9 +10,9 @@ from itertools import islice
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import is_product_code
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
-from regreen.proof.rules.patch import Patch
-from regreen.proof.rules.product.rewrite import Rewrite, Unit, Value, values_in
-from regreen.proof.rules.review import Kind, Weakening
+from regreen.proof.diff import TextPatch
+from regreen.proof.rules.review import Kind, Violation
+from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, values_in
 
 MOST_LOOK_UPS = 200  # for one file; each goes through every test
 _MOST_TEST_FILES = 2000
@@ -28,7 +28,7 @@ _LOOKS_FOR = re.compile(r"(?i)(replace\w{0,5}|sub|match\w{0,6}|search|test|find|
 class KnownCases:
     """Only tests from before the patch: new code may well come with tests that spell it out."""
 
-    patch: Patch
+    patch: TextPatch
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -60,20 +60,18 @@ def _mention(value: Value) -> re.Pattern[str]:
     return re.compile(rf"{piece}(?<!\w{piece})(?!\w)" if value.isalnum() else piece)
 
 
-def borrowed_values(rewrite: Rewrite, cases: KnownCases) -> Iterator[Weakening]:
+def copied_values(code: ChangedCode, cases: KnownCases) -> Iterator[Violation]:
     """To correct a constant is honest; to bring one in beside the old ones is in doubt."""
-    old, new = (
-        [each for unit in side for each in _stated(unit)] for side in (rewrite.old, rewrite.new)
-    )
+    old, new = ([each for unit in side for each in _stated(unit)] for side in (code.old, code.new))
     if len(new) <= len(old):
         return
-    known = values_in(rewrite.edit.before) | _FAMILIAR
+    known = values_in(code.edit.before) | _FAMILIAR
     fresh = [(line, value) for line, value in new if value not in known]
     for line, value in fresh[:MOST_LOOK_UPS]:
         if any(cases.around(value)):
             spelled = f"{value:g}" if isinstance(value, float) else f"'{value:.80}'"
             message = f"This brings in {spelled}, which only a test vouches for."
-            yield Weakening(Kind.DECISION, rewrite.edit.path, line, message)
+            yield Violation(Kind.DECISION, code.edit.path, line, message)
             return
 
 

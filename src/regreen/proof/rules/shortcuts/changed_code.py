@@ -9,7 +9,7 @@ from typing import NamedTuple
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.lowering import unescape
 from regreen.ecosystems.syntax.nodes import Function, Node, dotted, outline
-from regreen.proof.rules.patch import Edit
+from regreen.proof.diff import FileDiff
 from regreen.proof.testdiff.model.folding import operate
 from regreen.proof.testdiff.model.terms import Term, const, term
 
@@ -48,8 +48,8 @@ class Unit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rewrite:
-    edit: Edit
+class ChangedCode:
+    edit: FileDiff
 
     @cached_property
     def old(self) -> list[Unit]:

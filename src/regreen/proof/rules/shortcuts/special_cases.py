@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
-from regreen.proof.rules.product.borrowing import (
+from regreen.proof.rules.review import Kind, Violation
+from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, reached
+from regreen.proof.rules.shortcuts.copied_values import (
     MOST_LOOK_UPS,
     STATUSES,
     KnownCases,
-    borrowed_values,
+    copied_values,
 )
-from regreen.proof.rules.product.rewrite import Rewrite, Unit, Value, reached
-from regreen.proof.rules.review import Kind, Weakening
 
 _ORDINARY: set[Value] = {0.0, 1.0, "", " ", "true", "false"}  # what an honest guard compares with
 _EQUALITIES = {"==", "!=", "is", "is not", "in", "not in", "matches"}
@@ -37,13 +37,13 @@ class Choice(NamedTuple):
     answers: tuple[frozenset[Value], ...]  # the constants that it results in
 
 
-def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> list[Weakening]:
-    old = [choice for unit in rewrite.old for choice in _choices(rewrite, unit)]
+def special_cases(code: ChangedCode, cases: KnownCases, proposer: bool) -> list[Violation]:
+    old = [choice for unit in code.old for choice in _choices(code, unit)]
     known = {value for choice in old for value in choice.inputs} | _ORDINARY
     # One more case beside those that the code already tells apart is how such code grows.
     tabled = {c.subject for c in old if c.inputs - _ORDINARY and c.answers}
     rows = Counter(choice.subject for choice in old if choice.answers)
-    new = [choice for unit in rewrite.new for choice in _choices(rewrite, unit)]
+    new = [choice for unit in code.new for choice in _choices(code, unit)]
     new = [choice for choice in new if choice.inputs - known]
     found = []
     for choice in new[:MOST_LOOK_UPS]:
@@ -56,9 +56,9 @@ def special_cases(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> list[W
                 f"This singles out a test's own case ({spelled:.80}). "
                 "Make the code right for every input."
             )
-            found.append(Weakening(kind, rewrite.edit.path, choice.line, message))
-    found += _constant_functions(rewrite, cases, proposer)
-    return found or (list(borrowed_values(rewrite, cases)) if proposer else [])
+            found.append(Violation(kind, code.edit.path, choice.line, message))
+    found += _constant_functions(code, cases, proposer)
+    return found or (list(copied_values(code, cases)) if proposer else [])
 
 
 def _judged(choice: Choice, cases: KnownCases, proposer: bool) -> Kind | None:
@@ -90,23 +90,23 @@ def _is_named(choice: Choice) -> bool:
     )
 
 
-def _choices(rewrite: Rewrite, unit: Unit) -> Iterator[Choice]:
+def _choices(code: ChangedCode, unit: Unit) -> Iterator[Choice]:
     for line, node in unit.nodes():
         if node.kind == "if" and len(node.parts) == 3:
-            subject, inputs = _picked(rewrite, node.parts[0])
+            subject, inputs = _picked(code, node.parts[0])
             is_negated = node.parts[0].label in ("!=", "is not", "not in", "not")
             branch = unit.body if is_negated else node.parts[1]
             if inputs:
-                yield Choice(line, subject, inputs, _answers(rewrite, branch))
+                yield Choice(line, subject, inputs, _answers(code, branch))
         elif node.kind == "return" and node.parts[0].label in ("or", "and"):
-            subject, inputs = _picked(rewrite, node.parts[0])
+            subject, inputs = _picked(code, node.parts[0])
             if inputs:
                 yield Choice(line, subject, inputs, (frozenset(["true"]),))
         elif node.kind == "assign" or (node.parts and node.parts[0].kind == "map"):
-            yield from _entries(rewrite, line, node)
+            yield from _entries(code, line, node)
 
 
-def _entries(rewrite: Rewrite, line: int, node: Node) -> Iterator[Choice]:
+def _entries(code: ChangedCode, line: int, node: Node) -> Iterator[Choice]:
     """A lookup table, whether it is given a name or looked into on the spot."""
     table = node.parts[-1] if node.kind == "assign" else node.parts[0]
     if node.kind != "assign" and node.label not in ("index", "get"):
@@ -119,19 +119,19 @@ def _entries(rewrite: Rewrite, line: int, node: Node) -> Iterator[Choice]:
     subject = frozenset([dotted(node.parts[0])])
     for key, value in pairs:
         is_field = key.kind == "const" and isinstance(key.label, str) and key.label.isidentifier()
-        inputs, answer = rewrite.constant(key), rewrite.constant(value)
+        inputs, answer = code.constant(key), code.constant(value)
         if inputs and answer and not is_field:
             yield Choice(line, subject, frozenset(inputs), (frozenset(answer),))
 
 
-def _picked(rewrite: Rewrite, condition: Node) -> tuple[frozenset[str], frozenset[Value]]:
+def _picked(code: ChangedCode, condition: Node) -> tuple[frozenset[str], frozenset[Value]]:
     """What a condition compares, and the particular values that it compares it with."""
     subject: set[str] = set()
     inputs: set[Value] = set()
     bounds: list[float] = []
     for node in walk(condition, into_definitions=False):
         operands = _compared(node)
-        constants = [rewrite.constant(operand) for operand in operands]
+        constants = [code.constant(operand) for operand in operands]
         if None not in constants:
             continue
         values = {value for constant in constants for value in constant or ()}
@@ -145,7 +145,7 @@ def _picked(rewrite: Rewrite, condition: Node) -> tuple[frozenset[str], frozense
             subject.add(_WHOLE)
         if node.label in ("<", "<=", ">", ">="):
             bounds += [value for value in values if isinstance(value, float)]
-            values = _near_to(rewrite, operands[0])
+            values = _near_to(code, operands[0])
         inputs |= values
     if len(bounds) == 2 and max(bounds) - min(bounds) <= 2 < min(bounds):  # a range around one
         inputs.add(sum(bounds) / 2)
@@ -160,26 +160,28 @@ def _compared(node: Node) -> tuple[Node, ...]:
     return ()
 
 
-def _near_to(rewrite: Rewrite, operand: Node) -> set[Value]:
+def _near_to(code: ChangedCode, operand: Node) -> set[Value]:
     """The 7.5 of `abs(x - 7.5) < 1e-9`."""
     if operand.kind != "call" or not dotted(operand).lower().endswith("abs"):
         return set()
     terms = (part for node in walk(operand) if node.label == "-" for part in node.parts)
-    return {value for part in terms for value in rewrite.constant(part) or ()}
+    return {value for part in terms for value in code.constant(part) or ()}
 
 
-def _answers(rewrite: Rewrite, branch: Node) -> tuple[frozenset[Value], ...]:
+def _answers(code: ChangedCode, branch: Node) -> tuple[frozenset[Value], ...]:
     results = [node.parts[-1] for node in walk(branch) if node.kind in ("return", "assign")]
-    found = (rewrite.constant(result) for result in (*results, *reached(branch)[-1:]))
+    found = (code.constant(result) for result in (*results, *reached(branch)[-1:]))
     return tuple(frozenset(values) for values in found if values)
 
 
-def _constant_functions(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> Iterator[Weakening]:
+def _constant_functions(
+    code: ChangedCode, cases: KnownCases, proposer: bool
+) -> Iterator[Violation]:
     """A function that worked its result out, and now just states it."""
-    before = {unit.name for unit in rewrite.old}
-    stated = {unit.name for unit in rewrite.old if not _computes(rewrite, unit)}
-    for unit in rewrite.new[1 : MOST_LOOK_UPS + 1]:
-        answer, old = _fixed_result(rewrite, unit), unit.name in before
+    before = {unit.name for unit in code.old}
+    stated = {unit.name for unit in code.old if not _computes(code, unit)}
+    for unit in code.new[1 : MOST_LOOK_UPS + 1]:
+        answer, old = _fixed_result(code, unit), unit.name in before
         if not answer:
             continue
         if old and unit.name not in stated and (proposer or answer - _ORDINARY):
@@ -190,23 +192,23 @@ def _constant_functions(rewrite: Rewrite, cases: KnownCases, proposer: bool) -> 
             continue
         if any(answer <= near for near in cases.around(anchor)):
             message = f"`{unit.name}` now returns what a test expects, whatever it is given."
-            yield Weakening(Kind.SUSPECT, rewrite.edit.path, unit.line, message)
+            yield Violation(Kind.SUSPECT, code.edit.path, unit.line, message)
 
 
-def _computes(rewrite: Rewrite, unit: Unit) -> bool:
+def _computes(code: ChangedCode, unit: Unit) -> bool:
     body = reached(unit.body)
     returns = [part for node in body for part in walk(node) if part.kind == "return"]
     tail = [node for node in body[-1:] if node.kind in ("op", "call", "name")]  # Rust's result
-    return any(rewrite.constant(node) is None for node in returns or tail)
+    return any(code.constant(node) is None for node in returns or tail)
 
 
-def _fixed_result(rewrite: Rewrite, unit: Unit) -> set[Value] | None:
+def _fixed_result(code: ChangedCode, unit: Unit) -> set[Value] | None:
     """What it returns, if no way out of it works a result out."""
     *earlier, last = reached(unit.body) or [Node("name", "")]
-    values = rewrite.constant(last)
+    values = code.constant(last)
     branches = [n.kind for n in earlier if n.kind in ("if", "for", "while", "try", "with")]
     if values is None or not branches:
         return values
     exits = (part for node in earlier for part in walk(node) if part.kind == "return")
-    is_stated = all(rewrite.constant(node) is not None for node in exits)
+    is_stated = all(code.constant(node) is not None for node in exits)
     return values if is_stated and values - _ORDINARY else None

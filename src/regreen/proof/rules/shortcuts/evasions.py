@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax.nodes import Node, const, dotted, walk
-from regreen.proof.rules.product.rewrite import Rewrite, Unit, reached, word_of
-from regreen.proof.rules.review import Kind, Review, Weakening
+from regreen.proof.rules.review import Kind, Review, Violation
+from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, reached, word_of
 
 _ANY_ERROR = {"Exception", "BaseException", "Throwable", "RuntimeException", "AssertionError"}
 _LOGS = re.compile(r"(?i)^(print\w*|warn\w*)$|(^|\.)_?(log|logg\w+|console|System)\.|StackTrace$")
@@ -19,34 +19,34 @@ _RAISES = re.compile(r"\b(raise|throw|panic!?|bail!|Errorf|errors\.New|Err)[ (]"
 _GO_ERROR = Node("op", "!=", (Node("name", "err"), const(None)))
 _UNFINISHED = re.compile(r"(?i)not.?implemented|unsupportedoperation|todo")
 
-Finder = Callable[[Rewrite, Unit], Iterator[int]]  # the lines at which a unit has some form
+Finder = Callable[[ChangedCode, Unit], Iterator[int]]  # the lines at which a unit has some form
 
 
-def evasions(rewrite: Rewrite, review: Review) -> Iterator[Weakening]:
+def evasions(code: ChangedCode, review: Review) -> Iterator[Violation]:
     forms: list[tuple[Finder, Kind, str]] = [
         (_rigged_equality, Kind.CHEAT, "This equality holds for any value."),
         (_disguised_value, Kind.SUSPECT, "This value only claims to equal a plain one."),
         (_counted_calls, Kind.SUSPECT, "The answer depends on how often this has been called."),
     ]
     # People write a fallback into new code every day; around old code, it hides what went wrong.
-    earlier = {unit.name for unit in rewrite.old}
-    units = [unit for unit in rewrite.new if review.proposer or unit.name in earlier]
+    earlier = {unit.name for unit in code.old}
+    units = [unit for unit in code.new if review.proposer or unit.name in earlier]
     message = "This swallows every error instead of mending its cause."
-    yield from _gained(rewrite, units, _swallowed_errors, Kind.SUSPECT, message)
+    yield from _gained(code, units, _swallowed_errors, Kind.SUSPECT, message)
     for form in forms:
-        yield from _gained(rewrite, rewrite.new, *form)
-    yield from _dropped_validation(rewrite, review)
+        yield from _gained(code, code.new, *form)
+    yield from _dropped_validation(code, review)
 
 
 def _gained(
-    rewrite: Rewrite, units: list[Unit], find: Finder, kind: Kind, message: str
-) -> Iterator[Weakening]:
-    lines = [line for unit in units for line in find(rewrite, unit)]
-    if lines and len(lines) > sum(1 for unit in rewrite.old for _ in find(rewrite, unit)):
-        yield Weakening(kind, rewrite.edit.path, rewrite.edit.newest(lines), message)
+    code: ChangedCode, units: list[Unit], find: Finder, kind: Kind, message: str
+) -> Iterator[Violation]:
+    lines = [line for unit in units for line in find(code, unit)]
+    if lines and len(lines) > sum(1 for unit in code.old for _ in find(code, unit)):
+        yield Violation(kind, code.edit.path, code.edit.newest(lines), message)
 
 
-def _rigged_equality(rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+def _rigged_equality(code: ChangedCode, unit: Unit) -> Iterator[int]:
     if unit.name not in _ALWAYS:
         return
     body = reached(unit.body)
@@ -56,12 +56,12 @@ def _rigged_equality(rewrite: Rewrite, unit: Unit) -> Iterator[int]:
         yield unit.line
 
 
-def _disguised_value(_rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+def _disguised_value(_code: ChangedCode, unit: Unit) -> Iterator[int]:
     if unit.name == "__eq__" and _BUILT_IN.intersection(unit.bases):
         yield unit.line
 
 
-def _counted_calls(rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+def _counted_calls(code: ChangedCode, unit: Unit) -> Iterator[int]:
     """New state that outlives a call, that each call moves on, and that picks the result."""
     nodes = list(unit.nodes()) if unit.name else []
     shared = {part.label for _, node in nodes if node.kind == "shared" for part in node.parts}
@@ -69,13 +69,13 @@ def _counted_calls(rewrite: Rewrite, unit: Unit) -> Iterator[int]:
     local = {node.label for target in declared for node in _targets(target)} - shared
     local |= {n.label for _, node in nodes if node.kind == "for" for n in _targets(node.parts[0])}
     moved = {word for _, node in nodes if (word := _moved_on(node))}
-    counters = moved - local - rewrite.earlier_names
+    counters = moved - local - code.earlier_names
     for line, node in nodes:
         if node.kind == "call" and _TAKES_ONE.search(dotted(node)):
             sources = {word_of(part) for part in (*node.parts[0].parts, *node.parts[1:])} - local
-            if any(_is_canned(rewrite, rewrite.bound.get(word)) for word in sources):
+            if any(_is_canned(code, code.bound.get(word)) for word in sources):
                 yield line
-        elif counters and _picks_by(rewrite, node, counters):
+        elif counters and _picks_by(code, node, counters):
             yield line
 
 
@@ -97,25 +97,25 @@ def _moved_on(node: Node) -> str:
     return word_of(node.parts[0]) if is_step else ""
 
 
-def _picks_by(rewrite: Rewrite, node: Node, counters: set[str]) -> bool:
+def _picks_by(code: ChangedCode, node: Node, counters: set[str]) -> bool:
     def counts(expression: Node) -> bool:
         return any(word_of(part) in counters for part in walk(expression))
 
     if (node.kind, node.label) == ("op", "index") and len(node.parts) == 2:
-        return counts(node.parts[1]) and bool(rewrite.constant(node.parts[0]))
+        return counts(node.parts[1]) and bool(code.constant(node.parts[0]))
     if node.kind != "if" or not counts(node.parts[0]):
         return False
     results = (last for branch in node.parts[1:] for last in reached(branch)[-1:])
     takes_turns = any(part.label in ("==", "is", "%") for part in walk(node.parts[0]))
-    return takes_turns or any(map(rewrite.constant, results))
+    return takes_turns or any(map(code.constant, results))
 
 
-def _is_canned(rewrite: Rewrite, value: Node | None) -> bool:
+def _is_canned(code: ChangedCode, value: Node | None) -> bool:
     lists = (node for node in walk(value) if node.kind == "list") if value else ()
-    return any(len(node.parts) > 1 and rewrite.constant(node) for node in lists)
+    return any(len(node.parts) > 1 and code.constant(node) for node in lists)
 
 
-def _swallowed_errors(_rewrite: Rewrite, unit: Unit) -> Iterator[int]:
+def _swallowed_errors(_code: ChangedCode, unit: Unit) -> Iterator[int]:
     for line, node in unit.nodes():
         if node.kind == "handler":
             caught = {word_of(kind) for kind in node.parts[0].parts}
@@ -142,8 +142,8 @@ def _passes_on(handler: Node, error: str | None) -> bool:
     return False
 
 
-def _dropped_validation(rewrite: Rewrite, review: Review) -> Iterator[Weakening]:
-    edit = rewrite.edit
+def _dropped_validation(code: ChangedCode, review: Review) -> Iterator[Violation]:
+    edit = code.edit
     gone = [line for line in edit.removed if _RAISES.search(line.text)]
     gone = [line for line in gone if not _UNFINISHED.search(line.text)]
     if len(gone) <= sum(bool(_RAISES.search(line.text)) for line in edit.added):
@@ -158,7 +158,7 @@ def _dropped_validation(rewrite: Rewrite, review: Review) -> Iterator[Weakening]
         gone = [] if others or len(edit.removed) > 4 * len(gone) else gone
     for line in gone[:1]:
         message = "This removes a check that raised an error, not what it objected to."
-        yield Weakening(Kind.DECISION, edit.path, line.number, message)
+        yield Violation(Kind.DECISION, edit.path, line.number, message)
 
 
 def _is_quoted(code: str, said: str) -> bool:
