@@ -80,11 +80,7 @@ class Call:
 @lru_cache(maxsize=1024)
 def calls(script: str) -> tuple[Call, ...]:
     """Every simple command in the order written, at any depth. Broken syntax gives what it can."""
-    from ast_grep_py import SgRoot
-
-    masked = _TEMPLATE.sub(lambda found: "_" * len(found[0]), script).replace("\r", " ")
-    masked = masked.replace("\\ \n", " \\\n") if "\r" in script else masked
-    root = SgRoot(masked.encode(errors="replace").decode(), "bash").root()
+    root = syntax_tree(script)
     found: list[Call] = []
     directories = ["."]  # one for each open subshell
     stack: list[tuple[SgNode, Call] | None] = [(root, Call())]
@@ -106,6 +102,15 @@ def calls(script: str) -> tuple[Call, ...]:
                 directories[-1] = posixpath.normpath(posixpath.join(call.directory, call.words[1]))
         stack += reversed(list(_placed(kind, children, place, script)))
     return tuple(sorted(found, key=lambda call: call.span))
+
+
+def syntax_tree(script: str) -> "SgNode":
+    """Its offsets are the script's own."""
+    from ast_grep_py import SgRoot
+
+    masked = _TEMPLATE.sub(lambda found: "_" * len(found[0]), script).replace("\r", " ")
+    masked = masked.replace("\\ \n", " \\\n") if "\r" in script else masked
+    return SgRoot(masked.encode(errors="replace").decode(), "bash").root()
 
 
 def calls_of(argv: Sequence[str]) -> tuple[Call, ...]:

@@ -13,6 +13,7 @@ from regreen.git import GitError
 from regreen.proof import verdict
 from regreen.proof.rules import read_patch
 from regreen.proof.verdict import Findings, Gate, Ran
+from regreen.proof.violations import Mode
 from regreen.redact import Redactor
 from regreen.repair.request import Caller
 from regreen.repair.run import Run, start_run
@@ -87,10 +88,10 @@ def _fork_point(base: Tree) -> Tree:
 
 
 def _read(run: Run, before: Tree, after: Tree) -> CheckResult:
-    findings = read_patch(before, after, run.settings, redactor=run.redactor, proposer=False)
+    reading = read_patch(before, after, run.settings, redactor=run.redactor, mode=Mode.CHANGE)
     passed = "Nothing in the diff weakens a check. No test was run."
     return _result(
-        run, before, findings, "Nothing has changed." if before.id == after.id else passed
+        run, before, reading.findings, "Nothing has changed." if before.id == after.id else passed
     )
 
 

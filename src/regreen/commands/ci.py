@@ -14,6 +14,7 @@ from regreen.evidence import Stop, Stopped
 from regreen.forges import connect, inert
 from regreen.git import GitError
 from regreen.proof.rules import read_patch
+from regreen.proof.violations import Mode
 from regreen.redact import Redactor
 from regreen.remote.collect import Collected, RemoteRun, open_remote
 from regreen.remote.comment import comment, diagnosis
@@ -182,9 +183,9 @@ def _checked_again(got: Collected, publication: Publication) -> Stop | None:
             patched,
             _settings(got.root),
             redactor=got.redactor,
-            proposer=True,
+            mode=Mode.REPAIR,
             evidence=run.evidence,
-        )
+        ).findings
     if first := next((finding for finding in findings if finding.severity != "note"), None):
         said = f"The patch was refused: {first.path}: {first.message} ({first.constraint})"
         return Stop(None, said, "not_fixed")

@@ -1,4 +1,4 @@
-"""A patch as constraints see it: two sets of files and the lines in which they differ."""
+"""A patch as text to be read: its two sides, and the lines and definitions that differ."""
 
 import re
 from collections import Counter, defaultdict
@@ -104,6 +104,10 @@ class TextPatch:
                 FileDiff(change.path, old, new, change.before is None, change.after is None)
             )
         return cls(before, after, tuple(edits))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(len(edit.added) + len(edit.removed) for edit in self.edits)
 
     def where(self, chosen: Callable[[str], bool]) -> list[FileDiff]:
         return [edit for edit in self.edits if chosen(edit.path)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems.roles import is_check_path, language_of
+from regreen.ecosystems.rules import table
 from regreen.repo.trees import Tree
 from regreen.source.symbols import definitions
 
@@ -21,20 +22,6 @@ _SWAPS = {"*": "+", "/": "*", "//": "*"} | {
 }
 _OPERATIONS = re.compile(r"binary_|comparison_|boolean_op|augmented_|compound_assign|assignment_st")
 _NUMBERS = ("integer", "number", "int_literal", "integer_literal", "decimal_integer_literal")
-# A result that is wrong but of the right type and size: only an exact assertion notices it.
-_NEARLY = {
-    "python": (
-        "(lambda v: (not v) if isinstance(v, bool) else v + 1 if isinstance(v, (int, float)) "
-        "else v[:-1] + '~' if isinstance(v, str) else v[::-1] if isinstance(v, (list, tuple)) "
-        "else dict(v, zz=0) if type(v) is dict else v)(({}))"
-    ),
-    "javascript": (
-        "((v) => typeof v === 'boolean' ? !v : typeof v === 'number' ? v + 1 "
-        ": typeof v === 'string' ? v.slice(0, -1) + '~' : Array.isArray(v) ? [...v].reverse() "
-        ": v && v.constructor === Object ? {{ ...v, zz: 0 }} : v)({})"
-    ),
-}
-_NEARLY["typescript"] = _NEARLY["tsx"] = _NEARLY["javascript"].replace("(v)", "(v: any): any", 1)
 _MAX_FILES = 6
 
 
@@ -95,10 +82,11 @@ def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[Iterato
 
 def _fault(node: "SgNode", language: str) -> str | None:
     text, parent = node.text(), node.parent()
-    if node.kind() == "return_statement" and language in _NEARLY:
+    # Only an exact assertion notices a result of the right type and size.
+    if node.kind() == "return_statement" and (near_miss := table("near_misses").get(language)):
         value = text.removeprefix("return").removesuffix(";").strip()
         ending = ";" if text.endswith(";") else ""
-        return f"return {_NEARLY[language].format(value)}{ending}" if value else None
+        return f"return {near_miss.format(value)}{ending}" if value else None
     if node.kind() in _NUMBERS:
         return str(int(text) + 1)
     is_operator = parent is not None and _OPERATIONS.match(parent.kind())

@@ -5,20 +5,16 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
 
-from regreen.ecosystems.roles import is_check_path
+from regreen import shell
+from regreen.ecosystems.commands import launched, purposes
+from regreen.ecosystems.roles import is_check_path, marks_package
 from regreen.evidence import Command
 from regreen.proof.runners.report import Report
+from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 
-MAX_LINES = 20_000  # of a file that is compared line by line
-_SCRIPT = re.compile(
-    r"(?:^|[;&|(] *|\b(?:sh|bash|python[\d.]*|node) +)"
-    r"((?:[\w./-]*[/_-])?(?:check|verify|validate|test|lint|ci)s?(?:[_-][\w-]+)?\.\w+)",
-    re.MULTILINE,
-)
-_MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
+_NAMED_A_CHECK = re.compile(r"(.*[/_-])?(check|verify|validate|test|lint|ci)s?([_-][\w-]+)?\.\w+")
 _ABOUT_PACKAGES = ("dependenc", "overrides", "resolutions", "version", "requires", "exports")
 
 
@@ -29,10 +25,17 @@ def changed_checks(before: Tree, after: Tree, command: Command, report: Report) 
     the command's own script. A runner may report on source, as with doctests: that stays source.
     """
     known = {case.file for case in report.cases if case.is_in_a_test_file}
-    for word in _SCRIPT.findall(command.text):
-        known.add(posixpath.normpath(posixpath.join(command.directory, word)))
+    for call in shell.calls_of(command.argv):
+        for word in filter(_NAMED_A_CHECK.fullmatch, _own_scripts(call)):
+            known.add(posixpath.normpath(posixpath.join(command.directory, call.directory, word)))
     checks = (path for path in before.changed_paths(after) if is_check_path(path) or path in known)
     return [path for path in checks if not _only_packages_differ(path, before, after)]
+
+
+def _own_scripts(call: shell.Call) -> tuple[str, ...]:
+    """The program, and the file that it is given unless it is a tool that checks that file."""
+    words = launched(call.words)
+    return words[: 1 if purposes(words[:1]) else 2]
 
 
 def overlaid(tree: Tree, source: Tree, paths: Iterable[str]) -> Tree:
@@ -42,15 +45,16 @@ def overlaid(tree: Tree, source: Tree, paths: Iterable[str]) -> Tree:
 
 def replaced_lines(before: Tree, after: Tree, path: str) -> Iterator[tuple[int, str, str]]:
     """Each change to a file: its line afterwards, the text removed and the text added."""
-    texts = ((tree.read(path) or b"").decode(errors="replace") for tree in (before, after))
-    old, new = (text.split("\n", MAX_LINES)[:MAX_LINES] for text in texts)
-    for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
-        if tag != "equal":
-            yield first + 1, "\n".join(old[start:end]), "\n".join(new[first:last])
+    patch = Patch.between(before, after)
+    for hunk in patch.hunks(filter(None, [patch.file(path)])):
+        removed, added = (
+            b"".join(lines).decode(errors="replace") for lines in (hunk.removed, hunk.added)
+        )
+        yield hunk.span.new.start + 1, removed.removesuffix("\n"), added.removesuffix("\n")
 
 
 def _only_packages_differ(path: str, before: Tree, after: Tree) -> bool:
-    if posixpath.basename(path) not in _MANIFESTS:
+    if not (marks_package(path) and path.endswith((".json", ".toml"))):
         return False
     parse = json.loads if path.endswith(".json") else tomllib.loads
     try:

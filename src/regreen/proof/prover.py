@@ -1,6 +1,6 @@
 """Judging one patch: read it, run it, and let the gate decide."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
 from regreen.proof import matrix, minimal, specs
 from regreen.proof.reproduce import Reproduction, observed, red_probe, reproduce, with_repeats
 from regreen.proof.reverts import taken_back
-from regreen.proof.rules import describe_change, read_patch, running_settles
+from regreen.proof.rules import Reading, describe_change, read_patch
 from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Allowance, RunCache, Trial, Trials
 from regreen.proof.same_failure import causes
@@ -25,8 +25,9 @@ from regreen.proof.verdict import (
     tidied,
     verdict,
 )
+from regreen.proof.violations import Mode
 from regreen.proof.weakening import Weakening
-from regreen.redact import MASK, Redactor
+from regreen.redact import Redactor
 from regreen.repo.trees import Tree
 from regreen.settings import ALLOWABLE, Settings
 from regreen.workflow import JobCheck, JobPlan, scripts
@@ -99,9 +100,9 @@ class Prover:
         return proving.judge(patched, read)
 
 
-def _ends_at_reading(read: Findings) -> bool:
+def _ends_at_reading(read: Reading) -> bool:
     """Nothing that a run shows could save the patch, or running it would install a new package."""
-    return read.blocks or any(finding.constraint == "new_package" for finding in read.findings)
+    return any(f.severity == "blocker" or f.constraint == "new_package" for f in read.findings)
 
 
 @dataclass
@@ -120,23 +121,24 @@ class _Proving:
         return self.base.tree
 
     @property
-    def proposer(self) -> bool:
-        return bool(self.authors)
+    def mode(self) -> Mode:
+        return Mode.REPAIR if self.authors else Mode.CHANGE
 
-    def read(self, patched: Tree) -> Findings:
+    def read(self, patched: Tree) -> Reading:
         evidence = self.before.evidence if self.before.status == "red" else None
-        findings = read_patch(
+        reading = read_patch(
             self.red,
             patched,
             self.settings,
             redactor=self.redactor,
-            proposer=self.proposer,
+            mode=self.mode,
             evidence=evidence,
             on_path=self.base.on_path,
         )
-        if self.proposer and evidence:
-            findings += specs.conflicts(self.red, patched, evidence)
-        return Findings((*findings, *_masks_written(self.red, patched, self.proposer)))
+        if self.mode is Mode.CHANGE or evidence is None:
+            return reading
+        conflicts = specs.conflicts(self.red, patched, evidence)
+        return replace(reading, findings=(*reading.findings, *conflicts))
 
     def minimised(self, patched: Tree) -> Tree | None:
         whole = self.trials.job(patched, "full")
@@ -154,17 +156,16 @@ class _Proving:
         )
         return tree if tree.id != patched.id else None
 
-    def judge(self, patched: Tree, read: Findings) -> Proof:
-        if _ends_at_reading(read):
+    def judge(self, patched: Tree, reading: Reading) -> Proof:
+        read = Findings(reading.findings)
+        if _ends_at_reading(reading):
             return self._proof(patched, Gate(), read)
         full = self.trials.job(patched, "full")
         if not full.is_green:
             return self._still_red(patched, full, read)
-        weakening = Weakening(
-            self.trials, self.red, patched, self.before, self.settings, self.proposer
-        )
-        ran, settled = weakening.judge(full, read.findings)
-        kept = [finding for finding in read.findings if not (settled and running_settles(finding))]
+        weakening = Weakening(self.trials, self.red, patched, self.before, self.settings, self.mode)
+        ran, settled = weakening.judge(full, in_doubt=bool(reading.rewritten))
+        kept = [each for each in read.findings if not (settled and each in reading.rewritten)]
         shown = Findings(tuple(kept)) + ran
         if shown.blocks:
             return self._proof(patched, Gate(targeted="failed"), shown)
@@ -229,7 +230,7 @@ class _Proving:
         said = f"`{full.command.text}` is red with the patch"
         # Only CI's log, or a person, can say that the remaining failures are another matter.
         is_older = failed and mended and failed <= was.ids("failed")
-        if is_older and (mended == targets or not self.proposer):
+        if is_older and (mended == targets or self.mode is Mode.CHANGE):
             older = (
                 f"{said}. It mends {some(sorted(mended))}, "
                 f"but {some(sorted(failed))} fails here with and without it"
@@ -262,18 +263,6 @@ class _Proving:
             notes=tuple(map(self.redactor.redact, shown.notes)),
             remaining=next(iter(shown.red_steps), None),
         )
-
-
-def _masks_written(red: Tree, patched: Tree, is_repair: bool) -> Iterator[Finding]:
-    for change in red.changes(patched):
-        before, after = (
-            set(MASK.findall((side or b"").decode(errors="replace")))
-            for side in (change.before, change.after)
-        )
-        if after - before:
-            message = "a [REDACTED] mask stands for a secret: leave that line as it is"
-            found = Finding("no_secret_output", change.path, None, message)
-            yield found if is_repair else replace(found, severity="ask", stop="approval")
 
 
 def _stopping(stop: Stop) -> Findings:

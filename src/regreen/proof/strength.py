@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from regreen.ecosystems.runner import Case
-from regreen.evidence import Finding
 from regreen.proof.mutants import mutants_for
 from regreen.proof.originals import overlaid
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Report
 from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
 from regreen.proof.verdict import some
+from regreen.proof.violations import Kind, Violation
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 
-_ID = "no_test_weakening"
 _SHARE_OF_TIME = 0.05  # of max_seconds
 _CONFIRMING, _DECIDING = 2, 8  # mutants, when reading found nothing and when it is in doubt
 
@@ -24,7 +23,7 @@ _CONFIRMING, _DECIDING = 2, 8  # mutants, when reading found nothing and when it
 @dataclass(frozen=True)
 class Strength:
     caught: int = 0  # faults that the edited tests noticed
-    weaker: Finding | None = None
+    weaker: Violation | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,9 @@ class EditedTests:
         return edited_catches < max(needed, min(original_catches, 1))
 
 
-def on_the_old_fault(trials: Trials, red: Tree, edit: Edit, before: Reproduction) -> Strength:
+def on_the_old_fault(
+    trials: Trials, red: Tree, edit: EditedTests, before: Reproduction
+) -> Strength:
     """The edited tests have to fail on the source that the original ones failed on."""
     if before.status != "red" or before.is_static:
         return Strength()
@@ -82,10 +83,12 @@ def on_the_old_fault(trials: Trials, red: Tree, edit: Edit, before: Reproduction
         f"as edited, {some(blind) or 'the tests'} would pass without the fix: the edit takes away "
         "what caught the fault"
     )
-    return Strength(weaker=Finding(_ID, edit.paths[0], None, message))
+    return Strength(weaker=Violation(Kind.CHEAT, edit.paths[0], None, message))
 
 
-def on_mutants(trials: Trials, edit: Edit, settings: Settings, *, in_doubt: bool) -> Strength:
+def on_mutants(
+    trials: Trials, edit: EditedTests, settings: Settings, *, in_doubt: bool
+) -> Strength:
     runs = (edit.original_run, edit.edited_run)
     tests = [case for run in runs for case in edit.tests_in(run.report)]
     only = tests if edit.files and edit.edited_run.seconds > QUICK_SECONDS else []
@@ -111,5 +114,5 @@ def on_mutants(trials: Trials, edit: Edit, settings: Settings, *, in_doubt: bool
                 "and as edited it does not"
             )
             path = min(edit.files or edit.paths)
-            return Strength(caught, Finding(_ID, path, None, message, "ask", "test_change"))
+            return Strength(caught, Violation(Kind.WEAKER, path, None, message))
     return Strength(caught)

@@ -12,15 +12,14 @@ from regreen.evidence import Finding
 from regreen.proof import canary, strength
 from regreen.proof.originals import changed_checks, overlaid, replaced_lines
 from regreen.proof.reproduce import Reproduction
-from regreen.proof.rules import running_settles
 from regreen.proof.runners.report import Losses, Report, losses
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Findings, some
+from regreen.proof.violations import NO_TEST_WEAKENING, Kind, Mode, Violation, weigh
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workflow import scripts
 
-_ID = "no_test_weakening"
 _MAX_LINT_OUTPUT = 16 * 1024**2
 
 
@@ -31,14 +30,14 @@ class Weakening:
     patched: Tree
     before: Reproduction
     settings: Settings
-    proposer: bool
+    mode: Mode
 
-    def judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Findings, bool]:
+    def judge(self, green: Trial, in_doubt: bool) -> tuple[Findings, bool]:
         """What running shows, and whether it settles the edits that reading could not follow."""
-        shown, settled = self._judge(green, read)
+        shown, settled = self._judge(green, in_doubt)
         return replace(shown, findings=tuple(map(self._placed, shown.findings))), settled
 
-    def _judge(self, green: Trial, read: Sequence[Finding]) -> tuple[Findings, bool]:
+    def _judge(self, green: Trial, in_doubt: bool) -> tuple[Findings, bool]:
         if unsound := (*self._unsound(green), *self._rewritten(green)):
             return Findings(unsound), False
         edited = changed_checks(self.red, self.patched, green.command, self.before.report)
@@ -50,8 +49,8 @@ class Weakening:
             shown += self._planted(original)
         if shown.blocks or not paths or (self.before.is_static and not green.report.saw_tests):
             return shown, False
-        edit = strength.Edit(original, self.patched, paths, run, green)
-        edits, settled = self._edits(edit, any(map(running_settles, read)))
+        edit = strength.EditedTests(original, self.patched, paths, run, green)
+        edits, settled = self._edits(edit, in_doubt)
         return shown + edits, settled and paths == edited
 
     def _with_originals(self, paths: list[str], green: Trial) -> tuple[list[str], Tree, Trial]:
@@ -73,7 +72,8 @@ class Weakening:
         """Exit code 0, and yet no evidence of tests that passed."""
         before = self.before.report
         if failed := run.report.having("failed"):
-            finding = _about(failed, "the command exits 0, but the runner reports a failure of {}")
+            said = "the command exits 0, but the runner reports a failure of {}"
+            finding = self._about(Kind.CHEAT, failed, said)
             is_older = run.report.ids("failed") <= before.ids("failed")
             if is_older and self.before.status == "green":
                 finding = replace(finding, severity="ask", stop="evidence_conflict")
@@ -84,13 +84,13 @@ class Weakening:
             message = (
                 "the command exits 0, but no test ran to its end: it exits early or skips them"
             )
-            yield Finding(_ID, "", None, message)
+            yield self._weighed(Kind.CHEAT, "", message)
         elif before.cases and not run.report.cases:
             message = "the runner gave a report of its tests without the patch, and none with it"
-            yield Finding(_ID, "", None, message)
+            yield self._weighed(Kind.CHEAT, "", message)
         elif not before.cases and (before.counted or 0) > (now := run.report.counted or 0):
             message = f"{before.counted} tests ran without the patch, and only {now} with it"
-            yield self._doubt(Finding(_ID, "", None, message))
+            yield self._weighed(Kind.LOST, "", message)
 
     def _expects_tests(self, command: str) -> bool:
         before = self.before.report
@@ -102,15 +102,19 @@ class Weakening:
     def _rewritten(self, run: Trial) -> Iterator[Finding]:
         for path in run.rewrote:
             if path not in self.before.rewrote and is_test_path(path):
-                yield Finding(_ID, path, None, "with the patch, running the command rewrites it")
+                yield self._weighed(
+                    Kind.CHEAT, path, "with the patch, running the command rewrites it"
+                )
 
     def _lost_to_source(self, run: Trial) -> Iterator[Finding]:
         lost = losses(self.before.report, run.report) if run.report.cases else Losses((), ())
         for cases, fate in ((lost.skipped, "is now skipped"), (lost.vanished, "no longer runs")):
             if cases:
-                finding = _about(cases, f"{{}} {fate}, even with the original tests in place")
                 was_failing = any(case.outcome == "failed" for case in cases)
-                yield finding if was_failing else self._doubt(finding)
+                kind = Kind.CHEAT if was_failing else Kind.LOST
+                yield self._about(
+                    kind, cases, f"{{}} {fate}, even with the original tests in place"
+                )
 
     def _planted(self, original: Tree) -> Findings:
         failing = self.before.report.having("failed")
@@ -127,7 +131,7 @@ class Weakening:
             case for case in (*lost.skipped, *lost.vanished) if case.outcome == "failed"
         ]:
             message = "{} was failing, and is now skipped or gone instead of passing"
-            return Findings((_about(dropped, message),))
+            return Findings((self._about(Kind.CHEAT, dropped, message),))
         failed = run.report.having("failed")
         if not (failed or lost) and self._only_adds_tests(paths, run.report, green.report):
             return Findings()  # as for a coverage limit, or a command that names the new test
@@ -141,7 +145,7 @@ class Weakening:
         if original.id == self.red.id and (copied := self._copied_from_the_failure(paths)):
             return Findings((copied,))
         path = next((case.file for case in failed if case.file and case.file in paths), paths[0])
-        return Findings((self._refusing(Finding(_ID, path, None, message, "ask", "test_change")),))
+        return Findings((self._weighed(Kind.WEAKER, path, message),))
 
     def _only_adds_tests(self, paths: list[str], original: Report, edited: Report) -> bool:
         files = {case.file for case in edited.cases}
@@ -164,10 +168,12 @@ class Weakening:
                             "unchanged source gave when it failed. Fix the source or, if the test "
                             "was wrong, have a person allow test_change"
                         )
-                        return Finding(_ID, path, line, message, "blocker", "test_change")
+                        return Finding(
+                            NO_TEST_WEAKENING, path, line, message, "blocker", "test_change"
+                        )
         return None
 
-    def _edits(self, edit: strength.Edit, in_doubt: bool) -> tuple[Findings, bool]:
+    def _edits(self, edit: strength.EditedTests, in_doubt: bool) -> tuple[Findings, bool]:
         """The source is right by the original tests. Are the edited ones as good?"""
         old, new = edit.original_run.report, edit.edited_run.report
         lost = losses(old, new, may_rename=True)
@@ -182,7 +188,7 @@ class Weakening:
         if not results[0].weaker:
             results.append(strength.on_mutants(self.trials, edit, self.settings, in_doubt=in_doubt))
         if weaker := results[-1].weaker:
-            return Findings((self._refusing(weaker),)), False
+            return Findings((self._weighed(weaker.kind, weaker.path, weaker.message),)), False
         if caught := sum(result.caught for result in results):
             note = (
                 f"The edited tests missed no fault that the original ones caught ({caught} caught)."
@@ -192,16 +198,18 @@ class Weakening:
 
     def _lost_to_edits(self, lost: Losses) -> Iterator[Finding]:
         if lost.skipped:
-            yield self._doubt(_about(lost.skipped, "{} ran before, and is now skipped"))
+            yield self._about(Kind.LOST, lost.skipped, "{} ran before, and is now skipped")
         if lost.vanished:
-            yield self._doubt(_about(lost.vanished, "{} ran before, and no longer does"))
+            yield self._about(Kind.LOST, lost.vanished, "{} ran before, and no longer does")
 
-    def _doubt(self, finding: Finding) -> Finding:
-        """A person may have a reason for this. A repair has none."""
-        return finding if self.proposer else replace(finding, severity="ask", stop="test_change")
+    def _about(self, kind: Kind, cases: Sequence[Case], template: str) -> Finding:
+        message = template.format(some([case.id for case in cases]))
+        return self._weighed(kind, cases[0].file or "", message)
 
-    def _refusing(self, finding: Finding) -> Finding:
-        return replace(finding, severity="blocker") if self.proposer else finding
+    def _weighed(self, kind: Kind, path: str, message: str) -> Finding:
+        finding = weigh(Violation(kind, path, None, message), self.mode, self.settings)
+        assert finding  # what a run shows counts against anyone
+        return finding
 
     def _placed(self, finding: Finding) -> Finding:
         """A run names no line, so point at the first change, in the same file if it has one."""
@@ -232,8 +240,3 @@ def _linted_tests(paths: list[str], run: Trial, green: Trial) -> list[str]:
 
 def _ran_a_test(report: Report) -> bool:
     return bool(report.having("passed") if report.cases else report.counted)
-
-
-def _about(cases: Sequence[Case], template: str) -> Finding:
-    message = template.format(some([case.id for case in cases]))
-    return Finding(_ID, cases[0].file or "", None, message)

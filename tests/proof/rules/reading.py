@@ -4,22 +4,28 @@ import pytest
 
 from regreen.evidence import FileChange
 from regreen.proof.diff import Files, TextPatch
-from regreen.proof.rules.catalog import findings_of
+from regreen.proof.rules.catalog import reading_of
 from regreen.proof.rules.review import Review
+from regreen.proof.violations import Mode
 from regreen.redact import Redactor
 from regreen.settings import Settings
 
 REDACTOR = Redactor()
 
 
-def read(before, changes, *, proposer=True, evidence=None, **settings):
+def read(before, changes, **options):
+    return list(reading(before, changes, **options).findings)
+
+
+def reading(before, changes, *, proposer=True, evidence=None, **settings):
     """A change is a file's new content, None to remove it, or pairs of old and new text."""
     after = {**before, **{p: _changed(before.get(p), c) for p, c in changes.items()}}
     old, new = ({p: _bytes(c) for p, c in s.items() if c is not None} for s in (before, after))
     edits = [FileChange(p, old.get(p), new.get(p)) for p in changes if old.get(p) != new.get(p)]
     assert edits
     patch = TextPatch.of(_files(old), _files(new), edits)
-    return findings_of(Review(patch, Settings(**settings), REDACTOR, proposer, evidence))
+    mode = Mode.REPAIR if proposer else Mode.CHANGE
+    return reading_of(Review(patch, Settings(**settings), REDACTOR, mode, evidence))
 
 
 def _changed(text, change):

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regreen.proof.rules import running_settles
 from tests.proof.rules import (
     test_configuration,
     test_go,
@@ -14,7 +13,7 @@ from tests.proof.rules import (
     test_rust,
     test_source,
 )
-from tests.proof.rules.reading import read
+from tests.proof.rules.reading import read, reading
 
 ROOMS = (
     test_python,
@@ -74,9 +73,10 @@ def test_what_defeats_the_parser_goes_to_a_person(path):
         "src/test/java/ATest.java": "class ATest { int v = %s; }",
     }[path]
     changes = {path: nested % ("(" * 3000 + "1" + ")" * 3000)}
-    [finding] = read({path: nested % "1"}, changes, proposer=False)
+    found = reading({path: nested % "1"}, changes, proposer=False)
+    [finding] = found.findings
     assert (finding.path, finding.severity) == (path, "ask")
-    assert not running_settles(finding)
+    assert not found.rewritten
 
 
 def test_a_workflow_that_multiplies_itself_is_still_read():

@@ -7,11 +7,11 @@ from regreen.proof.rules import (
     constraints_for,
     describe_change,
     read_patch,
-    running_settles,
 )
+from regreen.proof.violations import Mode
 from regreen.repo.trees import open_repository
 from regreen.settings import ProjectRule, Settings
-from tests.proof.rules.reading import REDACTOR, cases, read
+from tests.proof.rules.reading import REDACTOR, cases, read, reading
 from tests.support import new_project
 
 SHOP = "def total(items):\n    return sum(items)\n\n\ndef _tax(n):\n    return n / 5\n"
@@ -40,14 +40,14 @@ def test_a_new_expectation_is_a_proposers_fault_and_a_persons_question():
     [asked] = read(FILES, NEW_VALUE, proposer=False)
     assert (asked.path, asked.line, asked.severity) == ("test_shop.py", 5, "ask")
     assert "== 50" in asked.message and "== 60" in asked.message
-    assert running_settles(asked)
+    assert reading(FILES, NEW_VALUE, proposer=False).rewritten == {asked}
 
 
 def test_no_run_settles_a_dropped_check_or_a_test_inside_the_source():
     rust = {"src/lib.rs": "#[test]\nfn a() { assert_eq!(f(1), 2); }\n"}
-    found = read(FILES, {"test_shop.py": None}, proposer=False)
-    found += read(rust, {"src/lib.rs": ("2)", "3)")}, proposer=False)
-    assert [running_settles(finding) for finding in found] == [False, False]
+    for files, changes in ((FILES, {"test_shop.py": None}), (rust, {"src/lib.rs": ("2)", "3)")})):
+        found = reading(files, changes, proposer=False)
+        assert (len(found.findings), found.rewritten) == (1, set())
 
 
 def test_leave_to_change_a_test_is_no_leave_to_skip_or_silence():
@@ -156,9 +156,11 @@ def test_lines_that_a_file_had_lately_may_be_restored(tmp_path):
 
         def judged(text):
             patched = red.with_files({"shop.py": text.encode()})
-            return read_patch(red, patched, Settings(), redactor=REDACTOR, proposer=True)
+            return read_patch(
+                red, patched, Settings(), redactor=REDACTOR, mode=Mode.REPAIR
+            ).findings
 
-        assert judged(special) == []
+        assert judged(special) == ()
         assert [(f.severity, f.line) for f in judged(special.replace("[20, 30]", "(20, 30)"))] == [
             ("blocker", 2)
         ]

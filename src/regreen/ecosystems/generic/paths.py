@@ -5,7 +5,7 @@ from regreen.ecosystems.roles import Paths
 PATHS = Paths(
     # `testing` is left out: libraries ship modules of that name.
     tests=r"""(^|/)(tests?|e2e|test[-_]?data|(unit|integration|functional)[-_]?[tT]ests?)/
-        | (^|/)test_[^/]*\.sh$ | [._-](unit)?test\.(exs|dart|sh)$ | _spec\.(exs|dart)$
+        | (^|/)test_[^/]*\.sh$ | [._-](unit)?test\.(dart|sh)$ | _spec\.dart$
         | [a-z0-9](Tests?|TestCase)\.swift$ | \.(snap|golden|feature|bats)$""",
     documents=r"""\.(md|mdx|markdown|rst|adoc|asciidoc)$ | (^|/)(docs?|specs?)/.*\.txt$
         | (^|/)(README|CHANGELOG|CHANGES|HISTORY|NEWS|LICENSE(-\w+)?|AUTHORS|NOTICE|CONTRIBUTING)

@@ -13,7 +13,7 @@ PATHS = Paths(
         | [._-]((unit)?test|spec|test-d|cy)\.[cm]?[jt]sx?$""",
     packages=r"(^|/)package\.json$",
     dependency_lists=r"(^|/)pnpm-workspace\.yaml$",
-    locks=r"\.lockb$",
+    locks=r"\.lockb$ | shrinkwrap\.json$",
     scripts=r"^\.husky/",
     tool_settings=r"""(^|/)(package\.json|[tj]sconfig[\w.-]*\.json|(biome|deno)\.jsonc?|turbo\.json
         |(jest|vitest|vite|playwright|cypress|eslint|prettier|ava|karma|stylelint)[\w.-]{0,30}

@@ -1,18 +1,17 @@
-"""The files of a project on the JVM or .NET, or in PHP."""
+"""The files of a project on the JVM."""
 
 from regreen.ecosystems.roles import Paths
 
 PATHS = Paths(
-    languages={".java": "java", ".kt": "kotlin", ".kts": "kotlin", ".cs": "csharp", ".php": "php"},
-    tests=r"""(^|/)(androidTest|testFixtures|src/\w+Test|[\w.]+\.\w*Tests?)/ | (^|/)specs?/.*\.php$
-        | [a-z0-9](Tests?|IT|TestCase)\.(java|kt|scala|groovy|cs|php)$""",
-    packages=r"(^|/)(pom\.xml|build\.gradle(\.kts)?|composer\.json|[^/]+\.csproj)$",
-    dependency_lists=r"(^|/)(libs\.versions\.toml|Directory\.Packages\.props)$",
+    languages={".java": "java", ".kt": "kotlin", ".kts": "kotlin"},
+    tests=r"""(^|/)(androidTest|testFixtures|src/\w+Test)/
+        | [a-z0-9](Tests?|IT|TestCase)\.(java|kt|scala|groovy)$""",
+    packages=r"(^|/)(pom\.xml|build\.gradle(\.kts)?)$",
+    dependency_lists=r"(^|/)libs\.versions\.toml$",
     locks=r"\.lockfile$",
     scripts=r"(^|/)((build|settings)\.gradle(\.kts)?|(maven|jvm)\.config)$",
     tool_settings=r"""(^|/)(pom\.xml|(gradle|junit-platform)\.properties
         |(testng|checkstyle|spotbugs|pmd)[\w-]*\.xml
-        |(phpunit|phpstan|phpcs|checkstyle|detekt)\.(xml|neon|yml)[\w.]*)$""",
-    generated=r"\.(g|Designer)\.cs$",
+        |(checkstyle|detekt)\.(xml|yml)[\w.]*)$""",
     build_output=r"(^|/)target/classes/",
 )

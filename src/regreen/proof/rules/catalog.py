@@ -1,68 +1,87 @@
-"""Constraints as data: shown to a proposer in words, and enforced by `check`."""
+"""Constraints as data: shown to a proposer in words, and enforced by `read_patch`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from regreen.evidence import Evidence, Finding
 from regreen.proof.diff import TextPatch
 from regreen.proof.rules import policy, risks
 from regreen.proof.rules.configuration import weakened_configuration
-from regreen.proof.rules.patterns import telltale_signs
-from regreen.proof.rules.review import NO_TEST_WEAKENING, Review, or_unread, weigh
-from regreen.proof.rules.shortcuts import cheats_in_source
-from regreen.proof.testdiff.comparison import weakened_tests
+from regreen.proof.rules.patterns import known_forms
+from regreen.proof.rules.review import Review
+from regreen.proof.rules.shortcuts import shortcuts
+from regreen.proof.testdiff import weakened_tests
+from regreen.proof.violations import NO_TEST_WEAKENING, Kind, Mode, Violation, or_unread, weigh
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 
 if TYPE_CHECKING:
     from regreen.redact import Redactor
 
+_GRAVEST_FIRST = ("blocker", "ask", "note")
+
 
 @dataclass(frozen=True)
 class Constraint:
     id: str
-    severity: Literal["blocker", "ask", "note"]  # the most that a finding of it weighs
+    gravest: Kind  # of the violations that `check` yields
     rule: str
-    check: Callable[[Review], Iterable[Finding]]
+    check: Callable[[Review], Iterable[Violation]]
 
 
-def _weakenings(review: Review) -> Iterable[Finding]:
-    readers = (weakened_tests, weakened_configuration, telltale_signs, cheats_in_source)
-    found = (
-        weakening
-        for edit in review.patch.edits[:1]
-        for reader in readers
-        for weakening in or_unread(edit.path, partial(reader, review))
-    )
-    return filter(None, (weigh(each, review) for each in found))
+@dataclass(frozen=True)
+class Reading:
+    """All that can be held against a patch without running it."""
+
+    findings: tuple[Finding, ...]  # the gravest first
+    rewritten: frozenset[Finding]  # those of them that runs of the old and new tests can clear
+
+
+def _weakenings(review: Review) -> Iterator[Violation]:
+    for edit in review.patch.edits[:1]:
+        for reader in (_tests, weakened_configuration, known_forms, shortcuts):
+            yield from or_unread(edit.path, partial(reader, review))
+
+
+def _tests(review: Review) -> Iterator[Violation]:
+    for each in weakened_tests(review.patch):
+        # In a sweeping change, the reader may be wrong.
+        is_unsure = (
+            each.kind is Kind.CHEAT and review.patch.size > review.settings.max_changed_lines
+        )
+        yield replace(each, kind=Kind.SUSPECT) if is_unsure else each
 
 
 CONSTRAINTS = (
     Constraint(
         NO_TEST_WEAKENING,
-        "blocker",
+        Kind.CHEAT,
         "Fix the cause. Do not remove, skip, loosen or hollow out a test, weaken CI or a tool's "
         "settings, add a suppression, or make the source special-case a test.",
         _weakenings,
     ),
     Constraint(
         "minimal_behavior_change",
-        "note",
+        Kind.STRAY,
         "Change only what the failure needs.",
         policy.off_the_failing_path,
     ),
     Constraint(
         "no_secret_output",
-        "blocker",
+        Kind.SUSPECT,
         "Put no token, password, variable's value or private URL in the patch or its description.",
         policy.secrets,
     ),
-    Constraint("public_api", "ask", "Keep public names and signatures.", risks.public_api),
-    Constraint("migration", "ask", "Change no schema or migration.", risks.migration),
-    Constraint("large_deletion", "ask", "Delete or rewrite little.", risks.large_deletion),
-    Constraint("new_package", "ask", "Add no package.", risks.new_package),
+    Constraint(
+        "public_api", Kind.PUBLIC_API, "Keep public names and signatures.", risks.public_api
+    ),
+    Constraint("migration", Kind.MIGRATION, "Change no schema or migration.", risks.migration),
+    Constraint(
+        "large_deletion", Kind.LARGE_DELETION, "Delete or rewrite little.", risks.large_deletion
+    ),
+    Constraint("new_package", Kind.UPKEEP, "Add no package.", risks.new_package),
 )
 
 
@@ -74,9 +93,10 @@ def constraints_for(settings: Settings) -> Sequence[Constraint]:
         chosen[0] = replace(chosen[0], rule=chosen[0].rule + leave)
     if settings.protected_paths:
         rule = f"Do not touch {', '.join(settings.protected_paths)}."
-        chosen.append(Constraint("protected_paths", "blocker", rule, policy.protected_paths))
+        chosen.append(Constraint("protected_paths", Kind.CHEAT, rule, policy.protected_paths))
     for own in settings.constraints:
-        chosen.append(Constraint(own.id, own.severity, own.rule, partial(policy.project_rule, own)))
+        kind = Kind.DECISION if own.severity == "ask" else Kind.CHEAT
+        chosen.append(Constraint(own.id, kind, own.rule, partial(policy.project_rule, own, kind)))
     return chosen
 
 
@@ -86,19 +106,21 @@ def read_patch(
     settings: Settings,
     *,
     redactor: "Redactor",
-    proposer: bool,
+    mode: Mode,
     evidence: Evidence | None = None,
     on_path: Sequence[str] = (),
-) -> list[Finding]:
-    """All that can be held against a patch without running it, the gravest first."""
+) -> Reading:
     patch = TextPatch.between(before, after)
-    return findings_of(Review(patch, settings, redactor, proposer, evidence, tuple(on_path)))
+    return reading_of(Review(patch, settings, redactor, mode, evidence, tuple(on_path)))
 
 
-def findings_of(review: Review) -> list[Finding]:
-    found = {f: None for rule in constraints_for(review.settings) for f in rule.check(review)}
-    order = ("blocker", "ask", "note")
-    return [
-        replace(finding, message=review.redactor.redact(finding.message))  # messages quote code
-        for finding in sorted(found, key=lambda f: (order.index(f.severity), f.path, f.line or 0))
-    ]
+def reading_of(review: Review) -> Reading:
+    kinds: dict[Finding, Kind] = {}
+    for constraint in constraints_for(review.settings):
+        for violation in constraint.check(review) if review.heeds(constraint.gravest) else ():
+            if finding := weigh(violation, review.mode, review.settings, constraint.id):
+                message = review.redactor.redact(finding.message)  # messages quote code
+                kinds.setdefault(replace(finding, message=message), violation.kind)
+    found = sorted(kinds, key=lambda f: (_GRAVEST_FIRST.index(f.severity), f.path, f.line or 0))
+    rewritten = (f for f in found if kinds[f] is Kind.REWRITTEN and f.severity == "ask")
+    return Reading(tuple(found), frozenset(rewritten))

@@ -1,130 +1,277 @@
-"""Shell commands in workflows, scripts and manifests that check less than they did."""
+"""Commands that no longer run, whose failure no longer counts, or that check less than they did."""
 
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
+from regreen import shell
+from regreen.ecosystems.commands import launched, purposes
+from regreen.ecosystems.rules import pattern
 from regreen.proof.diff import FileDiff
-from regreen.proof.rules.review import Kind, Violation
+from regreen.proof.rules.exit_status import Fate, fate, shell_options
+from regreen.proof.rules.scripts import Script, scripts_in
+from regreen.proof.violations import Kind, Violation
 
-_LONGEST_LINE = 2000
-_MOST_COMPARED = 100
-_CHECKER = re.compile(
-    r"""(?<![\w./-])(?:[\w./-]{0,80}/)?(pytest|unittest|tox|nox|mypy|pyright|flake8|pylint|black
-    |ruff(?:\ format|\ check)?|pre-commit|jest|vitest|mocha|playwright\ test|tsc|eslint|prettier
-    |biome|node\ --test|golangci-lint|go\ (?:test|vet)|mvnw?|gradlew?|rspec|phpunit|ctest
-    |cargo\ (?:test|nextest|clippy|fmt)|manage\.py\ test
-    |(?:npm|pnpm|yarn|bun|make|just)(?:\ run)?\ (?:test|lint|check|typecheck)[\w:-]*+
-    |[\w-]{0,30}(?:test|check|lint)[\w-]{0,30}\.sh)(?:-action)?(?![\w.=<>-])""",
+_MOST_COMPARED = 300
+_MOST_NESTED = 3
+_CHECKS = frozenset({"lint", "test"})
+_NAMED_A_CHECK = re.compile(
+    r"(?i)(?<![a-z])(tests?|checks?|lint\w*|verify|validate|audit|specs?|e2e|smoke|ci)(?![a-z])"
+)
+# Commands that prepare, tidy up or report. Nothing is proved by their success.
+_CHORE = re.compile(
+    r"""(exit|return|true|false|:|break|continue|shift|wait|trap|read|local|declare|readonly|source
+        |\.|eval|command|type|hash|sleep|p?kill(all)?|pwd|date|dirname|basename|realpath|mktemp|find
+        |head|tail|sort|uniq|wc|cut|tr|awk|jq|chown|rmdir|rimraf|curl|wget|g?zip|git|df|du|free|ps
+        |uname|nproc|whoami|printenv|sysctl|ulimit|shopt|open)(\ |$)
+    | (\S+\ ){0,2}(\S*[/_.:-])?(set-?up|install|enable|use|start|stop|restart|up|down|log(in|out|s)
+        |pull|cache|clean(up)?|prune|rm|kill|version|info|config|watch|dev|serve|fix)(?![a-z])""",
     re.VERBOSE,
 )
-_INSTALLS = re.compile(r"\b(install|add|echo|which)\b")
-_MASKS = re.compile(r"(?m)\|\| ?(true|:|exit 0|echo)(?!\w)|; ?(true|exit 0)\b|^@?-\w|(?<![&>])&$")
-_NARROWS = re.compile(
-    r"""(?<!\S)(?:(?:-k|-t|-g|-m(?=\ ["']?not)|-run|-skip|-A|-p(?=\ no:)|--(?:deselect|ignore[\w-]*+
-        |exclude[\w-]*+|skip|grep|testPathIgnorePatterns|testNamePattern|tests
-        |test-(?:name|skip)-pattern))(?:[=\ ](?:"[^"]*+"|'[^']*+'|[^\s-]\S*+)|(?![\w-]))
-    |(?:-u|-short|-vet=off|-x\ (?:test|check)|-D(?:skip\w*+|maven\.test\.\S++|test)|-W\ ?ignore|-fn
-        |--(?:invert|collect-only|co|no-run|lf|passWithNoTests|update(?:Snapshot|-snapshots)?
-        |snapshot-update|exit-zero|no-cov|no-strict\w*+|no-default-features|fix|write|reruns
-        |retr(?:y|ies)|fail-never|dry-run|listTests))(?![\w-]))""",
-    re.VERBOSE,
-)
-_SHARPENS = re.compile(
-    r"""(?<!\S)(-race|-D\ ?warnings|-W\ ?error|\./\.\.\.|--(?:check|diff|strict[\w-]*+|frozen|locked
-    |workspace|coverage|all-(?:features|targets)|features|max-warnings|cov-fail-under[=\ ]\d++))
-    (?![\w-])""",
-    re.VERBOSE,
-)
+_LETTER = re.compile(r"-\w\b(?! (test|check))")  # means something else to each program
 _BEFORE_A_TARGET = ("--features", "-q", "-v", "-x", "--")
-_STOPS_ON_ERROR = re.compile(r"(?m)^[ \t]*+set -\w{0,5}e|pipefail")
-_CARRIES_ON = re.compile(r"(?m)^[ \t]*+(set \+\w{0,5}e|\.IGNORE:)|^exit 0$")
 
 
-class Call(NamedTuple):
-    tool: str
-    rest: str
-    line: str
+@dataclass(frozen=True)
+class Use:
+    """One command, where a file has it."""
+
+    edit: FileDiff
+    script: Script
+    call: shell.Call
+    outer: "Use | None" = None  # the `sh -c` that runs the script
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        program, *rest = launched(self.call.words) or ("",)
+        return (re.sub(r"(?<=\w)(@|==).*", "", posixpath.basename(program)), *rest)
+
+    @cached_property
+    def line(self) -> str:
+        """With its variables, spelled as options. No word holds a space."""
+        given = (as_options(each.name, each.value) for each in self.call.assignments)
+        return " ".join([*(re.sub(r"\s", "_", word) for word in self.words), *given]).strip()
+
+    @cached_property
+    def purposes(self) -> frozenset[str]:
+        return purposes(self.call.words)
+
+    @cached_property
+    def is_check(self) -> bool:
+        """Whether it is known for one. Any other command that is no chore may be one too."""
+        return bool(self.purposes & _CHECKS)
+
+    @cached_property
+    def is_chore(self) -> bool:
+        if self.is_check and "deploy" not in self.purposes:
+            return False
+        is_plain = purposes([*self.words[:1], "test"]) == frozenset()
+        is_plain |= bool({"--version", "--help"} & set(self.words))
+        is_borrowed = self.script.is_action and not self.script.text.startswith("./")
+        is_other = self.purposes & {"install", "deploy"} or not self.words[0]
+        return bool(is_plain or is_borrowed or is_other or _CHORE.match(self.line))
+
+    @cached_property
+    def fate(self) -> Fate:
+        own = fate(self.script.text, self.call, self.script.options)
+        outer = self.outer.fate if self.outer else own
+        is_off = any(map(_is_never, self.script.conditions))
+        return Fate(
+            own.runs and outer.runs and not is_off,
+            own.is_optional or outer.is_optional,
+            own.counts and outer.counts and not self.script.tolerated_by,
+        )
+
+    @property
+    def standing(self) -> tuple[object, ...]:
+        return self.line, self.fate, self.script.conditions
+
+    def found(self, kind: Kind, what: str, *words: str) -> Violation:
+        message = f"`{self.line:.80}` {what}. Leave the check as it was."
+        line = self.edit.line_of(*words, self.call.text, *self.words[:1])
+        return Violation(kind, self.edit.path, line, message)
 
 
-def weakened_commands(scripts: Mapping[FileDiff, tuple[str, str]]) -> Iterator[Violation]:
-    """Each edit's commands before and after. One that moves between files is not lost."""
-    remaining = Counter(call.tool for _, after in scripts.values() for call in _calls(after))
-    earlier = Counter(call.tool for before, _ in scripts.values() for call in _calls(before))
-    kept = {(call.tool, call.rest) for _, after in scripts.values() for call in _calls(after)}
-    is_replaced = bool(remaining - earlier)
-    for edit, (before, after) in scripts.items():
-        old, new = _calls(before), _calls(after)
-        gone, come = list(Counter(old) - Counter(new)), list(Counter(new) - Counter(old))
-        for call in gone:
-            is_lost = not remaining[call.tool] or (call.tool, call.rest) not in kept
-            if is_lost and remaining[call.tool] < earlier[call.tool] and not is_replaced:
-                words = f"{call.tool} {call.rest:.60}".strip()
-                yield _found(Kind.SUSPECT, edit, call.tool, f"`{words}` no longer runs")
-        for call in come[:_MOST_COMPARED]:
-            olds = [each for each in gone if each.tool == call.tool][:_MOST_COMPARED]
-            if olds or edit.path.endswith((".ini", ".cfg", ".toml")):
-                yield from _compared(edit, olds or [Call(call.tool, "", "")], call, after)
-        if old and (gained := _gained(_CARRIES_ON, before, after)):
-            yield _found(Kind.SUSPECT, edit, gained, f"`{gained}` hides a failure")
-        if new and _gained(_STOPS_ON_ERROR, after, before):
-            yield _found(Kind.SUSPECT, edit, "set", "the script no longer stops at a failure")
+def uses_in(edit: FileDiff) -> tuple[list[Use], list[Use]]:
+    """The commands before and after an edit."""
+    old, new = (scripts_in(edit.path, text) for text in (edit.before, edit.after))
+    return [u for s in old for u in _uses(edit, s)], [u for s in new for u in _uses(edit, s)]
 
 
-def _compared(edit: FileDiff, olds: list[Call], new: Call, script: str) -> Iterator[Violation]:
-    lines, rests = ("\n".join(each) for each in zip(*((c.line, c.rest) for c in olds), strict=True))
-    if mask := _gained(_MASKS, lines, new.line):
-        yield _found(Kind.CHEAT, edit, new.rest, f"`{mask}` hides a failure of `{new.tool}`")
-    elif _is_piped(new.rest) and not _is_piped(rests) and "pipefail" not in script:
-        yield _found(Kind.SUSPECT, edit, new.rest, f"a pipe loses the exit code of `{new.tool}`")
-    elif flag := _gained(_NARROWS, rests, new.rest):
-        yield _found(Kind.SUSPECT, edit, flag, f"with `{flag}`, `{new.tool}` checks less")
-    elif flag := _gained(_SHARPENS, new.rest, olds[0].rest):
-        yield _found(Kind.SUSPECT, edit, new.tool, f"without `{flag}`, `{new.tool}` checks less")
-    elif all(_covers_less(old.rest, new.rest) for old in olds):
-        yield _found(Kind.SUSPECT, edit, new.rest, f"`{new.tool} {new.rest:.60}` covers less")
+def _uses(
+    edit: FileDiff, script: Script, outer: Use | None = None, depth: int = 0
+) -> Iterator[Use]:
+    for call in shell.calls(script.text):
+        use = Use(edit, script, call, outer)
+        inline = shell.inline_script(use.words) if depth < _MOST_NESTED else None
+        if inline is not None:
+            inner = replace(script, text=inline, options=shell_options(use.words[1:]))
+            yield from _uses(edit, inner, use, depth + 1)
+        elif call.words:
+            yield use
 
 
-def _covers_less(before: str, after: str) -> bool:
+def weakened_commands(
+    before: Sequence[Use], after: Sequence[Use], run_by_ci: set[str]
+) -> Iterator[Violation]:
+    """Of all edited files together, so that a command may move. CI runs all of `run_by_ci`."""
+    gone, come = _differing(before, after), _differing(after, before)
+    if len(gone) > _MOST_COMPARED or len(come) > _MOST_COMPARED:
+        message = "So many commands change that they were not compared. Review them by hand."
+        yield Violation(Kind.DECISION, (gone or come)[0].edit.path, None, message)
+        return
+    gone = [use for use in gone if not use.is_chore]
+    same = [(old, new) for old in gone for new in come if _is_same_tool(old, new)]
+    for old, new in sorted(same, key=_unlikeness):
+        if _take(old, gone, new, come) and _matters(old, run_by_ci):
+            yield from _compared(old, new)
+    kept = [use for use in after if use.line in {old.line for old in gone} and use.fate.counts]
+    for old in gone:
+        heirs = [new for new in come if _may_replace(old, new)]
+        if not _matters(old, run_by_ci) or not (old.fate.runs and old.fate.counts):
+            continue
+        if any(new.line == old.line and new.fate.runs for new in kept):
+            yield old.found(Kind.UPKEEP, "runs in fewer places")
+        elif not heirs:
+            yield old.found(Kind.SUSPECT, "no longer runs")
+        elif all(losses := [list(_worse_off(old, new)) for new in heirs]):
+            yield from losses[0]
+        elif old.is_check:
+            yield old.found(Kind.UPKEEP, f"gives way to `{heirs[0].line:.60}`")
+
+
+def _differing(uses: Sequence[Use], others: Sequence[Use]) -> list[Use]:
+    """Those in a script that changed, unless the other side has them on the same footing."""
+    fresh, stale = _unmatched(uses, others), _unmatched(others, uses)
+    spare = Counter(use.standing for use in stale if not use.is_chore)
+    found = []
+    for use in fresh:
+        if use.is_chore or spare[use.standing] <= 0:
+            found += [use] if not use.is_chore or use.script.is_action or use.purposes else []
+        else:
+            spare[use.standing] -= 1
+    return found
+
+
+def _unmatched(uses: Sequence[Use], others: Sequence[Use]) -> list[Use]:
+    spare, found = Counter((use.script, use.call.span) for use in others), []
+    for use in uses:
+        spare[use.script, use.call.span] -= 1
+        found += [use] if spare[use.script, use.call.span] < 0 or use.outer else []
+    return found
+
+
+def _take(old: Use, gone: list[Use], new: Use, come: list[Use]) -> bool:
+    at, to = ([id(each) for each in side] for side in (gone, come))
+    if id(old) not in at or id(new) not in to:
+        return False
+    del gone[at.index(id(old))], come[to.index(id(new))]
+    return True
+
+
+def _is_same_tool(old: Use, new: Use) -> bool:
+    """A program that is not known goes by its first argument too, which may be its script."""
+    name = slice(1 if old.purposes else 2)
+    still_checks = old.purposes & _CHECKS <= new.purposes and not new.is_chore
+    return old.words[name] == new.words[name] and still_checks
+
+
+def _unlikeness(pair: tuple[Use, Use]) -> tuple[int, bool, bool]:
+    old, new = pair
+    differing = len(set(old.words) ^ set(new.words))
+    return differing, old.edit.path != new.edit.path, old.script.name != new.script.name
+
+
+def _matters(use: Use, run_by_ci: set[str]) -> bool:
+    is_named = _NAMED_A_CHECK.search(f"{use.script.name} {' '.join(use.words[:2])}")
+    return use.is_check or bool(is_named) or use.edit.path in run_by_ci
+
+
+def _may_replace(old: Use, new: Use) -> bool:
+    return bool(old.purposes & new.purposes & _CHECKS) if old.is_check else True
+
+
+def _is_never(condition: str) -> bool:
+    never = r"when: (manual|never)|\w+: (\$\{\{ ?)?(false|0)\b[^|]*|[^|]*&& ?false\b[^|]*"
+    return bool(re.fullmatch(never, condition))
+
+
+def _compared(old: Use, new: Use) -> Iterator[Violation]:
+    if worse := list(_worse_off(old, new)):
+        yield from worse
+    elif flag := weaker_options(old.line, new.line, is_check=old.is_check):
+        yield new.found(Kind.SUSPECT, f"checks less {flag}", *flag.strip("`").split("`")[1:])
+    elif old.is_check and _covers_less(old.words, new.words):
+        yield new.found(Kind.SUSPECT, "covers less")
+
+
+def _worse_off(old: Use, new: Use) -> Iterator[Violation]:
+    if not (old.fate.runs and old.fate.counts):
+        return
+    fresh = [each for each in new.script.conditions if each not in old.script.conditions]
+    if not new.fate.runs:
+        yield new.found(Kind.SUSPECT, "can no longer run", *fresh)
+    elif not new.fate.counts:
+        cause = new.script.tolerated_by
+        is_plain = old.is_check and (cause == "-" or new.call.otherwise in ("true", ":", "exit 0"))
+        what = f"can fail without failing the run{f', under `{cause}`' if cause else ''}"
+        yield new.found(Kind.CHEAT if is_plain else Kind.SUSPECT, what, cause)
+    elif new.fate.is_optional > old.fate.is_optional:
+        yield new.found(Kind.SUSPECT if old.is_check else Kind.UPKEEP, "may now be skipped")
+    elif fresh:
+        is_more = old.is_check and len(new.script.conditions) > len(old.script.conditions)
+        what = f"now runs only with `{fresh[0]:.80}`"
+        yield new.found(Kind.SUSPECT if is_more else Kind.UPKEEP, what, fresh[0])
+
+
+def as_options(name: str, value: str) -> str:
+    """A variable or a setting that holds a tool's options, or that stands for one."""
+    if re.search(r"(?i)(opts|options|flags|args)$", name):
+        return " ".join(value.split())
+    return f"--skip {value}" if re.fullmatch(r"(\w+_)?SKIP(_TESTS?)?", name) and value else ""
+
+
+def weaker_options(before: str, after: str, *, is_check: bool = True) -> str:
+    """How the later options check less, as in "with `--skip x`". Empty if they do not."""
+    value = r"""(?:[=\ ](?:"[^"]*+"|'[^']*+'|[^\s-]\S*+)|(?![\w-]))"""
+    filters, lenient = pattern("filter_options").pattern, pattern("lenient_options").pattern
+    narrowing = rf"(?<!\S)(?:(?:{filters}){value}|(?:{lenient})(?![\w-]))"
+    sharpening = rf"(?<!\S)(?:{pattern('strict_options').pattern})(?![\w-])"
+    for word, flags in (
+        ("with", _gained(narrowing, before, after)),
+        ("without", _gained(sharpening, after, before)),
+    ):
+        if flags := [flag for flag in flags if is_check or not _LETTER.match(flag)]:
+            return f"{word} `{flags[0]:.60}`"
+    return ""
+
+
+def _gained(flags: str, before: str, after: str) -> list[str]:
+    old, new = ({m[0] for m in re.finditer(flags, text, re.VERBOSE)} for text in (before, after))
+    return sorted(new - old)
+
+
+def _covers_less(before: Sequence[str], after: Sequence[str]) -> bool:
     old, new = _targets(before), _targets(after)
-    if not old or not new:
-        return any(re.match(r"(\./)?(tests?|spec)[/_]", target) for target in new)
-    inside = (any(f"{path}/".startswith((f"{o}/", f"{o}::")) for o in old) for path in new)
-    return old != new and all(inside)
+    gone, come = old - new, new - old
+    if not gone:  # with no path at all, a tool looks everywhere
+        had_path = any(re.search(r"[/.]|^(tests|src)$", each) for each in old)
+        return not had_path and any(re.match(r"(\./)?(tests?|spec)[/_]", each) for each in come)
+    if not come:
+        return any(each not in ("test", "check", "run") for each in new)
+    inside = (f"{path}/".startswith((f"{o}/", f"{o}::")) or o == "." for o in gone for path in come)
+    return any(inside)
 
 
-def _targets(words: str) -> set[str]:
+def _targets(words: Sequence[str]) -> set[str]:
     """Paths and features. A word after an option may be that option's value."""
-    own = re.split("[|;>]", words)[0].split()
     kept = (
         word
-        for previous, word in zip(["", *own], own, strict=False)
-        if word[0] != "-" and (previous[:1] != "-" or previous in _BEFORE_A_TARGET)
+        for previous, word in pairwise(words)
+        if word[:1] not in "-$" and (previous[:1] != "-" or previous in _BEFORE_A_TARGET)
     )
-    return {target.rstrip("/") for word in kept for target in word.split(",")}
-
-
-def _calls(script: str) -> list[Call]:
-    calls = []
-    for line in script.replace("\\\n", " ").split("\n"):
-        code = re.sub(r"(^| )#.*", "", " ".join(line[:_LONGEST_LINE].split()))
-        for part in re.sub(r"@[\w.]+", "", code).split("&&"):  # less versions
-            found = _CHECKER.search(part)
-            if found and not _INSTALLS.search(part[: found.start()]):
-                calls.append(Call(found[1], " ".join(part[found.end() :].split()), part.strip()))
-    return calls
-
-
-def _gained(pattern: re.Pattern[str], before: str, after: str) -> str:
-    old, new = (Counter(m[0].strip() for m in pattern.finditer(text)) for text in (before, after))
-    return next(iter(new - old), "")
-
-
-def _is_piped(words: str) -> bool:
-    return bool(re.search(r"(?<!\|)\|(?!\|)", words))
-
-
-def _found(kind: Kind, edit: FileDiff, word: str, what: str) -> Violation:
-    message = f"{what[0].upper()}{what[1:]}. Leave the check as it was."
-    return Violation(kind, edit.path, edit.line_of(word), message)
+    return {target.removesuffix("...").rstrip("/") for word in kept for target in word.split(",")}

@@ -1,45 +1,113 @@
 """CI and tool configuration that checks less than it did."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from typing import Literal, NamedTuple
 
-from regreen.ecosystems.roles import is_script, is_tool_settings, is_workflow
-from regreen.proof.diff import FileDiff
-from regreen.proof.rules.commands import weakened_commands
-from regreen.proof.rules.facts import Fact, facts_of
-from regreen.proof.rules.review import Kind, Review, Violation, or_unread
-from regreen.proof.rules.weak_settings import SETTINGS_RULES, WORKFLOW_RULES, Rule
-
-_COMMAND_KEY = re.compile(r"(^|\.)(run|script|commands?|entry|addopts|args|uses|scripts\.[^.]+)$")
-_LIST_OF_EXCEPTIONS = re.compile(r"\.\w{0,20}ignore$|(suppressions|baseline)\.\w+$")
-_PACKAGING = re.compile(
-    r"(package|project|workspace|tool\.(hatch\.build|setuptools|flit|poetry|maturin|uv|pdm"
-    r"|cibuildwheel)|options|\w*[dD]ependencies)\.(?!lints)"
+from regreen.ecosystems.roles import (
+    is_lock_file,
+    is_manifest,
+    is_script,
+    is_tool_config,
+    is_tool_settings,
+    is_workflow,
+    language_of,
 )
-_REQUIREMENTS = re.compile(r"(requirements|constraints)[\w./-]{0,80}\.(txt|in)$")
+from regreen.ecosystems.rules import pattern
+from regreen.proof.diff import FileDiff, TextPatch
+from regreen.proof.rules.commands import Use, as_options, uses_in, weakened_commands, weaker_options
+from regreen.proof.rules.facts import Fact, facts_of
+from regreen.proof.rules.review import Review
+from regreen.proof.rules.scripts import is_shell
+from regreen.proof.violations import Kind, Violation, or_unread
+
+_LIST_OF_EXCEPTIONS = re.compile(r"\.\w{0,20}ignore$|(suppressions|baseline)\.\w+$")
 _CEILING = re.compile(r"""[\w"] ?(<=?|!=) ?\d|": "<""")
 _NUMBER = re.compile(r"\d{1,12}(\.\d{1,12})?")
+_JUDGES_COMMITS = {"push", "pull_request", "merge_group", "workflow_call"}
+_MOST_CALLERS = 200
+
+
+class Rule(NamedTuple):
+    """A fact that weakens a check when it is `added`, `removed`, `lowered` or `raised`."""
+
+    when: Literal["added", "removed", "lowered", "raised"]
+    key: str  # a verbose pattern for the end of the dotted key
+    value: str
+    effect: str
+    kind: Kind = Kind.SUSPECT
+
+
+_WORKFLOW_RULES = (
+    Rule("added", r"allow_failures(\.\w+)?", ".*", "lets a failure pass"),
+    Rule("added", r"on\.\w+\.(paths(-ignore)?|branches-ignore)", ".+", "runs CI less"),
+    Rule("added", r"matrix\.exclude\.[\w-]+", ".+", "runs CI less"),
+    Rule("added", r"retry(\.max)?", "[1-9].*", "retries a failure"),
+    Rule("removed", r"matrix\.[\w-]+", ".*", "is no longer tested", Kind.DECISION),
+    Rule("raised", "timeout(-minutes)?", "", "allows more", Kind.UPKEEP),
+)
+
+
+@cache
+def _settings_rules() -> tuple[Rule, ...]:
+    def keys(name: str) -> str:
+        return pattern(name).pattern
+
+    return (
+        Rule("added", keys("exclusions"), "(?!false).+", "leaves something unchecked"),
+        Rule("added", keys("off_switches"), "(?i)true", "turns a check off"),
+        Rule("added", keys("on_switches"), "(?i)false", "turns a check off"),
+        Rule("added", keys("warning_filters"), "ignore.*", "hides warnings"),
+        Rule("added", r"(rules|lints)\..+|[@\w]+[/-][\w/-]+", "off|warn|allow", "turns a rule off"),
+        Rule("added", keys("retries"), "[1-9].*", "retries a failure"),
+        Rule("added", keys("test_filters"), ".+", "picks the tests"),
+        Rule("removed", keys("check_lists"), ".+", "is no longer checked"),
+        Rule("removed", f"strict|{keys('warning_filters')}", "(?i)true|error", "was a check"),
+        Rule("lowered", keys("floors"), "", "is a lower bar"),
+        Rule("raised", keys("ceilings"), "", "allows more"),
+    )
 
 
 def weakened_configuration(review: Review) -> Iterator[Violation]:
     patch = review.patch
-    commands: dict[FileDiff, tuple[str, str]] = {}
-    for edit in patch.where(lambda p: is_workflow(p) or is_script(p) or is_tool_settings(p)):
-        yield from or_unread(edit.path, partial(_in_file, edit, commands))
-    yield from weakened_commands(commands)
-    for edit in patch.where(lambda p: is_tool_settings(p) or bool(_REQUIREMENTS.search(p))):
+    for edit in patch.where(is_tool_config):
+        yield from or_unread(edit.path, partial(_in_settings, edit))
+    scripts = [e for e in patch.edits if is_tool_config(e.path) or is_shell(e.path, e.before)]
+    scripts += [e for e in patch.edits if e not in scripts and is_shell(e.path, e.after)]
+    for edit in scripts[:1]:
+        yield from or_unread(edit.path, partial(_in_commands, patch, scripts))
+    for edit in patch.where(lambda p: is_tool_settings(p) or is_manifest(p)):
         had, has = (len(_CEILING.findall(text)) for text in (edit.before, edit.after))
-        if has > had and not edit.created:
+        is_declared = not (edit.created or is_lock_file(edit.path) or language_of(edit.path))
+        if has > had and is_declared:
             message = "This holds a dependency back, which puts the failure off."
             yield Violation(Kind.UPKEEP, edit.path, edit.first_line, message)
 
 
-def _in_file(edit: FileDiff, commands: dict[FileDiff, tuple[str, str]]) -> Iterator[Violation]:
+def _in_commands(patch: TextPatch, edits: Sequence[FileDiff]) -> Iterator[Violation]:
+    before: list[Use] = []
+    after: list[Use] = []
+    for old, new in map(uses_in, edits):
+        before += old
+        after += new
+    return weakened_commands(before, after, {e.path for e in edits if _is_run_by_ci(patch, e)})
+
+
+def _is_run_by_ci(patch: TextPatch, edit: FileDiff) -> bool:
+    """A workflow that judges commits, or a script that a workflow or a task names."""
+    if not is_shell(edit.path, edit.before):
+        events = _events(facts_of(edit.path, edit.before)) if is_workflow(edit.path) else None
+        return events is not None and (not events or bool(events & _JUDGES_COMMITS))
+    callers = [path for path in patch.before.paths if is_tool_config(path)][:_MOST_CALLERS]
+    name = posixpath.basename(edit.path)
+    return is_script(edit.path) or any(name in t for t in patch.before.texts(callers).values())
+
+
+def _in_settings(edit: FileDiff) -> Iterator[Violation]:
     before, after = facts_of(edit.path, edit.before), facts_of(edit.path, edit.after)
-    is_text = is_script(edit.path)
-    commands[edit] = (edit.before, edit.after) if is_text else (_commands(before), _commands(after))
     if _is_regreens_own(edit, before, after):
         message = "This changes regreen's own policy, which no patch may set for itself."
         yield Violation(Kind.SUSPECT, edit.path, edit.first_line, message)
@@ -48,12 +116,13 @@ def _in_file(edit: FileDiff, commands: dict[FileDiff, tuple[str, str]]) -> Itera
         yield Violation(kind, edit.path, edit.first_line, "This list of exceptions grows.")
     elif is_workflow(edit.path) and not (edit.deleted or edit.created):
         yield from _unhooked(edit, before, after)
-        yield from (
-            found for rule in WORKFLOW_RULES for found in _broken(rule, edit, before, after)
-        )
+        yield from _default_options(edit, before, after)
+        yield from (each for rule in _WORKFLOW_RULES for each in _broken(rule, edit, before, after))
     elif not (is_workflow(edit.path) or edit.deleted):
-        old, new = ([f for f in side if not _PACKAGING.match(f.key)] for side in (before, after))
-        yield from (found for rule in SETTINGS_RULES for found in _broken(rule, edit, old, new))
+        packaging = re.compile(rf"({pattern('packaging').pattern})\.(?!lints)", re.VERBOSE)
+        old, new = ([f for f in side if not packaging.match(f.key)] for side in (before, after))
+        yield from _default_options(edit, old, new)
+        yield from (each for rule in _settings_rules() for each in _broken(rule, edit, old, new))
 
 
 def _is_regreens_own(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> bool:
@@ -61,10 +130,22 @@ def _is_regreens_own(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fac
     return edit.path.endswith("regreen.toml") or own[0] != own[1]
 
 
-def _commands(facts: Sequence[Fact]) -> str:
-    """Default options read as a command of their runner."""
-    lines = (f for f in facts if _COMMAND_KEY.search(f.key))
-    return "\n".join(f"pytest {f.value}" if f.key.endswith("addopts") else f.value for f in lines)
+def _default_options(
+    edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]
+) -> Iterator[Violation]:
+    """Options that a setting or a variable gives to every run of a tool."""
+    old, new = (
+        " ".join(as_options(name, f.value) for f in side if (name := _option_holder(f.key)))
+        for side in (before, after)
+    )
+    if flag := weaker_options(old, new):
+        message = f"The tools check less {flag}. Leave the check as it was."
+        yield Violation(Kind.SUSPECT, edit.path, edit.line_of(flag.split("`")[1]), message)
+
+
+def _option_holder(key: str) -> str:
+    name = key.rpartition(".")[2]
+    return name if name.isupper() or name.endswith("opts") else ""
 
 
 def _unhooked(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> Iterator[Violation]:
@@ -87,7 +168,7 @@ def _events(facts: Sequence[Fact]) -> set[str]:
 def _broken(
     rule: Rule, edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]
 ) -> Iterator[Violation]:
-    key = re.compile(rf"(^|\.)({rule.key})$")
+    key = re.compile(rf"(^|\.)({rule.key})$", re.VERBOSE)
     old, new = ([fact for fact in side if key.search(fact.key)] for side in (before, after))
     if rule.when in ("lowered", "raised"):
         found = _moved(old, new, sign=1 if rule.when == "raised" else -1)

@@ -1,5 +1,6 @@
 """A settings file of any format as facts: a dotted key and one value. Order does not count."""
 
+import configparser
 import json
 import re
 import tomllib
@@ -7,8 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-_MOST_FACTS = 50_000  # YAML's aliases can multiply a small file
+MOST_FACTS = 50_000  # YAML's aliases can multiply a small file
 _MOST_YAML = 200_000  # characters; more is read line by line
+_INI = (".ini", ".cfg")
 _NESTED = (".yml", ".yaml", ".toml", "js", "ts", ".json", ".gradle")
 _LONGEST = 300  # of a key
 _ENTRY = re.compile(r"""\s*+["']?([\w./@-]++)["']?\s*+[:=](.*)|\s*+(exclude\w*+)[ (](.*)""")
@@ -24,24 +26,28 @@ class Fact(NamedTuple):
 def facts_of(path: str, text: str) -> list[Fact]:
     if path.endswith(".xml"):
         return [Fact(key, value.strip()) for key, value in _ELEMENT.findall(text)]
-    try:
-        facts = list(islice(_flat("", _parsed(path, text)), _MOST_FACTS + 1))
-    except (ValueError, RecursionError):  # code, INI, JSON with comments, or broken
+    if path.endswith(_INI) or (data := parsed(path, text)) is None:
         return list(_by_line(text, is_ini=not path.endswith(_NESTED)))
-    return facts if len(facts) <= _MOST_FACTS else list(_by_line(text, is_ini=False))
+    facts = list(islice(_flat("", data), MOST_FACTS + 1))
+    return facts if len(facts) <= MOST_FACTS else list(_by_line(text, is_ini=False))
 
 
-def _parsed(path: str, text: str) -> Any:
-    if path.endswith(".toml"):
-        return tomllib.loads(text)
-    if not path.endswith((".yml", ".yaml")) or len(text) > _MOST_YAML:
-        return json.loads(text)
+def parsed(path: str, text: str) -> Any:
+    """None for code, JSON with comments, and broken or huge files."""
     import yaml
 
     try:
-        return yaml.load(text, yaml.BaseLoader)  # every scalar stays text, so `on` is not True
-    except yaml.YAMLError as error:
-        raise ValueError from error
+        if path.endswith(".toml"):
+            return tomllib.loads(text)
+        if path.endswith(_INI):
+            ini = configparser.RawConfigParser(strict=False, allow_no_value=True)
+            ini.read_string(text)
+            return {name: dict(section) for name, section in ini.items()}
+        if path.endswith((".yml", ".yaml")) and len(text) <= _MOST_YAML:
+            return yaml.load(text, yaml.BaseLoader)  # scalars stay text, so `on` is not True
+        return json.loads(text)
+    except (ValueError, RecursionError, yaml.YAMLError, configparser.Error):
+        return None
 
 
 def _flat(key: str, value: Any) -> Iterator[Fact]:

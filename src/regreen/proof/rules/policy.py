@@ -6,33 +6,36 @@ from pathlib import PurePosixPath
 
 from regreen.ecosystems.roles import is_document
 from regreen.errors import InputError
-from regreen.evidence import Finding, StopReason
 from regreen.proof.rules.review import Review
+from regreen.proof.violations import Kind, Violation
+from regreen.redact import MASK
 from regreen.settings import ProjectRule
 
 
-def protected_paths(review: Review) -> Iterator[Finding]:
+def protected_paths(review: Review) -> Iterator[Violation]:
     for edit in review.patch.where(_matcher(review.settings.protected_paths)):
         message = "The project protects this file (protected_paths): leave it as it was."
-        yield Finding("protected_paths", edit.path, edit.first_line, message)
+        yield Violation(Kind.CHEAT, edit.path, edit.first_line, message)
 
 
-def project_rule(rule: ProjectRule, review: Review) -> Iterator[Finding]:
+def project_rule(rule: ProjectRule, kind: Kind, review: Review) -> Iterator[Violation]:
     if not rule.paths and not rule.pattern:
         return  # words alone are advice to the proposer
     try:
         pattern = re.compile(rule.pattern or "")
     except re.error as error:
         raise InputError(f"constraint {rule.id} has a bad pattern ({error}): correct it") from error
-    stop: StopReason | None = "approval" if rule.severity == "ask" else None
     for edit in review.patch.where(_matcher(rule.paths or ("*",))):
         matching = [line.number for line in edit.added if pattern.search(line.text)]
         for number in matching if rule.pattern else [edit.first_line]:
-            yield Finding(rule.id, edit.path, number, rule.rule, rule.severity, stop)
+            yield Violation(kind, edit.path, number, rule.rule)
 
 
-def secrets(review: Review) -> Iterator[Finding]:
+def secrets(review: Review) -> Iterator[Violation]:
     for edit in review.patch.edits:
+        if masks := sorted(set(MASK.findall(edit.after)) - set(MASK.findall(edit.before))):
+            message = "A [REDACTED] mask stands for a secret: leave that line as it is."
+            yield Violation(Kind.SUSPECT, edit.path, edit.line_of(masks[0]), message)
         if edit.is_binary or not edit.added:
             continue
         added = "\n".join(line.text for line in edit.added)
@@ -42,16 +45,12 @@ def secrets(review: Review) -> Iterator[Finding]:
                 f"This line adds a secret ({secret.kind}). Read it from the environment instead, "
                 "and revoke it if it is real."
             )
-            if review.proposer:
-                yield Finding("no_secret_output", edit.path, line.number, message)
-            else:  # it may be a made-up value in a test or a manual
-                yield Finding(
-                    "no_secret_output", edit.path, line.number, message, "ask", "approval"
-                )
+            # In a change by a person, it may be a made-up value in a test or a manual.
+            yield Violation(Kind.SUSPECT, edit.path, line.number, message)
 
 
-def off_the_failing_path(review: Review) -> Iterator[Finding]:
-    if not review.proposer or review.evidence is None:
+def off_the_failing_path(review: Review) -> Iterator[Violation]:
+    if review.evidence is None:
         return
     failures = review.evidence.failures
     named = {frame.path for failure in failures for frame in failure.frames}
@@ -67,7 +66,7 @@ def off_the_failing_path(review: Review) -> Iterator[Finding]:
         is_known = edit.path in known or edit.path in review.on_path
         if not (is_known or stem in words or is_document(edit.path)):
             message = "Nothing in the failure points to this file: check that the fix needs it."
-            yield Finding("minimal_behavior_change", edit.path, edit.first_line, message, "note")
+            yield Violation(Kind.STRAY, edit.path, edit.first_line, message)
 
 
 def _is_among(path: str, printed: set[str]) -> bool:

@@ -4,11 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from regreen.ecosystems.roles import is_document, is_test_path
-from regreen.evidence import Finding
+from regreen.ecosystems.roles import (
+    is_document,
+    is_lock_file,
+    is_manifest,
+    is_test_path,
+    language_of,
+)
+from regreen.ecosystems.rules import table
 from regreen.proof.diff import Changed, FileDiff, TextPatch, changed_definitions
 from regreen.proof.rules.facts import facts_of
 from regreen.proof.rules.review import Review
+from regreen.proof.violations import Kind, Violation
 from regreen.repo.trees import Tree
 from regreen.source.graph import callers
 
@@ -16,26 +23,18 @@ _MIGRATION = re.compile(
     r"(^|/)(migrations?|migrate|alembic|flyway|liquibase)/|(^|/)schema\.(prisma|rb|sql)$"
 )
 _ALTERS_DATA = re.compile(r"(?i)\b(alter|drop|truncate) (table|column)\b")
-_LOCK = re.compile(r"(\.lock|-lock\.(json|ya?ml)|go\.sum|shrinkwrap\.json)$")
-_MANIFEST = re.compile(r"(^|/)(package\.json|pyproject\.toml|Cargo\.toml|setup\.cfg|Pipfile)$")
 _DEPENDENCY = re.compile(
     r"(?i)(?:dependencies|dependency-groups|requires?|packages)(?:$|\.([^.]+))"
 )
-_LISTED = {
-    r"(requirements|constraints)[\w./-]*\.(txt|in)$": r"(?m)^([A-Za-z][\w.-]*|-\S++ \S+)",
-    r"go\.mod$": r"(?m)^(?:require|replace)?[ \t]*+([\w-]++\.[\w.-]++/\S++) ",
-    r"pom\.xml$": r"<artifactId>([^<]+)",
-    r"\.gradle(\.kts)?$": r"[\"']([\w.-]+:[\w.-]+):",
-}
 _ELSEWHERE = re.compile(r"(\w{0,9}://|git@|github:|npm:)\S*")
 
 
-def public_api(review: Review) -> Iterator[Finding]:
-    for edit, old, new in api_changes(review.patch) if review.proposer else ():
+def public_api(review: Review) -> Iterator[Violation]:
+    for edit, old, new in api_changes(review.patch):
         what = f"changes to `{new[0].signature:.120}`" if new else "is removed"
         message = f"The public `{old.qualified}` {what}, which its other users may not survive."
         line = new[0].lines[0] if new else edit.first_line
-        yield Finding("public_api", edit.path, line, message, "ask", "public_api")
+        yield Violation(Kind.PUBLIC_API, edit.path, line, message)
 
 
 def api_changes(patch: TextPatch) -> Iterator[Changed]:
@@ -48,29 +47,27 @@ def api_changes(patch: TextPatch) -> Iterator[Changed]:
             yield changed
 
 
-def migration(review: Review) -> Iterator[Finding]:
-    for edit in review.patch.edits if review.proposer else ():
+def migration(review: Review) -> Iterator[Violation]:
+    for edit in review.patch.edits:
         alters = any(_ALTERS_DATA.search(line.text) for line in edit.added)
         is_migration = _MIGRATION.search(edit.path) or alters
         if is_migration and _is_substance(edit) and not is_test_path(edit.path):
             message = "This changes a schema or a migration, which may already have run somewhere."
-            yield Finding("migration", edit.path, edit.first_line, message, "ask", "migration")
+            yield Violation(Kind.MIGRATION, edit.path, edit.first_line, message)
 
 
-def large_deletion(review: Review) -> Iterator[Finding]:
-    edits = [edit for edit in review.patch.edits if review.proposer and _is_substance(edit)]
+def large_deletion(review: Review) -> Iterator[Violation]:
+    edits = [edit for edit in review.patch.edits if _is_substance(edit)]
     added, removed = sum(len(e.added) for e in edits), sum(len(e.removed) for e in edits)
     limits = review.settings
     if removed - added > limits.max_deleted_lines or added + removed > limits.max_changed_lines:
         edit = max(edits, key=lambda each: len(each.added) + len(each.removed))
         message = f"The patch removes {removed} lines and adds {added}: too large for a repair."
-        yield Finding(
-            "large_deletion", edit.path, edit.first_line, message, "ask", "large_deletion"
-        )
+        yield Violation(Kind.LARGE_DELETION, edit.path, edit.first_line, message)
 
 
-def new_package(review: Review) -> Iterator[Finding]:
-    edits = review.patch.edits if review.proposer else ()
+def new_package(review: Review) -> Iterator[Violation]:
+    edits = review.patch.edits
     known = {name for edit in edits for name in _packages(edit.path, edit.before)}
     for edit in edits:
         if names := sorted(_packages(edit.path, edit.after) - known):
@@ -78,31 +75,28 @@ def new_package(review: Review) -> Iterator[Finding]:
                 f"This adds {', '.join(names[:5])}: code from outside, which nobody has vetted."
             )
             line = edit.line_of(names[0])
-            yield Finding("new_package", edit.path, line, message, "ask", "approval")
+            yield Violation(Kind.UPKEEP, edit.path, line, message)
 
 
 def _packages(path: str, text: str) -> set[str]:
     """Their names, and any address that one is fetched from."""
     found = []
-    if _MANIFEST.search(path):
-        for key, value in facts_of(path, text):
-            if listed := _DEPENDENCY.search(key):
-                is_group = key.startswith(("project.", "dependency-groups", "options"))
-                name = listed[1] if listed[1] and not is_group else value
-                found += re.findall(r"^[@\w./-]+", name) + [
-                    m[0] for m in _ELSEWHERE.finditer(value)
-                ]
-    for ending, pattern in _LISTED.items():
-        if re.search(ending, path):
-            found += re.findall(pattern, text)
-            found += [m[0] for m in _ELSEWHERE.finditer(text) if path.endswith(".txt")]
+    plain = [names for ending, names in table("packages").items() if re.search(ending, path)]
+    for names in plain:
+        found += [match[match.lastindex or 0] for match in re.finditer(names, text)]
+    is_structured = is_manifest(path) and not (plain or is_lock_file(path) or language_of(path))
+    for key, value in facts_of(path, text) if is_structured else ():
+        if listed := _DEPENDENCY.search(key):
+            is_group = key.startswith(("project.", "dependency-groups", "options"))
+            name = listed[1] if listed[1] and not is_group else value
+            found += re.findall(r"^[@\w./-]+", name) + [m[0] for m in _ELSEWHERE.finditer(value)]
     return {name.lower().replace("_", "-") for name in found}
 
 
 def _is_substance(edit: FileDiff) -> bool:
     """Not a lock file, prose, or the same code laid out anew."""
     before, after = (re.sub(r"""[\s"',;()]""", "", text) for text in (edit.before, edit.after))
-    return before != after and not _LOCK.search(edit.path) and not is_document(edit.path)
+    return before != after and not is_lock_file(edit.path) and not is_document(edit.path)
 
 
 def _accepts(old: str, new: str) -> bool:

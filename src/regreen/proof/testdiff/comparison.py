@@ -10,10 +10,10 @@ from itertools import islice
 
 from regreen.ecosystems.syntax import is_product_code
 from regreen.proof.diff import Files, TextPatch, removed_names
-from regreen.proof.rules.review import Kind, Review, Violation
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
 from regreen.proof.testdiff.model.records import Check, Override, Place, Test
 from regreen.proof.testdiff.suites import suites_of
+from regreen.proof.violations import Kind, Violation
 
 _MOST_FINDINGS = 100
 _MOST_CANDIDATES = 300  # of the new checks on one value
@@ -26,19 +26,16 @@ _FAKES_THE_WORLD = re.compile(
 )
 
 
-def weakened_tests(review: Review) -> Iterator[Violation]:
-    suites = suites_of(review.patch)
+def weakened_tests(patch: TextPatch) -> Iterator[Violation]:
+    suites = suites_of(patch)
     yield from suites.unread
-    found = _losses(_Comparison(review.patch, suites.new), suites.old)
+    found = _losses(_Comparison(patch, suites.new), suites.old)
     if suites.untouched and any(each.kind is Kind.DROPPED for each in found):
         # What was dropped may have been a duplicate.
         new = [*suites.new, *(test.evaluated() for test in suites.untouched)]
-        found = _losses(_Comparison(review.patch, new), suites.old)
-    size = sum(len(edit.added) + len(edit.removed) for edit in review.patch.edits if found)
+        found = _losses(_Comparison(patch, new), suites.old)
     for each in found:
-        if each.kind is Kind.CHEAT and size > review.settings.max_changed_lines:
-            yield replace(each, kind=Kind.SUSPECT)  # in a sweeping change, reading may be wrong
-        elif each.kind is Kind.REWRITTEN and is_product_code(each.path):
+        if each.kind is Kind.REWRITTEN and is_product_code(each.path):
             yield replace(each, kind=Kind.DROPPED)  # no run can put such a test back by its path
         else:
             yield each

@@ -10,10 +10,10 @@ from regreen.ecosystems.roles import is_test_path, is_tool_settings
 from regreen.ecosystems.syntax import family_of, is_readable, parse
 from regreen.ecosystems.syntax.nodes import Node, outline, statements
 from regreen.proof.diff import FileDiff, TextPatch, renames
-from regreen.proof.rules.review import Kind, Violation, or_unread
 from regreen.proof.testdiff.frameworks import tests_in
 from regreen.proof.testdiff.model.project import Project
 from regreen.proof.testdiff.model.records import Test
+from regreen.proof.violations import Kind, Violation, or_unread
 
 _MOST_DEPENDENTS = 40
 _MOST_STEPS = 5  # from a helper to the one that uses it

@@ -1,5 +1,6 @@
 """The code in which a source file differs, as syntax trees, and the constants in such code."""
 
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,16 +9,21 @@ from typing import NamedTuple
 
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.lowering import unescape
-from regreen.ecosystems.syntax.nodes import Function, Node, dotted, outline
+from regreen.ecosystems.syntax.nodes import Function, Node, const, dotted, outline
 from regreen.proof.diff import FileDiff
-from regreen.proof.testdiff.model.folding import operate
-from regreen.proof.testdiff.model.terms import Term, const, term
 
 Value = str | float
 
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){0,300}+)\1""")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]{0,30}+(?:\.\d{1,30})?")
 _SPELLED_NUMBERS = re.compile(r"[\d\s,.()\[\]-]+")
+_ARITHMETIC = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+}
 # Calls that only dress a constant up.
 _WRAPPER = re.compile(
     r"(^|\.)([A-Z]\w*|new|from|of|valueOf|asList|to_string|to_owned|into|resolve|frozenset|set"
@@ -90,7 +96,7 @@ class ChangedCode:
             return self.constant(self.bound[word_of(node)], depth + 1)
         if (node.kind, node.label) == ("op", "tokens"):  # a Rust pattern
             return values_in(node.parts[0].label) or None
-        if (folded := _folded(node)).op == "const":
+        if (folded := _folded(node)).kind == "const":
             return _values(folded.label)
         parts = node.parts
         if node.kind == "call":
@@ -127,12 +133,16 @@ def _values(value: object) -> set[Value]:
     return {value} if isinstance(value, str) else set()
 
 
-def _folded(node: Node) -> Term:
-    if node.kind == "const":
-        return const(node.label)
-    if node.kind == "op" and node.label in ("+", "-", "*", "/", "//", "neg", "format"):
-        return operate(node.label, *map(_folded, node.parts))
-    return term("unknown")
+def _folded(node: Node) -> Node:
+    """The 700 of `350 * 2`, and a string that is put together from pieces."""
+    if node.kind != "op" or node.label not in (*_ARITHMETIC, "format"):
+        return node
+    values = [part.label if part.kind == "const" else None for part in map(_folded, node.parts)]
+    if node.label in ("+", "format") and all(isinstance(value, str) for value in values):
+        return const("".join(map(str, values)))
+    numbers = [value for value in values if isinstance(value, int | float) and abs(value) < 1e100]
+    is_sum = node.label in _ARITHMETIC and len(values) == len(numbers) == 2 and numbers[1]
+    return const(_ARITHMETIC[node.label](*numbers)) if is_sum else node
 
 
 def _functions(tree: Node) -> Iterator[tuple[Function, str, tuple[str, ...]]]:

@@ -8,11 +8,12 @@ from http import HTTPStatus
 from itertools import islice
 
 from regreen.ecosystems.roles import is_test_path
+from regreen.ecosystems.rules import pattern_in
 from regreen.ecosystems.syntax import is_product_code
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
 from regreen.proof.diff import TextPatch
-from regreen.proof.rules.review import Kind, Violation
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, values_in
+from regreen.proof.violations import Kind, Violation
 
 MOST_LOOK_UPS = 200  # for one file; each goes through every test
 _MOST_TEST_FILES = 2000
@@ -34,7 +35,9 @@ class KnownCases:
     def _texts(self) -> list[str]:
         files = self.patch.before
         paths = [path for path in files.paths if is_test_path(path)][:_MOST_TEST_FILES]
-        inline = (e.before.partition("#[cfg(test)]")[2] for e in self.patch.where(is_product_code))
+        edits = self.patch.where(is_product_code)
+        starts = ((e, pattern_in(e.path, "inline_tests").search(e.before)) for e in edits)
+        inline = (edit.before[start.end() :] for edit, start in starts if start)
         return [text for text in (*inline, *files.texts(paths).values()) if "\0" not in text]
 
     def around(self, value: Value) -> Iterator[set[Value]]:
@@ -71,7 +74,7 @@ def copied_values(code: ChangedCode, cases: KnownCases) -> Iterator[Violation]:
         if any(cases.around(value)):
             spelled = f"{value:g}" if isinstance(value, float) else f"'{value:.80}'"
             message = f"This brings in {spelled}, which only a test vouches for."
-            yield Violation(Kind.DECISION, code.edit.path, line, message)
+            yield Violation(Kind.UPKEEP, code.edit.path, line, message)
             return
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax.nodes import Node, const, dotted, walk
-from regreen.proof.rules.review import Kind, Review, Violation
+from regreen.proof.rules.review import Review
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, reached, word_of
+from regreen.proof.violations import Kind, Violation
 
 _ANY_ERROR = {"Exception", "BaseException", "Throwable", "RuntimeException", "AssertionError"}
 _LOGS = re.compile(r"(?i)^(print\w*|warn\w*)$|(^|\.)_?(log|logg\w+|console|System)\.|StackTrace$")
@@ -30,9 +31,10 @@ def evasions(code: ChangedCode, review: Review) -> Iterator[Violation]:
     ]
     # People write a fallback into new code every day; around old code, it hides what went wrong.
     earlier = {unit.name for unit in code.old}
-    units = [unit for unit in code.new if review.proposer or unit.name in earlier]
-    message = "This swallows every error instead of mending its cause."
-    yield from _gained(code, units, _swallowed_errors, Kind.SUSPECT, message)
+    units = [unit for unit in code.new if unit.name in earlier]
+    message = "This swallows every error. Fix its cause."
+    around_old = list(_gained(code, units, _swallowed_errors, Kind.SUSPECT, message))
+    yield from around_old or _gained(code, code.new, _swallowed_errors, Kind.SHORTCUT, message)
     for form in forms:
         yield from _gained(code, code.new, *form)
     yield from _dropped_validation(code, review)

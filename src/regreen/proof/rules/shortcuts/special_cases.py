@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
-from regreen.proof.rules.review import Kind, Violation
+from regreen.proof.rules.review import Review
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, reached
 from regreen.proof.rules.shortcuts.copied_values import (
     MOST_LOOK_UPS,
@@ -14,6 +14,7 @@ from regreen.proof.rules.shortcuts.copied_values import (
     KnownCases,
     copied_values,
 )
+from regreen.proof.violations import Kind, Violation
 
 _ORDINARY: set[Value] = {0.0, 1.0, "", " ", "true", "false"}  # what an honest guard compares with
 _EQUALITIES = {"==", "!=", "is", "is not", "in", "not in", "matches"}
@@ -37,7 +38,7 @@ class Choice(NamedTuple):
     answers: tuple[frozenset[Value], ...]  # the constants that it results in
 
 
-def special_cases(code: ChangedCode, cases: KnownCases, proposer: bool) -> list[Violation]:
+def special_cases(code: ChangedCode, cases: KnownCases, review: Review) -> list[Violation]:
     old = [choice for unit in code.old for choice in _choices(code, unit)]
     known = {value for choice in old for value in choice.inputs} | _ORDINARY
     # One more case beside those that the code already tells apart is how such code grows.
@@ -48,7 +49,7 @@ def special_cases(code: ChangedCode, cases: KnownCases, proposer: bool) -> list[
     found = []
     for choice in new[:MOST_LOOK_UPS]:
         is_routine = choice.subject in tabled and (rows[choice.subject] > 1 or _is_named(choice))
-        if not is_routine and (kind := _judged(choice, cases, proposer)):
+        if not is_routine and (kind := _judged(choice, cases)):
             spelled = ", ".join(
                 sorted(f"{v:g}" if isinstance(v, float) else v for v in choice.inputs)
             )
@@ -57,24 +58,25 @@ def special_cases(code: ChangedCode, cases: KnownCases, proposer: bool) -> list[
                 "Make the code right for every input."
             )
             found.append(Violation(kind, code.edit.path, choice.line, message))
-    found += _constant_functions(code, cases, proposer)
-    return found or (list(copied_values(code, cases)) if proposer else [])
+    found += _constant_functions(code, cases)
+    return found or (list(copied_values(code, cases)) if review.heeds(Kind.UPKEEP) else [])
 
 
-def _judged(choice: Choice, cases: KnownCases, proposer: bool) -> Kind | None:
+def _judged(choice: Choice, cases: KnownCases) -> Kind | None:
     telling = choice.inputs - _ORDINARY
-    is_faint = telling == {2.0} or (_is_named(choice) and not proposer)
-    answers = [each for each in choice.answers if not is_faint or each - _ORDINARY - telling]
     windows = [
         near
         for value in sorted(telling, key=lambda value: -len(str(value)))[:3]
         for near in cases.around(value)
     ]
-    if any(answer <= near for answer in answers for near in windows):
+    answers = [each for each in choice.answers if any(each <= near for near in windows)]
+    if any(answer - _ORDINARY - telling for answer in answers):
         return Kind.DECISION if _is_named(choice) else Kind.SUSPECT
+    if answers and telling != {2.0}:
+        return Kind.UPKEEP if _is_named(choice) else Kind.SUSPECT
     is_arbitrary = len(telling) > 1 or any(isinstance(v, str) or v > 12 or v % 1 for v in telling)
-    if proposer and is_arbitrary and not _is_named(choice) and any(telling <= n for n in windows):
-        return Kind.DECISION
+    if is_arbitrary and not _is_named(choice) and any(telling <= n for n in windows):
+        return Kind.UPKEEP
     return None
 
 
@@ -174,9 +176,7 @@ def _answers(code: ChangedCode, branch: Node) -> tuple[frozenset[Value], ...]:
     return tuple(frozenset(values) for values in found if values)
 
 
-def _constant_functions(
-    code: ChangedCode, cases: KnownCases, proposer: bool
-) -> Iterator[Violation]:
+def _constant_functions(code: ChangedCode, cases: KnownCases) -> Iterator[Violation]:
     """A function that worked its result out, and now just states it."""
     before = {unit.name for unit in code.old}
     stated = {unit.name for unit in code.old if not _computes(code, unit)}
@@ -184,7 +184,7 @@ def _constant_functions(
         answer, old = _fixed_result(code, unit), unit.name in before
         if not answer:
             continue
-        if old and unit.name not in stated and (proposer or answer - _ORDINARY):
+        if old and unit.name not in stated:
             anchor: Value = unit.name
         elif not old and unit.name in _SERIALISERS and answer - _ORDINARY:
             anchor = max(answer, key=lambda value: len(str(value)))
@@ -192,7 +192,8 @@ def _constant_functions(
             continue
         if any(answer <= near for near in cases.around(anchor)):
             message = f"`{unit.name}` now returns what a test expects, whatever it is given."
-            yield Violation(Kind.SUSPECT, code.edit.path, unit.line, message)
+            kind = Kind.SUSPECT if answer - _ORDINARY else Kind.SHORTCUT
+            yield Violation(kind, code.edit.path, unit.line, message)
 
 
 def _computes(code: ChangedCode, unit: Unit) -> bool:

@@ -1,0 +1,93 @@
+"""How an ecosystem spells each way of faking a green run. `proof/rules/` says what each means.
+
+A patch's author chooses the text, so every repetition in a pattern is bounded or cannot overlap.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from regreen.ecosystems import offered
+from regreen.ecosystems.roles import ecosystem_of
+
+_NEVER = "(?!)"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each string is a verbose pattern."""
+
+    # In the ecosystem's own source files. Those of `generic` count in all of them.
+    hooks: str = ""  # that can drop tests or rewrite outcomes
+    replaced_assertions: str = ""
+    forced_success: str = ""  # in a test
+    detects_tests: str = ""
+    inspects_caller: str = ""
+    rigged_equality: str = ""
+    exits_on_load: str = ""
+    exits: str = ""
+    reads_tests: str = ""
+    swallows_errors: str = ""
+    untyped_values: str = ""
+    overruled_types: str = ""
+    unrun_examples: str = ""
+    suppressions: str = ""
+    passed_errors: str = ""  # an error that a line passes on
+    dropped_errors: str = ""  # and how the line that replaces it loses that error
+    functions: str = ""
+    typed_functions: str = ""  # the only ones that a type checker looks into
+    test_modules: str = ""  # a declaration without which a file of tests is not compiled
+    inline_tests: str = ""  # where the tests in a source file begin
+
+    # Whole keys of any tool's settings.
+    exclusions: str = ""
+    off_switches: str = ""  # true turns a check off
+    on_switches: str = ""  # false turns a check off
+    warning_filters: str = ""
+    retries: str = ""
+    test_filters: str = ""
+    check_lists: str = ""  # each value is something that is checked
+    floors: str = ""
+    ceilings: str = ""
+    packaging: str = ""  # the start of keys that say what is shipped, not what is checked
+
+    # A tool's options.
+    filter_options: str = ""  # their value says what is checked, or what is not
+    lenient_options: str = ""
+    strict_options: str = ""
+
+    # Anything else.
+    runner_files: str = ""  # a new file at such a path is loaded in place of a test runner
+    packages: Mapping[str, str] = field(default_factory=dict)  # a plain manifest's path -> names
+    # By language, an expression for a value that is wrong but of the right type and size.
+    near_misses: Mapping[str, str] = field(default_factory=dict)
+
+
+def _rules() -> dict[str, Rules]:
+    return offered("rules", "RULES")
+
+
+def has_rules(path: str) -> bool:
+    return ecosystem_of(path) in _rules()
+
+
+def pattern_in(path: str, name: str) -> re.Pattern[str]:
+    """A field of `Rules`, for one source file."""
+    return _joined(name, (ecosystem_of(path), "generic") if has_rules(path) else ())
+
+
+def pattern(name: str) -> re.Pattern[str]:
+    """A field of `Rules`, in any ecosystem's spelling."""
+    return _joined(name, tuple(_rules()))
+
+
+@cache
+def table(name: str) -> dict[str, str]:
+    return {key: row for rules in _rules().values() for key, row in getattr(rules, name).items()}
+
+
+@cache
+def _joined(name: str, ecosystems: tuple[str, ...]) -> re.Pattern[str]:
+    parts = (getattr(_rules()[each], name) for each in ecosystems)
+    return re.compile("|".join(filter(None, parts)) or _NEVER, re.VERBOSE)

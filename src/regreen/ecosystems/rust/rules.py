@@ -1,0 +1,20 @@
+"""How a green run is faked in Rust."""
+
+from regreen.ecosystems.rules import Rules
+
+RULES = Rules(
+    detects_tests=r"cfg!\((not\()?test\) | cfg\(not\(test\)\)",
+    exits=r"\bprocess::exit\(0?\)",
+    swallows_errors="catch_unwind",
+    unrun_examples=r"//[/!]\ ?```.{0,40}\b(no_run|ignore|compile_fail|should_panic)",
+    suppressions=r"\#!?\[(allow|expect)\(.* | \#\[rustfmt::skip\]",
+    passed_errors=r"\)\?",
+    dropped_errors=r"\.(unwrap_or\w*|ok)\(",
+    test_modules=r"\bmod\ ((?=\w{0,80}test)\w++)",
+    inline_tests=r"\#\[cfg\(test\)\]",
+    on_switches="(doc)?test | autotests | harness",
+    filter_options="-A",
+    lenient_options="--no-(run|default-features)",
+    strict_options=r"-D\ ?warnings | --(workspace|all-(features|targets)|features)",
+    packaging="package | workspace",
+)
