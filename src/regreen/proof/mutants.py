@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from regreen.ecosystems import language
 from regreen.ecosystems.roles import is_check_path, language_of
 from regreen.ecosystems.rules import table
 from regreen.repo.trees import Tree
@@ -52,7 +53,7 @@ def _subjects(tree: Tree, tests: Sequence[str], text: str, words: set[str]) -> l
     def distance(path: str) -> int | None:
         folder, name = posixpath.split(path)
         stem = name.partition(".")[0]
-        if stem in ("__init__", "index", "lib", "mod"):
+        if (known := language.language_of(path)) and stem in known.barrels:
             return 2 if posixpath.basename(folder) in {*words, "src", ""} else None
         if any(stem in posixpath.basename(test) for test in tests):
             return 0
@@ -67,10 +68,10 @@ def _subjects(tree: Tree, tests: Sequence[str], text: str, words: set[str]) -> l
 def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[Iterator[Mutant]]:
     from ast_grep_py import SgRoot
 
-    source, language = content.decode(errors="replace"), language_of(path) or ""
-    root = SgRoot(source, language).root()
+    source, grammar = content.decode(errors="replace"), language_of(path) or ""
+    root = SgRoot(source, grammar).root()
     nodes = root.find_all(regex=r"^(?:return\b|[-+*/<>=!&|]+$|\d+$|(?i:and|or|true|false)$)")
-    faults = [(node, fault) for node in nodes if (fault := _fault(node, language))]
+    faults = [(node, fault) for node in nodes if (fault := _fault(node, grammar))]
     faults.sort(key=lambda pair: pair[0].kind() != "return_statement")
     for definition in definitions(path, source):
         first, last = definition.lines
@@ -80,10 +81,10 @@ def _by_function(path: str, content: bytes, words: set[str]) -> Iterator[Iterato
             yield (_mutant(path, source, node, fault) for node, fault in inside)
 
 
-def _fault(node: "SgNode", language: str) -> str | None:
+def _fault(node: "SgNode", grammar: str) -> str | None:
     text, parent = node.text(), node.parent()
     # Only an exact assertion notices a result of the right type and size.
-    if node.kind() == "return_statement" and (near_miss := table("near_misses").get(language)):
+    if node.kind() == "return_statement" and (near_miss := table("near_misses").get(grammar)):
         value = text.removeprefix("return").removesuffix(";").strip()
         ending = ";" if text.endswith(";") else ""
         return f"return {near_miss.format(value)}{ending}" if value else None

@@ -140,6 +140,7 @@ _BLOCKS = (
 )
 _SWITCHES = ("expression_switch_statement", "type_switch_statement", "select_statement")
 
+LANGUAGES = ("go",)
 LOWERING = Lowering(
     rules.COMMON
     | dict.fromkeys(_BLOCKS, rules.block)

@@ -149,6 +149,7 @@ _FUNCTIONS = (
 _BLOCKS = ("program", "statement_block", "class_body", "lexical_declaration")
 _TYPES = ("type_alias_declaration", "interface_declaration", "ambient_declaration")
 
+LANGUAGES = ("javascript", "typescript", "tsx")
 LOWERING = Lowering(
     rules.COMMON
     | dict.fromkeys(_FUNCTIONS, _function)

@@ -120,6 +120,7 @@ def _try(lower: Lowering, source: SgNode) -> Node:
 _NUMBERS = ("decimal_integer_literal", "hex_integer_literal", "decimal_floating_point_literal")
 _METHODS = ("method_declaration", "constructor_declaration", "lambda_expression")
 
+LANGUAGES = ("java",)
 LOWERING = Lowering(
     rules.COMMON
     | dict.fromkeys(("program", "class_body", "constructor_body"), rules.block)

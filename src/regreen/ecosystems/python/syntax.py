@@ -162,6 +162,7 @@ def _import(_lower: Lowering, source: SgNode) -> Node:
     return sequence(*(Node("import", entry) for entry in found))
 
 
+LANGUAGES = ("python",)
 LOWERING = Lowering(
     rules.COMMON
     | dict.fromkeys(("list", "list_pattern"), rules.parts("list", "list"))

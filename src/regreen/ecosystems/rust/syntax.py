@@ -165,6 +165,7 @@ def _raw_string(_lower: Lowering, source: SgNode) -> Node:
 
 _TYPES = ("struct_item", "enum_item", "type_item", "trait_item", "extern_crate_declaration")
 
+LANGUAGES = ("rust",)
 LOWERING = Lowering(
     rules.COMMON
     | dict.fromkeys(("source_file", "block", "declaration_list"), _items)

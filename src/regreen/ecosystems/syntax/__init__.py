@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from regreen.ecosystems import offered
-from regreen.ecosystems.roles import is_check_path, language_of
+from regreen.ecosystems.roles import ecosystem_of, is_check_path, language_of
 from regreen.ecosystems.syntax.nodes import EMPTY, Node
 
 _MOST_CHARACTERS = 1_000_000
@@ -19,10 +19,9 @@ def is_readable(text: str) -> bool:
 
 
 def family_of(path: str) -> str:
-    """The language, with TypeScript counted as JavaScript. Empty if it cannot be parsed."""
-    language = language_of(path) or ""
-    family = "javascript" if language in ("typescript", "tsx") else language
-    return family if family in ("python", "javascript", "go", "rust", "java") else ""
+    """The language that the file's is a dialect of, or its own. Empty if it cannot be parsed."""
+    languages = offered("syntax", "LANGUAGES").get(ecosystem_of(path) or "", ())
+    return languages[0] if language_of(path) in languages else ""
 
 
 def is_product_code(path: str) -> bool:
@@ -39,7 +38,6 @@ def parse(path: str, text: str) -> Node:
         raise OverflowError(path)
     from ast_grep_py import SgRoot
 
-    folder = "jvm" if family_of(path) == "java" else family_of(path)
-    lower = replace(offered("syntax", "LOWERING")[folder], types={})
+    lower = replace(offered("syntax", "LOWERING")[ecosystem_of(path) or ""], types={})
     tree: Node = lower.block([SgRoot(text, language_of(path) or "").root()])
     return tree
