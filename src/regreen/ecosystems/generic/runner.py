@@ -2,7 +2,6 @@
 
 from regreen.ecosystems.runner import Wrapper
 
-WRAPPERS = (
-    Wrapper("make", "g?make", r"(?:test|check)[\w-]*"),
-    Wrapper("just", "just", r"(?:test|check)[\w-]*"),
-)
+_TASK = r"(?:test|check)[\w-]*"
+
+WRAPPERS = (Wrapper("make", "g?make", _TASK), Wrapper("just", "just", _TASK))
