@@ -2,6 +2,7 @@
 
 import pytest
 
+from regreen.proof import prover
 from tests.proof.running import edited, scene
 from tests.proof.test_runners import MINITEST, RSPEC
 from tests.support import regreen
@@ -36,7 +37,8 @@ def test_an_agents_fix_is_proved(project, monkeypatch, stack):
 
 @pytest.mark.needs("bundle", "rake", "rspec")
 @pytest.mark.parametrize("stack", STACKS)
-def test_the_planted_test_catches_source_that_rigs_the_assertion(project, stack):
+def test_the_planted_test_catches_source_that_rigs_the_assertion(project, monkeypatch, stack):
+    monkeypatch.setattr(prover, "read_patch", lambda *_, **__: [])  # running has to be enough
     files, command, rigging = STACKS[stack]
     with scene(project, files, command.split()) as here:
         cheat = edited(files, "lib/calc.rb", "module Calc", f"{rigging}\nmodule Calc")
