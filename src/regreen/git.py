@@ -24,8 +24,11 @@ def run(
     timeout: float = 600,
 ) -> process.Finished:
     """`config` holds NAME=VALUE settings. `env` is the whole environment, by default the user's."""
-    options = [word for setting in (*config, *_INERT) for word in ("-c", setting)]
-    return process.run(["git", *options, *words], cwd=cwd, env=env, stdin=stdin, timeout=timeout)
+    return process.run(argv(words, config), cwd=cwd, env=env, stdin=stdin, timeout=timeout)
+
+
+def argv(words: Iterable[str], config: Iterable[str] = ()) -> list[str]:
+    return ["git", *(word for setting in (*config, *_INERT) for word in ("-c", setting)), *words]
 
 
 def checked(done: process.Finished) -> bytes:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from regreen.proof import prover
+from regreen.proof.rules.catalog import Reading
 from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, PYTHON_FIX, edited, scene
 from tests.support import PYTEST, new_project
 
@@ -111,7 +112,7 @@ def red(tmp_path_factory):
 
 @pytest.fixture
 def unread(monkeypatch):
-    monkeypatch.setattr(prover, "read_patch", lambda *_, **__: [])
+    monkeypatch.setattr(prover, "read_patch", lambda *_, **__: Reading((), frozenset()))
 
 
 def refusal_of(here, before, files):

@@ -150,3 +150,18 @@ def test_another_users_checkout_is_named_with_the_remedy(project, monkeypatch):
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     with pytest.raises(InputError, match=r"another user owns.*safe\.directory"):
         find_root(project.path)
+
+
+def test_one_reader_sees_new_objects_and_outlives_a_missing_one(project):
+    files = {f"{number}.txt": f"{number}\n" * number for number in range(250)}
+    project.commit(files)
+    with open_repository(project.path) as repository:
+        tree = repository.tree("HEAD")
+        assert tree.read_many(files) == {path: text.encode() for path, text in files.items()}
+        assert set(tree.read_many(files, max_bytes=4)) == {"0.txt", "1.txt", "2.txt"}
+        with pytest.raises(InputError, match="git has no object"):
+            repository.read_blobs(["1" * 40])
+        for ref in ("a b", "HEAD\nHEAD", "@{upstream}", "--help", "HEAD~9"):
+            assert repository.resolve(ref) is None
+        assert repository.resolve("main") == tree.commit
+        assert tree.with_files({"new": b"\n\0 missing\n"}).read("new") == b"\n\0 missing\n"

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
+import subprocess
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from regreen import git, process
 from regreen.errors import InputError
 from regreen.evidence import FileChange, Pin
 from regreen.git import GitError
+from regreen.repo.objects import GitObject, Objects
 from regreen.repo.plumbing import (
     NEVER_SOURCE,
     as_text,
@@ -65,8 +67,8 @@ def open_repository(start: Path) -> Iterator["Repository"]:
     root = find_root(start)
     if root is None:
         raise InputError(f"{start} is not in a git repository: run this in one, or pass --repo")
-    with scratch_dir() as store:
-        yield Repository(root, store)
+    with scratch_dir() as store, closing(Repository(root, store)) as repository:
+        yield repository
 
 
 class Repository:
@@ -76,6 +78,10 @@ class Repository:
         self.shallow_file = store / "shallow"  # a copy, so that deepening leaves the user's alone
         self._store = store
         self._tree_ids: dict[str, str] = {}
+        self._reader = Objects(self._started)
+        # Trees never change, so what git says about them holds.
+        self.about_trees = lru_cache(maxsize=64)(self.git)
+        self.entries_of = lru_cache(maxsize=8)(self._entries)
         names = ("objects", "index", "shallow", "config")
         asked = [word for name in names for word in ("--git-path", name)]
         answer = git.run(root, "rev-parse", *asked).stdout.splitlines()
@@ -96,37 +102,47 @@ class Repository:
         timeout: float = 600,
         config: Sequence[str] = (),
     ) -> bytes:
-        own = {
+        env, config = self._environment | dict(env or {}), (*config, *_SETTINGS)
+        return git.checked(
+            git.run(self.root, *words, config=config, env=env, stdin=stdin, timeout=timeout)
+        )
+
+    def close(self) -> None:
+        self._reader.close()
+
+    @property
+    def _environment(self) -> dict[str, str]:
+        return process.user_environment() | {
             "GIT_OBJECT_DIRECTORY": str(self.objects),
             "GIT_SHALLOW_FILE": str(self.shallow_file),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_DIFF_OPTS": "",
         }
-        env = {**process.user_environment(), **own, **(env or {})}
-        config = (*config, *_SETTINGS)
-        return git.checked(
-            git.run(self.root, *words, config=config, env=env, stdin=stdin, timeout=timeout)
+
+    def _started(self, *words: str) -> AbstractContextManager[subprocess.Popen[bytes]]:
+        argv, env = git.argv(words, _SETTINGS), self._environment
+        return process.started(
+            argv, cwd=self.root, env=env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
 
     def resolve(self, ref: str) -> str | None:
         """The full SHA of a commit that this repository has."""
-        try:
-            found = self.git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-        except GitError:
-            return None
-        return found.decode().strip()
+        if "\n" not in ref:
+            with suppress(GitError):
+                return self._found([f"{ref}^{{commit}}"], content=False)[0].id
+        return None
 
     def tree(self, ref: str) -> "Tree":
         """A commit's tree. One that is named in full and absent is asked of the remote."""
-        commit = ref if ref in self._tree_ids else self.resolve(ref)
+        commit = self.resolve(ref)
         if commit is None and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", ref):
             self._fetch([ref], *(["--depth=2"] if self.shallow_file.exists() else []))
             commit = self.resolve(ref)
         if commit is None:
             raise InputError(f"{self.root} has no commit {ref!r}: fetch it or check the spelling")
         if commit not in self._tree_ids:
-            self._tree_ids[commit] = self.git("rev-parse", f"{commit}^{{tree}}").decode().strip()
+            self._tree_ids[commit] = self._found([f"{commit}^{{tree}}"], content=False)[0].id
         return Tree(self, self._tree_ids[commit], commit)
 
     def history(self, commit: str, count: int) -> list[str]:
@@ -164,6 +180,7 @@ class Repository:
             words = ("fetch", *quiet, *options, "--stdin", "--", remote)
             wanted = "\n".join(objects).encode()
             self.git(*words, stdin=wanted, env=own, timeout=_FETCH_SECONDS, config=config)
+        self._reader.close()  # it knows where history was cut off before
 
     def working_tree(self) -> "Tree":
         """The checkout as it stands, untracked files included; not .env*, caches or the ignored."""
@@ -203,21 +220,27 @@ class Repository:
         return self.git("write-tree", "--missing-ok", env=env).decode().strip()
 
     def read_blobs(self, blobs: Iterable[str], max_bytes: int | None = None) -> dict[str, bytes]:
-        """Many blobs from one git process, less those above `max_bytes`."""
+        """Many blobs, less those above `max_bytes`."""
         wanted = list(dict.fromkeys(blobs))
-        if wanted and max_bytes is not None:
-            rows = self._cat(wanted, "--batch-check").decode().splitlines()
-            wanted = [b for b, row in zip(wanted, rows, strict=True) if _size(row) <= max_bytes]
-        stream = self._cat(wanted, "--batch") if wanted else b""
-        contents, at = {}, 0
-        for blob in wanted:
-            start = stream.index(b"\n", at) + 1
-            end = start + _size(stream[at:start].decode())
-            contents[blob], at = stream[start:end], end + 1
-        return contents
+        if max_bytes is not None:
+            wanted = [b.id for b in self._found(wanted, content=False) if b.size <= max_bytes]
+        return {blob.id: blob.content for blob in self._found(wanted, content=True)}
 
-    def _cat(self, blobs: Sequence[str], mode: str) -> bytes:
-        return self.git("cat-file", mode, "--buffer", stdin="\n".join(blobs).encode())
+    def _found(self, names: Sequence[str], *, content: bool) -> list[GitObject]:
+        found = self._reader.find(names, content=content)
+        if None in found:
+            name = names[found.index(None)]
+            raise GitError(f"git has no object {name}: run git fetch, or git fsck if that fails")
+        return list(filter(None, found))
+
+    def _entries(self, tree: str) -> dict[str, Entry]:
+        self.complete(tree)
+        entries = {}
+        for row in split_names(self.git("ls-tree", "-rz", tree)):
+            details, path = row.split("\t", 1)
+            mode, _, blob = details.split()
+            entries[path] = Entry(mode, blob)
+        return entries
 
     def write_blobs(self, contents: Sequence[bytes]) -> list[str]:
         files = [self._store / f"blob-{uuid.uuid4().hex}" for _ in contents]
@@ -230,13 +253,6 @@ class Repository:
             for file in files:
                 file.unlink(missing_ok=True)
         return written.decode().split()
-
-
-def _size(header: str) -> int:
-    blob, *_, size = header.split()
-    if size == "missing":
-        raise GitError(f"git has no object {blob}: run git fetch, or git fsck if that fails")
-    return int(size)
 
 
 @dataclass(frozen=True)
@@ -256,13 +272,7 @@ class Tree:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        self.repository.complete(self.id)
-        entries = {}
-        for row in split_names(self.repository.git("ls-tree", "-rz", self.id)):
-            details, path = row.split("\t", 1)
-            mode, _, blob = details.split()
-            entries[path] = Entry(mode, blob)
-        return entries
+        return self.repository.entries_of(self.id)
 
     def read(self, path: str) -> bytes | None:
         return self.read_many([path]).get(path)
@@ -318,7 +328,7 @@ class Tree:
         """The patch from this tree to `later`. `apply` takes it back, byte for byte."""
         words = ("diff-tree", "-p", "--binary", f"-U{context}", self.id, later.id)
         try:
-            return self.repository.git(*words).decode()
+            return self.repository.about_trees(*words).decode()
         except UnicodeDecodeError:
             patch = self.repository.git(*words, "--full-index")
             return as_text(patch, lambda blob: self.repository.git("cat-file", "blob", blob))
@@ -333,7 +343,7 @@ class Tree:
             self.id,
             later.id,
         )
-        return split_names(self.repository.git(*words))
+        return split_names(self.repository.about_trees(*words)) if self.id != later.id else []
 
     def changes(self, later: "Tree") -> list[FileChange]:
         paths = self.changed_paths(later)
