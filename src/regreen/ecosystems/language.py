@@ -45,6 +45,8 @@ class Language:
     not_in_name: str = ""  # a pattern for what is written as part of a name, and is not
     exported: Callable[[str], Collection[str]] = lambda _text: ()  # made public elsewhere in it
     constructors: tuple[str, ...] = ()  # members that run when a class is used
+    # A file's syntax tree as text, where the language's own parser is at hand and takes it.
+    syntax: Callable[[bytes], str | None] = lambda _content: None
 
     # Imports.
     barrels: tuple[str, ...] = ()  # stems of files that stand for their directory

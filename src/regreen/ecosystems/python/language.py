@@ -1,8 +1,10 @@
 """Python: relative imports, src layouts and the import roots that a project declares."""
 
+import ast
 import posixpath
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 
 from regreen.ecosystems.language import Files, Language
@@ -68,6 +70,33 @@ def _absolute(files: Files, path: str, roots: list[str], module: str) -> str | N
     return next(iter(nearest_first(elsewhere, [path])), None)
 
 
+def parsed(content: bytes) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(content)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _syntax(content: bytes) -> str | None:
+    """Less what formatters change in it: the white space of docstrings, `u""` and `del (a, b)`."""
+    if (module := parsed(content)) is None:
+        return None
+    for node in ast.walk(module):
+        match node:
+            case ast.Expr(ast.Constant(str(text)) as docstring):
+                docstring.value = " ".join(text.split())
+            case ast.Constant():
+                node.kind = None
+            case ast.Delete([ast.Tuple(targets)]):
+                node.targets = targets
+    module.type_ignores = []
+    try:
+        return ast.dump(module)
+    except (ValueError, RecursionError):
+        return None
+
+
 PYTHON = Language(
     grammars=("python",),
     kinds={
@@ -81,6 +110,7 @@ PYTHON = Language(
     docstrings=({"kind": "string", "inside": {"kind": "expression_statement"}},),
     preamble=("decorator",),
     constructors=("__init__", "__post_init__", "__call__"),
+    syntax=_syntax,
     barrels=("__init__",),
     module_endings=(".py", "/__init__.py"),
     fixture_file="conftest.py",
