@@ -54,11 +54,24 @@ class Stopped(RegreenError):
 
 
 @dataclass(frozen=True)
+class StepId:
+    """A step of a CI job, as the workflows of one tree define it."""
+
+    tree: str
+    commit: str | None
+    path: str
+    job: str  # with its row of the matrix
+    index: int
+    shown: str = ""  # the job's name in CI, where that chooses a row
+
+
+@dataclass(frozen=True)
 class Command:
     argv: tuple[str, ...]
     directory: str = "."  # relative to the repository's root
     env: dict[str, str] = field(default_factory=dict)
     script: str | None = None  # the text that `argv` hands to a shell, if it does
+    step: StepId | None = None  # it runs after that step's set-up; None for a typed command
 
     @property
     def text(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from regreen.evidence import Step
-from regreen.workflow import plan_job
+from regreen.workflow import in_place, plan_job
 from tests.proof.running import PYTHON, PYTHON_FIX, evidence_of, scene
 from tests.support import PYTEST
 
@@ -80,18 +80,18 @@ def test_a_program_that_only_ci_has_leads_to_naming_a_command(project, tmp_path)
     assert "regreen fix LOG -- pytest" in found.stop.message
 
 
-def test_the_jobs_earlier_build_is_tried(project, tmp_path):
+def test_the_jobs_earlier_checks_are_tried(project, tmp_path):
     files = {
-        ".github/workflows/ci.yml": "jobs: {a: {steps: [{run: sh build.sh}, {run: sh run.sh}]}}",
-        "build.sh": "touch built",
+        ".github/workflows/ci.yml": "jobs: {a: {steps: [{run: sh test.sh}, {run: sh run.sh}]}}",
+        "test.sh": "touch built",
         "run.sh": f"cat built || exit 2; {FAIL}",
     }
     seen = replace(evidence_of(tmp_path, CI_LOG), step=Step("Run", (1, 1), "sh run.sh"))
     with scene(project, files) as here:
-        plan = plan_job(here.red, seen, here.settings)
+        plan = in_place(plan_job(here.red, seen, here.settings))
         here.command = plan.command
-        found = here.reproduce(seen_in_ci=seen, after_building=plan.after_building)
-    assert (found.status, found.command) == ("red", plan.after_building)
+        found = here.reproduce(seen_in_ci=seen, after_earlier=plan.after_earlier)
+    assert (found.status, found.command) == ("red", plan.after_earlier)
 
 
 def test_a_failure_in_some_other_zone_is_a_lead_and_no_reproduction(project, tmp_path):

@@ -1,15 +1,18 @@
+from dataclasses import replace
+
 import pytest
 
 from regreen.evidence import Command, Evidence, Step
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings
-from regreen.workflow import plan_job
+from regreen.workflow import in_place, plan_job
+from tests.support import regreen
 
 GITHUB = """
 env: {TZ: Europe/Oslo, API_TOKEN: "${{ secrets.API_TOKEN }}"}
 jobs:
   test:
-    strategy: {matrix: {suite: [unit, api], python: [3.10]}}
+    strategy: {matrix: {suite: [unit, api], python: ["3.10"]}}
     services: {db: {image: "postgres:16"}, queue: {image: rabbitmq}}
     defaults: {run: {working-directory: backend}}
     steps:
@@ -26,6 +29,7 @@ jobs:
       - run: ./report.sh
         if: failure()
       - uses: actions/upload-artifact@v4
+      - uses: acme/audit@v1
       - run: twine upload dist/*
   seed:
     steps:
@@ -67,13 +71,14 @@ def test_a_github_step_brings_its_shell_directory_and_variables(plan, saved):
     files = {".github/workflows/ci.yml": saved(GITHUB)}
     found = plan("pip install -e .\npytest tests/api", files, logged)
     env = {"CI": "true", "LANG": "nb_NO.UTF-8", "TZ": "Europe/Oslo", "VERSION": "3.10"}
-    argv = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", "pytest tests/api")
-    assert found.command == Command(argv, "backend", env, "pytest tests/api")
+    script = "pip install -e .\npytest tests/api"
+    argv = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script)
+    assert replace(found.command, step=None) == Command(argv, "backend", env, script)
+    assert in_place(found).command.script == "pytest tests/api"
     assert [(check.name, check.command is not None) for check in found.later] == [
         ("ruff check .", True),
         ("mypy .", True),
-        ("./report.sh", False),
-        ("actions/upload-artifact@v4", False),
+        ("acme/audit@v1", False),
         ("twine upload dist/*", False),
     ]
 
@@ -157,7 +162,7 @@ def test_the_job_that_the_log_names_chooses_the_directory(project, name, directo
 
 
 def test_the_root_is_found_from_a_packages_directory(project):
-    assert plan_of_job(project, "test (api)").command.env["NODE_PATH"] == "../../shared"
+    assert in_place(plan_of_job(project, "test (api)")).command.env["NODE_PATH"] == "../../shared"
 
 
 def test_only_the_earlier_checks_passed_in_ci(project):
@@ -179,5 +184,29 @@ jobs:
 def test_a_row_of_the_matrix_decides_blank_values_and_conditions(plan):
     found = plan('pytest  | tee -a "$GITHUB_STEP_SUMMARY"', {".github/workflows/ci.yml": ROWS})
     assert found.stop is None
-    assert found.command.env["GITHUB_STEP_SUMMARY"] == "/dev/null"
+    assert in_place(found).command.env["GITHUB_STEP_SUMMARY"] == "/dev/null"
     assert [check.name for check in found.later if check.command] == ["ruff check"]
+
+
+WHOLE = """
+on: push
+jobs:
+  checks:
+    steps:
+      - uses: acme/magic@v1
+      - run: sh test.sh
+      - run: sh verify.sh
+"""
+
+
+@pytest.mark.slow
+def test_a_named_job_runs_here_and_its_red_step_is_fixed(project):
+    files = {"test.sh": "cp value seen", "verify.sh": "grep right seen", "value": "right\n"}
+    project.commit({".github/workflows/ci.yml": WHOLE, ".gitignore": "seen", **files})
+    green = regreen("fix", "--job", "checks", "--json", cwd=project.path).json
+    assert green["outcome"] == "already_green" and "acme/magic@v1" in green["message"]
+
+    project.write({"value": "wrong\n"})
+    agent = ("--agent", "sed -i s/wrong/right,/ value")
+    fixed = regreen("fix", "--job", "checks", *agent, "--json", cwd=project.path).json
+    assert fixed["outcome"] == "fixed" and "+right," in fixed["patch"], fixed["message"]

@@ -50,7 +50,8 @@ def command(
     """Reproduce a failure in a sandbox, get a patch and prove it.
 
     TARGET is as for explain. With a COMMAND, that is what must turn green; else it is the failing
-    step's. Your checkout changes only with --apply.
+    step's. With only --job, that job of your workflows runs here. Your checkout changes only
+    with --apply.
     """
     from regreen.cli.fix_view import show_fix
     from regreen.cli.publish import approver

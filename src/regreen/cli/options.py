@@ -11,7 +11,9 @@ _OPTIONS = (
     click.option("--repo", metavar="DIR", help="The checkout. Default: the one around here."),
     click.option("--commit", metavar="SHA", help="The commit that failed."),
     click.option("--baseline", metavar="REF", help="The last commit known to be green."),
-    click.option("--job", metavar="NAME", help="The red job to take as the primary one."),
+    click.option(
+        "--job", metavar="NAME", help="The red job to start from; alone, the job to run here."
+    ),
     click.option("--model", metavar="M", help="A model as provider:name, or local[:PATH]."),
 )
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from regreen.errors import InputError
-from regreen.evidence import Stop, Stopped
+from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Base, Prover
 from regreen.proof.reproduce import Reproduction
 from regreen.remote.collect import rerun, rerun_hint
@@ -20,10 +20,11 @@ from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult, stopped
 from regreen.repair.rounds import Rounds
 from regreen.repair.run import Run
+from regreen.repair.whole_job import first_red_step
 from regreen.repo.checkout import typed_command
 from regreen.repo.trees import Tree
 from regreen.trace import open_store
-from regreen.workflow import JobPlan, plan_job
+from regreen.workflow import JobPlan, in_place, plan_job, plan_named
 from regreen.workspace import open_workspace
 
 
@@ -53,7 +54,10 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
     with open_workspace(red.repository, run.settings, run.on_command) as workspace:
         prover = Prover(workspace, run.settings, run.redactor, run.outputs.get)
 
-        found = _reproduce(run, prover, red, plan)
+        seen = None if run.seen and run.seen.passed else run.seen
+        if _is_whole_job(run):
+            plan, seen = first_red_step(run, prover, red, plan)
+        found = _reproduce(run, prover, red, plan, seen)
         if ending := _needs_no_patch(run, red, found):
             handoff.leave(run, red, ending)
             return ending
@@ -89,7 +93,13 @@ def _settled_by_ci(run: Run) -> Stop | None:
     return None
 
 
+def _is_whole_job(run: Run) -> bool:
+    return run.seen is None and not run.request.command
+
+
 def _plan(run: Run, red: Tree) -> JobPlan:
+    if _is_whole_job(run):
+        return in_place(plan_named(red, run.request.job or "", run.settings))
     words, start = run.request.command, Path(run.request.repo or ".")
     own = typed_command(words, start, red.repository.root) if words else None
     job = run.remote.groups[0].jobs[0].name if run.remote else run.request.job
@@ -98,13 +108,15 @@ def _plan(run: Run, red: Tree) -> JobPlan:
         raise Stopped(plan.stop)
     if plan.command is None:
         raise InputError("the log names no command to run: add it, as in regreen fix LOG -- pytest")
-    return plan
+    return in_place(plan) if own is None else plan
 
 
-def _reproduce(run: Run, prover: Prover, red: Tree, plan: JobPlan) -> Reproduction:
+def _reproduce(
+    run: Run, prover: Prover, red: Tree, plan: JobPlan, seen: Evidence | None
+) -> Reproduction:
     assert plan.command
     run.step("reproduce", f"running {plan.command.text} (sandbox: {prover.workspace.sandbox})")
-    found = prover.reproduce(red, plan, None if run.seen and run.seen.passed else run.seen)
+    found = prover.reproduce(red, plan, seen)
     run.handover("reproduce", evidence=found.evidence, log=found.log, reproduction=found)
     return found
 

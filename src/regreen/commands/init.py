@@ -14,7 +14,7 @@ from regreen.forges.access import Access
 from regreen.remote.source import remotes_of
 from regreen.repo.trees import find_root
 from regreen.settings import Settings
-from regreen.workflow.github import testing_workflows
+from regreen.workflow.github.jobs import testing_workflows
 
 _WORKFLOWS = {"github": ".github/workflows/regreen.yml", "gitlab": ".gitlab/regreen.yml"}
 # Not a possible account name, so that nobody can come to own it.

@@ -9,6 +9,7 @@ from typing import Literal
 
 from regreen import shell
 from regreen.ecosystems import offered
+from regreen.ecosystems.runner import find_start
 
 Purpose = Literal["install", "build", "lint", "test", "deploy"]
 
@@ -19,7 +20,8 @@ _NAMES: dict[Purpose, str] = {
     "build": r"build|generate|codegen|migrate|compile|configure",
 }
 _DEPLOYING = r"(?:deploy|publish|upload|release(?!\S* test))"
-_MAX_DEPTH = 4
+_PREPARING = r"install|setup|deps|dependencies|bootstrap|prepare|download|fetch|fixtures|seed"
+_MAX_DEPTH, _NAMING_WORDS = 4, 6
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Commands:
     install: str = ""
     build: str = ""
     lint: str = ""
-    test: str = ""
+    test: str = ""  # beyond what starts a test runner
     deploy: str = ""
     plain: str = ""  # none of those, whatever its arguments say
 
@@ -59,12 +61,22 @@ def purposes(words: Sequence[str], depth: int = 0) -> frozenset[Purpose]:
     if (script := shell.inline_script(stages[-1])) is not None and depth < _MAX_DEPTH:
         return frozenset(p for call in shell.calls(script) for p in purposes(call.words, depth + 1))
     known = {kind for kind in _NAMES if _pattern(kind).match(lines[-1])}
+    if (
+        not known
+        and (start := find_start(stages[-1]))
+        and re.fullmatch(start.tool.program, lines[-1].partition(" ")[0])
+    ):
+        known.add("test")
     is_tool = bool(known) and not _pattern("tasks").match(lines[-1])
     found: set[Purpose] = known if is_tool else _named(lines[-1]) or known
     # A tool's arguments are its own. Any other program may run them, as `retry 3 ssh` does.
     if any(map(_deploying().match, lines)) or (not is_tool and _runs_a_deploy(words, depth)):
         found.add("deploy")
     return frozenset(found)
+
+
+def is_plain(words: Sequence[str]) -> bool:
+    return not words or bool(_pattern("plain").match(_line(launched(words))))
 
 
 def _stages(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
@@ -86,12 +98,16 @@ def _line(words: Sequence[str]) -> str:
 
 def _named(line: str) -> set[Purpose]:
     """By the names in it, a tool's among them, as in `make mypy`."""
-    names = re.findall(r"[a-z][a-z\d]*", line.lower())
+    words = [posixpath.basename(word) for word in line.split() if word[0] != "-"]
+    names = re.findall(r"[a-z][a-z\d]*", " ".join(words[:_NAMING_WORDS]).lower())
+    if any(re.fullmatch(_PREPARING, name) for name in names):
+        return set()
     return {
         kind
         for kind, usual in _NAMES.items()
         if any(re.fullmatch(usual, name) for name in names)
         or any(map(_pattern(kind).fullmatch, names[1:]))
+        or (kind == "test" and find_start(names[1:]))
     }
 
 

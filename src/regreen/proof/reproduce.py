@@ -177,7 +177,7 @@ def _try_harder(
     starts = first.exit_code != _NOT_FOUND
     attempts = {
         "with CI's variables": like_ci if starts and like_ci != first.command else None,
-        "after CI's build steps": plan.after_building,
+        "after the job's earlier checks": plan.after_earlier,
         "with CI's runtime version": ci_differences.with_ci_runtime(like_ci, seen, gaps),
     }
     for name, command in attempts.items():

@@ -15,7 +15,7 @@ from regreen.logs import read_log
 from regreen.redact import Redactor
 from regreen.remote.red_run import JobGroup, RedJob, cause_of, nothing_red
 from regreen.remote.reports import stated, with_annotations, with_ending, with_reports
-from regreen.workflow.github import waits_for_failures
+from regreen.workflow.github.jobs import waits_for_failures
 
 _SIDE_BY_SIDE = 8
 _DETAILED_GROUPS = 3  # later ones make do with their logs, to spare the rate limit

@@ -70,7 +70,7 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Run]:
 def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Material:
     start = Path(request.repo or ".").absolute()
     root = root_around(start) if request.use_checkout else None
-    is_remote = _is_remote(request)
+    is_remote = _is_remote(kind, request)
     if root is None and not (is_remote and request.target and not request.repo):
         needs_source = kind == "fix" or is_remote or request.commit or request.baseline
         if request.repo or needs_source:
@@ -105,9 +105,9 @@ def _where(request: Request) -> str | None:
     return str(start) if request.use_checkout and root_around(start) else None
 
 
-def _is_remote(request: Request) -> bool:
+def _is_remote(kind: str, request: Request) -> bool:
     if request.target is None:
-        return not request.command
+        return not (request.command or (kind == "fix" and request.job))
     if request.target == "-" or Path(request.target[:255]).exists():
         return False
     from regreen.remote.collect import is_remote_target
@@ -168,5 +168,6 @@ def _pin(
 def _goal(kind: str, request: Request, material: Material) -> str:
     where = material.remote.url if material.remote else request.target
     if where is None:
-        return f"Make `{shlex.join(request.command)}` pass"
+        what = f"`{shlex.join(request.command)}`" if request.command else f"the job {request.job}"
+        return f"Make {what} pass"
     return f"{kind.capitalize()} the failure in {'standard input' if where == '-' else where}"

@@ -1,5 +1,13 @@
-"""From a failing CI step to the commands that may run here."""
+"""CI's jobs, and from a failing step to the commands that may run here."""
 
-from regreen.workflow.plan import JobCheck, JobPlan, plan_job
+from regreen.workflow.plan import (
+    JobCheck,
+    JobPlan,
+    in_place,
+    other_jobs,
+    plan_job,
+    plan_named,
+    plan_step,
+)
 
-__all__ = ["JobCheck", "JobPlan", "plan_job"]
+__all__ = ["JobCheck", "JobPlan", "in_place", "other_jobs", "plan_job", "plan_named", "plan_step"]

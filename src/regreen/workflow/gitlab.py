@@ -1,73 +1,289 @@
 """Jobs of .gitlab-ci.yml. Each line of a script is a step, as in the log."""
 
+import itertools
+import json
+import re
 from collections.abc import Iterator
-from string import Template
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from regreen.ecosystems.actions import tools_in_image
+from regreen.errors import InputError
 from regreen.repo.trees import Tree
-from regreen.workflow.job import JobStep, WorkflowJob, listed, mapping, read_yaml, text
-from regreen.workflow.scripts import sets_up_shell
+from regreen.workflow import scripts
+from regreen.workflow.documents import Reference, Unreadable, listed, mapping, parse_documents, text
+from regreen.workflow.job import (
+    JobState,
+    JobStep,
+    Service,
+    Tool,
+    WorkflowJob,
+    portable,
+    why_not_here,
+)
 
-_PATH = ".gitlab-ci.yml"
-_MAX_DEPTH = 4
-
-
-def jobs(tree: Tree) -> Iterator[WorkflowJob]:
-    document = _with_includes(tree)
-    inherited = {key: document.get(key) for key in ("before_script", "services", "variables")}
-    inherited |= mapping(document.get("default"))
-    for name in document:
-        job = _merged(inherited, _extended(document, name))
-        if "script" in job and not name.startswith("."):
-            services = listed(job.get("services"))
-            yield WorkflowJob(
-                _PATH,
-                names=(name,),
-                steps=tuple(_steps(document, job)),
-                services=tuple(text(mapping(item).get("name") or item) for item in services),
-                deploys="environment" in job or text(job.get("stage")) in ("deploy", "release"),
-            )
-
-
-def _with_includes(tree: Tree) -> dict[Any, Any]:
-    document = read_yaml(tree, _PATH)
-    for include in listed(document.get("include")):
-        path = text(mapping(include).get("local") or include).lstrip("/")
-        document = _merged(read_yaml(tree, path), document)
-    return document
-
-
-def _extended(document: dict[Any, Any], name: object, depth: int = 0) -> dict[Any, Any]:
-    job = mapping(document.get(text(name)))
-    parents: dict[Any, Any] = {}
-    for parent in listed(job.get("extends")) if depth < _MAX_DEPTH else ():
-        parents = _merged(parents, _extended(document, parent, depth + 1))
-    return _merged(parents, job)
+PIPELINE = ".gitlab-ci.yml"
+_ROOT = "${CI_PROJECT_DIR}"
+_VARIABLE = re.compile(r"\$\$|\$(\w+)|\$\{(\w+)\}")
+_INPUT = re.compile(r"\$\[\[\s*inputs\.([\w-]+)[^\]]*\]\]")
+_DEFAULTS = ("before_script", "services", "image")
+_NO_JOBS = {"default", "include", "stages", "variables", "workflow", "spec", *_DEFAULTS}
+# GitLab's own limits, but for the last two.
+_MAX_FILES, _MAX_DEPTH, _MAX_ROWS, _MAX_LINES, _MAX_TEXT = 150, 11, 200, 2000, 100_000
+_PREDEFINED = {
+    "CI": "true",
+    "GITLAB_CI": "true",
+    "CI_PROJECT_DIR": _ROOT,
+    "CI_COMMIT_BRANCH": "regreen",
+    "CI_COMMIT_REF_NAME": "regreen",
+    "CI_COMMIT_REF_SLUG": "regreen",
+    "CI_PIPELINE_SOURCE": "push",
+    "CI_PIPELINE_ID": "1",
+    "CI_JOB_ID": "1",
+    "CI_NODE_TOTAL": "1",
+}
 
 
-def _merged(lower: dict[Any, Any], upper: dict[Any, Any]) -> dict[Any, Any]:
+@dataclass(eq=False, kw_only=True)
+class GitLabJob(WorkflowJob):
+    lines: tuple[str, ...]
+    variables: dict[str, str]
+    predefined: dict[str, str]
+
+    @cached_property
+    def _lasting(self) -> list[str]:
+        """All lines share one shell."""
+        return [scripts.lasting_part(line) for line in self.lines]
+
+    def _count(self) -> int:
+        return 1 + len(self.lines)
+
+    def _step(self, index: int, state: JobState | None) -> JobStep:
+        if index == 0:
+            tools = tuple(Tool(*each) for each in tools_in_image(self.image))
+            return JobStep(self.image, tools=tools, is_off=not tools)
+        line = self.lines[index - 1]
+        script = "\n".join([*filter(None, self._lasting[: index - 1]), line])
+        env = _rooted(self.variables, state) if state else self.variables
+        command = self._command(index, script, "bash", ".", env)
+        step = JobStep(line.partition("\n")[0], line, command=command)
+        is_carried = self._lasting[index - 1] == line and not step.purposes
+        return replace(step, skipped=why_not_here(self, step), is_off=is_carried)
+
+    def _fill(self, index: int, template: str, state: JobState) -> str:
+        return template  # the shell expands the variables
+
+    def _runner_variables(self, state: JobState) -> dict[str, str]:
+        return _rooted(self.predefined, state)
+
+
+def jobs(tree: Tree, path: str = PIPELINE) -> Iterator[WorkflowJob | InputError]:
+    """Those of its child pipelines too. What cannot be read is given as the reason."""
+    waiting, seen = [("", [{"local": path}], dict[str, Any]())], 0
+    while waiting and (seen := seen + 1) <= _MAX_FILES:
+        parent, includes, handed = waiting.pop(0)
+        reader = _Includes(tree)
+        document = reader.merged(includes)
+        yield from reader.problems
+        for name in (name for name in document if name not in _NO_JOBS and name[:1] != "."):
+            try:
+                job = _inheriting(document, _extended(document, name))
+                job["variables"] |= handed
+                if (child := mapping(job.get("trigger")).get("include")) and parent.count("/") < 2:
+                    waiting.append((f"{parent}{name}/", listed(child), job["variables"]))
+                elif "script" in job:
+                    yield from _with_rows(tree, f"{parent}{name}", name, job)
+            except Unreadable as error:
+                yield Unreadable(f"{path}, job {name}: {error}")
+
+
+class _Includes:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._read: set[str] = set()
+        self.problems: list[InputError] = []
+
+    def merged(self, includes: list[Any]) -> dict[str, Any]:
+        document: dict[str, Any] = {}
+        for include in includes:
+            for path in self._paths(include):
+                inputs = mapping(mapping(include).get("inputs"))
+                key = f"{path} {json.dumps(inputs)}"
+                if key not in self._read and len(self._read) < _MAX_FILES:
+                    self._read.add(key)
+                    own = self._file(path, inputs)
+                    below = self.merged(listed(own.get("include")))
+                    document = _merged(document, _merged(below, own))
+        return document
+
+    def _paths(self, include: Any) -> list[str]:
+        local = text(mapping(include).get("local", include)).removeprefix("./").lstrip("/")
+        pattern = re.escape(local).replace(r"\*\*", ".*").replace(r"\*", "[^/]*")
+        found = [path for path in self._tree.entries if re.fullmatch(pattern, path)]
+        if not found and "template" not in mapping(include):
+            named = local or text(next(iter(mapping(include).values()), ""))
+            said = f"{PIPELINE} includes {named}, which is not in this repository"
+            self.problems.append(Unreadable(said))
+        return found
+
+    def _file(self, path: str, inputs: dict[str, Any]) -> dict[str, Any]:
+        *header, body = parse_documents(path, self._tree.read(path) or b"") or [None]
+        if not header:
+            return mapping(body)
+        declared = mapping(mapping(mapping(header[0]).get("spec")).get("inputs"))
+        defaults = {name: mapping(about).get("default") for name, about in declared.items()}
+        return mapping(_with_inputs(body, defaults | inputs))
+
+
+def _with_inputs(value: Any, inputs: dict[str, Any]) -> Any:
+    if isinstance(value, dict):
+        return {text(_with_inputs(k, inputs)): _with_inputs(v, inputs) for k, v in value.items()}
+    if isinstance(value, list):
+        return type(value)(_with_inputs(item, inputs) for item in value)
+    if not isinstance(value, str):
+        return value
+    if whole := _INPUT.fullmatch(value):
+        return inputs.get(whole[1])
+    return _INPUT.sub(lambda found: text(inputs.get(found[1])), value)
+
+
+def _merged(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     both = [key for key in upper if isinstance(upper[key], dict) and mapping(lower.get(key))]
-    return lower | upper | {key: mapping(lower[key]) | mapping(upper[key]) for key in both}
+    return lower | upper | {key: _merged(lower[key], upper[key]) for key in both}
 
 
-def _steps(document: dict[Any, Any], job: dict[Any, Any]) -> Iterator[JobStep]:
-    env: dict[str, str] = {}
-    for name, value in mapping(job.get("variables")).items():
-        env[name] = Template(text(mapping(value).get("value") or value)).safe_substitute(env)
-    env = {name: value for name, value in env.items() if "$" not in value}
-    preamble: tuple[str, ...] = ()
-    for line in _lines(document, [job.get("before_script"), job["script"]]):
-        if sets_up_shell(line) and "&&" not in line and "\n" not in line:
-            preamble += (line,)
-        else:
-            yield JobStep(line, line, "bash", env=env, preamble=preamble)
+def _extended(document: dict[str, Any], name: str) -> dict[str, Any]:
+    """The job over all that it extends, with its references followed."""
+    levels, waiting = [], [name]
+    while waiting:
+        levels.append(level := mapping(document.get(text(waiting.pop()))))
+        waiting += listed(level.get("extends"))
+        if len(levels) > _MAX_ROWS:
+            raise Unreadable("its `extends` go round in a circle")
+    job: dict[str, Any] = {}
+    for level in reversed(levels):
+        job = _merged(job, {key: _target(document, value) for key, value in level.items()})
+    return job
 
 
-def _lines(document: dict[Any, Any], value: object, depth: int = 0) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value.strip()
-    elif isinstance(value, list) and depth < _MAX_DEPTH:
-        # `!reference [.job, script]` arrives as a plain list of two names.
-        target = mapping(document.get(text(value[0]))) if len(value) == 2 else {}
-        for item in listed(target[value[1]]) if target and text(value[1]) in target else value:
-            yield from _lines(document, item, depth + 1)
+def _target(document: dict[str, Any], value: Any) -> Any:
+    for _ in range(_MAX_DEPTH):
+        if not isinstance(value, Reference):
+            return value
+        keys, value = value, document
+        for key in keys:
+            value = mapping(value).get(text(key))
+    raise Unreadable("a `!reference` refers to itself")
+
+
+def _inheriting(document: dict[str, Any], job: dict[str, Any]) -> dict[str, Any]:
+    def chosen(kind: str, values: dict[str, Any]) -> dict[str, Any]:
+        wanted = mapping(job.get("inherit")).get(kind, True)
+        return {k: v for k, v in values.items() if wanted is True or k in listed(wanted)}
+
+    defaults = {key: document.get(key) for key in _DEFAULTS} | mapping(document.get("default"))
+    variables = chosen("variables", mapping(_target(document, document.get("variables"))))
+    variables |= mapping(job.get("variables"))
+    whole = chosen("default", defaults) | job
+    whole["variables"] = {name: _target(document, value) for name, value in variables.items()}
+    for key in {"before_script", "script", "services", "rules"} & whole.keys():
+        whole[key] = list(_flattened(document, whole[key]))
+    return whole
+
+
+def _flattened(document: dict[str, Any], value: Any) -> Iterator[Any]:
+    waiting = [value]
+    for _ in range(_MAX_LINES):
+        if not waiting:
+            return
+        if isinstance(item := _target(document, waiting.pop()), list):
+            waiting += reversed(item)
+        elif item is not None:
+            yield item
+    raise Unreadable(f"a `!reference` refers to itself, or there are over {_MAX_LINES} lines")
+
+
+def _with_rows(tree: Tree, id: str, name: str, job: dict[str, Any]) -> Iterator[GitLabJob]:
+    rows = list(itertools.islice(_rows(job.get("parallel")), _MAX_ROWS)) or [{}]
+    lines = tuple(text(line).strip() for line in [*job.get("before_script", []), *job["script"]])
+    for number, row in enumerate(rows, 1):
+        title = f"{name}: [{', '.join(row.values())}]" if row else name
+        commit = tree.commit or ""
+        own = {"CI_COMMIT_SHA": commit, "CI_COMMIT_SHORT_SHA": commit[:8]}
+        if "parallel" in job:
+            title = title if row else f"{name} {number}/{len(rows)}"
+            own |= {"CI_NODE_INDEX": str(number), "CI_NODE_TOTAL": str(len(rows))}
+        predefined = _PREDEFINED | own | {"CI_JOB_NAME": title}
+        predefined["CI_PROJECT_NAME"] = tree.repository.root.name
+        written = {n: text(mapping(v).get("value", v)) for n, v in job["variables"].items()}
+        variables = _expanded(written | row, predefined)
+        yield GitLabJob(
+            tree=tree,
+            forge="gitlab",
+            path=PIPELINE,
+            id=f"{id}#{number}",
+            key=name,
+            title=title,
+            matrix=row,
+            image=_image(job.get("image"), variables),
+            services=tuple(_service(each, variables) for each in job.get("services", [])),
+            deploys="environment" in job or text(job.get("stage")) in ("deploy", "release"),
+            on_change=_runs_on_change(job),
+            obstacle="it runs on Windows" if "windows" in str(job.get("tags")) else "",
+            lines=lines,
+            variables=portable(variables),
+            predefined=predefined,
+        )
+
+
+def _rows(parallel: Any) -> Iterator[dict[str, str]]:
+    yield from ({} for _ in range(parallel if isinstance(parallel, int) else 0))
+    for axes in map(mapping, listed(mapping(parallel).get("matrix"))):
+        for values in itertools.product(*map(listed, axes.values())):
+            yield dict(zip(axes, map(text, values), strict=True))
+
+
+def _expanded(written: dict[str, str], predefined: dict[str, str]) -> dict[str, str]:
+    """One that needs a variable from the project's settings, which may be a secret, is left out."""
+    known: dict[str, str] = {}
+    for _ in range(_MAX_DEPTH):
+        for name, value in written.items():
+            given = predefined | known
+            used = {found[1] or found[2] for found in _VARIABLE.finditer(value)} - {None}
+            if name not in known and all(n in known if n in written else n in given for n in used):
+                known[name] = _substituted(value, given)
+    return known
+
+
+def _substituted(value: str, variables: dict[str, str]) -> str:
+    return _VARIABLE.sub(lambda m: variables.get(m[1] or m[2], "$"), value)[:_MAX_TEXT]
+
+
+def _rooted(variables: dict[str, str], state: JobState) -> dict[str, str]:
+    return {name: value.replace(_ROOT, state.root) for name, value in variables.items()}
+
+
+def _image(written: Any, variables: dict[str, str]) -> str:
+    return _substituted(text(mapping(written).get("name", written)), variables)
+
+
+def _service(written: Any, variables: dict[str, str]) -> Service:
+    image, own = _image(written, variables), mapping(written)
+    alias = re.split(r"[\s,]", text(own.get("alias")))[0]
+    env = variables | {name: text(value) for name, value in mapping(own.get("variables")).items()}
+    return Service(alias or re.split("[:@]", image)[0].replace("/", "-"), image, env)
+
+
+def _runs_on_change(job: dict[str, Any]) -> bool:
+    def is_automatic(rule: dict[str, Any]) -> bool:
+        is_special = re.search(r"CI_COMMIT_TAG(?! *== *null)|== *.schedule", text(rule.get("if")))
+        return (
+            rule.get("when", job.get("when")) not in ("manual", "never", "on_failure")
+            and not is_special
+        )
+
+    only = listed(job.get("only"))
+    is_rare = only and all(each in ("tags", "schedules", "web") for each in only)
+    rules = map(mapping, job.get("rules") or [{}])
+    return not is_rare and job.get("allow_failure") is not True and any(map(is_automatic, rules))

@@ -1,33 +1,44 @@
-"""Choosing the command to reproduce. The log only points at it: the repository supplies it."""
+"""Choosing the commands to run. A log only points at a step: the repository supplies it."""
 
+import os
 import posixpath
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from regreen.errors import InputError
 from regreen.evidence import Command, Evidence, Step, Stop
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
-from regreen.workflow import github, gitlab, scripts
-from regreen.workflow.job import JobStep, WorkflowJob
+from regreen.workflow import find, scripts
+from regreen.workflow.job import (
+    LACKS_FILES,
+    OTHER_REPOSITORY,
+    JobState,
+    JobStep,
+    Tool,
+    WorkflowJob,
+    setup_of,
+    why_not_here,
+)
 
 # The only variables taken on a log's word. None of them can load code or select tests.
 _HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI|NODE_ENV|PYTHONHASHSEED|PYTHONUTF8")
 _PLAIN_VALUE = re.compile(r"\w[\w.+:@/-]*")
-_ABOUT_THE_RUNNER = re.compile(r"PATH|HOME|TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)|GOPATH")
-_COLLAPSED = " # collapsed multi-line command"  # GitLab shows only the first line
+_RUNNER_FILES = re.compile(r"GITHUB_(?:OUTPUT|ENV|PATH|STEP_SUMMARY)")
 _SERVICES = {"postgres": "postgres|postgis|pgvector|timescale", "redis": "redis|valkey"}
+_CHECKS = frozenset({"lint", "test", "build"})
 
 
 @dataclass(frozen=True)
 class JobCheck:
-    """Another step of the red job. Without a command it cannot run here, for `reason`."""
+    """Another step of the job. Without a command it cannot run here, for `reason`."""
 
     name: str
     command: Command | None
     reason: str | None = None
     passed_in_ci: bool = False  # it comes before the failing step
+    index: int = 0  # among the job's steps
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,8 @@ class JobPlan:
     later: tuple[JobCheck, ...] = ()
     stop: Stop | None = None
     hints: tuple[str, ...] = ()
-    after_building: Command | None = None  # the command, after the job's earlier build steps
+    after_earlier: Command | None = None  # after the job's earlier checks, whose files it may read
+    job: WorkflowJob | None = None
 
 
 def plan_job(
@@ -48,166 +60,208 @@ def plan_job(
 ) -> JobPlan:
     """`command` is the user's own; without it, the failing step's is looked up."""
     step = evidence.step if evidence else None
-    logged = (step.command or "") if step else ""
-    if step and step.name.endswith(_COLLAPSED):
-        logged = step.name
+    logged = (step.name if step.name.endswith(find.COLLAPSED) else step.command) if step else ""
     env = {k: v for k, v in step.env.items() if _is_harmless(k, v)} if step else {}
     env = {"CI": "true"} | env if logged else env
-    job_name = job_name or (evidence.job if evidence else None)
-    found = _find(tree, logged or (command.text if command else ""), step, job_name)
-    if found is None:
-        if command:
-            return JobPlan(replace(command, env=env | command.env))
-        return _from_log(step, logged, env, settings) if step and step.command else JobPlan(None)
-    job, index = found
-    env |= _portable(job.steps[index].env)
-    later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, settings))
-    plan = JobPlan(None, later, hints=hints)
+    shown = job_name or (evidence.job if evidence else None) or ""
+    found = find.step_in_log(tree, logged or (command.text if command else ""), step, shown)
     if command:
-        return replace(plan, command=replace(command, env=env | command.env))
-    failing = job.steps[index]
-    if github.EXPRESSION.search(failing.script or ""):
-        failing = replace(failing, script=logged)
-    if _deploys(job, failing):
-        return _refused(logged, "deploys or publishes")
-    chosen = _command(failing, env, installs=bool(evidence and evidence.category == "dependency"))
-    if chosen is None:
-        return _refused(logged, "needs a shell or a directory that only CI has")
-    return replace(plan, command=chosen, after_building=_after_building(job, index, chosen))
+        return _around(command, env, found, settings)
+    if found is None:
+        return _from_log(tree, step, env, settings) if step else JobPlan(None)
+    plan = plan_step(*found, settings, env)
+    return replace(plan, command=plan.command and _as_logged(plan.command, *found, logged or ""))
 
 
-def _from_log(step: Step, script: str, env: dict[str, str], settings: Settings) -> JobPlan:
+def plan_step(
+    job: WorkflowJob, index: int, settings: Settings, env: dict[str, str] | None = None
+) -> JobPlan:
+    """For a step that is red. Its `if:` no longer matters."""
+    step, env = job.steps[index], env or {}
+    if why := (why_not_here(job, step) if step.command else step.skipped):
+        question = (
+            f"regreen does not run the failing step, `{step.name}`: {why}. "
+            "Which command shows the failure safely? Give it after `--`."
+        )
+        return JobPlan(None, stop=Stop("approval", question), job=job)
+    assert step.command
+    command = replace(step.command, env=env | step.command.env)
+    later = tuple(_other_checks(job, index, env))
+    earlier = [check.command for check in later if check.passed_in_ci and check.command]
+    after_earlier = scripts.in_sequence(earlier, command) if earlier else None
+    return JobPlan(command, later, None, tuple(_hints(job, settings)), after_earlier, job)
+
+
+def plan_named(
+    tree: Tree, name: str, settings: Settings, is_at_hand: Callable[[Tool], bool] = lambda _: True
+) -> JobPlan:
+    """A whole job: its first check is the command, and the rest come later."""
+    plan = _whole(find.job_named(tree, name, is_at_hand), settings)
+    if plan.stop:
+        raise InputError(f"{plan.stop.message} Name another job, or give a command after --")
+    return plan
+
+
+def other_jobs(plan: JobPlan, settings: Settings) -> list[JobPlan]:
+    """The other jobs and matrix rows that a change starts, each as for `plan_named`.
+
+    One row of every job comes before any second row. One that cannot run here has a `stop`.
+    """
+    if (own := plan.job) is None:
+        return []
+    jobs = [
+        job
+        for job in find.workflows_of(own.tree).jobs
+        if job.forge == own.forge and job.on_change and not job.deploys
+        if (job.path, job.id) != (own.path, own.id) and _checks_changes(job)
+    ]
+    ranked, rows = [], {(own.path, own.key): 1}
+    for job in sorted(jobs, key=lambda job: bool(job.obstacle)):
+        rows[job.path, job.key] = row = rows.get((job.path, job.key), 0) + 1
+        ranked.append(((bool(job.obstacle), row, job.path != own.path), job))
+    return [_whole(job, settings) for _, job in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def in_place(plan: JobPlan) -> JobPlan:
+    """For a machine that is set up already, so that no earlier step is run again."""
+    job = plan.job
+    if job is None:
+        return plan
+    return replace(
+        plan,
+        command=plan.command and _unattached(job, plan.command),
+        later=tuple(
+            replace(c, command=c.command and _unattached(job, c.command)) for c in plan.later
+        ),
+        after_earlier=plan.after_earlier and _unattached(job, plan.after_earlier),
+    )
+
+
+def _unattached(job: WorkflowJob, command: Command) -> Command:
+    """Paths in a step start at its own directory, which need not be the root."""
+    bound = job.bound(command, JobState(posixpath.relpath(".", command.directory), "/tmp"))
+    files = dict.fromkeys(_RUNNER_FILES.findall(bound.text), os.devnull)
+    bound = replace(bound, env=bound.env | files, step=None)
+    return scripts.with_script(bound, scripts.without_installs(bound.text))
+
+
+def _around(
+    typed: Command, env: dict[str, str], found: tuple[WorkflowJob, int] | None, settings: Settings
+) -> JobPlan:
+    """The user's command, with the variables and the other checks of its step in CI."""
+    if found is None:
+        return JobPlan(replace(typed, env=env | typed.env))
+    job, index = found
+    later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, settings))
+    if written := job.steps[index].command:
+        filled = _unattached(job, written).env
+        env = env | {
+            name: filled[name] for name in written.env if name != "CI" and filled.get(name)
+        }
+    plan = in_place(JobPlan(None, later, hints=hints, job=job))
+    return replace(plan, command=replace(typed, env=env | typed.env))
+
+
+def _as_logged(command: Command, job: WorkflowJob, index: int, logged: str) -> Command:
+    held = job.steps[index]
+    alike = [
+        at
+        for at, step in enumerate(job.steps)
+        if at >= index and step.runs and find.opens_with(job, step, logged)
+    ]
+    if len(alike) > 1:  # the log does not say which of them failed
+        span = job.steps[index + 1 : alike[-1] + 1]
+        script = "\n".join([command.text, *(step.script for step in span if not step.skipped)])
+    else:
+        script = command.text
+        for expression, word in (find.words_from_log(held, logged) or {}).items():
+            script = script.replace(expression, word)
+    return scripts.with_script(command, script)
+
+
+def _from_log(tree: Tree, step: Step, env: dict[str, str], settings: Settings) -> JobPlan:
+    script, unread = step.command, " ".join(f"{p}." for p in find.workflows_of(tree).problems[:3])
+    if not script:
+        if not re.fullmatch(r"Run [\w./-]+@\S+", step.name):
+            return JobPlan(None)
+        question = f"The failing step is the action {step.name[4:]}, which regreen cannot run."
+        return JobPlan(
+            None,
+            stop=Stop("approval", f"{question} Which command does the same? Give it after `--`."),
+        )
     if scripts.deploys(script, step.name):
-        return _refused(script, "deploys or publishes")
-    command = scripts.bash(scripts.without_installs(script), env)
+        question = (
+            f"regreen does not run the failing step, `{script}`: it deploys, publishes or uploads. "
+            "Which command shows the failure safely? Give it after `--`."
+        )
+        return JobPlan(None, stop=Stop("approval", question))
+    command = scripts.bash(script, env)
     if script.split() in [allowed.split() for allowed in settings.commands]:
         return JobPlan(command)
     question = (
         f"The log names the command `{script}`, but no workflow of this repository holds it, "
-        "and anyone who can fail a test can write in a log. May it run? If so, give it after "
-        "`--`, or list it under `commands` in regreen.toml."
+        f"and anyone who can fail a test can write in a log. {unread + ' ' if unread else ''}"
+        "May it run? If so, give it after `--`, or list it under `commands` in regreen.toml."
     )
     return JobPlan(command, stop=Stop("approval", question))
 
 
-def _refused(script: str, why: str) -> JobPlan:
-    question = (
-        f"The failing step, `{script}`, {why}, so regreen does not run it. "
-        "Which command shows the failure safely? Give it after `--`."
-    )
-    return JobPlan(None, stop=Stop("approval", question))
-
-
-def _find(
-    tree: Tree, script: str, step: Step | None, job_name: str | None
-) -> tuple[WorkflowJob, int] | None:
-    def fit(match: tuple[WorkflowJob, int]) -> tuple[int, ...]:
-        job, held = match[0], match[0].steps[match[1]]
-        return (
-            *_fit_of_name(job, job_name or ""),
-            sum(step.env.get(k) == v for k, v in held.env.items()) if step else 0,
-            bool(step and (step.directory or "").endswith(held.directory.lstrip("./"))),
+def _whole(job: WorkflowJob, settings: Settings) -> JobPlan:
+    first = _first_check(job)
+    reasons = (step.skipped for step in job.steps if not step.is_off)
+    lacking = next((why for why in reasons if why in (LACKS_FILES, OTHER_REPOSITORY)), "")
+    if first is None or job.obstacle or lacking:
+        skipped = [f"`{step.name}`: {step.skipped}" for step in job.steps if step.skipped]
+        why = job.obstacle or lacking or "; ".join(["it has no check to run", *skipped[:3]])
+        return JobPlan(
+            None, stop=Stop("approval", f"The job {job.title} cannot run here: {why}."), job=job
         )
-
-    if not script:
-        return None
-    matches = [
-        (job, index)
-        for job in (*github.jobs(tree), *gitlab.jobs(tree))
-        for index, held in enumerate(job.steps)
-        if held.script and _is_same_script(held.script, script)
-    ]
-    return max(matches, key=fit, default=None)
+    return plan_step(job, first, settings)
 
 
-def _fit_of_name(job: WorkflowJob, shown: str) -> tuple[int, int]:
-    """CI shows `name (values of the row)`, after `caller / ` in a workflow that another calls."""
-    endings = (shown, shown.rpartition(" / ")[2])
-    named = [len(name) for name in job.names if any(end.startswith(name) for end in endings)]
-    words = re.split(r"[\s(),]+", shown)
-    return max(named, default=0), sum(value in words for value in job.matrix)
+def _checks_changes(job: WorkflowJob) -> bool:
+    purposes = {p for step in job.steps if _may_check(step) for p in step.purposes}
+    return bool(purposes & {"lint", "test"}) or (
+        "deploy" not in purposes and _first_check(job) is not None
+    )
 
 
-def _is_same_script(held: str, logged: str) -> bool:
-    """An expression that only CI can fill may stand for one plain word, never for shell."""
-    if logged.endswith(_COLLAPSED):
-        return not github.EXPRESSION.search(held) and held.splitlines()[0] + _COLLAPSED == logged
-    parts = github.EXPRESSION.split(_squeezed(held))[::2]
-    if not parts[0]:  # the program itself would come from the log
-        return False
-    word = r"(?:\w[\w.+:@/=,-]*)?"
-    return bool(re.fullmatch(word.join(map(re.escape, parts)), _squeezed(logged)))
+def _first_check(job: WorkflowJob) -> int | None:
+    """Where no step is known to check anything, the last one that is not known to install."""
+    own = [at for at, step in enumerate(job.steps) if step.runs and _may_check(step)]
+    known = [at for at in own if job.steps[at].purposes & _CHECKS]
+    return (
+        known[0]
+        if known
+        else own[-1]
+        if own and not scripts.is_plain(job.steps[own[-1]].script)
+        else None
+    )
 
 
-def _squeezed(script: str) -> str:
-    return "\n".join(" ".join(line.split()) for line in script.splitlines() if line.strip())
-
-
-def _command(step: JobStep, env: dict[str, str], *, installs: bool = False) -> Command | None:
-    """`installs` keeps the lines that install, for when one of them is the failure."""
-    directory = posixpath.normpath(step.directory)
-    if directory.startswith(("/", "..")) or "${{" in directory:
-        return None
-    script = "\n".join([*step.preamble, step.script or ""])
-    if not (installs or scripts.installs(step.script or "")):
-        script = scripts.without_installs(script)
-    return scripts.shell_command(script, step.shell, directory, env)
-
-
-def _deploys(job: WorkflowJob, step: JobStep) -> bool:
-    script = "\n".join([*step.preamble, step.script or ""])
-    return scripts.deploys(script, step.name) or (job.deploys and not scripts.is_check(script))
+def _may_check(step: JobStep) -> bool:
+    is_idle = step.is_borrowed or step.tolerated or step.is_off
+    return bool(step.script or step.skipped) and not is_idle and step.purposes != {"install"}
 
 
 def _other_checks(job: WorkflowJob, failing: int, env: dict[str, str]) -> Iterator[JobCheck]:
     """The steps that CI never reached, and the earlier checks, which a patch can break."""
-    harmless = {name: value for name, value in env.items() if _is_harmless(name, value)}
+    setup = setup_of(job, failing)
     for index, step in enumerate(job.steps):
-        script = step.script or ""
-        if index > failing or (index < failing and scripts.is_check(script)):
-            command = _command(step, harmless | _portable(step.env))
-            reason = _why_not_here(job, step) or (None if command else "it needs CI's shell")
-            name = step.name.partition("\n")[0]
-            yield JobCheck(name, None if reason else command, reason, index < failing)
-
-
-def _why_not_here(job: WorkflowJob, step: JobStep) -> str | None:
-    if step.script is None:
-        return "it is an action"
-    if _deploys(job, step):
-        return "it deploys, publishes or uploads"
-    if step.condition:
-        return f"it is conditional ({step.condition})"
-    if scripts.installs(step.script):
-        return "it only installs"
-    if re.search(r"\$\{\{|\$\{?(?:GITHUB|RUNNER|CI)_", step.script):
-        return "it needs values that only CI has"
-    return None
-
-
-def _after_building(job: WorkflowJob, failing: int, command: Command) -> Command | None:
-    lines = []
-    for step in job.steps[:failing]:
-        earlier = _command(step, {})
-        if (
-            earlier
-            and "build" in scripts.purposes_of(earlier.text)
-            and not _why_not_here(job, step)
-        ):
-            folder = shlex.quote(posixpath.relpath(earlier.directory, command.directory))
-            lines.append(f"(cd {folder} && {shlex.join(earlier.argv)})")
-    if not lines:
-        return None
-    script = " && ".join([*lines, shlex.join(command.argv)])
-    return replace(scripts.bash(script, command.env), directory=command.directory)
+        is_earlier_check = index < failing and index not in setup and step.purposes & _CHECKS
+        if _may_check(step) and (index > failing or is_earlier_check):
+            command = step.command and replace(step.command, env=env | step.command.env)
+            runs = command if step.runs else None
+            yield JobCheck(step.name, runs, step.skipped or None, index < failing, index)
 
 
 def _hints(job: WorkflowJob, settings: Settings) -> Iterator[str]:
-    wanted = [name for name, images in _SERVICES.items() if re.search(images, str(job.services))]
+    images = [service.image for service in job.services]
+    wanted = [name for name, known in _SERVICES.items() if re.search(known, " ".join(images))]
     if set(wanted) - set(settings.services):
         names = ", ".join(f'"{name}"' for name in sorted({*wanted, *settings.services}))
         yield f"The job in {job.path} has services. Add to regreen.toml: services = [{names}]"
-    others = [image for image in job.services if not re.search("|".join(_SERVICES.values()), image)]
+    others = [image for image in images if not re.search("|".join(_SERVICES.values()), image)]
     if others and not settings.host_ports:
         yield (
             f"The job in {job.path} uses {', '.join(others)}: start it on this machine "
@@ -217,8 +271,3 @@ def _hints(job: WorkflowJob, settings: Settings) -> Iterator[str]:
 
 def _is_harmless(name: str, value: str) -> bool:
     return bool(_HARMLESS.fullmatch(name) and _PLAIN_VALUE.fullmatch(value))
-
-
-def _portable(env: dict[str, str]) -> dict[str, str]:
-    """Values written out in the workflow are public; those about CI's own disk are of no use."""
-    return {name: value for name, value in env.items() if not _ABOUT_THE_RUNNER.fullmatch(name)}

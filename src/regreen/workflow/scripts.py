@@ -1,13 +1,21 @@
 """What a step's script is for, and the command that runs it."""
 
+import posixpath
 import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 
-from regreen.ecosystems.commands import Purpose, purposes
+from regreen.ecosystems import commands
 from regreen.evidence import Command
 from regreen.shell import calls
 
 _DEPLOYING_NAME = re.compile(r"\W*(?:deploy|publish|upload|push|release(?! build))\b", re.I)
-_SETS_UP = ("cd", "export", "source", ".", "set", "unset")
+_LASTING = {
+    "cd", "pushd", "popd", "export", "declare", "readonly", "unset", "source", ".", "eval", "set",
+    "shopt", "umask", "ulimit",
+}  # fmt: skip
 # How GitHub starts each shell that a step may name.
 _SHELLS = {
     "bash": ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"),
@@ -17,8 +25,9 @@ _SHELLS = {
 }
 
 
-def purposes_of(script: str) -> frozenset[Purpose]:
-    return frozenset(purpose for call in calls(script) for purpose in purposes(call.words))
+@lru_cache(maxsize=1024)
+def purposes_of(script: str) -> frozenset[commands.Purpose]:
+    return frozenset(purpose for call in calls(script) for purpose in commands.purposes(call.words))
 
 
 def deploys(script: str, name: str = "") -> bool:
@@ -28,35 +37,48 @@ def deploys(script: str, name: str = "") -> bool:
     return bool(_DEPLOYING_NAME.match(name)) or any("deploy" in purposes_of(t) for t in texts)
 
 
-def installs(script: str) -> bool:
-    """Whether that is all it does."""
-    found = [call for call in calls(script) if "substitution" not in call.inside]
-    return bool(found) and all("install" in purposes(call.words) for call in found)
+def is_plain(script: str) -> bool:
+    """Whether it only prints, or moves files about."""
+    return all(commands.is_plain(call.words) for call in calls(script))
 
 
-def is_check(script: str) -> bool:
-    return bool(purposes_of(script) & {"lint", "test", "build"})
+def starts_containers(script: str) -> bool:
+    programs = (call.runs[0] for call in calls(script) if call.runs and not call.inside)
+    return any(program in ("docker", "docker-compose", "podman") for program in programs)
 
 
 def only_lints(script: str) -> bool:
     return purposes_of(script) & {"lint", "test"} == {"lint"}
 
 
-def sets_up_shell(line: str) -> bool:
-    found = calls(line)
-    return bool(found and found[0].words) and found[0].words[0] in _SETS_UP
+def lasting_part(script: str) -> str:
+    """What to run again so that a new shell is as this script left its own."""
+    own = [call for call in calls(script) if not call.inside & {"subshell", "substitution"}]
+    lasting = [
+        call
+        for call in own
+        if "function" in call.inside or not call.words or call.words[0] in _LASTING
+    ]
+    has_tests = any(call.words[:1] in (("test",), ("[",), ("[[",)) for call in own)
+    if any(c.inside or "||" in (c.after, *c.before) or (c.after and has_tests) for c in lasting):
+        return "" if deploys(script) else script
+    return "\n".join(script[slice(*call.span)] for call in lasting)
 
 
 def without_installs(script: str) -> str:
-    """The workspace installs dependencies itself, and the sandbox has no network to do it again."""
-    if installs(script):
-        return script
+    """For a machine that has run them already. A script that only installs stays whole."""
+    kept = script
     for call in reversed(calls(script)):
         start, end = call.span
-        ending = re.match(r"[ \t]*(?:&&\s*|\r?\n|\Z)", script[end:])
-        if ending and "install" in purposes(call.words) and not call.inside:
-            script = (script[:start] + script[end + ending.end() :]).rstrip("&\n ")
-    return script
+        ending = re.match(r"[ \t]*(?:&&\s*|\r?\n|\Z)", kept[end:])
+        is_install = "install" in commands.purposes(call.words) and call.words[0] not in _LASTING
+        if ending and is_install and not call.inside and "||" not in (call.after, *call.before):
+            kept = (kept[:start] + kept[end + ending.end() :]).rstrip("&\n ")
+    return script if purposes_of(script) == {"install"} else kept
+
+
+def with_script(command: Command, script: str) -> Command:
+    return replace(command, argv=(*command.argv[:-1], script), script=script)
 
 
 def shell_command(
@@ -75,3 +97,16 @@ def shell_command(
 
 def bash(script: str, env: dict[str, str]) -> Command:
     return Command((*_SHELLS["bash"], script), ".", env, script)
+
+
+def in_sequence(earlier: Sequence[Command], last: Command) -> Command:
+    """One command that runs each in its own directory, with its own variables."""
+    lines = []
+    for each in earlier:
+        folder = shlex.quote(posixpath.relpath(each.directory, last.directory))
+        own = [f"{name}={value}" for name, value in each.env.items() if last.env.get(name) != value]
+        lines.append(f"(cd {folder} && {shlex.join([*['env'] * bool(own), *own, *each.argv])})")
+    if not lines:
+        return last
+    script = " && ".join([*lines, shlex.join(last.argv)])
+    return replace(last, argv=(*_SHELLS["bash"], script), script=script)

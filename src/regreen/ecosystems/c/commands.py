@@ -5,6 +5,6 @@ from regreen.ecosystems.commands import Commands
 COMMANDS = Commands(
     build=r"cmake|ninja(?! (?:\S+ )*test)|meson (?:setup|compile)|autoreconf|gcc|g\+\+|cc|clang",
     lint=r"clang-(?:format|tidy)(?:-\d+)?|cppcheck",
-    test=r"ctest|meson test",
+    test=r"meson test",
     install=r"(?:conan|vcpkg) install",
 )

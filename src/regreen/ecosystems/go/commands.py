@@ -7,7 +7,7 @@ COMMANDS = Commands(
     install=r"go (?:install|get|mod download)",
     build=r"go (?:build|generate)",
     lint=r"go (?:vet|fmt|mod verify)|gofmt|gofumpt|goimports|golangci-lint|staticcheck|revive",
-    test=r"go test|gotestsum",
+    test=r"gotestsum",
     deploy=r"goreleaser",
     plain=r"go (?:env|version|list)",
 )

@@ -15,7 +15,7 @@ COMMANDS = Commands(
     """,
     build=r"(?:vite|next) build|webpack|rollup|tsup|esbuild",
     lint=r"eslint|prettier|biome|oxlint|stylelint|xo|standard|knip|tsc|vue-tsc|deno (?:lint|fmt)",
-    test=r"jest|vitest|mocha|ava|tap|(?:playwright|deno|bun) test|node(?: -\S+)* --test",
+    test=r"ava|tap|deno test",
     deploy=r"""
         (?:npm|pnpm|yarn|bun|lerna|changeset|vsce|jsr) (?:\S+ ){0,3}?(?:un)?publish
         |semantic-release|release-it|gh-pages

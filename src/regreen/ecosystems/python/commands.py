@@ -33,7 +33,7 @@ COMMANDS = Commands(
         |pycodestyle|pydocstyle|bandit|vulture|lint-imports|twine check|(?:uv|poetry) lock --check
         |poetry check|hatch fmt
     """,
-    test=r"pytest|py\.test|unittest|tox|nox|hatch test|coverage (?:run|report)",
+    test=r"hatch test|coverage (?:run|report)",
     deploy=r"""
         (?:poetry|uv|hatch|flit|pdm|maturin) (?:\S+ ){0,3}?publish|twine upload|mkdocs gh-deploy
     """,

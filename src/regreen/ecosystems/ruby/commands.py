@@ -9,7 +9,7 @@ COMMANDS = Commands(
     install=r"bundle(?: install|$)|gem (?:install|update)",
     build=r"gem build",
     lint=r"rubocop|standardrb|brakeman",
-    test=r"rspec|rake(?: spec|$)",
+    test=r"rake$",
     deploy=r"gem push",
     plain=r"bundle config",
 )

@@ -8,6 +8,5 @@ COMMANDS = Commands(
     install=rf"{_CARGO} (?:fetch|install|binstall)|rustup(?! run)",
     build=rf"{_CARGO} (?:build|doc)",
     lint=rf"{_CARGO} (?:fmt|clippy|check)|rustfmt|clippy",
-    test=rf"{_CARGO} (?:test|nextest)",
     deploy=r"cargo (?:\S+ ){0,3}?publish",
 )

@@ -1,0 +1,95 @@
+"""Actions and images that set up Python, or run its linters."""
+
+from regreen.ecosystems.actions import Action, Image, VersionFile, setup
+
+
+def _installed(package: str, version: str = "inputs.version") -> str:
+    """An action takes a bare version, a range or `latest`."""
+    exact = f"contains({version}, '=') && {version} || format('=={{0}}', {version})"
+    wanted = f"{version} && {version} != 'latest' && ({exact}) || ''"
+    return f"python -m pip install '{package}${{{{ {wanted} }}}}'"
+
+
+def _linter(uses: str, package: str, script: str, **defaults: str) -> Action:
+    return Action(uses, run=(_installed(package), script), defaults=defaults)
+
+
+_RUFF = "(inputs.version || versionIn('ruff', inputs.version-file, 'uv.lock', 'pyproject.toml'))"
+_UV = "${{ inputs.version || versionIn('uv', inputs.version-file, 'pyproject.toml') }}"
+
+ACTIONS = (
+    setup("(?:actions|quansight-labs)/setup-python|deadsnakes/action", "python", ".python-version"),
+    Action(
+        "astral-sh/setup-uv|hynek/setup-cached-uv|yezz123/setup-uv",
+        {"uv": _UV},
+        run=(
+            (
+                "inputs.python-version",
+                'echo "UV_PYTHON=${{ inputs.python-version }}" >> "$GITHUB_ENV"',
+            ),
+            (
+                "inputs.activate-environment == 'true'",
+                'uv venv && echo "$PWD/.venv/bin" >> "$GITHUB_PATH" '
+                '&& echo "VIRTUAL_ENV=$PWD/.venv" >> "$GITHUB_ENV"',
+            ),
+        ),
+    ),
+    Action(
+        "snok/install-poetry",
+        {"poetry": "${{ inputs.version }}"},
+        run=(
+            'echo "POETRY_VIRTUALENVS_IN_PROJECT=${{ inputs.virtualenvs-in-project }}" '
+            '>> "$GITHUB_ENV"',
+        ),
+        defaults={"virtualenvs-in-project": "false"},
+    ),
+    setup("abatilo/actions-poetry|gr1n/setup-poetry", "poetry"),
+    Action(
+        "pdm-project/setup-pdm",
+        {"python": "${{ inputs.python-version }}", "pdm": "${{ inputs.version }}"},
+    ),
+    setup("pypa/hatch", "hatch", input="version"),
+    Action("wntrblm/nox|excitedleigh/setup-nox", run=(_installed("nox"),)),
+    Action(
+        "(?:astral-sh|chartboost)/ruff-action",
+        run=(_installed("ruff", _RUFF), "ruff ${{ inputs.args }} ${{ inputs.src }}"),
+        defaults={"args": "check", "src": "."},
+    ),
+    _linter(
+        "psf/black",
+        "black",
+        "black ${{ inputs.options }} ${{ inputs.src }}",
+        options="--check --diff",
+        src=".",
+    ),
+    _linter(
+        "isort/isort-action",
+        "isort",
+        "isort ${{ inputs.configuration }} ${{ inputs.sort-paths || '.' }}",
+        configuration="--check-only --diff",
+    ),
+    _linter(
+        "py-actions/flake8", "flake8", "flake8 ${{ inputs.args }} ${{ inputs.path }}", path="."
+    ),
+    _linter(
+        "pre-commit/action",
+        "pre-commit",
+        "pre-commit run ${{ inputs.extra_args }}",
+        extra_args="--all-files",
+    ),
+    Action("pypa/gh-action-pypi-publish"),
+)
+VERSION_FILES = (
+    VersionFile("python", "pyproject.toml", r"""^(?:requires-)?python *= *["']([^"']+)"""),
+    VersionFile("python", "Pipfile", r"""^python_(?:full_)?version *= *["']([^"']+)"""),
+    VersionFile(
+        "uv", "pyproject.toml", r"""^\[tool\.uv\][^[]*^required-version *= *["']([^"']+)"""
+    ),
+    VersionFile("ruff", "uv.lock", r'^name = "ruff"\nversion = "([\w.]+)"'),
+    VersionFile("ruff", "pyproject.toml", r"""["']ruff *([=~<>]=[\w.,=<>]+)"""),
+    VersionFile("ruff", "requirements.txt", r"^ruff *([=~<>]=[\w.,=<>]+)"),
+)
+IMAGES = (
+    Image("python", r"(?:python|uv:.*python)(?::?(\d[\d.]*)|:|$)"),
+    Image("uv", r"uv(?::(\d[\d.]*)|:|$)"),
+)

@@ -1,0 +1,182 @@
+"""Finding a job: by its id, by its name, or by a step that a log shows."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+
+from regreen.errors import InputError
+from regreen.evidence import Step, StepId
+from regreen.repo.trees import Repository, Tree
+from regreen.workflow import gitlab
+from regreen.workflow.documents import Unreadable
+from regreen.workflow.expressions import TEMPLATE
+from regreen.workflow.github import jobs as github
+from regreen.workflow.github.scope import words_of
+from regreen.workflow.job import JobStep, Tool, WorkflowJob
+
+COLLAPSED = " # collapsed multi-line command"
+_MAX_JOBS = 20_000
+_WORD = r"\w[\w.+:@/=,-]*"
+
+
+@dataclass(frozen=True)
+class Workflows:
+    jobs: tuple[WorkflowJob, ...]
+    problems: tuple[str, ...]  # with files and jobs that cannot be read
+
+
+def workflows_of(tree: Tree) -> Workflows:
+    return _workflows(tree.repository, tree.id, tree.commit)
+
+
+@lru_cache(maxsize=16)
+def _workflows(repository: Repository, id: str, commit: str | None) -> Workflows:
+    tree = Tree(repository, id, commit)
+    jobs, problems = [], []
+    for path in filter(is_read, tree.entries):
+        try:
+            read = gitlab.jobs if path == gitlab.PIPELINE else github.jobs
+            for job in islice(read(tree, path), _MAX_JOBS):
+                if isinstance(job, WorkflowJob):
+                    jobs.append(job)
+                else:
+                    problems.append(str(job))
+        except Unreadable as error:
+            problems.append(str(error))
+    return Workflows(tuple(jobs), tuple(dict.fromkeys(problems)))
+
+
+def is_read(path: str) -> bool:
+    return path == gitlab.PIPELINE or bool(github.WORKFLOW.fullmatch(path))
+
+
+def job_of(tree: Tree, step: StepId) -> WorkflowJob | None:
+    """As it was when the step was chosen. `tree` is any tree of the repository."""
+    return _shown_as(tree.repository, replace(step, index=0))
+
+
+@lru_cache(maxsize=64)
+def _shown_as(repository: Repository, step: StepId) -> WorkflowJob | None:
+    job = same_job(_workflows(repository, step.tree, step.commit), step)
+    return replace(job, shown=step.shown) if job and step.shown else job
+
+
+def same_job(workflows: Workflows, step: StepId) -> WorkflowJob | None:
+    return next((j for j in workflows.jobs if (j.path, j.id) == (step.path, step.job)), None)
+
+
+def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> WorkflowJob:
+    """By its key, by the name that CI shows, or by either after `FILE:`. Of several rows, the
+    one that suits this machine."""
+    workflows = workflows_of(tree)
+    file, _, bare = name.partition(":")
+    in_file = [job for job in workflows.jobs if file in (job.path, job.path.rpartition("/")[2])]
+    jobs, wanted = (in_file, bare.strip()) if in_file else (workflows.jobs, name)
+    named = [job for job in jobs if _is_called(job, wanted)]
+    if not named:
+        keys = list(dict.fromkeys(job.key for job in sorted(jobs, key=lambda j: not j.on_change)))
+        choice = f"choose one of {', '.join(keys[:20])}" if keys else "give the command after --"
+        unread = "".join(f" {problem}." for problem in workflows.problems[:3])
+        raise InputError(f"no workflow here has a job named {name!r}: {choice}.{unread}")
+
+    def suits(job: WorkflowJob) -> tuple[object, ...]:
+        tools = (tool for step in job.steps if step.runs for tool in step.tools if tool.version)
+        return not job.obstacle, job.on_change, all(map(is_at_hand, tools))
+
+    return _chosen(max(named, key=suits), wanted)
+
+
+def _is_called(job: WorkflowJob, name: str) -> bool:
+    names = {job.title, job.key, *job.key.split(" / "), *re.split(r" / | \(|: \[", job.title)[:1]}
+    if name.lower() in map(str.lower, names):
+        return True
+    return _is_computed(job) and bool(_fit_of_name(job, name)[1])
+
+
+def step_in_log(
+    tree: Tree, script: str, step: Step | None, shown: str
+) -> tuple[WorkflowJob, int] | None:
+    """The step with that script, or else the one that uses the action that the log names."""
+
+    def fit(match: tuple[WorkflowJob, int]) -> tuple[int, ...]:
+        job, held = match[0], match[0].steps[match[1]]
+        env, directory = (held.command.env, held.command.directory) if held.command else ({}, "")
+        return (
+            *_fit_of_name(job, shown),
+            not held.is_off,
+            sum(step.env.get(k) == v for k, v in env.items()) if step else 0,
+            bool(step and (step.directory or "").endswith(directory.lstrip("./"))),
+            step is not None and held.name == step.name,
+            not job.obstacle,
+            job.on_change,
+            bool(action and held.purposes - {"install"}),
+        )
+
+    action = step.name.removeprefix("Run ") if step and not script else ""
+    matches = [
+        (job, index)
+        for job in (workflows_of(tree).jobs if script or action else ())
+        for index, held in enumerate(job.steps)
+        if held.script and not held.is_borrowed
+        if _is_that_action(held, action)
+        or opens_with(job, held, script)
+        or (script and words_from_log(held, script) is not None)
+    ]
+    job, index = max(matches, key=fit, default=(None, 0))
+    return (_chosen(job, shown), index) if job else None
+
+
+def words_from_log(held: JobStep, logged: str) -> dict[str, str] | None:
+    """None if that is another script. Else the plain words that the log has for expressions: a log
+    may give no shell and no path, so all other expressions are evaluated here."""
+    written, logged = _squeezed(held.script), _squeezed(logged.replace("***", ""))
+    parts, expressions = TEMPLATE.split(written)[::2], [m[0] for m in TEMPLATE.finditer(written)]
+    if not expressions or not any(part.strip() for part in parts) or len(logged) > 10_000:
+        return {} if written == logged else None
+    pattern = re.escape(parts[0])
+    for number, (expression, part) in enumerate(zip(expressions, parts[1:], strict=True), 1):
+        is_ours = re.search(r"\b(?:steps|env|needs|matrix)\.", expression)
+        value = r"[^\n]*?" if is_ours else rf"(?:/?{_WORD})?"
+        ending = r"\Z" if number == len(expressions) else ""
+        pattern += rf"(?>({value}) ?{re.escape(part.removeprefix(' '))}{ending})"
+    found = re.fullmatch(pattern, logged)
+    pairs = zip(expressions, found.groups(), strict=True) if found else ()
+    # The program itself never comes from the log.
+    plain = {
+        e: word for e, word in pairs if re.fullmatch(_WORD, word) and not written.startswith(e)
+    }
+    return plain if found else None
+
+
+def opens_with(job: WorkflowJob, held: JobStep, logged: str) -> bool:
+    """GitLab's log names a block of several lines by its first."""
+    first, _, rest = held.script.partition("\n")
+    return job.forge == "gitlab" and bool(rest) and first == logged.removesuffix(COLLAPSED)
+
+
+def _is_that_action(held: JobStep, logged: str) -> bool:
+    is_named = logged == held.name or logged.partition("@")[0] == held.action.partition("@")[0]
+    return bool(logged and held.action) and is_named
+
+
+def _chosen(job: WorkflowJob, shown: str) -> WorkflowJob:
+    return replace(job, shown=shown) if _is_computed(job) else job
+
+
+def _is_computed(job: WorkflowJob) -> bool:
+    return isinstance(job, github.GitHubJob) and job.has_computed_row
+
+
+def _fit_of_name(job: WorkflowJob, shown: str) -> tuple[bool, int, int]:
+    """CI shows `name (values of the row)`, after `caller / ` in a workflow that another calls."""
+    endings = (shown, shown.rpartition(" / ")[2])
+    names = (job.key, re.split(r" \(|: \[|\$\{\{", job.title)[0])
+    named = [len(name) for name in names if any(end.startswith(name) for end in endings)]
+    words = words_of(shown)
+    return job.title in endings, max(named, default=0), sum(v in words for v in job.matrix.values())
+
+
+def _squeezed(script: str) -> str:
+    return "\n".join(" ".join(line.split()) for line in script.splitlines() if line.strip())

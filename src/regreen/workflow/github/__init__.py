@@ -1,0 +1,1 @@
+"""GitHub Actions workflows, and those of Gitea and Forgejo."""

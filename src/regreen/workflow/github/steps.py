@@ -1,0 +1,149 @@
+"""A job's steps as one flat list: groups, composite actions and known actions written out."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from regreen.ecosystems.actions import Action, action_for
+from regreen.workflow import scripts
+from regreen.workflow.documents import Unreadable, listed, mapping, parse_mapping, text
+from regreen.workflow.expressions import fill
+from regreen.workflow.github.scope import Moment, Scope
+from regreen.workflow.job import LACKS_FILES
+
+_LOCAL = re.compile(r"[.$]/(.*?)/?")
+_MAX_DEPTH, _MAX_STEPS = 10, 2000
+
+
+@dataclass(eq=False)
+class Entry:
+    """A step as written. One that uses an action has that action's steps as its children."""
+
+    scope: Scope
+    step: dict[str, Any]
+    parent: "Entry | None" = None
+    action: dict[str, Any] = field(default_factory=dict)  # as in an action.yml
+    children: list["Entry"] = field(default_factory=list)
+    folder: str | None = None  # of an action that the repository holds
+    problem: str = ""
+
+    @property
+    def chain(self) -> tuple["Entry", ...]:
+        return (*(self.parent.chain if self.parent else ()), self)
+
+    @property
+    def uses(self) -> str:
+        return text(self.step.get("uses"))
+
+
+class StepList:
+    """The job's own steps, after those of the jobs whose outputs or built files it takes."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.leaves: list[Entry] = []
+        self.of_job: dict[tuple[str, ...], list[Entry]] = {}
+        self._add(scope)
+
+    def _add(self, scope: Scope) -> None:
+        if scope.address in self.of_job:
+            return
+        entries = self.of_job[scope.address] = list(_entries(scope, scope.job.get("steps"), None))
+        for level in scope.chain:
+            written = json.dumps({key: value for key, value in level.job.items() if key != "if"})
+            for key in dict.fromkeys(re.findall(r"needs\.([\w-]+)\.outputs", written)):
+                if other := level.needed(key):
+                    self._add(other)
+        own = list(_leaves(entries))
+        for entry in own:
+            if entry.uses.startswith("actions/download-artifact@"):
+                self._download(entry)
+        self.leaves += own
+
+    def _download(self, entry: Entry) -> None:
+        """The files are built here again, and are where the job that uploads them leaves them."""
+        wanted = _given(entry)
+        pattern = wanted.get("name") or wanted.get("pattern") or "*"
+        for key in map(text, listed(entry.scope.job.get("needs"))):
+            other = entry.scope.needed(key)
+            steps = list(_leaves(_entries(other, other.job.get("steps"), None))) if other else []
+            builds = any("build" in scripts.purposes_of(text(e.step.get("run"))) for e in steps)
+            for upload in (e for e in steps if e.uses.startswith("actions/upload-artifact@")):
+                given = _given(upload)
+                if other and builds and fnmatchcase(given.get("name", "artifact"), pattern):
+                    self._add(other)
+                    entry.step = entry.step | {"run": _copy(given, wanted), "shell": "sh"}
+                    return
+        entry.problem = LACKS_FILES
+
+
+def _given(entry: Entry) -> dict[str, str]:
+    contexts = entry.scope.contexts(Moment())
+    return {name: fill(text(v), contexts) for name, v in mapping(entry.step.get("with")).items()}
+
+
+def _copy(upload: dict[str, str], download: dict[str, str]) -> str:
+    paths = [line for line in upload.get("path", "").split() if line[0] not in "!/~$"]
+    source = posixpath.commonpath(
+        [re.sub(r"[^/]*[*?.].*", "", p.removeprefix("./")) for p in paths] or [""]
+    )
+    source, target = (posixpath.normpath(p) for p in (source, download.get("path", ".")))
+    if len(paths) != 1 or source == target or source == ".":
+        return ":"
+    return f"mkdir -p {shlex.quote(target)} && cp -R {shlex.quote(source)}/. {shlex.quote(target)}"
+
+
+def _leaves(entries: Iterator[Entry] | list[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        yield from _leaves(entry.children) if entry.children else [entry]
+
+
+def _entries(scope: Scope, steps: Any, parent: Entry | None) -> Iterator[Entry]:
+    for step in map(mapping, listed(steps)):
+        if "parallel" in step:
+            yield from _entries(scope, step["parallel"], parent)
+        elif "run" in step or "uses" in step or "tools" in step:
+            entry = Entry(scope, step, parent)
+            try:
+                _open_action(entry)
+            except Unreadable as error:
+                entry.problem = str(error)
+            yield entry
+
+
+def _open_action(entry: Entry) -> None:
+    if local := _LOCAL.fullmatch(entry.uses):
+        entry.folder = posixpath.normpath(local[1])
+        if any(above.folder == entry.folder for above in entry.chain[:-1]):
+            raise Unreadable(f"{entry.uses} uses itself")
+        for name in ("action.yml", "action.yaml"):
+            path = posixpath.normpath(posixpath.join(entry.folder, name))
+            if content := entry.scope.tree.read(path):
+                entry.action = parse_mapping(path, content)
+    elif known := action_for(entry.uses):
+        entry.action = _as_composite(known)
+    steps = mapping(entry.action.get("runs")).get("steps")
+    for child in _entries(entry.scope, steps, entry) if len(entry.chain) < _MAX_DEPTH else ():
+        entry.children.append(child)
+        if sum(1 for _ in _leaves(entry.children)) > _MAX_STEPS:
+            entry.children = []
+            raise Unreadable(f"{entry.uses} has more than {_MAX_STEPS} steps")
+    if entry.uses and not entry.action.get("known") and not entry.children:
+        entry.problem = "regreen does not know this action"
+
+
+def _as_composite(known: Action) -> dict[str, Any]:
+    place = {"shell": "bash", "working-directory": "${{ inputs.working-directory }}"}
+    steps: list[dict[str, Any]] = [{"tools": known.tools}] if known.tools else []
+    for when, script in (each if isinstance(each, tuple) else ("", each) for each in known.run):
+        steps.append({"run": script, "if": when, **place})
+    return {
+        "known": True,
+        "inputs": {name: {"default": value} for name, value in known.defaults.items()},
+        "outputs": {name: {"value": value} for name, value in known.outputs.items()},
+        "runs": {"steps": steps},
+    }
