@@ -1,12 +1,15 @@
 import io
 import random
 import string
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.errors import InputError
+from regreen.logs import read_log
 from regreen.redact import MASK, Redactor, last_words
 
 
@@ -41,6 +44,18 @@ SECRETS = [
     ("Server=db;Password={};", WORD),
     ("mysql --password={}", "swordfish"),
     ("curl -u me:{} https://example.com", WORD),
+    ("Command '['db', '--password', '{}']' failed", WORD),
+    (r'{{"argv": "[\"db\",\"--auth-token\",\"{}\"]"}}', WORD),
+    (r'"{{\\\"password\\\":\\\"{}\\\"}}"', WORD),
+    ("&quot;password&quot;:&quot;{}&quot;", WORD),
+    ("mysql -uroot -p{} shop", WORD),
+    ("['docker', 'login', '-u', 'me', '-p', '{}']", WORD),
+    ("sshpass -p{} ssh host", WORD),
+    ("redis-cli -a {} ping", WORD),
+    ("curl -ume:{} https://example.com", WORD),
+    ("keytool -list -storepass {}", WORD),
+    ("POST /bot123456789:{}/sendMessage", "AA" + noise(33)),
+    ("https://example.com/hooks/{}/run", noise(32)),
     ("postgres://app:{}@db/app", "p@" + WORD),
     ("https://example.com/a?se=1&sig={}&sp=r", noise(30)),
 ]
@@ -64,6 +79,10 @@ INNOCENT = [
     "0a1b2c3d" * 8,
     "HEAD is now at " + "3f2a9c1d" * 5 + " sha256:" + "0a1b2c3d" * 8,
     "integrity sha512-" + noise(86) + "==",
+    "mysql -h db -p shop2024 && mkdir -p build2024",
+    "docker login --password-stdin registry.example.com:5000; ssh -p 222222 host",
+    'echo "::add-mask::$TOKEN"',
+    "src/hooks/useWindowDimensionsV2/index.ts",
     "sk-learn-is-a-library-with-a-rather-long-name",
     "test_shouldReturn404WhenTheUserIsNotFoundInCache",
 ]
@@ -86,8 +105,7 @@ def test_code_assertions_hashes_and_paths_are_left_alone(text):
     assert redactor().redact(text) == text
 
 
-@pytest.mark.slow
-def test_a_thorough_search_finds_no_secret_in_them_either():
+def test_a_search_finds_no_secret_in_them_either():
     assert redactor().find("\n".join(INNOCENT)) == []
 
 
@@ -153,20 +171,44 @@ def test_find_gives_lines_and_no_values():
     assert WORD not in repr(secret)
 
 
-@pytest.mark.slow
-def test_a_thorough_pass_knows_more_vendors():
-    token = (
-        "PM"
-        + "AK-"
-        + random.Random(1).randbytes(12).hex()
-        + "-"
-        + random.Random(2).randbytes(17).hex()
-    )
-    assert token in redactor().redact(f"use {token}\n")
-    assert token not in redactor().redact(f"use {token}\n", thorough=True)
-    always = Redactor(thorough=True).including([])
-    assert token not in always.redact(token)
-    assert token.encode() not in b"".join(always.redact_stream(io.BytesIO(token.encode())))
+@pytest.mark.parametrize(
+    "form",
+    ["{}", "sent {}.", "[{}, 1]", "\x1b[31m{}\x1b[0m", r'"a\n{}\tb"', "GET /v1/{}/x", "a%3D{}%26b"],
+)
+@pytest.mark.parametrize(
+    ("prefix", "length"), [("da" + "pi", 16), ("ruby" + "gems_", 24), ("pu" + "l-", 20)]
+)
+def test_the_catalogue_s_vendors_are_masked_by_default(form, prefix, length):
+    token = prefix + random.Random(length).randbytes(length).hex()
+    text = form.format(token)
+    assert MASK.sub(token, masked := redactor().redact(text)) == text and token not in masked
+    assert b"".join(redactor().redact_stream(io.BytesIO(text.encode()))).decode() == masked
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "::add-mask::{}\r",
+        '+ echo "::add-mask::{}"',
+        "##vso[task.setvariable variable=pin;isSecret=true]{}",
+        "##vso[task.setsecret]{}",
+        "##teamcity[setParameter name='env.DB_PASSWORD' value='{}']",
+    ],
+)
+def test_what_a_log_declares_secret_is_masked_everywhere(form, tmp_path):
+    value, filler = "correct horse", "compiling\n" * 300_000
+    log = tmp_path / "job.log"
+    log.write_text(f"{filler}{form.format(value)}\n{filler}Error: {value} was refused\n")
+    brief = read_log(log, redactor=redactor()).brief
+    assert "was refused" in brief and value not in brief
+    with log.open("rb") as file:
+        assert value.encode() not in b"".join(redactor().redact_stream(file))
+
+
+def test_text_without_a_secret_does_not_load_the_catalogue():
+    redactor().redact("")  # the cache exists from here on
+    script = "import sys, regreen.redact as r; r.Redactor().redact('x'); print(list(sys.modules))"
+    assert b"kingfisher" not in subprocess.check_output([sys.executable, "-c", script])
 
 
 @given(st.lists(st.sampled_from([f.format(s) for f, s in SECRETS] + INNOCENT + KEY) | st.text()))

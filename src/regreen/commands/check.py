@@ -71,7 +71,7 @@ def check(
             after = Tree(repository, tree, head) if tree else repository.working_tree()
             typed = typed_command(command, start, repository.root)
             result = _proved(run, before, after, typed) if command else _read(run, before, after)
-            patch = redactor.redact(_BINARY_BODY.sub("", before.diff(after)), thorough=True)
+            patch = redactor.redact(_BINARY_BODY.sub("", before.diff(after)))
             gate = asdict(result.gate) if result.gate else {}
             applied = patch if result.outcome == "passed" else None
             run.trace.add(Diff("working tree", patch, applied, gate, result.findings))

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from regreen.errors import InputError, ServiceError
@@ -125,7 +124,7 @@ def second_job(
 
 
 def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication], bool]) -> Report:
-    run, redact = got.run, partial(got.redactor.redact, thorough=True)
+    run, redact = got.run, got.redactor.redact
     if run.stop:
         return Report(run.stop.outcome, run.stop.message, "")  # the diagnosis's notes say it
     if run.fork:

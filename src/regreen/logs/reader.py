@@ -16,7 +16,7 @@ from regreen.logs.rank import STRONG
 from regreen.logs.raw import RawLog, open_raw
 from regreen.logs.steps import describe_steps
 from regreen.logs.view import Redact, View, read_view, spans_to_read
-from regreen.redact import Redactor
+from regreen.redact import DECLARATION, Redactor
 from regreen.text import CountTokens, count_tokens
 
 _OTHER_STEPS = 3  # read besides the first failing one: as many before it as after
@@ -46,6 +46,9 @@ def read_log(
     """Read a CI job's log or, given `exit_code`, a command's own output. Both are plain files."""
     redact = redactor.redact
     with open_raw(source) as raw:
+        # A value may be declared secret in a part of the log that is never read.
+        for at in raw.search([DECLARATION], (0, raw.size))[0][:1000]:
+            redact(raw.read(raw.line_start(at), raw.line_end(at)).decode(errors="replace"))
         if exit_code is None:
             shape = outline(raw)
             steps = describe_steps(raw, shape, redact)

@@ -9,10 +9,10 @@ from itertools import count
 from typing import IO
 
 from regreen.errors import InputError
-from regreen.redact.rules import Span, secret_values
-from regreen.redact.scan import COLOUR, KEY_HEADER, LONGEST_KEY, scan, stray_key_lines
+from regreen.redact.rules import COLOUR, DECLARATION, Span, secret_values
+from regreen.redact.scan import KEY_HEADER, LONGEST_KEY, scan, stray_key_lines
 
-__all__ = ["MASK", "Redactor", "Secret", "last_words"]
+__all__ = ["DECLARATION", "MASK", "Redactor", "Secret", "last_words"]
 
 MASK = re.compile(r"\[REDACTED:[a-z0-9-]+:\d+#(\d{1,9})\]")
 _MASK = re.compile(MASK.pattern.encode())
@@ -35,7 +35,7 @@ class Redactor:
 
     The number counts secrets as they are met. A digest would let a reader confirm a guessed
     password. A pattern's group named `secret`, if it has one, is the part to mask.
-    A `thorough` one is for a run whose text goes to a model: every pass of its is thorough.
+    Every pass uses every rule, so `thorough` makes no difference.
     """
 
     def __init__(
@@ -45,9 +45,8 @@ class Redactor:
         *,
         thorough: bool = False,
     ) -> None:
-        self._thorough = thorough
         self._patterns = [_compiled(pattern) for pattern in patterns]
-        self._values = secret_values(environ)
+        self._known = dict.fromkeys(secret_values(environ), "environment")
         self._masks: dict[bytes, bytes] = {}
         self._numbers: set[int] = set()
 
@@ -58,8 +57,7 @@ class Redactor:
         return wider
 
     def redact(self, text: str, *, thorough: bool = False) -> str:
-        """`thorough` is for text about to be published: it may take seconds to start."""
-        masked = self._masked(text.encode(errors="surrogatepass"), thorough, is_excerpt=True)
+        masked = self._masked(text.encode(errors="surrogatepass"), is_excerpt=True)
         return masked.decode(errors="surrogatepass")
 
     def redact_stream(self, source: IO[bytes]) -> Iterator[bytes]:
@@ -73,10 +71,10 @@ class Redactor:
             yield self._masked(pending)
 
     def find(self, text: str) -> list[Secret]:
-        """What a thorough pass masks, but for stray lines that may as well be a certificate's."""
+        """What `redact` masks, but for stray lines that may as well be a certificate's."""
         data = text.encode(errors="surrogatepass")
         found, line, position = [], 1, 0
-        for start, end, kind in self._spans(data, thorough=True, is_excerpt=False):
+        for start, end, kind in self._spans(data, is_excerpt=False):
             line += data.count(b"\n", position, start)
             position = start
             found.append(
@@ -84,20 +82,20 @@ class Redactor:
             )
         return found
 
-    def _masked(self, data: bytes, thorough: bool = False, is_excerpt: bool = False) -> bytes:
+    def _masked(self, data: bytes, is_excerpt: bool = False) -> bytes:
         pieces, position = [], 0
-        for start, end, kind in self._spans(data, thorough or self._thorough, is_excerpt):
+        for start, end, kind in self._spans(data, is_excerpt):
             pieces += [data[position:start], self._mask(kind, data[start:end])]
             position = end
         return b"".join([*pieces, data[position:]])
 
-    def _spans(self, data: bytes, thorough: bool, is_excerpt: bool) -> list[Span]:
+    def _spans(self, data: bytes, is_excerpt: bool) -> list[Span]:
         # Masks already in the text are no material for a rule, and their numbers are taken.
         masks = list(_MASK.finditer(data)) if b"[REDACTED:" in data else []
         if masks:
             data = _MASK.sub(lambda mask: b"*" * len(mask[0]), data)
             self._numbers.update(int(mask[1]) for mask in masks)
-        spans = scan(data, self._values, thorough)
+        spans = scan(data, self._known)
         if is_excerpt:
             spans += stray_key_lines(data)
         for pattern in self._patterns:

@@ -28,12 +28,29 @@ class Rule:
 _START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))"
 # A terminal's escape sequence: as it is, as `gh` prints it, and as JSON and `repr` spell it.
 ESCAPE = r"(?:\x1b|\^\[|\\u001[bB]|\\x1b)(?:\[[0-9;?]*[A-Za-z]|\(B)"
-_GAP = rf"""(?:{ESCAPE}|["'\\ \t])*"""
+COLOUR = re.compile(ESCAPE.encode())
+_GAP = rf"""(?:{ESCAPE}|["'\\ \t]|&quot;)*"""
 _PASSWORD = r"pass(?:word|wd|phrase)|_pass|_?pwd"
 _KEY = r"(?:api|access|secret|private|account|auth|signing|encryption|master|license|app)[_-]?key"
 _NAME = rf"{_PASSWORD}|secret|token|credentials?|_auth|_pat|key_base|{_KEY}"
+_QUOTE = r"""\\{0,7}["']|&quot;"""  # as it is, and in JSON within JSON or in HTML
+# What stands between two arguments: in a shell's line, or in a list that a program printed.
+_NEXT = r"""(?:\\{0,7}["'])?(?:, ?| +)(?:\\{0,7}["'])?"""
+_ARGUMENT = r"""(?P<secret>[^\s"'`\\-][^\s"'`\\]{5,})"""
+# Programs whose short option takes a password, attached or not. MySQL's takes only the first.
+_SHORT_OPTIONS = (
+    (r"login|sshpass|mongo(?:sh|dump|restore)?|twine|7z", "-p", f"(?:{_NEXT})?"),
+    (r"mysql(?:dump|admin)?|mariadb", "-p", ""),
+    (r"sqlcmd|unzip", "-P", f"(?:{_NEXT})?"),
+    (r"redis-cli", "-a", _NEXT),
+    (r"curl", "(?:-u|--user)", rf"""(?:{_NEXT}|=)?[^\s:"']{{1,128}}:"""),
+)
+# How a step tells GitHub's, Azure's or TeamCity's runner that a value is secret.
+DECLARATION = r"::add-mask::|##\[add-mask\]|(?i:task\.setsecret\]|issecret=true)|##teamcity\[setP"
+DECLARED = "declared"
 _VALUE = (
-    r"""(?:(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote))[^\r\n]){1,4096})(?P=quote)"""
+    rf"(?:(?P<quote>{_QUOTE})"
+    r"""(?P<quoted>(?:(?!(?P=quote))[^\r\n]){1,4096})(?P=quote)"""
     r"""|["']?(?P<secret>[^\s"'`\\\x00-\x1f]{1,4096}))"""
 )
 
@@ -136,7 +153,24 @@ def _loose_vendor(kind: str, prefix: str, rest: str) -> Rule:
     return Rule(kind, rule.trigger, rule.pattern, lambda match: is_random(match["secret"]))
 
 
+def _short_option(programs: str, option: str, gap: str) -> Rule:
+    return Rule(
+        "password",
+        rf"""(?:{programs})(?:[ "'\\][^\n]*)?[ "']{option}""",
+        rf"""\b(?:{programs})(?=[ "'\\])[^|;&]{{0,512}}?(?<=[ "']){option}{gap}{_ARGUMENT}""",
+        _is_credential,
+    )
+
+
 RULES = (
+    Rule(
+        DECLARED,
+        DECLARATION,
+        r"(?:::add-mask::|##\[add-mask\]|(?i:task\.setsecret|issecret=true[^\]]{0,256})\]"
+        r"|##teamcity\[setParameter name='[^']{0,64}(?i:password|secret|token)[^']{0,64}' value=')"
+        r"""\s*(?P<secret>[^\r\n]{4,4096}?)(?:'\]|\\?["'])?\s*$""",
+        _is_filled_in,
+    ),
     # An App's token, a workflow's own among them, is now ghs_APPID_JWT.
     _vendor("github-token", "gh[pousr]_", r"(?:\d+_[\w.-]{30,}[\w-]|[A-Za-z0-9]{30,})"),
     _vendor("github-token", "github_pat_", r"\w{40,}"),
@@ -151,6 +185,7 @@ RULES = (
     _vendor("sendgrid-key", r"SG\.", r"[\w-]{20,24}\.[\w-]{39,}"),
     _vendor("jwt", "eyJ", r"[\w-]{8,2048}+\.[\w-]{2,16384}+\.[\w-]{8,}"),
     _vendor("age-key", "AGE-SECRET-KEY-", r"[A-Z0-9]{50,}"),
+    Rule("telegram-token", r"\d{8}:AA", r"\d{8,10}:(?P<secret>AA[\w-]{32,33})(?![\w-])"),
     _loose_vendor("api-key", "sk-", r"[\w-]{32,}"),
     _loose_vendor("api-token", "npm_|hf_|gsk_|xai-|shpat_|dop_v1_|sq[apu]_", r"[A-Za-z0-9]{30,}"),
     _loose_vendor("api-token", r"dckr_pat_|hvs\.|sntry[su]_|ATATT3", r"[\w+/=-]{24,}"),
@@ -166,6 +201,12 @@ RULES = (
         _is_url_password,
     ),
     Rule(
+        "url-secret",
+        r"(?i)/(?:tokens?|(?:api[_-]?)?keys?|secrets?|(?:web)?hooks?)/[\w-]{20}",
+        r"(?i)/(?:tokens?|(?:api[_-]?)?keys?|secrets?|(?:web)?hooks?)/(?P<secret>[\w-]{20,}+)(?!\.\w)",
+        lambda match: is_random(match["secret"], share=0.3),
+    ),
+    Rule(
         "url-signature",
         r"(?i)[?&;][\w-]*(?:sig|signature|token|key|secret|credential|password|jwt)=",
         r"(?i)(?:[?&]|&amp;)(?:[\w-]{0,32}(?:signature|token|secret|credential|password|api_?key)"
@@ -175,7 +216,7 @@ RULES = (
     Rule(
         "authorization",
         rf"(?i)authorization{_GAP}[:=,]|bearer[ \x1b]",
-        r"""(?i)(?:authorization[\\"' ]{0,4}[:=,]>?[\\"' \[]{0,4}(?:basic|token|apikey) +"""
+        r"""(?i)(?:authorization[\\"' ]{0,9}[:=,]>?[\\"' \[]{0,9}(?:basic|token|apikey) +"""
         r"""|bearer +|authorization: (?=[\w.~+/=-]{20}))(?P<secret>[\w.~+/-]{8,}+=*+)(?![(\[])""",
         _is_credential,
     ),
@@ -187,13 +228,12 @@ RULES = (
     ),
     Rule(
         "password",
-        r"--(?:password|token|api-key) |curl [^\n]*(?:-u|--user) |login [^\n]*-p |sshpass -p",
-        r"(?:--(?:password|token|api-key) +"
-        r"|curl .{0,512}?(?<= )(?:-u|--user) +[\"']?[^\s:]{1,128}:"
-        r"""|(?:login .{0,256}?|sshpass )(?<= )-p +)["']?"""
-        r"""(?P<secret>[^\s"'`-][^\s"'`]{5,})""",
+        rf"""(?i)-(?:{_NAME}|storepass|keypass)[\\"', ]""",
+        rf"""(?<![^\s"'\[])--?[\w-]{{0,32}}?(?i:{_NAME}|storepass|keypass){_NEXT}"""
+        rf"(?![a-z]+=\w){_ARGUMENT}",
         _is_credential,
     ),
+    *(_short_option(*row) for row in _SHORT_OPTIONS),
     Rule(
         "password",
         r"<password>",
@@ -203,7 +243,7 @@ RULES = (
     Rule(
         "secret",
         rf"(?i)(?:{_NAME}){_GAP}[:=]",
-        rf"""(?P<name>(?i:{_NAME}))(?:\\?["'])?"""
+        rf"(?P<name>(?i:{_NAME}))(?:{_QUOTE})?"
         rf"""(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)""" + _VALUE,
         _is_assigned_secret,
     ),

@@ -1,44 +1,51 @@
 """Find secrets in bytes: Hyperscan picks the lines, and Python reads only those."""
 
 import re
-import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
-from typing import Any
+from functools import partial
 
-from regreen.redact.rules import ESCAPE, RULES, Rule, Span, is_random, is_stock, secret_group
+from regreen.redact import catalogue, triggers
+from regreen.redact.rules import COLOUR, DECLARED, RULES, Rule, Span, secret_group
 
 KEY_HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 LONGEST_KEY = 32 << 10
+_MOST_KNOWN = 1000
 
-COLOUR = re.compile(ESCAPE.encode())
 # A full line of PEM or OpenSSH, behind a line number, a diff's mark or a quote; or a block's edge.
 _BLOCK_LINE = re.compile(
     rb"""\n(?: *+\d++[:|]|[-+]|@@ [^@\n]++@@)?[ \t"']*+(?:-----(?P<edge>BEGIN|END)"""
     rb"""|(?P<body>[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)(?:\\n)?["', +\\\r]*+(?=\n))"""
 )
-_KEY_LIKE = rb"(?<![\w+/-])(?![0-9a-f]{40}\b)([\w+/-]{20,})"
-_PRIVATE_KEY, _FIRST_VALUE = len(RULES), len(RULES) + 1
-_SCANNING = threading.Lock()  # a database has one scratch space
 
 Reader = Callable[[bytes], Iterator[Span]]
 
 
-def scan(data: bytes, values: tuple[bytes, ...], thorough: bool) -> list[Span]:
-    """Spans may overlap; those of the more specific rule come first."""
+def scan(data: bytes, known: dict[bytes, str]) -> list[Span]:
+    """Spans may overlap; those of the more specific rule come first.
+
+    `known` holds the values to mask wherever they stand, with their kinds. It gains those that
+    `data` declares secret.
+    """
     spans: list[Span] = []
-    for trigger, ends in sorted(_hits(data, values).items()):
-        if trigger == _PRIVATE_KEY:
+    hits = triggers.rule_hits(data)
+    suspects = hits.pop(triggers.CATALOGUE, [])
+    for trigger, ends in sorted(hits.items()):
+        if trigger == triggers.PRIVATE_KEY:
             spans += _private_keys(data)
-        elif trigger >= _FIRST_VALUE:
-            length = len(values[trigger - _FIRST_VALUE])
-            spans += (Span(end - length, end, "environment") for end in ends)
         else:
             spans += _in_lines(data, ends, partial(_by_rule, RULES[trigger]))
-    if thorough and any(is_random(word) for word in re.findall(_KEY_LIKE, data)):
-        spans += _by_catalogue(data)
-    return spans
+    for start, end, kind in spans:
+        if kind == DECLARED and len(known) < _MOST_KNOWN:
+            known.setdefault(data[start:end], kind)
+    explained = {span.end + terminator for span in spans for terminator in range(3)}
+    confirmed = catalogue.secrets_near(data, [end for end in suspects if end not in explained])
+    return [*spans, *_occurrences(data, dict(known)), *_occurrences(data, confirmed)]
+
+
+def _occurrences(data: bytes, kinds: dict[bytes, str]) -> Iterator[Span]:
+    for value, end in triggers.occurrences(data, tuple(kinds)):
+        yield Span(end - len(value), end, kinds[value])
 
 
 def stray_key_lines(data: bytes) -> Iterator[Span]:
@@ -49,31 +56,6 @@ def stray_key_lines(data: bytes) -> Iterator[Span]:
             is_labelled = line["edge"] == b"BEGIN"
         elif not is_labelled and re.search(rb"[g-z].*[G-Z]|[G-Z].*[g-z]", line["body"]):
             yield Span(line.start("body") - 1, line.end("body") - 1, "private-key")
-
-
-def _hits(data: bytes, values: tuple[bytes, ...]) -> dict[int, list[int]]:
-    hits: dict[int, list[int]] = {}
-
-    def note(trigger: int, _start: int, end: int, _flags: int, _context: object) -> None:
-        hits.setdefault(trigger, []).append(end)
-
-    with _SCANNING:
-        _database(values).scan(data, match_event_handler=note)
-    return hits
-
-
-@lru_cache(maxsize=4)
-def _database(values: tuple[bytes, ...]) -> Any:
-    import hyperscan
-
-    triggers = [
-        *(rule.trigger.encode() for rule in RULES),
-        b"PRIVATE KEY",
-        *(b"".join(b"\\x%02x" % byte for byte in value) for value in values),
-    ]
-    database = hyperscan.Database()
-    database.compile(expressions=triggers, ids=list(range(len(triggers))))
-    return database
 
 
 def _in_lines(data: bytes, ends: list[int], read: Reader) -> Iterator[Span]:
@@ -133,20 +115,3 @@ def _key_lines(text: bytes) -> Iterator[Span]:
             rb"""(?<![^\s"'])[A-Za-z0-9+/=]{4,}(?=[\s"',+\\]*(?:\n|$))""", body[last:]
         ):
             yield Span(last + run.start(), last + run.end(), "private-key")
-
-
-def _by_catalogue(data: bytes) -> Iterator[Span]:
-    """Kingfisher knows hundreds of vendors, but takes up to four seconds to start."""
-    found = {f.secret.encode(): f.rule_id for f in _catalogue().scan(data) if f.visible}
-    for secret, rule in sorted(found.items()):
-        kind = re.sub(r"[^a-z0-9]+", "-", rule.lower().partition(".")[2]).strip("-") or "secret"
-        is_plain = b"\n" not in secret and b"[REDACTED:" not in secret
-        if len(secret) >= 12 and is_plain and not is_stock(secret):
-            yield from (Span(*m.span(), kind) for m in re.finditer(re.escape(secret), data))
-
-
-@cache
-def _catalogue() -> Any:
-    from kingfisher_sdk import Scanner
-
-    return Scanner(base64=False)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from regreen.forges import connect, inert
 from regreen.forges.access import Access
-from regreen.redact import Redactor
 from regreen.remote.red_run import JobGroup, RemoteRun
 
 _MARKER = "<!-- regreen diagnosis -->"
@@ -17,7 +16,7 @@ def diagnosis(run: RemoteRun, outcome: str = "") -> str:
     """`outcome` is Markdown that the caller has made inert."""
     heading = f"### {inert.text(run.run.workflow)} is red at {inert.code(run.head[:12])}"
     groups = (part for n, g in enumerate(run.groups[:_MAX_GROUPS]) for part in _group(g, n == 0))
-    notes = "\n".join(f"- {inert.sentence(_public(note), run.project.url)}" for note in run.notes)
+    notes = "\n".join(f"- {inert.sentence(note, run.project.url)}" for note in run.notes)
     parts = (heading, outcome, *groups, notes, f"Read by regreen from [run {run.id}]({run.url}).")
     return inert.fit("\n\n".join(part for part in parts if part))
 
@@ -29,13 +28,8 @@ def _group(group: JobGroup, primary: bool) -> Iterator[str]:
     step = f", at the step {inert.code(group.jobs[0].step)}" if group.jobs[0].step else ""
     advice = " Run it again rather than patch it." if group.evidence.retry else ""
     yield f"**{group.evidence.category}** failure in {names}{step}.{advice}"
-    brief = inert.block(_public(group.evidence.brief)[:_MAX_BRIEF])
+    brief = inert.block(group.evidence.brief[:_MAX_BRIEF])
     yield brief if primary else f"<details><summary>Its log</summary>\n\n{brief}\n\n</details>"
-
-
-def _public(text: str) -> str:
-    """It was redacted on the way in. What others will read gets the slower scan as well."""
-    return Redactor().redact(text, thorough=True)
 
 
 def comment(run: RemoteRun, *, outcome: str = "", access: Access | None = None) -> str:

@@ -67,12 +67,12 @@ def showable_patch(red: Tree, patched: Tree, redactor: Redactor) -> str:
     """A secret near the change costs the patch some context, not its power to apply."""
     for context in (3, 2, 1, 0):
         patch = red.diff(patched, context)
-        if redactor.redact(patch, thorough=True) == patch:
+        if redactor.redact(patch) == patch:
             return patch
         patch = re.sub(r"(?m)^(@@ [^@]+@@).*", r"\1", patch)  # git quotes a line from above
-        if redactor.redact(patch, thorough=True) == patch:
+        if redactor.redact(patch) == patch:
             return patch
-    return redactor.redact(red.diff(patched), thorough=True)
+    return redactor.redact(red.diff(patched))
 
 
 def _cited(shown: Sequence[str], files: Sequence[str]) -> tuple[str, ...]:

@@ -78,7 +78,7 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
     if is_remote:
         return _from_forge(kind, request, caller, root, stack)
     settings = settings_of(root, request.flags, foreign=request.foreign)
-    redactor = _redactor(settings)
+    redactor = Redactor(settings.redact)
     if request.target is None:
         return Material(settings, redactor, root)
     source = sys.stdin.buffer if request.target == "-" else Path(request.target)
@@ -86,11 +86,6 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
     green = stack.enter_context(unpacked(Path(request.green))) if request.green else None
     seen = read_log(log, redactor=redactor, budget=request.budget, green=green)
     return Material(settings, redactor, root, seen, (log,))
-
-
-def _redactor(settings: Settings) -> Redactor:
-    """Text that may leave this machine is worth the slower scan."""
-    return Redactor(settings.redact, thorough=bool(settings.model or settings.agent))
 
 
 def _opened(root: Path, stack: ExitStack) -> Repository:
@@ -129,7 +124,7 @@ def _from_forge(
         job=request.job,
         budget=request.budget,
         need_source=kind == "fix",
-        redactor_for=lambda root: _redactor(settings_in(root)),
+        redactor_for=lambda root: Redactor(settings_in(root).redact),
         access=caller.access,
         cache=caller.cache,
         progress=caller.progress,

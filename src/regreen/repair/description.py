@@ -60,7 +60,7 @@ def describe(run: Run, best: Attempt, sandbox: str, notes: Sequence[str]) -> Des
         tree=proof.tree,
     )
     redact = run.redactor.redact
-    return Description(inert.title(redact(title, thorough=True)), redact(body, thorough=True))
+    return Description(inert.title(redact(title)), redact(body))
 
 
 def grouped(runs: Sequence[Ran]) -> tuple[Runs, ...]:
