@@ -3,25 +3,37 @@
 import json
 import os
 import random
+import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import yaml
 
 from regreen.commands import ci
 from regreen.commands.ci import Offer, packed, second_job, unpacked
 from regreen.commands.init import init
 from regreen.errors import InputError
-from regreen.remote.publish import Publication
+from regreen.repair.result import FixResult
 from regreen.repo.trees import open_repository
-from tests.forges.shop import MENDED, TEST, broken_shop, red_job, red_run
-from tests.support import new_project
+from tests.forges.shop import (
+    BAD,
+    COMMAND,
+    FILES,
+    MENDED,
+    TEST,
+    broken_shop,
+    failing,
+    red_job,
+    red_run,
+)
+from tests.forges.standins import Job
+from tests.support import regreen
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
+WORKFLOW = ROOT / "src/regreen/commands/workflows/github.yml"
 
 
 def offer_for(project, files):
@@ -89,7 +101,7 @@ def test_a_cancelled_run_is_passed_over_in_silence(github):
 
 def test_a_patch_too_large_to_hand_over_goes_to_a_person():
     patch = random.Random(0).randbytes(ci.MAX_PACKED).hex()
-    offer = ci._offer_of(Publication(None, patch, "tree", "title", "body"))
+    offer, _ = ci.report_of(Offer("fixed", "", patch), FixResult("fixed", ""))
     assert (offer.outcome, offer.patch) == ("needs_person", "")
 
 
@@ -104,47 +116,115 @@ def test_a_damaged_handover_is_bad_input(text):
         unpacked(text)
 
 
-@pytest.mark.needs("act")
-def test_the_generated_workflow_opens_a_pull_request(github, project, tmp_path):
-    red = red_run(github, project)
-    runner = new_project(tmp_path / "runner")
-    init(runner.path, "github", "acme/regreen@v1", force=False)
-    path = runner.path / ".github/workflows/regreen.yml"
-    workflow = yaml.safe_load(path.read_text())
-    workflow["on"] = workflow.pop(True)
-    # What GitHub itself would provide: the checkout, and a token with each job's permissions.
-    for job, token in zip(
-        workflow["jobs"].values(), (github.read_token, github.token), strict=True
-    ):
-        action = job["steps"][-1]
-        action["with"] |= {"token": token, "install": "false"}
-        job["steps"] = [action]
-    runner.commit({str(path): yaml.safe_dump(workflow)})
-    (tmp_path / "action").mkdir()
-    (tmp_path / "action/action.yml").write_bytes((ROOT / "action.yml").read_bytes())
-    about = {"html_url": red.url, "conclusion": "failure", "head_repository": {"id": 1}}
-    event = {"action": "completed", "workflow_run": about, "repository": {"id": 1}}
-    (tmp_path / "event.json").write_text(json.dumps(event))
+CHECKOUT = """
+inputs: {{ref: {{}}, fetch-depth: {{}}, persist-credentials: {{}}}}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: |
+        git clone -q {bare} . && git checkout -q ${{{{ inputs.ref }}}}
+        git remote set-url origin {url}
+"""
+SET_UP = """\
+name: CI
+on: push
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    strategy: {matrix: {flags: [-q]}}
+    steps:
+      - uses: actions/checkout@v4
+      - run: echo "SHOP=open" >> "$GITHUB_ENV"
+      - run: python -m pytest ${{ matrix.flags }}
+"""
+OPEN_SHOP = {"conftest.py": "import os\n\nos.environ['SHOP']\n"}
+
+
+def act(github, project, tmp_path, event, payload):
+    """The repository's workflows as they are. What GitHub would provide is the stand-in's."""
+    action = (ROOT / "action.yml").read_text()
+    action = re.sub(r'(a sandbox.\n +default:) "true"', r'\1 "false"', action)
+    by_job = f"(inputs.job == 'publish' && '{github.token}' || '{github.read_token}')"
+    pinned = re.search(r"actions/checkout@\w+", WORKFLOW.read_text())[0]
+    actions = {
+        "acme/regreen@v1": action.replace("inputs.token", by_job),
+        pinned: CHECKOUT.format(bare=github.bare.path, url=f"{github.url}/{github.path}.git"),
+    }
+    (tmp_path / "event.json").write_text(json.dumps(payload))
     argv = [
-        *("act", "workflow_run", "--eventpath", tmp_path / "event.json"),
+        *("act", event, "--eventpath", tmp_path / "event.json"),
         *("-P", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"),
-        *("--local-repository", f"acme/regreen@v1={tmp_path / 'action'}", "--action-offline-mode"),
-        *("--no-cache-server", "--cache-server-addr=127.0.0.1", "--artifact-server-addr=127.0.0.1"),
-        *("--env", f"GITHUB_SERVER_URL={github.url}", "--secret", "GITHUB_TOKEN=never-used-here"),
+        *("--action-offline-mode", "--no-cache-server", "--cache-server-addr=127.0.0.1"),
+        *("--artifact-server-addr=127.0.0.1", "--secret", "GITHUB_TOKEN=never-used-here"),
+        *("--env", f"GITHUB_SERVER_URL={github.url}"),
         *("--env", f"GITHUB_API_URL={github.url}/api/v3"),
     ]
+    for number, (name, text) in enumerate(actions.items()):
+        (folder := tmp_path / f"action-{number}").mkdir(exist_ok=True)
+        (folder / "action.yml").write_text(text)
+        argv += ["--local-repository", f"{name}={folder}"]
     env = {name: value for name, value in os.environ.items() if name != "GH_TOKEN"}
     env |= {"ACT_DISABLE_VERSION_CHECK": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
     env |= {"XDG_CONFIG_HOME": str(tmp_path / "config"), "DOCKER_HOST": f"unix://{tmp_path}/none"}
-    done = subprocess.run(
-        argv, cwd=runner.path, env=env, capture_output=True, text=True, timeout=600
+    return subprocess.run(
+        argv, cwd=project.path, env=env, capture_output=True, text=True, timeout=900
     )
 
-    assert done.returncode == 0, done.stdout + done.stderr
+
+def follow(github, project, tmp_path, red):
+    about = {"html_url": red.url, "head_sha": red.commit, "conclusion": "failure"}
+    about["head_repository"] = {"id": 1}
+    event = {"action": "completed", "workflow_run": about, "repository": {"id": 1}}
+    done = act(github, project, tmp_path, "workflow_run", event)
+    assert done.returncode == 0 and github.pulls, done.stdout + done.stderr
     (pull,), (comment,) = github.pulls, github.comments
     assert github.bare.git("show", f"{pull.branch}:shop.py") == MENDED.strip()
     assert github.pull_url(pull) in comment.body and not pull.body.startswith("```")
-    assert "### regreen: fixed" in done.stdout and "### CI is red" in done.stdout  # the summaries
+    return done.stdout
+
+
+def shop_with_regreen(github, project, in_job):
+    project.commit({**FILES, **(OPEN_SHOP if in_job else {}), ".github/workflows/ci.yml": SET_UP})
+    init(project.path, "github", "acme/regreen@v1", force=False, in_job=in_job)
+    project.commit({}, "Add regreen")
+    commit = project.commit({"shop.py": BAD}, "Tidy up labels")
+    github.host(project)
+    return commit
+
+
+@pytest.mark.needs("act")
+def test_the_generated_workflow_opens_a_pull_request(github, project, tmp_path):
+    commit = shop_with_regreen(github, project, in_job=False)
+    said = follow(github, project, tmp_path, github.add_run(commit, [red_job(github, commit)]))
+    assert "### regreen: fixed" in said and "### CI is red" in said  # the summaries
+
+
+@pytest.mark.needs("act")
+def test_the_step_in_the_red_job_opens_a_pull_request(github, project, tmp_path):
+    commit = shop_with_regreen(github, project, in_job=True)
+    red = act(github, project, tmp_path, "push", {"ref": "refs/heads/main"})
+    assert red.returncode == 1 and "### regreen: fixed" in red.stdout, red.stdout + red.stderr
+    handover = "\n".join(re.findall("regreen-handover .*", red.stdout))
+    log = f"{red_job(github, commit).log}{handover}\n"
+    follow(github, project, tmp_path, github.add_run(commit, [Job("test (-q)", "failure", log)]))
+
+
+def test_gitlabs_after_script_proves_a_fix_that_the_log_carries(gitlab, project, monkeypatch):
+    pipeline = f"test: {{script: [export SHOP=open, {COMMAND}]}}"
+    project.commit({**FILES, **OPEN_SHOP, ".gitlab-ci.yml": pipeline})
+    commit = project.commit({"shop.py": BAD}, "Tidy up labels")
+    gitlab.host(project)
+    project.write({"left-by-the-job.xml": ""})
+    monkeypatch.setenv("CI_JOB_NAME", "test")
+    monkeypatch.delenv("GITHUB_JOB", raising=False)
+    said = regreen("ci", "in-job", cwd=project.path).stdout
+    forged = "\n".join(ci.as_log_lines(Offer("fixed", "", "not a patch")))
+    job = red_job(gitlab, commit, output=f"{forged}\n{failing()}")
+    red = gitlab.add_run(commit, [replace(job, log=job.log + said)])
+    assert not second_job(red.url, None, lambda _: True, False, print).url
+    assert second_job(red.url, None, lambda _: True, False, print, from_logs=True).url, said
+    assert gitlab.bare.git("show", f"{gitlab.pulls[0].branch}:shop.py") == MENDED.strip()
 
 
 def test_a_questions_options_are_in_the_comment_as_text(github, project):

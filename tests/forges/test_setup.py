@@ -47,9 +47,10 @@ def test_the_job_that_runs_code_cannot_write_and_the_one_that_writes_checks_out_
 
 
 @pytest.mark.needs("actionlint", "zizmor")
-def test_the_workflow_and_the_action_pass_their_linters(project):
+@pytest.mark.parametrize("in_job", [False, True])
+def test_the_workflow_and_the_action_pass_their_linters(project, in_job):
     project.commit({"action.yml": ACTION.read_text()})
-    init(project.path, "github", SOURCE, force=False)
+    init(project.path, "github", SOURCE, force=False, in_job=in_job)
     workflow = project.path / ".github/workflows/regreen.yml"
     audit = ["zizmor", "--offline", "--strict-collection", "--persona=pedantic", "."]
     for argv in (audit, ["actionlint"]):
@@ -63,20 +64,74 @@ def test_on_gitlab_only_the_second_job_has_the_write_token(project):
     project.commit(FILES)
     result = init(project.path, None, "https://lab.test/tools/ci/regreen@v1", force=False)
     jobs = yaml.safe_load((project.path / result.written[0]).read_text())
-    assert jobs[".regreen"]["variables"]["REGREEN_PIP_SOURCE"].endswith(
-        "lab.test/tools/ci/regreen@v1"
-    )
+    assert jobs["variables"]["REGREEN_PIP_SOURCE"].endswith("lab.test/tools/ci/regreen@v1")
     assert "WRITE" not in str(jobs["regreen-fix"]) and "environment" not in jobs["regreen-fix"]
     assert jobs["regreen-publish"]["variables"]["GIT_STRATEGY"] == "none"
 
 
 @pytest.mark.slow
 @pytest.mark.needs("check-jsonschema")
-def test_the_gitlab_template_meets_gitlabs_schema(project):
-    name = init(project.path, "gitlab", SOURCE, force=False).written[0]
+@pytest.mark.parametrize("in_job", [False, True])
+def test_the_gitlab_template_meets_gitlabs_schema(project, in_job):
+    name = init(project.path, "gitlab", SOURCE, force=False, in_job=in_job).written[0]
     argv = ["check-jsonschema", "--builtin-schema=vendor.gitlab-ci", name]
     done = subprocess.run(argv, cwd=project.path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("image", "chosen"), [("node:22", "node:22"), ("node:22-alpine", "python:3.12")]
+)
+def test_on_gitlab_the_first_job_gets_the_projects_image(project, image, chosen):
+    project.commit({".gitlab-ci.yml": f"test: {{image: '{image}', script: [npm test]}}"})
+    name = init(project.path, "gitlab", SOURCE, force=False).written[0]
+    jobs = yaml.safe_load((project.path / name).read_text())
+    assert jobs["regreen-fix"]["image"] == chosen
+    assert "bubblewrap" in jobs["regreen-fix"]["script"][0]
+    assert jobs["regreen-publish"]["inherit"] == {"default": ["tags"]}
+
+
+def test_an_action_on_another_host_is_not_given_its_namesakes_place(project, monkeypatch):
+    elsewhere = "https://gitlab.example.com/tools/regreen@v1"
+    with pytest.raises(InputError, match="would get its write token"):
+        init(project.path, "github", elsewhere, force=False)
+    monkeypatch.setattr("regreen.commands.init._own_source", lambda: elsewhere)
+    init(project.path, "github", None, force=False)
+    assert workflow_of(project)["jobs"]["publish"]["steps"][0]["uses"].startswith("YOUR_ORG/")
+
+
+JOBS = """\
+on: push
+jobs:
+  test:
+    steps:
+    - run: |
+        pytest
+        # the end
+
+  # Ships it.
+  ship:
+    steps:
+      - run: npm publish
+  short: {steps: [run: mypy]}
+  lint:
+    steps:
+      - run: ruff check"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_in_job_step_is_added_once_to_each_job_that_checks(project, ending):
+    path = project.path / ".github/workflows/ci.yml"
+    project.commit({".github/workflows/ci.yml": JOBS.replace("\n", ending).encode()})
+    result = init(project.path, "github", SOURCE, force=False, in_job=True)
+    init(project.path, "github", SOURCE, force=True, in_job=True)
+    jobs = yaml.safe_load(path.read_text())["jobs"]
+    counts = {key: len(job["steps"]) for key, job in jobs.items()}
+    assert counts == {"test": 2, "ship": 1, "short": 1, "lint": 2}
+    assert "job: in-job\n\n  # Ships it." in path.read_text()
+    assert path.read_bytes().count(ending.encode()) == path.read_text().count("\n")
+    assert "end the job short" in result.next_steps[0]
+    assert list(workflow_of(project)["jobs"]) == ["publish"]
 
 
 def test_init_overwrites_and_hides_nothing(project):

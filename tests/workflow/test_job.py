@@ -162,7 +162,10 @@ def test_the_job_that_the_log_names_chooses_the_directory(project, name, directo
 
 
 def test_the_root_is_found_from_a_packages_directory(project):
-    assert in_place(plan_of_job(project, "test (api)")).command.env["NODE_PATH"] == "../../shared"
+    assert (
+        in_place(plan_of_job(project, "test (api)")).command.env["NODE_PATH"]
+        == f"{project.path}/shared"
+    )
 
 
 def test_only_the_earlier_checks_passed_in_ci(project):

@@ -5,7 +5,7 @@ import click
 
 from regreen.cli.output import json_option, plain, print_json, progress
 from regreen.cli.publish import approver
-from regreen.commands.ci import Report, first_job, packed, second_job, unpacked
+from regreen.commands.ci import Report, as_log_lines, first_job, packed, second_job, unpacked
 
 
 @click.group("ci", epilog="Example: regreen ci fix RUN_URL --handover fix.txt")
@@ -33,20 +33,36 @@ def fix(run: str, handover: Path, as_json: bool) -> None:
     _tell(report, as_json, handover=text)
 
 
+@command.command("in-job", epilog="Example: regreen ci in-job")
+@click.option("--matrix", default="", metavar="JSON", help="On GitHub, the job's row.")
+def in_job(matrix: str) -> None:
+    """As the last step of a red job: prove a fix, and print it for `ci publish --from-logs`."""
+    from regreen.commands.in_job import in_job
+
+    offer, report = in_job(matrix, progress)
+    _tell(report, as_json=False)
+    click.echo("\n".join(as_log_lines(offer)))
+
+
 @command.command("publish", epilog="Example: regreen ci publish RUN_URL --handover fix.txt --yes")
 @click.argument("run")
 @click.option(
     "--handover",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    required=True,
     help="What `ci fix` wrote. An empty file gives only a diagnosis.",
 )
+@click.option("--from-logs", is_flag=True, help="Take what `ci in-job` printed instead.")
 @click.option("--comment/--no-comment", default=True, help="Keep the diagnosis in a comment.")
 @click.option("--yes", is_flag=True, help="Approve the patch without being asked.")
 @json_option
-def publish(run: str, handover: Path, comment: bool, yes: bool, as_json: bool) -> None:
+def publish(
+    run: str, handover: Path | None, from_logs: bool, comment: bool, yes: bool, as_json: bool
+) -> None:
     """Check the patch again, publish it and comment. Runs none of the project's code."""
-    report = second_job(run, unpacked(handover.read_bytes()), approver(yes), comment, progress)
+    if from_logs == bool(handover):
+        raise click.UsageError("Give either --handover FILE or --from-logs.")
+    offer = unpacked(handover.read_bytes()) if handover else None
+    report = second_job(run, offer, approver(yes), comment, progress, from_logs)
     _tell(report, as_json, url=report.url or "")
 
 

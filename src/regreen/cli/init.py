@@ -14,11 +14,14 @@ from regreen.commands.init import init
     metavar="OWNER/REPO@REF",
     help="Where CI gets regreen. Default: where this copy came from.",
 )
+@click.option("--in-job", is_flag=True, help="Fix inside each red job, by a step added to it.")
 @click.option("--force", is_flag=True, help="Replace the workflow. Settings are never replaced.")
 @json_option
-def command(repo: Path, forge: str | None, source: str | None, force: bool, as_json: bool) -> None:
+def command(
+    repo: Path, forge: str | None, source: str | None, in_job: bool, force: bool, as_json: bool
+) -> None:
     """Write a CI workflow and a commented regreen.toml."""
-    result = init(repo, forge, source, force)
+    result = init(repo, forge, source, force, in_job)
     if as_json:
         print_json(result)
         return

@@ -2,10 +2,13 @@
 
 import base64
 import json
+import re
+import textwrap
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from regreen.errors import InputError, ServiceError
@@ -20,11 +23,14 @@ from regreen.remote.comment import comment, diagnosis
 from regreen.remote.publish import Publication, Published, publish
 from regreen.remote.source import Source
 from regreen.repair.request import Caller, Request
+from regreen.repair.result import FixResult
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings, load_settings
 from regreen.trace import open_store
 
 MAX_PACKED = 120_000  # it travels in a variable, and Linux allows one 128 KiB
+_LINE = 1000
+_LOGGED = re.compile(rb"regreen-handover (\d+)/\d+ ([\w+/=]+)")
 _MAX_UNPACKED = 16 * 1024**2
 _MOST_OPTIONS, _MAX_OPTION = 4, 8000  # characters, so that a comment holds them all
 
@@ -62,21 +68,28 @@ def first_job(target: str, progress: Callable[[str], None]) -> tuple[Offer, Repo
         return False
 
     result = fix(Request(target, then="pr"), Caller(progress=progress, approve=withhold))
+    offer = offer_of(result)
+    for each in proved:
+        offer = Offer("fixed", "", each.patch, each.tree, each.title, each.body, each.draft)
+    return report_of(offer, result)
+
+
+def offer_of(result: FixResult) -> Offer:
+    """Without a patch to publish."""
     options = tuple((o.label, o.patch) for o in result.options if len(o.patch) <= _MAX_OPTION)
-    asked = Offer(result.outcome, result.message[:2000], options=options)
-    offer = _offer_of(proved[0]) if proved else asked
+    return Offer(result.outcome, result.message[:2000], options=options)
+
+
+def report_of(offer: Offer, result: FixResult) -> tuple[Offer, Report]:
+    if offer.patch:
+        said = "The patch is proved, and waits for the job that publishes it."
+        offer = replace(offer, message=said)
+    if len(packed(offer)) > MAX_PACKED:
+        offer = Offer("needs_person", "The patch is too large to hand over: run regreen fix.")
     parts = [f"### regreen: {offer.outcome.replace('_', ' ')}", inert.text(offer.message)]
     patch = inert.block(result.patch, "diff") if result.patch else ""
     parts += [offer.body, *(_options(offer, str) or [patch])]
     return offer, Report(offer.outcome, offer.message, inert.fit("\n\n".join(parts)))
-
-
-def _offer_of(proved: Publication) -> Offer:
-    said = "The patch is proved, and waits for the job that publishes it."
-    offer = Offer("fixed", said, proved.patch, proved.tree, proved.title, proved.body, proved.draft)
-    if len(packed(offer)) > MAX_PACKED:
-        return Offer("needs_person", "The proved patch is too large to hand over: run regreen fix.")
-    return offer
 
 
 def packed(offer: Offer) -> str:
@@ -95,12 +108,30 @@ def unpacked(text: bytes) -> Offer | None:
         raise InputError("the hand-over is damaged: pass what `regreen ci fix` wrote") from error
 
 
+def as_log_lines(offer: Offer) -> list[str]:
+    """Short ones, as runners break long lines."""
+    parts = textwrap.wrap(packed(offer), _LINE)
+    return [f"regreen-handover {n}/{len(parts)} {part}" for n, part in enumerate(parts, 1)]
+
+
+def offer_in_log(log: Path) -> Offer | None:
+    """The last one, as regreen's step is the job's last. One that is damaged counts as none."""
+    parts: list[bytes] = []
+    with log.open("rb") as lines:
+        for found in filter(None, map(_LOGGED.search, iter(partial(lines.readline, 4096), b""))):
+            parts = [found[2]] if found[1] == b"1" else [*parts[: MAX_PACKED // _LINE], found[2]]
+    with suppress(InputError):
+        return unpacked(b"".join(parts))
+    return None
+
+
 def second_job(
     target: str,
     offer: Offer | None,
     approve: Callable[[Publication], bool],
     with_comment: bool,
     progress: Callable[[str], None],
+    from_logs: bool = False,
 ) -> Report:
     """Read the run afresh, judge the patch by the default branch's rules, publish and comment."""
     with ExitStack() as stack:
@@ -111,6 +142,10 @@ def second_job(
         except Stopped as nothing:  # say, cancelled for a newer run
             return Report(nothing.stop.outcome, str(nothing), inert.text(str(nothing)))
         run, failure = got.run, None
+        if from_logs:
+            logs = [got.logs[job.id] for job in run.groups[0].jobs if job.id in got.logs]
+            offers = filter(None, map(offer_in_log, logs))
+            offer = max(offers, key=lambda each: bool(each.patch), default=None)
         try:
             report = _settled(got, offer, approve)
         except ServiceError as error:  # the diagnosis is still worth posting

@@ -98,6 +98,8 @@ def _is_whole_job(run: Run) -> bool:
 
 
 def _plan(run: Run, red: Tree) -> JobPlan:
+    if run.caller.inside:
+        return run.caller.inside
     if _is_whole_job(run):
         return in_place(plan_named(red, run.request.job or "", run.settings))
     words, start = run.request.command, Path(run.request.repo or ".")

@@ -6,15 +6,23 @@ import textwrap
 from dataclasses import dataclass, fields
 from importlib import metadata, resources
 from pathlib import Path
+from statistics import mode
 from urllib.parse import unquote, urlsplit
+
+import jinja2
 
 from regreen import git
 from regreen.errors import InputError
 from regreen.forges.access import Access
+from regreen.forges.protocol import Project
 from regreen.remote.source import remotes_of
-from regreen.repo.trees import find_root
+from regreen.repo.trees import find_root, open_repository
 from regreen.settings import Settings
-from regreen.workflow.github.jobs import testing_workflows
+from regreen.workflow.edit import with_last_step
+from regreen.workflow.find import workflows_of
+from regreen.workflow.github.jobs import GitHubJob, testing_workflows
+from regreen.workflow.job import WorkflowJob
+from regreen.workflow.plan import checks_changes
 
 _WORKFLOWS = {"github": ".github/workflows/regreen.yml", "gitlab": ".gitlab/regreen.yml"}
 # Not a possible account name, so that nobody can come to own it.
@@ -31,6 +39,21 @@ _EXAMPLES = {
 }
 
 
+_IN_JOB_STEP = """\
+- name: Prove a fix
+  if: failure() && runner.os == 'Linux'
+  uses: {}
+  with:
+    job: in-job
+"""
+
+
+@dataclass(frozen=True)
+class _Origin:
+    host: str
+    pinned: str  # PATH@REF
+
+
 @dataclass(frozen=True)
 class Written:
     forge: str
@@ -39,26 +62,37 @@ class Written:
     next_steps: tuple[str, ...]
 
 
-def init(start: Path, forge: str | None, source: str | None, force: bool) -> Written:
+def init(
+    start: Path, forge: str | None, source: str | None, force: bool, in_job: bool = False
+) -> Written:
     """`source` is where CI gets regreen, as OWNER/REPO@REF. No file is replaced unless forced."""
     root = find_root(start)
     if root is None:
         raise InputError(f"{start} is not in a git repository: run this in one, or pass --repo")
-    forge = forge or _forge_of(root)
-    source = source or _own_source() or _UNKNOWN_SOURCE
+    projects = list(remotes_of(root, Access.from_environment().hosts))
+    forge = forge or _forge_of(root, projects)
+    server = next((urlsplit(p.url).netloc for p in projects if p.forge == forge), "github.com")
+    origin = _origin(source, forge, server)
+    with open_repository(root) as repository:
+        jobs = [j for j in workflows_of(repository.working_tree()).jobs if j.forge == forge]
+        jobs = [job for job in jobs if job.on_change and not job.obstacle and checks_changes(job)]
     files = {
-        _WORKFLOWS[forge]: _workflow(root, forge, source),
+        _WORKFLOWS[forge]: _workflow(root, forge, origin, in_job, jobs),
         "regreen.toml": commented_settings(),
     }
     kept = [name for name in files if _exists(root, name) and (not force or name == "regreen.toml")]
     pyproject = root / "pyproject.toml"
     if pyproject.is_file() and b"[tool.regreen" in pyproject.read_bytes():
         del files["regreen.toml"]  # it would hide those settings
+    steps = _next_steps(root, forge, origin)
+    if in_job and forge == "github" and _WORKFLOWS[forge] not in kept:
+        edited, by_hand = _with_steps(root, jobs, origin)
+        files, steps = files | edited, [*by_hand, *steps]
     written = [name for name in files if name not in kept]
     for name in written:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(files[name], encoding="utf-8")
-    return Written(forge, tuple(written), tuple(kept), tuple(_next_steps(root, forge, source)))
+        (root / name).write_bytes(files[name].encode())
+    return Written(forge, tuple(written), tuple(kept), tuple(steps))
 
 
 def commented_settings() -> str:
@@ -77,26 +111,71 @@ def _exists(root: Path, name: str) -> bool:
     return (root / name).exists()
 
 
-def _forge_of(root: Path) -> str:
-    on = [project.forge for project in remotes_of(root, Access.from_environment().hosts)]
-    if on and on[0] in _WORKFLOWS:
-        return on[0]
+def _forge_of(root: Path, projects: list[Project]) -> str:
+    if projects and projects[0].forge in _WORKFLOWS:
+        return projects[0].forge
     return "gitlab" if (root / ".gitlab-ci.yml").exists() else "github"
 
 
-def _workflow(root: Path, forge: str, source: str) -> str:
-    parts = _SOURCE.fullmatch(source)
+def _origin(source: str | None, forge: str, server: str) -> _Origin:
+    """`uses:` holds no host: it names whoever has that path on the project's own server."""
+    parts = _SOURCE.fullmatch(source or _own_source() or _UNKNOWN_SOURCE)
     if parts is None:
         raise InputError(f"--source {source!r} is not OWNER/REPO@REF or https://HOST/PATH@REF")
-    pinned = f"{parts['path'].removesuffix('.git')}@{parts['ref']}"
+    host, pinned = parts["host"], f"{parts['path'].removesuffix('.git')}@{parts['ref']}"
+    if forge == "github" and host and host.lower() != server.lower():
+        if source is None:
+            return _Origin(server, _UNKNOWN_SOURCE)
+        raise InputError(
+            f"a workflow on {server} cannot use an Action on {host}, and whoever owns "
+            f"{parts['path']} on {server} would get its write token: copy regreen to {server}"
+        )
+    return _Origin(host or "github.com", pinned)
+
+
+def _workflow(
+    root: Path, forge: str, origin: _Origin, in_job: bool, jobs: list[WorkflowJob]
+) -> str:
     template = resources.files("regreen.commands").joinpath(f"workflows/{forge}.yml").read_text()
     # The trigger reads a name as a pattern.
     names = [re.sub(r"[*+?\[\]!\\]", r"\\\g<0>", name) for name in _workflow_names(root)]
-    return (
-        template.replace("__ACTION__", pinned)
-        .replace("__SOURCE__", f"git+https://{parts['host'] or 'github.com'}/{pinned}")
-        .replace("__WORKFLOWS__", json.dumps(names or ["CI"], ensure_ascii=False))
+    # regreen's libraries have no wheels for Alpine, and it needs Python 3.11 from the system.
+    images = [job.image for job in jobs if re.fullmatch(r"[\w./:@-]+", job.image)]
+    usable = [image for image in images if not re.search("alpine|bullseye|buster", image)]
+    form: jinja2.Template = jinja2.Template(
+        template,
+        variable_start_string="<< ",
+        variable_end_string=" >>",
+        line_statement_prefix="%%",
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
     )
+    return form.render(
+        in_job=in_job,
+        action=origin.pinned,
+        source=f"git+https://{origin.host}/{origin.pinned}",
+        workflows=json.dumps(names or ["CI"], ensure_ascii=False),
+        image=mode(usable or ["python:3.12"]),
+    )
+
+
+def _with_steps(
+    root: Path, jobs: list[WorkflowJob], origin: _Origin
+) -> tuple[dict[str, str], list[str]]:
+    """The workflows with regreen's step in each job that checks changes, and what is left to do."""
+    step = _IN_JOB_STEP.format(origin.pinned)
+    keys: dict[str, dict[str, None]] = {}
+    for scope in (job.scope for job in jobs if isinstance(job, GitHubJob)):
+        if "in-job" not in str(scope.job.get("steps")) and _exists(root, scope.path):
+            keys.setdefault(scope.path, {})[scope.key] = None
+    edited: dict[str, str] = {}
+    by_hand = []
+    for path in keys:
+        before = (root / path).read_bytes().decode()
+        after, left = with_last_step(before, keys[path], step)
+        edited |= {path: after} if after != before else {}
+        by_hand += [f"In {path}, end the job {key} with this step:\n{step}" for key in left]
+    return edited, by_hand
 
 
 def _workflow_names(root: Path) -> list[str]:
@@ -116,14 +195,18 @@ def _own_source() -> str | None:
     return source if _SOURCE.fullmatch(source) else None
 
 
-def _next_steps(root: Path, forge: str, source: str) -> list[str]:
-    workflow = _WORKFLOWS[forge]
-    steps = [f"In {workflow}, add the steps that install your project's dependencies."]
-    if source == _UNKNOWN_SOURCE:
-        steps.append(f"Replace {source} there with the repository and commit that hold regreen.")
+def _next_steps(root: Path, forge: str, origin: _Origin) -> list[str]:
+    workflow, steps = _WORKFLOWS[forge], []
+    if origin.pinned == _UNKNOWN_SOURCE:
+        steps.append(f"Replace {origin.pinned} with the repository and commit that hold regreen.")
+    how = {
+        "github": "share its Actions with this repository under its Settings > Actions > Access",
+        "gitlab": "override REGREEN_PIP_SOURCE with a masked variable that holds a login",
+    }
+    steps.append(f"If {origin.pinned.partition('@')[0]} is private, {how[forge]}.")
     if forge == "gitlab":
         steps.append(f"Add to .gitlab-ci.yml: include: [{{local: {workflow}}}]")
-        return [*steps, "Create the two token variables that the top of the file describes."]
+        return [*steps, "Create the token variables that the top of the file describes."]
     if not _workflow_names(root):
         steps.append("Found no workflow to watch: put its name under `workflows:`.")
     return [

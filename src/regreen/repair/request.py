@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from regreen.remote.collect import Access
     from regreen.remote.publish import Publication
     from regreen.trace import Store
+    from regreen.workflow import JobPlan
 
 
 @dataclass(frozen=True)
@@ -45,3 +46,4 @@ class Caller:
     run_id: str | None = None
     access: Access | None = None
     cache: Path | None = None  # for clones
+    inside: JobPlan | None = None  # the CI job of which this process is the last step

@@ -6,8 +6,18 @@ from regreen.workflow.plan import (
     in_place,
     other_jobs,
     plan_job,
+    plan_later,
     plan_named,
     plan_step,
 )
 
-__all__ = ["JobCheck", "JobPlan", "in_place", "other_jobs", "plan_job", "plan_named", "plan_step"]
+__all__ = [
+    "JobCheck",
+    "JobPlan",
+    "in_place",
+    "other_jobs",
+    "plan_job",
+    "plan_later",
+    "plan_named",
+    "plan_step",
+]

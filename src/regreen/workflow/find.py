@@ -1,7 +1,8 @@
 """Finding a job: by its id, by its name, or by a step that a log shows."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
@@ -13,6 +14,7 @@ from regreen.workflow import gitlab
 from regreen.workflow.documents import Unreadable
 from regreen.workflow.expressions import TEMPLATE
 from regreen.workflow.github import jobs as github
+from regreen.workflow.github.matrix import flat
 from regreen.workflow.github.scope import words_of
 from regreen.workflow.job import JobStep, Tool, WorkflowJob
 
@@ -86,6 +88,29 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
         return not job.obstacle, job.on_change, all(map(is_at_hand, tools))
 
     return _chosen(max(named, key=suits), wanted)
+
+
+def running_job(tree: Tree, env: Mapping[str, str], matrix: str) -> WorkflowJob:
+    """The job whose variables these are. GitHub's say nothing of the row, so that comes as JSON."""
+    name = env.get("GITHUB_JOB") or env.get("CI_JOB_NAME")
+    if not name:
+        raise InputError("this is a step for a CI job: elsewhere, use regreen fix --job NAME")
+    try:
+        row = flat(json.loads(matrix or "null"))
+    except ValueError as error:
+        raise InputError(f"--matrix is not JSON: {error}") from error
+
+    def fit(job: WorkflowJob) -> tuple[bool, int]:
+        is_in_file = f"/{job.path}@" in env.get("GITHUB_WORKFLOW_REF", "")
+        return is_in_file, len(row.items() & job.matrix.items())
+
+    forge = "github" if env.get("GITHUB_JOB") else "gitlab"
+    jobs = [job for job in workflows_of(tree).jobs if job.forge == forge]
+    named = [j for j in jobs if name == (j.title if forge == "gitlab" else j.key.split(" / ")[-1])]
+    job = max(named, key=fit) if named else job_named(tree, name, lambda _: True)
+    if row and isinstance(job, github.GitHubJob) and job.has_computed_row:
+        return replace(job, scope=replace(job.scope, row=json.loads(matrix)))
+    return job
 
 
 def _is_called(job: WorkflowJob, name: str) -> bool:

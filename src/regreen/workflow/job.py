@@ -112,6 +112,11 @@ class WorkflowJob(ABC):
         """Expressions that only a run can fill are left as written."""
         return tuple(self._step(index, None) for index in range(self._count()))
 
+    @cached_property
+    def set_by_steps(self) -> frozenset[str]:
+        """The variables that its scripts visibly leave for later steps, but for secret ones."""
+        return frozenset()
+
     def step(self, index: int, state: JobState) -> JobStep:
         """With everything decided. It has a command only if that is to run."""
         step = self._step(index, state)

@@ -1,9 +1,8 @@
 """Choosing the commands to run. A log only points at a step: the repository supplies it."""
 
 import os
-import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from regreen.errors import InputError
@@ -49,6 +48,7 @@ class JobPlan:
     hints: tuple[str, ...] = ()
     after_earlier: Command | None = None  # after the job's earlier checks, whose files it may read
     job: WorkflowJob | None = None
+    variables_in_place: dict[str, str] | None = None  # see `in_place`
 
 
 def plan_job(
@@ -92,11 +92,22 @@ def plan_step(
     return JobPlan(command, later, None, tuple(_hints(job, settings)), after_earlier, job)
 
 
+def plan_later(plan: JobPlan, check: JobCheck, settings: Settings) -> JobPlan:
+    """For another step of the same job, which has turned out red."""
+    assert plan.job
+    later = plan_step(plan.job, check.index, settings)
+    return later if plan.variables_in_place is None else in_place(later, plan.variables_in_place)
+
+
 def plan_named(
     tree: Tree, name: str, settings: Settings, is_at_hand: Callable[[Tool], bool] = lambda _: True
 ) -> JobPlan:
-    """A whole job: its first check is the command, and the rest come later."""
-    plan = _whole(find.job_named(tree, name, is_at_hand), settings)
+    return plan_whole(find.job_named(tree, name, is_at_hand), settings)
+
+
+def plan_whole(job: WorkflowJob, settings: Settings) -> JobPlan:
+    """Its first check is the command, and the rest come later."""
+    plan = _whole(job, settings)
     if plan.stop:
         raise InputError(f"{plan.stop.message} Name another job, or give a command after --")
     return plan
@@ -113,7 +124,7 @@ def other_jobs(plan: JobPlan, settings: Settings) -> list[JobPlan]:
         job
         for job in find.workflows_of(own.tree).jobs
         if job.forge == own.forge and job.on_change and not job.deploys
-        if (job.path, job.id) != (own.path, own.id) and _checks_changes(job)
+        if (job.path, job.id) != (own.path, own.id) and checks_changes(job)
     ]
     ranked, rows = [], {(own.path, own.key): 1}
     for job in sorted(jobs, key=lambda job: bool(job.obstacle)):
@@ -122,24 +133,31 @@ def other_jobs(plan: JobPlan, settings: Settings) -> list[JobPlan]:
     return [_whole(job, settings) for _, job in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def in_place(plan: JobPlan) -> JobPlan:
-    """For a machine that is set up already, so that no earlier step is run again."""
+def in_place(plan: JobPlan, env: Mapping[str, str] | None = None) -> JobPlan:
+    """For a machine that is set up already, so that no earlier step is run again.
+
+    `env` is that of the job itself, from which the variables that its steps set are taken.
+    """
     job = plan.job
     if job is None:
         return plan
+    given = {name: env[name] for name in job.set_by_steps if env and name in env}
+
+    def unattached(command: Command | None) -> Command | None:
+        return command and _unattached(job, command, given)
+
     return replace(
         plan,
-        command=plan.command and _unattached(job, plan.command),
-        later=tuple(
-            replace(c, command=c.command and _unattached(job, c.command)) for c in plan.later
-        ),
-        after_earlier=plan.after_earlier and _unattached(job, plan.after_earlier),
+        command=unattached(plan.command),
+        later=tuple(replace(check, command=unattached(check.command)) for check in plan.later),
+        after_earlier=unattached(plan.after_earlier),
+        variables_in_place=given,
     )
 
 
-def _unattached(job: WorkflowJob, command: Command) -> Command:
-    """Paths in a step start at its own directory, which need not be the root."""
-    bound = job.bound(command, JobState(posixpath.relpath(".", command.directory), "/tmp"))
+def _unattached(job: WorkflowJob, command: Command, env: dict[str, str]) -> Command:
+    """A workspace moves paths in the checkout to its copy."""
+    bound = job.bound(command, JobState(str(job.tree.repository.root), "/tmp", env))
     files = dict.fromkeys(_RUNNER_FILES.findall(bound.text), os.devnull)
     bound = replace(bound, env=bound.env | files, step=None)
     return scripts.with_script(bound, scripts.without_installs(bound.text))
@@ -154,7 +172,7 @@ def _around(
     job, index = found
     later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, settings))
     if written := job.steps[index].command:
-        filled = _unattached(job, written).env
+        filled = _unattached(job, written, {}).env
         env = env | {
             name: filled[name] for name in written.env if name != "CI" and filled.get(name)
         }
@@ -219,7 +237,7 @@ def _whole(job: WorkflowJob, settings: Settings) -> JobPlan:
     return plan_step(job, first, settings)
 
 
-def _checks_changes(job: WorkflowJob) -> bool:
+def checks_changes(job: WorkflowJob) -> bool:
     purposes = {p for step in job.steps if _may_check(step) for p in step.purposes}
     return bool(purposes & {"lint", "test"}) or (
         "deploy" not in purposes and _first_check(job) is not None

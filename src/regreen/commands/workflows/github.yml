@@ -4,7 +4,7 @@ name: regreen
 on:
   # This trigger holds secrets even for a fork's run, so no job below runs a fork's code.
   workflow_run: # zizmor: ignore[dangerous-triggers]
-    workflows: __WORKFLOWS__
+    workflows: << workflows >>
     types: [completed]
     branches-ignore: ["regreen/**"]
 
@@ -14,7 +14,8 @@ concurrency:
   group: regreen-${{ github.event.workflow_run.head_repository.id }}-${{ github.event.workflow_run.head_branch }}-${{ github.event.workflow_run.workflow_id }}
 
 jobs:
-  # Runs the project's code, so it has no write token.
+%% if not in_job
+  # Runs the project's code, so it has no write token. It repeats the red job's set-up by itself.
   fix:
     name: Prove a fix
     if: >-
@@ -35,19 +36,21 @@ jobs:
           ref: ${{ github.event.workflow_run.head_sha }}
           fetch-depth: 0
           persist-credentials: false
-      # Install the project's toolchain and dependencies here, as its own workflow does.
       - id: regreen
-        uses: __ACTION__
+        uses: << action >>
         with:
           job: fix
         # To let a model try too, add `model: provider:name` above, and its key:
         # env:
         #   ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 
+%% endif
   # Has the write token, so it runs none of the project's code.
   publish:
     name: Comment and publish
+%% if not in_job
     needs: fix
+%% endif
     if: >-
       !cancelled()
       && !contains(fromJSON('["success", "skipped", "neutral", "action_required"]'), github.event.workflow_run.conclusion)
@@ -61,7 +64,11 @@ jobs:
       contents: write # regreen's own branches
       pull-requests: write # the request and the comment
     steps:
-      - uses: __ACTION__
+      - uses: << action >>
         with:
           job: publish
+%% if in_job
+          from-logs: true
+%% else
           handover: ${{ needs.fix.outputs.handover }}
+%% endif

@@ -65,9 +65,10 @@ class GitHubJob(WorkflowJob):
         return StepList(self.scope)
 
     @cached_property
-    def _set_by_steps(self) -> set[str]:
-        texts = [text(entry.step.get("run")) for entry in self._list.leaves]
-        return {n for t in texts if "GITHUB_ENV" in t for n in re.findall(r"\b(\w+)(?:=|<<)", t)}
+    def set_by_steps(self) -> frozenset[str]:
+        steps = (entry.step for entry in self._list.leaves if not _SECRET.search(str(entry.step)))
+        texts = [run for step in steps if "GITHUB_ENV" in (run := text(step.get("run")))]
+        return frozenset(name for run in texts for name in re.findall(r"\b(\w+)(?:=|<<)", run))
 
     def _count(self) -> int:
         return 1 + len(self._list.leaves)
@@ -190,7 +191,7 @@ class GitHubJob(WorkflowJob):
             frame = _with_env(frame, level.get("env"), moment)
         if moment.state:
             return _with_variables(frame, moment.state.env, moment)
-        later = self._set_by_steps & frame.variables.keys()
+        later = self.set_by_steps.intersection(frame.variables)
         return _with_variables(frame, {name: f"${{{{ env.{name} }}}}" for name in later}, moment)
 
     def _inside(self, entry: Entry, moment: Moment, root: str | None = None) -> _Frame:
