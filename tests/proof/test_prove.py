@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import pytest
 from pydantic import TypeAdapter
 
+from regreen.proof.prover import Base
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.verdict import Gate, Proof
 from regreen.workflow import JobCheck
@@ -123,17 +124,27 @@ def test_later_checks(project, script, verdict, said):
     assert "Not run: Upload (it is an action)." in proof.notes
 
 
-def test_a_step_that_ci_would_find_red_is_said_to_be_and_handed_on(project):
+def test_a_step_that_ci_would_find_red_is_no_pass_and_is_handed_on(project):
     later, earlier = step("grep 7 answer.txt"), replace(step("false"), passed_in_ci=True)
     breaks = step("grep 41 answer.txt")
     with scene(project, SCRIPT, RUN, repeats=1) as here:
         older = here.prove(FIX, later=[earlier, step("no-such-program"), later])
         broken = here.prove(FIX, later=[breaks])
-    assert (older.verdict, older.remaining.command) == ("passed", later.command)
-    (warning,) = [note for note in older.notes if "stay red" in note]
-    assert "grep 7" in warning
+    assert (older.verdict, older.remaining.command) == ("refused", later.command)
+    assert older.helped and older.stop.reason == "validation_incomplete"
+    assert "would stay red, at `grep 7" in older.refusal
+    assert sum(note.startswith("Not run") for note in older.notes) == 2
     assert (broken.verdict, broken.remaining.command) == ("refused", breaks.command)
-    assert broken.stop is None
+    assert broken.stop is None and not broken.helped
+
+
+def test_a_step_that_fails_on_the_last_green_commit_too_blames_nobody(project):
+    green = project.commit(SCRIPT | FIX)
+    with scene(project, SCRIPT, RUN, repeats=1) as here:
+        base = Base(here.red, here.reproduce(), [step('test -n "$API_TOKEN"')], green)
+        proof = here.prover.prove(base, here.patched(FIX), ["fixer"])
+    assert proof.verdict == "passed"
+    assert any(note.startswith("Not run") and "last green" in note for note in proof.notes)
 
 
 def test_a_later_step_that_only_gets_further_goes_to_a_person_in_the_end(project):

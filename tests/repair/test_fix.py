@@ -236,7 +236,7 @@ def test_one_process_proposes_and_another_proves_in_another_clone(project, tmp_p
 
 @pytest.mark.slow
 @pytest.mark.parametrize("rest", ["N=1\n", "N = os.sep\nM = unknown\n"])
-def test_a_later_step_is_mended_by_its_fixer_or_said_to_stay_red(project, tmp_path, rest):
+def test_a_later_step_is_mended_by_its_fixer_or_put_to_a_person(project, tmp_path, rest):
     first, later = "ruff check --select F401 .", "ruff format --check . && ruff check --select F ."
     workflow = f"jobs:\n  unit:\n    steps:\n      - run: {first}\n      - run: {later}\n"
     source = f"import os\nimport sys\n\n{rest}"
@@ -244,6 +244,21 @@ def test_a_later_step_is_mended_by_its_fixer_or_said_to_stay_red(project, tmp_pa
     said = "app.py:2:8: F401 [*] `sys` imported but unused\nFound 1 error."
     (tmp_path / "job.log").write_text(github(run_step(first, said, 1)))
     result = regreen("fix", "--json", tmp_path / "job.log", cwd=project.path).json
-    assert result["outcome"] == "fixed"
+    assert result["outcome"] == ("needs_person" if "unknown" in rest else "fixed")
+    assert "-import sys" in result["patch"]
     assert ("+N = 1" in result["patch"]) == (rest == "N=1\n")
-    assert ("to stay red" in result["message"]) == ("unknown" in rest)
+    assert ("would stay red" in result["message"]) == ("unknown" in rest)
+
+
+def test_an_agent_that_repeats_itself_is_not_called_again(project, tmp_path):
+    go_red(project)
+    result = fix(project, "--agent", agent(tmp_path / "agent", CHEATS["edits"])).json
+    assert len(list((tmp_path / "agent").glob("round*"))) == 2
+    assert [option["approves"] for option in result["options"]] == ["test_change"]
+
+
+def test_a_command_that_was_ended_for_its_memory_is_no_red_test(project, monkeypatch):
+    project.commit({"big.py": "import time\n\ndata = b'a' * (300 << 20)\ntime.sleep(9)\n"})
+    monkeypatch.setenv("REGREEN_MEMORY_MB", "100")
+    answer = fix(project, command=(sys.executable, "big.py"))
+    assert answer.exit_code == 2 and "memory_mb = 100" in answer.json["error"]

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.model_server import Fault, Said
-from tests.repair.shop import BAD, COMMAND, QUICK, RIGHT, TEST, fix, go_red, records
+from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, RIGHT, TEST, fix, go_red, records
 from tests.support import regreen
 
 MODEL = ("--model", "ollama:scripted")
@@ -195,3 +195,43 @@ def test_a_diagnosis_gets_six_look_ups(explain, model):
     model.script = [look("directory")]
     found = explain()["diagnosis"]
     assert (found["category"], found["spent"]["reads"]) == ("inconclusive", 6)
+
+
+def test_a_question_carries_its_patch_as_an_option_that_was_run(project, model):
+    project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})
+    ask = {"ask": {"reason": "test_change", "question": "Is tax a refund now?"}}
+    model.script = [edit("test_prices.py", "1200", value) | ask for value in ("700", "800")]
+    result = fix(project, *MODEL).json
+    assert (result["reason"], result["message"]) == ("test_change", "Is tax a refund now?")
+    assert len(model.requests) == 2 and "800" in result["options"][0]["patch"]
+    words = ("fix", "--resume", result["run"], "--choose", "1", "--apply", "--json")
+    assert regreen(*words, cwd=project.path).json["applied"]
+
+
+def test_a_patch_that_helps_is_kept_and_the_next_builds_on_it(project, model):
+    project.commit({**QUICK, "prices.py": BAD.replace("/ 100", "/ 10"), "test_prices.py": TEST})
+    model.script = [RIGHT, edit("prices.py", "/ 10", "/ 100")]
+    result = fix(project, *MODEL).json
+    assert (result["outcome"], result["proposers"]) == ("fixed", ["model", "model"])
+    assert "is kept" in texts(model)[1] and "Refused" not in texts(model)[1]
+
+
+def test_a_rename_reaches_every_file_and_text_can_be_searched_for(project, model):
+    uses = "import prices\n\nA = prices.taxed(1, 1)\nB = prices.taxed_too = 'untaxed'\n"
+    source = GOOD.replace("with_tax", "taxed")
+    project.commit({**QUICK, "prices.py": source, "shop.py": uses, "test_prices.py": TEST})
+    look = {"look": [{"kind": "search", "target": ".taxed(", "reason": "its users"}]}
+    model.script = [look, {"renames": [{"old": "taxed", "new": "with_tax"}]}]
+    result = fix(project, *MODEL, "--allow", "public_api", "--apply").json
+    assert "3| A = prices.taxed(1, 1)" in texts(model)[1] and result["outcome"] == "fixed"
+    assert (project.path / "shop.py").read_text() == uses.replace(".taxed(", ".with_tax(")
+
+
+def test_what_was_asked_for_comes_back_whole_and_so_does_an_attempts_log(project, model):
+    go_red(project, {"long.py": "".join(f"LINE_{n} = {n}\n" for n in range(1, 301))})
+    file = {"kind": "file", "target": "long.py", "lines": [101, 280], "reason": "values"}
+    log = {"kind": "log", "target": "1", "reason": "why it failed"}
+    model.script = [edit("prices.py", "cents - tax", "cents * 7"), {"look": [file, log]}, RIGHT]
+    assert fix(project, *MODEL).json["outcome"] == "fixed"
+    assert all(f"LINE_{n} = " in texts(model)[2] for n in range(101, 281))
+    assert "7000 != 1200" in texts(model)[2].partition("asked:log:1")[2].partition("```\n")[0]

@@ -78,13 +78,13 @@ def _account(run: Run, seen: Evidence, suspects: Suspects | None, chat: Chat) ->
         unusable = UNUSABLE.get(reply.ending)
         action = Miss(unusable) if unusable else parse_action(reply.text, DiagnosisAction)
         if isinstance(action, Miss):
-            misses.append(prompt.Refusal("", action.advice))
+            misses.append(prompt.Refusal(len(misses) + 1, "", action.advice))
         elif action.diagnosis:
             return action.diagnosis
         elif action.look:
             Lookups(run, run.tree, suspects, run.log).fetch(action.look, session)
         else:
-            misses.append(prompt.Refusal("", "The answer was empty."))
+            misses.append(prompt.Refusal(len(misses) + 1, "", "The answer was empty."))
     return Miss(misses[-1].why)
 
 

@@ -19,6 +19,7 @@ _WHOLE_FILE = 40  # lines; a file this short is shown whole
 _LONG_UNIT, _SHORT_UNIT, _MAX_RANGE = 120, 16, 400
 _UNITS_PER_FILE, _MAX_EXCERPTS, _MAX_SYMBOLS, _MAX_PARSED = 3, 8, 5, 200
 _MAX_TESTS, _NEAR = 3, 2  # excerpts of test files; steps from where the evidence points
+_MAX_SEARCHED, _HITS_PER_FILE = 10, 8
 _MAX_LINE, _MAX_LISTED = 400, 200
 
 
@@ -177,6 +178,24 @@ def list_directory(tree: Tree, path: str = "") -> list[str]:
 def _suggestion(path: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(path, list(known), n=1)
     return f": did you mean {close[0]}?" if close else ": list a directory to see what there is"
+
+
+def search_text(tree: Tree, text: str, near: Sequence[str] = ()) -> list[Excerpt]:
+    """The lines that hold some text, in the files nearest to the failure."""
+    if len(text.strip()) < 2 or "\n" in text:
+        raise InputError("search for two or more characters of one line")
+    index, needle = index_of(tree), text.encode(errors="replace")
+    holders = [path for path, content in index.scan(index.layout.paths) if needle in content]
+    foreign, found = index.foreign(holders), []
+    for path in sorted(nearest_first(holders, near), key=foreign.__contains__)[:_MAX_SEARCHED]:
+        lines = index.lines(path)
+        hits = [number for number, line in enumerate(lines, 1) if text in line]
+        if hits:
+            span, kept = (hits[0], hits[-1]), hits[:_HITS_PER_FILE]
+            shown = _numbered(lines, range(span[0], span[1] + 1), set(kept))
+            reason = f"{len(hits)} line(s) here; {len(holders)} file(s) hold it"
+            found.append(Excerpt(path, span, tree.entries[path].blob, shown, shown, reason))
+    return found
 
 
 def search_symbols(tree: Tree, name: str, near: Sequence[str] = ()) -> list[Excerpt]:

@@ -1,11 +1,14 @@
 """Judging one patch: read it, run it, and let the gate decide."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
-from regreen.proof import matrix, minimal, specs
+from regreen.proof import minimal, specs
+from regreen.proof.other_steps import OtherSteps
+from regreen.proof.related import run_related
 from regreen.proof.reproduce import Reproduction, observed, red_probe, reproduce, with_repeats
 from regreen.proof.reverts import taken_back
 from regreen.proof.rules import Reading, describe_change, read_patch
@@ -85,10 +88,12 @@ class Prover:
         command = base.before.command
         required = (JobCheck(text, scripts.bash(text, command.env)) for text in settings.checks)
         checks = [*base.later, *required]
-        green = None if "undoes_change" in approved else base.green
-        base = replace(base, later=checks, green=green)
+        base = replace(base, later=checks)
         trials = Trials(self.cache, command, checks)
-        proving = _Proving(trials, base, base.before, settings, self.cache.redactor, authors)
+        # `allow` has rules of its own, under which a skipped or deleted test still counts.
+        waived = [reason for reason in approved if reason not in allowed]
+        redactor = self.cache.redactor
+        proving = _Proving(trials, base, base.before, settings, redactor, authors, waived)
         read = proving.read(patched)
         may_shrink = minimise and set(authors) - {"fixer"} and not _ends_at_reading(read)
         if may_shrink and (smaller := proving.minimised(patched)):
@@ -115,6 +120,7 @@ class _Proving:
     settings: Settings
     redactor: Redactor
     authors: Sequence[str]
+    waived: Sequence[StopReason]
 
     @property
     def red(self) -> Tree:
@@ -138,7 +144,8 @@ class _Proving:
         if self.mode is Mode.CHANGE or evidence is None:
             return reading
         conflicts = specs.conflicts(self.red, patched, evidence)
-        return replace(reading, findings=(*reading.findings, *conflicts))
+        findings = Findings((*reading.findings, *conflicts)).approving(self.waived).findings
+        return replace(reading, findings=findings)
 
     def minimised(self, patched: Tree) -> Tree | None:
         whole = self.trials.job(patched, "full")
@@ -169,10 +176,9 @@ class _Proving:
         shown = Findings(tuple(kept)) + ran
         if shown.blocks:
             return self._proof(patched, Gate(targeted="failed"), shown)
-        related, of_related = matrix.related(self.trials, self.red, patched, full)
-        others = matrix.other_checks(
-            self.trials, self.red, full, self.base.later, self.settings.checks
-        )
+        related, of_related = run_related(self.trials, self.red, patched, full)
+        steps = OtherSteps(self.trials, self.red, self.base.green, self.settings.checks)
+        others = steps.judge(full, self.base.later)
         shown += of_related + others
         if shown.blocks:
             return self._proof(patched, Gate("missing", related, others.status), shown)
@@ -237,17 +243,24 @@ class _Proving:
             )
             finding = Finding("validation", "", None, older, "ask", "validation_incomplete")
             return self._proof(patched, gate, read + Findings((finding,)))
-        is_progress = not broke and _summary(full.evidence) != _summary(self.before.evidence)
+        was_causes, now_causes = _summary(self.before.evidence), _summary(full.evidence)
+        is_changed = not broke and now_causes != was_causes
         if broke:
             said += f", which breaks {some([case.id for case in broke])}"
-        elif self.before.status == "red" and not is_progress:
+        elif self.before.status == "red" and not is_changed:
             said += ", as it is without"
+        passes_more = len(now.ids("passed")) > len(was.ids("passed"))
+        finds_less = self.before.is_static and now_causes < was_causes
+        helped = is_changed and (passes_more or finds_less) and self.mode is Mode.REPAIR
         finding = Finding("validation", "", None, f"{said}: {full.said}")
-        proof = self._proof(patched, gate, read + Findings((finding,)), full.evidence.brief)
-        return replace(proof, remaining=observed(full, None)) if is_progress else proof
+        if helped:
+            finding = replace(finding, stop="validation_incomplete")
+        left = (observed(full, None),) if is_changed else ()
+        shown = read + Findings((finding,), red_steps=left, helped=helped)
+        return replace(self._proof(patched, gate, shown, full.evidence.brief), log=full.log)
 
     def _proof(self, patched: Tree, gate: Gate, shown: Findings, output: str = "") -> Proof:
-        findings = tuple(tidied(shown.findings, self.redactor))
+        findings = tuple(tidied(shown.approving(self.waived).findings, self.redactor))
         gate = completed(gate, findings)
         decided = verdict(gate, findings)
         return Proof(
@@ -262,6 +275,7 @@ class _Proving:
             refusal(findings, output) if decided == "refused" else "",
             notes=tuple(map(self.redactor.redact, shown.notes)),
             remaining=next(iter(shown.red_steps), None),
+            helped=shown.helped and all(f.stop for f in findings if f.severity == "blocker"),
         )
 
 
@@ -269,5 +283,5 @@ def _stopping(stop: Stop) -> Findings:
     return Findings((Finding("validation", "", None, stop.message, "ask", stop.reason),))
 
 
-def _summary(evidence: Evidence) -> list[tuple[str, int]]:
-    return sorted((failure.fingerprint, failure.count) for failure in causes(evidence))
+def _summary(evidence: Evidence) -> Counter[str]:
+    return sum((Counter({each.fingerprint: each.count}) for each in causes(evidence)), Counter())

@@ -49,7 +49,9 @@ class Proof:
     patch: str  # what was validated, which may be less than what was proposed
     tree: str
     refusal: str = ""  # for the next round
-    remaining: "Reproduction | None" = None  # the patch helped, but the job is red for this
+    remaining: "Reproduction | None" = None  # the job is now red for something else
+    log: str | None = None  # the raw reference of the output, where the command was red
+    helped: bool = False  # and it is a step forward, worth keeping whatever comes next
     notes: tuple[str, ...] = ()
 
 
@@ -60,10 +62,16 @@ class Findings:
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     red_steps: tuple["Reproduction", ...] = ()  # other steps that CI would find red
+    helped: bool = False
 
     def __add__(self, other: "Findings") -> "Findings":
         steps = self.red_steps + other.red_steps
-        return Findings(self.findings + other.findings, self.notes + other.notes, steps)
+        findings, notes = self.findings + other.findings, self.notes + other.notes
+        return Findings(findings, notes, steps, self.helped or other.helped)
+
+    def approving(self, reasons: Sequence[StopReason]) -> "Findings":
+        """What a person has agreed to no longer stands in the way."""
+        return replace(self, findings=tuple(f for f in self.findings if f.stop not in reasons))
 
     @property
     def blocks(self) -> bool:
@@ -95,7 +103,7 @@ _QUESTIONS: dict[StopReason, str] = {
     "public_api": "May the public API change in this way?",
     "large_deletion": "Is a change of this size intended?",
     "approval": "Do you approve?",
-    "validation_incomplete": "Is that acceptable, or can you run it where it works?",
+    "validation_incomplete": "Can you take it from here?",
 }
 
 

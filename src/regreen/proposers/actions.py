@@ -4,7 +4,7 @@ import json
 import re
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_validator
 
 from regreen.evidence import Category
 from regreen.proposers.protocol import LookUp, Miss
@@ -17,6 +17,13 @@ class Edit(BaseModel):
     replace: str
     search: str = ""
     definition: str = ""
+    all: bool = False  # every place that holds `search`
+
+
+class Rename(BaseModel):
+    old: str = Field(pattern=r"^\w+$")
+    new: str = Field(pattern=r"^\w+$")
+    paths: list[str] = []  # by default, all the code that uses the name
 
 
 class Quote(BaseModel):
@@ -46,13 +53,14 @@ class Account(BaseModel):
 class RepairAction(BaseModel):
     look: list[LookUp] = []
     edits: list[Edit] = []
+    renames: list[Rename] = []
     ask: Question | None = None
     summary: str = ""
 
     @model_validator(mode="after")
     def _has_an_action(self) -> "RepairAction":
-        if not (self.look or self.edits or self.ask):
-            raise ValueError("give one of look, edits or ask")
+        if not (self.look or self.edits or self.renames or self.ask):
+            raise ValueError("give one of look, edits, renames or ask")
         return self
 
 

@@ -47,7 +47,7 @@ class AgentProposer:
     on_run: Callable[[process.Finished], None]
 
     def __call__(self, task: Task, briefing: Briefing, /) -> Answer:
-        from regreen.proposers.model import question_in
+        from regreen.proposers.model import question_in, with_question
 
         prompt = briefing.package.text.encode()
         with task.workspace.checkout(task.red, task.command) as checkout:
@@ -60,11 +60,11 @@ class AgentProposer:
             )
             self.on_run(done)
             patch = task.red.diff(checkout.capture())
+        asked = question_in(done.stdout.decode(errors="replace"), task)
         if patch:
-            return Proposal("agent", patch, "")
+            return with_question(Proposal("agent", patch, ""), asked)
         said = last_words((done.stderr or done.stdout).decode(errors="replace"))
         if done.exit_code in _CANNOT_START:
             raise InputError(f"the agent cannot start ({said}): check its command")
         failed = f" It exited with {done.exit_code}: {said}" if done.exit_code else ""
-        asked = question_in(done.stdout.decode(errors="replace"), task)
         return asked or Miss(f"The agent changed no file.{failed}")

@@ -49,6 +49,14 @@ def replace_text(source: Source, search: str, replacement: str) -> bytes:
     return _splice(source, span, _reindent(new, wanted, source.shown[span[0] : span[1]]))
 
 
+def replace_all(source: Source, pattern: str, replacement: str) -> bytes:
+    """Within lines, so that every other line keeps its bytes."""
+    new = [re.sub(pattern, lambda _: replacement, line) for line in source.shown]
+    if new == list(source.shown):
+        raise EditMissed(f"No single line of {source.path} holds that text.")
+    return _splice(source, (0, len(new)), "\n".join(new).split("\n"))
+
+
 def replace_lines(source: Source, lines: tuple[int, int], replacement: str) -> bytes:
     """Put a whole definition in place of the one at `lines` (1-based, inclusive)."""
     first, new = lines[0] - 1, _lines(replacement.replace("\r\n", "\n"))

@@ -1,18 +1,19 @@
 """A model as proposer: one call, one typed action, checked against the pinned tree."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from regreen.context import Package
 from regreen.ecosystems.roles import is_test_path
 from regreen.errors import InputError
 from regreen.evidence import Stop
-from regreen.proposers.actions import Edit, Question, RepairAction, is_quoted, parse_action
+from regreen.proposers.actions import Edit, Question, Rename, RepairAction, is_quoted, parse_action
 from regreen.proposers.chat import Reply
-from regreen.proposers.edits import EditMissed, Source, replace_lines, replace_text
+from regreen.proposers.edits import EditMissed, Source, replace_all, replace_lines, replace_text
 from regreen.proposers.protocol import Answer, Briefing, Miss, Proposal, Task
 from regreen.repo.trees import Tree
+from regreen.source.index import index_of
 from regreen.source.symbols import definitions, find_definitions
 
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
@@ -41,30 +42,43 @@ class ModelProposer:
         if reply.ending != "complete":
             return Miss(UNUSABLE[reply.ending])
         if self.small:
-            return self._edit(task.red, briefing, _rewrites(reply.text, task.red, briefing), "")
+            rewrites = _rewrites(reply.text, task.red, briefing)
+            return self._edit(task.red, briefing, RepairAction.model_construct(edits=rewrites))
         action = parse_action(reply.text, RepairAction)
         if isinstance(action, Miss):
             return action
-        if action.ask:
-            return _stop(action.ask, task)
-        if action.edits:
-            return self._edit(task.red, briefing, action.edits, action.summary)
-        return tuple(action.look)
+        asked = _stop(action.ask, task) if action.ask else None
+        if isinstance(asked, Miss) or not (action.edits or action.renames):
+            return asked or tuple(action.look)
+        return with_question(self._edit(task.red, briefing, action), asked)
 
-    def _edit(self, red: Tree, briefing: Briefing, edits: Sequence[Edit], summary: str) -> Answer:
+    def _edit(self, red: Tree, briefing: Briefing, action: RepairAction) -> Proposal | Miss:
         files: dict[str, bytes] = {}
         try:
-            for edit in edits:
+            for edit in action.edits:
                 path = edit.path.removeprefix("./")
                 if path in red.entries and path not in briefing.files:
                     raise EditMissed(f"{path} was not shown to you: look at it before editing it.")
                 files[path] = self._edited(path, files.get(path, red.read(path)), edit)
+            for rename in action.renames:
+                files |= self._renamed(red.with_files(files), rename)
             patch = red.diff(red.with_files(files))
         except (EditMissed, InputError) as missed:
             return Miss(str(missed))
         if not patch:
             return Miss("The answer changes nothing in the code that was shown.")
-        return Proposal("model", patch, " ".join(summary.split())[:300])
+        return Proposal("model", patch, " ".join(action.summary.split())[:300])
+
+    def _renamed(self, tree: Tree, rename: Rename) -> dict[str, bytes]:
+        index, word = index_of(tree), rf"(?<!\w){rename.old}(?!\w)"
+        holders = index.search([rename.old], rename.paths or index.code_files())[rename.old]
+        sources = (
+            Source.of(p, content, self.redact) for p, content in tree.read_many(holders).items()
+        )
+        users = [source for source in sources if re.search(word, "\n".join(source.shown))]
+        if not users:
+            raise EditMissed(f"No file uses the name {rename.old}.")
+        return {source.path: replace_all(source, word, rename.new) for source in users}
 
     def _edited(self, path: str, content: bytes | None, edit: Edit) -> bytes:
         if content is None:
@@ -72,6 +86,8 @@ class ModelProposer:
                 raise EditMissed(f"There is no file {path}.")
             return edit.replace.encode(errors="replace")
         source = Source.of(path, content, self.redact)
+        if edit.all and edit.search:
+            return replace_all(source, re.escape(edit.search), edit.replace)
         if not edit.definition:
             return replace_text(source, edit.search, edit.replace)
         found = find_definitions(path, content, edit.definition)
@@ -80,6 +96,13 @@ class ModelProposer:
             known = ", ".join(f"{each.qualified} (line {each.lines[0]})" for each in listed[:20])
             raise EditMissed(f"{path} has {len(found)} definitions {edit.definition}: {known}.")
         return replace_lines(source, found[0].lines, edit.replace)
+
+
+def with_question(answer: Proposal | Miss, asked: Stop | Miss | None) -> Proposal | Miss:
+    """A patch that comes with a question is one of its answers."""
+    if isinstance(answer, Proposal) and isinstance(asked, Stop):
+        return replace(answer, needs=asked.reason, question=asked.message)
+    return answer
 
 
 def question_in(text: str, task: Task) -> Stop | Miss | None:

@@ -43,6 +43,7 @@ class Proposal:
     summary: str  # one line for the pull request; from a model, a claim that proves nothing
     reverts: str | None = None  # the commit of which this is a partial revert
     needs: StopReason | None = None  # it was seen green, and is only an option for a person
+    question: str = ""  # with `needs`: its author asks this, and nobody has run the patch yet
     shown: tuple[str, ...] = ()  # the ids of the context items that its author saw
 
 
@@ -50,9 +51,9 @@ class Proposal:
 class LookUp:
     """A request to see more before proposing."""
 
-    kind: Literal["file", "symbol", "directory", "diff", "log"]
+    kind: Literal["file", "symbol", "directory", "search", "diff", "log"]
     reason: str
-    target: str = ""  # a path or a name
+    target: str = ""  # a path, a name, text to search for, or an attempt's number
     lines: tuple[int, int] | None = None
 
 

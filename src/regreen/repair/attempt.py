@@ -32,6 +32,12 @@ class Attempt:
         return self.proof.verdict == "refused"
 
     @property
+    def breaks_a_step(self) -> bool:
+        """What is red with it is not the command that it set out to fix."""
+        left = self.proof.remaining
+        return left is not None and left.command != self.base.before.command
+
+    @property
     def reverts(self) -> str | None:
         return next((each.reverts for each in self.proposals if each.reverts), None)
 

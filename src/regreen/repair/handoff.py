@@ -34,10 +34,12 @@ class Packet:
             offered = f"options 1 to {len(self.options)}" if self.options else "no options"
             raise InputError(f"there is no option {number}: the run offers {offered}")
         option = self.options[number - 1]
-        own = [each for each in self.proposals if each.proposer == option.proposer]
-        proposals = self.proposals if own else (Proposal(option.proposer, "", option.label),)
-        taken = replace(self, patch=option.patch, proposals=proposals, is_chosen=True)
-        return replace(taken, approved=(option.approves,))
+        is_known = option.patch == self.patch
+        proposals = self.proposals if is_known else (_proposal_of(option),)
+        approved = (*self.approved, option.approves) if is_known else (option.approves,)
+        return replace(
+            self, patch=option.patch, proposals=proposals, approved=approved, is_chosen=True
+        )
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,16 @@ def leave(run: Run, red: Tree, result: FixResult, best: Attempt | None = None) -
         environment=_ENVIRONMENT,
     )
     authors = [replace(each, patch="", shown=()) for each in best.proposals] if best else []
+    is_the_best = best is not None and best.patch == result.patch
+    if result.options and not is_the_best:
+        authors = [_proposal_of(result.options[0])]
     run.handover(
         "handoff",
         handoff=handoff.to_json(),
-        patch=None if result.options else result.patch,
+        patch=result.patch,
         proposals=authors,
         options=result.options,
-        approved=best.approved if best else (),
+        approved=best.approved if best and is_the_best else (),
         green=best and best.base.green,
     )
 
@@ -91,6 +96,10 @@ def take_up(packet: Packet, run: Run, red: Tree) -> Carried:
     if packet.is_chosen:
         raise InputError("that option's patch no longer applies: start a new run")
     return Carried(items)
+
+
+def _proposal_of(option: Option) -> Proposal:
+    return Proposal(option.proposer, "", option.label, option.reverts, option.approves)
 
 
 def _objective(run: Run) -> str:

@@ -1,6 +1,7 @@
 """Propose and prove, until a patch passes or only a person can go on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from regreen.evidence import Stop, Stopped
@@ -28,18 +29,19 @@ class Ending:
 
 
 def repair(base: Base, failing: Failing, rounds: Rounds, carried: Carried) -> Ending:
-    loop = _Loop(base, failing)
+    loop, proposers = _Loop(base, failing), in_order(rounds)
     if ending := loop.resumed(carried):
         return ending
     try:
-        best = loop.search(failing, in_order(rounds))
+        best, question = loop.search(failing, proposers), None
     except Stopped as stopped:
-        if stopped.stop.reason != "budget" or not loop.askable:
-            return Ending(loop.latest, stop=stopped.stop)
-        best = None
-    if best:
-        return Ending(loop.latest, best, best.proof.stop)
-    return loop.without_a_fix(rounds)
+        best, question = None, stopped.stop
+    if best and best.is_proved:
+        return Ending(loop.latest, best)
+    if best is None:
+        with suppress(Stopped):  # out of budget, the question goes with the answers that it has
+            loop.collect_options(proposers)
+    return loop.asking(best or loop.askable, question, rounds.summary)
 
 
 @dataclass
@@ -51,47 +53,67 @@ class _Loop:
 
     @property
     def askable(self) -> Attempt | None:
-        """The last patch that a person's consent would let through."""
-        return next((a for a in reversed(self.attempts) if a.proof.stop or a.is_proved), None)
+        """The last patch that a person's consent would let through, else the last that helped."""
+        held = [each for each in self.attempts if each.proof.stop]
+        return max(reversed(held), key=options.needs_only_consent, default=None)
 
     def resumed(self, carried: Carried) -> Ending | None:
         """The earlier patch comes first, and one that a person chose has the last word."""
-        if carried.tree is None:
+        failing, proposals = self.latest, carried.proposals
+        granted = (None, *carried.approved, *failing.run.settings.allow)
+        if carried.tree is None or any(each.needs not in granted for each in proposals):
             return None
-        failing, base = self.latest, replace(self.base, green=carried.green or self.latest.green)
-        run, prover, proposals = failing.run, failing.prover, carried.proposals
-        again = attempt(run, prover, base, carried.tree, proposals, approved=carried.approved)
+        run, base = failing.run, replace(self.base, green=carried.green or failing.green)
+        again = attempt(
+            run, failing.prover, base, carried.tree, proposals, approved=carried.approved
+        )
         if again.is_proved:
             return Ending(failing, again)
-        stop = again.proof.stop or Stop(None, again.proof.refusal, "not_fixed")
-        return Ending(failing, again, stop) if carried.is_chosen else None
+        return self.asking(again, None, again.proof.refusal) if carried.is_chosen else None
 
     def search(self, failing: Failing, proposers: Sequence[Proposer]) -> Attempt | None:
-        """The first patch that is not refused."""
-        for proposer in proposers:
-            if proposer.only_asks and not self._is_disputed:
-                continue
-            for proposal in proposer.proposals(failing):
-                if proposal.needs:
-                    self.offers.append(options.offered(self.base, failing, proposal))
-                    continue
-                tried = self._prove(failing, proposal)
-                if (left := tried.proof.remaining) and len(tried.proposals) < _MOST_STACKED:
-                    after = failing.after(tried, left)
-                    if proposer.is_mechanical and tried.is_refused:
-                        self.latest = after if len(proposers) > 1 else self.latest
-                        return self.search(after, proposers)
-                    tried = self._finished(tried, after, proposers)
+        """The first patch that is not refused. One that helps is kept, and built on."""
+        for proposer in (each for each in proposers if not each.only_asks):
+            for tried in self._attempts(failing, proposer):
                 if not tried.is_refused:
                     return tried
+                if (left := tried.proof.remaining) and len(tried.proposals) < _MOST_STACKED:
+                    after = failing.after(tried, left)
+                    if tried.proof.helped or (proposer.is_mechanical and not tried.breaks_a_step):
+                        self.latest = after if failing is self.latest else self.latest
+                        return self.search(after, proposers)
+                    # A patch that is right but for its formatting, say, gets the fixers' help.
+                    if done := self.search(after, [p for p in proposers if p.is_mechanical]):
+                        return done
                 failing.refused.append(tried)
         return None
 
-    def without_a_fix(self, rounds: Rounds) -> Ending:
-        best, failing = self.askable, self.latest
-        if best is None:
-            return Ending(failing, stop=Stop(None, rounds.summary or self._why_not(), "not_fixed"))
-        return Ending(failing, best, best.proof.stop, options.answers(best, self.offers))
+    def _attempts(self, failing: Failing, proposer: Proposer) -> Iterator[Attempt]:
+        for proposal in proposer.proposals(failing):
+            if proposal.question:
+                yield self._with_its_question(failing, proposal)
+            elif proposal.needs:
+                self.offers.append(options.offered(self.base, failing, proposal))
+            else:
+                yield self._prove(failing, proposal)
+
+    def collect_options(self, proposers: Sequence[Proposer]) -> None:
+        for proposer in (each for each in proposers if each.only_asks):
+            for proposal in proposer.proposals(self.latest):
+                self.offers.append(options.offered(self.base, self.latest, proposal))
+
+    def asking(self, held: Attempt | None, question: Stop | None, why_not: str) -> Ending:
+        """A question comes with its answers, and a patch that helps is never dropped."""
+        failing = self.latest
+        is_ready = held is not None and options.is_ready(failing, held)
+        answers = options.answers(held if is_ready else None, self.offers)
+        stop = held.proof.stop if held and (is_ready or not answers) else None
+        if question and not (question.reason == "budget" and (stop or answers)):
+            stop = question
+        stop = stop or options.question(answers)
+        return Ending(
+            failing, held, stop or Stop(None, why_not or self._why_not(), "not_fixed"), answers
+        )
 
     def _prove(self, failing: Failing, proposal: Proposal) -> Attempt:
         if proposal.summary:
@@ -102,14 +124,18 @@ class _Loop:
         self.attempts.append(attempt(failing.run, failing.prover, base, patched, stack))
         return self.attempts[-1]
 
-    def _finished(self, tried: Attempt, after: Failing, proposers: Sequence[Proposer]) -> Attempt:
-        """A patch that is right but for its formatting, say, gets the fixers' help."""
-        helped = self.search(after, [each for each in proposers if each.is_mechanical])
-        return helped if helped and (helped.is_proved or tried.is_refused) else tried
-
-    @property
-    def _is_disputed(self) -> bool:
-        return bool(self.askable and options.takes_back(self.askable))
+    def _with_its_question(self, failing: Failing, proposal: Proposal) -> Attempt:
+        """A harmless change to a test needs nobody. Any other patch that works is an answer."""
+        if proposal.needs == "test_change":
+            tried = self._prove(failing, replace(proposal, needs=None))
+            if tried.is_proved:
+                return tried
+        else:
+            tried = self._prove(failing, proposal)
+        if tried.is_proved or options.is_ready(failing, tried):
+            self.offers.append(options.offered(self.base, failing, proposal))
+            raise Stopped(Stop(proposal.needs, proposal.question))
+        return tried
 
     def _why_not(self) -> str:
         failing = self.latest

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
+from regreen.evidence import Stop, Stopped
 from regreen.proof.prover import Base
 from regreen.proposers.protocol import Proposal
 from regreen.repair.attempt import Attempt, showable_patch
@@ -10,27 +12,66 @@ from regreen.repair.failing import Failing
 from regreen.repair.result import Option
 from regreen.source.intent import commits_since
 
+_IS_IT_RIGHT = "The command passes with this patch, but that does not show it to be right. Is it?"
+_QUESTIONS = {
+    "test_change": "The command passes if the test expects what the code now gives. Should it?",
+    "dependency_drift": "A new release broke unchanged code. Hold it back for now?",
+}
 _WORD = re.compile(r"[a-z]{4,}|\d{2,}")
 
 
 def offered(base: Base, failing: Failing, proposal: Proposal) -> Option:
     assert proposal.needs
     patch = showable_patch(base.tree, failing.tree.apply(proposal.patch), failing.run.redactor)
-    return Option(proposal.summary, patch, proposal.proposer, proposal.needs)
+    label = proposal.summary or f"Take the patch from the {proposal.proposer}"
+    return Option(label, patch, proposal.proposer, proposal.needs)
 
 
-def takes_back(attempt: Attempt) -> bool:
-    return bool(attempt.proof.stop and attempt.proof.stop.reason == "undoes_change")
+def needs_only_consent(held: Attempt) -> bool:
+    """A check that is red, unsteady or not run is no matter of opinion."""
+    points = [each for each in held.proof.findings if each.severity != "note"]
+    return bool(held.proof.stop and points) and all(f.constraint != "validation" for f in points)
 
 
-def answers(held: Attempt, others: Sequence[Option]) -> tuple[Option, ...]:
-    """Take the change back, or have the rest follow it. The likelier comes first."""
-    if not takes_back(held):
-        return ()
+def is_ready(failing: Failing, held: Attempt) -> bool:
+    """Reading may have held it before it ever ran. A new package is not installed unasked."""
+    if not needs_only_consent(held) or any(
+        f.constraint == "new_package" for f in held.proof.findings
+    ):
+        return False
+    with suppress(Stopped):
+        command = held.base.before.command
+        return failing.prover.run_once(held.tree, command, "try an option").status == "green"
+    return False
+
+
+def answers(held: Attempt | None, others: Sequence[Option]) -> tuple[Option, ...]:
+    """The likeliest first."""
+    if held is None or held.proof.stop is None or held.proof.stop.reason is None:
+        return _distinct(others)
+    latest, reason = held.proposals[-1], held.proof.stop.reason
     paths = held.base.tree.changed_paths(held.tree)
-    label = f"Take the change back in {', '.join(paths[:3])}"
-    back = Option(label, held.patch, held.proposals[-1].proposer, "undoes_change")
-    return (*others, back) if _is_announced(held, paths) else (back, *others)
+    where = ", ".join(paths[:3])
+    label = latest.summary or f"Take the {latest.proposer}'s change to {where}"
+    if reason == "undoes_change":
+        label = f"Take the change back in {where}"
+    own = Option(label, held.patch, latest.proposer, reason, held.reverts)
+    is_second = reason == "undoes_change" and _is_announced(held, paths)
+    return _distinct([*others, own] if is_second else [own, *others])
+
+
+def question(offers: Sequence[Option]) -> Stop | None:
+    if not offers:
+        return None
+    reason = offers[0].approves
+    return Stop(reason, _QUESTIONS.get(reason, _IS_IT_RIGHT))
+
+
+def _distinct(offers: Sequence[Option]) -> tuple[Option, ...]:
+    by_patch: dict[str, Option] = {}
+    for offer in offers:
+        by_patch.setdefault(offer.patch, offer)
+    return tuple(by_patch.values())
 
 
 def _is_announced(held: Attempt, paths: list[str]) -> bool:

@@ -1,29 +1,38 @@
 """Turns what is known into context items. Source is read afresh each time, from the pinned tree."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from regreen.context import Item, Observation, count_tokens
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Command, Evidence
+from regreen.locate.call_graph import unit_at
 from regreen.locate.changes import related_hunks, summarize_changes
 from regreen.locate.documents import conventions, find_specs
-from regreen.locate.excerpts import Excerpt, excerpts
+from regreen.locate.excerpts import Excerpt, excerpt, excerpts
 from regreen.locate.located import Located, Unit
 from regreen.locate.repo_map import repository_map
 from regreen.proof.specs import Dispute
 from regreen.repair.locate import Suspects, paths_of
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
+from regreen.source.graph import resolve_path
+from regreen.source.index import index_of
+from regreen.source.intent import commits_since
 
 _CODE = "code:"
-_LONG_FAILURE, _MAP_TOKENS = 600, 250
+_LONG_FAILURE, _MAP_TOKENS = 500, 150  # tokens
+_MOST_FAILURES, _MOST_PLACES, _HEAD_LINES, _LONGEST_MESSAGE = 12, 4, 40, 400
+_ABOUT_A_NAME = re.compile(r"(?i)import|undefined|not defined|cannot find|unresolved")
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
 
 
 @dataclass(frozen=True)
 class Refusal:
+    round: int
     patch: str  # empty if the answer held none
     why: str
 
@@ -58,9 +67,32 @@ def failure_item(evidence: Evidence, log: str | None, *, short: bool = False) ->
     where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
     text = evidence.observation if short else evidence.brief
     if first and not short and count_tokens(text) > _LONG_FAILURE:
-        text = min(text, f"{evidence.observation}\n\n{first.excerpt}", key=len)
+        text = min(text, _each_failure(evidence), key=len)
     item = Item("failure", text, "tool", "runtime", area="failure", key=True, origin=where)
     return replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)
+
+
+def _each_failure(evidence: Evidence) -> str:
+    """The first in full, and a line for every other cause."""
+    first, *others = (
+        each for each in evidence.failures if not each.consequence or each is evidence.failures[0]
+    )
+    rows = []
+    for failure in others[:_MOST_FAILURES]:
+        place = next((f"{f.path}:{f.line}" for f in failure.frames if f.line), "")
+        named = ": ".join(filter(None, [*failure.tests[:1], place, f"{failure.message:.200}"]))
+        rows.append(f"- {named} (log line {failure.lines[0]})")
+    head = evidence.observation if not rows else evidence.observation.partition("\n")[0]
+    return "\n".join([head, first.excerpt, *["Also failing:"] * bool(rows), *rows])
+
+
+def kept_items(red: Tree, tree: Tree) -> list[Item]:
+    if tree.id == red.id:
+        return []
+    diff = "\n".join(_hunks(red.diff(tree, 1))[:_LONGEST_DIFF])
+    text = f"This much helped, and is kept: the files are shown with it.\n{diff}"
+    item = Item("kept", text, "tool", "runtime", area="history", priority=1)
+    return [replace(item, valid_for=version_of(tree))]
 
 
 def plain_failure_item(evidence: Evidence) -> Item:
@@ -73,22 +105,29 @@ def plain_failure_item(evidence: Evidence) -> Item:
 
 def source_items(tree: Tree, evidence: Evidence, suspects: Suspects) -> list[Item]:
     """Those with a priority above zero are shown whole. The rest share what room there is."""
-    located = suspects.located
-    overview = repository_map(tree, located, _MAP_TOKENS, count_tokens)
-    guides = conventions(tree, paths_of(located.candidates[:3]), None).documents
-    head = overview.partition("\n")[0]
-    items = [
-        _repository("map", overview, "code", kind="map", short_text=head, priority=-100),
-        *code_items(tree, located),
-        *_best_first(_document("spec", each, "conventions") for each in find_specs(tree, evidence)),
-        *(replace(_document("guide", g, "conventions"), stable=True, priority=-50) for g in guides),
-        *_change_items(tree, suspects),
-        *(
-            _repository(f"file:{each.path}", each.path, "code", left_out=each.reason)
-            for each in located.excluded[:20]
-        ),
+    located, is_finding = suspects.located, evidence.category == "lint"
+    places = _place_items(tree, evidence)
+    # A linter names its lines, and what they call has no bearing on it.
+    code = [] if is_finding and places else code_items(tree, located)
+    items = [*_without_overlaps([*places, *code] if is_finding else [*code, *places])]
+    if not is_finding:
+        specs = (_document("spec", each, "conventions") for each in find_specs(tree, evidence))
+        items += [*_best_first(specs), *_change_items(tree, suspects)]
+    if not (is_finding or suspects.is_pinned_down):
+        overview = repository_map(tree, located, _MAP_TOKENS, count_tokens)
+        head = overview.partition("\n")[0]
+        items += [_repository("map", overview, "code", kind="map", short_text=head, priority=-100)]
+    items += [
+        _repository(f"file:{each.path}", each.path, "code", left_out=each.reason)
+        for each in located.excluded[:20]
     ]
-    return [item if item.stable else replace(item, valid_for=version_of(tree)) for item in items]
+    # A guide for contributors is about the project's process; one for agents is about its code.
+    guides = conventions(tree, paths_of(located.candidates[:3]), None).documents
+    for_agents = (each for each in guides if "CONTRIBUTING" not in each.path)
+    return [
+        *(replace(item, valid_for=version_of(tree)) for item in items),
+        *(replace(_document("guide", g, "conventions"), stable=True) for g in for_agents),
+    ]
 
 
 def code_items(tree: Tree, located: Located) -> list[Item]:
@@ -98,6 +137,38 @@ def code_items(tree: Tree, located: Located) -> list[Item]:
     needed = [replace(code_item(each), priority=1) for each in found if each in firsts.values()]
     others = _best_first(code_item(each) for each in found if each not in firsts.values())
     return [replace(item, valid_for=version_of(tree)) for item in (*needed, *others)]
+
+
+def _place_items(tree: Tree, evidence: Evidence) -> list[Item]:
+    """The code around the line at which each failure shows, and the imports that it may lack."""
+    index, found = index_of(tree), []
+    for failure in evidence.failures[:_MOST_PLACES]:
+        frames = ((resolve_path(tree, f.path), f.line) for f in failure.frames if f.line)
+        path, line = next(((p, n) for p, n in frames if p and n <= len(index.lines(p))), (None, 0))
+        if path and (unit := unit_at(index, path, line)):
+            found.append(excerpt(index, path, unit.lines, "where it fails", [line], most=40))
+            first = min((each.lines[0] for each in index.definitions(path)), default=0)
+            if _ABOUT_A_NAME.search(failure.message) and 1 < first <= unit.lines[0]:
+                head = (1, first - 1)
+                found.append(excerpt(index, path, head, "the file's head", most=_HEAD_LINES))
+    return [replace(code_item(each), priority=1) for each in found]
+
+
+def _without_overlaps(items: Sequence[Item]) -> Iterator[Item]:
+    """One that lies within an earlier one only makes that one needed."""
+    kept: list[Item] = []
+    for item in items:
+        lines = set(item.text.split("\n")) - {"..."}
+        same_file = (n for n, k in enumerate(kept) if files_shown([k.id]) == files_shown([item.id]))
+        bare = {line.strip() for line in lines}
+        at = next(
+            (n for n in same_file if bare <= set(map(str.strip, kept[n].text.split("\n")))), None
+        )
+        if at is None:
+            kept += [item] * (item.id not in {each.id for each in kept})
+        else:
+            kept[at] = replace(kept[at], priority=max(kept[at].priority, item.priority))
+    yield from kept
 
 
 def _best_first(items: Iterable[Item]) -> list[Item]:
@@ -142,7 +213,9 @@ def refusal_items(refusals: Sequence[Refusal]) -> Iterator[Item]:
         )
     for refusal in refusals[-1:]:
         diff = "\n".join(_hunks(refusal.patch)[:_LONGEST_DIFF])
-        whole = f"{diff}\n\nRefused: {refusal.why}" if diff else refusal.why
+        whole = (
+            f"{diff}\n\nRefused (attempt {refusal.round}): {refusal.why}" if diff else refusal.why
+        )
         yield Item("latest attempt", whole, "tool", "runtime", area="failure", key=True)
 
 
@@ -157,7 +230,8 @@ def _change_items(tree: Tree, suspects: Suspects) -> Iterator[Item]:
         return
     green = tree.repository.tree(suspects.baseline.commit)
     summary = summarize_changes(green, tree).text
-    yield _repository("changes", summary, "diff", origin=suspects.baseline.why, priority=1)
+    yield _repository("changes", summary, "diff", origin=suspects.baseline.why)
+    yield from _intent_items(tree, suspects.baseline.commit, paths_of(suspects.located.candidates))
     if suspects.culprit and suspects.culprit.hunks:
         found = _repository("culprit", suspects.culprit.text, "diff", origin="found by running")
         yield replace(found, authority="runtime", priority=2)
@@ -166,6 +240,15 @@ def _change_items(tree: Tree, suspects: Suspects) -> Iterator[Item]:
     hunks = related_hunks(green, tree, suspects.located)
     items = [_repository(f"hunk:{each.path}:{each.lines[0]}", each.text, "diff") for each in hunks]
     yield from _best_first(items)
+
+
+def _intent_items(tree: Tree, green: str, paths: Sequence[str]) -> Iterator[Item]:
+    commits = islice(commits_since(green, tree, paths), 3)
+    if said := [
+        f"{commit.message.strip():.{_LONGEST_MESSAGE}}" for commit in commits if commit.message
+    ]:
+        origin = "what the authors said of these files"
+        yield _repository("intent", "\n---\n".join(said), "diff", origin=origin, priority=1)
 
 
 def _repository(name: str, text: str, area: str, **more: Any) -> Item:

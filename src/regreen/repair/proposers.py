@@ -9,6 +9,7 @@ from regreen.proposers.protocol import Proposal, Task
 from regreen.proposers.restore import restore
 from regreen.repair.failing import Failing
 from regreen.repair.rounds import Rounds
+from regreen.source.intent import commits_since
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,21 @@ def in_order(rounds: Rounds) -> list[Proposer]:
         Proposer(_once(fixers.propose), is_mechanical=True),
         Proposer(rounds.proposals),
         *([] if rounds.author else [Proposer(_once(restore))]),
-        Proposer(_once(update_expectations), only_asks=True),
+        Proposer(_expectations, only_asks=True),
     ]
+
+
+def _expectations(failing: Failing) -> list[Proposal]:
+    """An expectation goes stale through a change, and never through one called a refactor."""
+    culprit, tree = failing.suspects.culprit, failing.tree
+    if failing.green is None:
+        return []
+    commits = commits_since(
+        failing.green, tree, [hunk.path for hunk in culprit.hunks] if culprit else []
+    )
+    if (promises := [c.keeps_behaviour and not c.has_tests for c in commits]) and all(promises):
+        return []
+    return _once(update_expectations)(failing)
 
 
 def _once(propose: Callable[[Task], Proposal | None]) -> Callable[[Failing], list[Proposal]]:

@@ -28,6 +28,7 @@ class Option:
     patch: str
     proposer: Origin
     approves: StopReason  # what taking it agrees to
+    reverts: str | None = None  # the commit that it partly reverts
 
 
 @dataclass(frozen=True)

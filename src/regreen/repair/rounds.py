@@ -9,6 +9,7 @@ from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Stop, Stopped
 from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
+from regreen.proof.verdict import Proof
 from regreen.proposers.agent import AgentProposer, agent_script
 from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
@@ -37,6 +38,8 @@ class Rounds:
     def __init__(self, run: Run, carried: Sequence[Item]) -> None:
         self._run, self._carried = run, carried
         self._refusals: list[prompt.Refusal] = []
+        self._made = 0  # rounds
+        self._logs: dict[str, str] = {}  # what the command printed with each round's patch
         self.author = self._named()
         self._reader = self.author.reader if self.author else "model"
         ceiling = _SMALL_CONTEXT if self._reader == "small model" else run.settings.context_tokens
@@ -44,34 +47,39 @@ class Rounds:
 
     @property
     def summary(self) -> str:
-        count = len(self._refusals)
-        last = self._refusals[-1].why if count else ""
-        return last and f"No patch passed in {count} round(s). The last: {last}"
+        last = self._refusals[-1].why if self._refusals else ""
+        return last and f"No patch passed in {self._made} round(s). The last: {last}"
 
     def proposals(self, failing: Failing) -> Iterator[Proposal]:
-        if self.author or not failing.reproduction.is_static:
+        if self._made == self._run.settings.rounds:
+            return
+        if not failing.reproduction.is_static:
             _ = failing.culprit
         self._open(failing)
         if self.author is None:
             self._briefing(failing)  # stored all the same, so that it can be put to a model later
             return
-        tried: dict[str, str] = {}  # why each patch was refused
-        while len(self._refusals) < self._run.settings.rounds:
+        tried: set[str] = set()
+        while self._made < self._run.settings.rounds:
             answer = self._ask(self.author, failing)
+            self._made += 1
             if isinstance(answer, Miss):
                 self._refuse("", answer.advice)
-            elif answer.patch in tried:
-                self._refuse(answer.patch, f"This patch was tried before. {tried[answer.patch]}")
-            else:
-                yield answer
-                proof = failing.refused[-1].proof
-                tried[answer.patch] = proof.refusal
-                self._refuse(answer.patch, proof.refusal)
-                if proof.gate.full == "failed":  # the refusal quotes newer output
-                    self._session.show([self._failure(failing, short=True)])
-                if proof.remaining:
-                    located = locate(self._run, failing.tree, proof.remaining.evidence).located
-                    self._session.show(prompt.code_items(failing.tree, located))
+                continue
+            if answer.patch in tried and not answer.question:
+                return  # it has nothing else to offer, and each call costs money
+            tried.add(answer.patch)
+            yield answer
+            self._learn(failing, answer.patch, failing.refused[-1].proof)
+
+    def _learn(self, failing: Failing, patch: str, proof: Proof) -> None:
+        self._refuse(patch, proof.refusal)
+        if proof.log:  # the refusal quotes newer output
+            self._logs[str(self._made)] = proof.log
+            self._session.show([self._failure(failing, short=True)])
+        if proof.remaining:
+            located = locate(self._run, failing.tree, proof.remaining.evidence).located
+            self._session.show(prompt.code_items(failing.tree, located))
 
     def _named(self) -> Named | None:
         run, settings = self._run, self._run.settings
@@ -95,9 +103,11 @@ class Rounds:
 
     def _ask(self, author: Named, failing: Failing) -> Proposal | Miss:
         """One round, with as many look-ups as it takes."""
-        lookups = Lookups(self._run, failing.tree, failing.suspects, failing.reproduction.log)
+        lookups = Lookups(
+            self._run, failing.tree, failing.suspects, failing.reproduction.log, self._logs
+        )
         while True:
-            self._run.step("propose", f"round {len(self._refusals) + 1}: asking {author.name}")
+            self._run.step("propose", f"round {self._made + 1}: asking {author.name}")
             briefing = self._briefing(failing)
             match author.answer(failing.task, briefing):
                 case Stop() as stop:
@@ -111,7 +121,7 @@ class Rounds:
 
     def _refuse(self, patch: str, why: str) -> None:
         self._run.step("prove", f"refused: {' '.join(why.split()):.160}")
-        self._refusals.append(prompt.Refusal(self._run.safe(patch), self._run.safe(why)))
+        self._refusals.append(prompt.Refusal(self._made, *self._run.safe((patch, why))))
         if self._reader != "small model":
             self._session.show(prompt.refusal_items(self._refusals))
 
@@ -129,6 +139,7 @@ class Rounds:
                 prompt.environment_item(run, failing.reproduction.command),
                 self._failure(failing),
                 *prompt.source_items(tree, evidence, failing.suspects),
+                *prompt.kept_items(run.tree or tree, tree),
                 *memories,
                 *self._carried,
             ]
@@ -146,7 +157,7 @@ class Rounds:
         return prompt.failure_item(found.evidence, found.log, short=short)
 
     def _briefing(self, failing: Failing) -> Briefing:
-        settings, made = self._run.settings, len(self._refusals)
+        settings, made = self._run.settings, self._made
         if self._reader == "small model":
             request = self._one_function(failing)
         else:
@@ -154,7 +165,7 @@ class Rounds:
             request = render(
                 "round",
                 command=failing.reproduction.command.text,
-                attempts=self._refusals,
+                is_refused=bool(failing.refused),
                 rounds=settings.rounds - made,
                 reads=reads if self._reader == "model" else None,
             )
@@ -166,7 +177,7 @@ class Rounds:
 
     def _one_function(self, failing: Failing) -> str:
         """A small model gets the failure, the test and one function at a time."""
-        located, made = failing.suspects.located, len(self._refusals)
+        located, made = failing.suspects.located, self._made
         units = [unit for unit in located.units if unit.name and not is_test_path(unit.path)]
         unit = units[made % len(units)] if units else None
         turn = {"round": str(made + 1)}

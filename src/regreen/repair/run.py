@@ -141,6 +141,11 @@ class Run:
         self.spent.command_seconds += done.seconds
         if done.seconds > _WORTH_A_LINE:
             self.caller.progress(f"  {done.purpose}: exit {done.exit_code}, {done.seconds:.0f} s")
+        if done.limit == "memory" and done.purpose in ("reproduce", "without the patch"):
+            raise InputError(
+                f"`{done.command.text}` was ended at memory_mb = {self.settings.memory_mb}, "
+                "which is no failure of its own: raise REGREEN_MEMORY_MB"
+            )
         if done.timed_out and done.purpose == "reproduce":
             raise InputError(
                 f"`{done.command.text}` was ended after {self.settings.timeout:g} s: "

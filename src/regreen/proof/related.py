@@ -1,0 +1,52 @@
+"""The tests of the changed code that the command itself does not run."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from regreen import shell
+from regreen.ecosystems.runner import Runner, find_start
+from regreen.evidence import Command, Finding
+from regreen.proof.runs import Trial, Trials
+from regreen.proof.verdict import Findings, Status, some
+from regreen.repo.trees import Tree
+from regreen.source.graph import related_tests
+
+_MAX_RELATED = 30
+
+
+def run_related(trials: Trials, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Findings]:
+    """The tests of the changed code. Those that the command ran need no second run."""
+    if not full.report.saw_tests:
+        return "not_applicable", Findings()
+    files = related_tests(patched, red.changed_paths(patched))[:_MAX_RELATED]
+    ran = {case.file for case in full.report.cases}
+    covered: Status = "passed" if files and (None in ran or ran & {*files}) else "not_applicable"
+    command = _command_for(trials.command, [file for file in files if file not in ran])
+    if command is None:
+        return covered, Findings()
+    trial = trials.run(patched, "related tests", command=command)
+    if not trial.report.having("failed"):
+        return "passed" if trial.report.having("passed") else covered, Findings()
+    before = trials.run(red, "related tests without the patch", command=command).report
+    failed = trial.report.having("failed")
+    older = before.ids("failed") | {case.scope for case in before.cases if case.broken}
+    if broken := [case for case in failed if not older & {case.id, case.scope}]:
+        message = f"the patch breaks {some([case.id for case in broken])}: {trial.said}"
+        return "failed", Findings((Finding("validation", broken[0].file or "", None, message),))
+    note = (
+        f"Outside the command, and failing without the patch too: {some([c.id for c in failed])}."
+    )
+    return "passed" if trial.report.having("passed") else covered, Findings(notes=(note,))
+
+
+def _command_for(command: Command, files: list[str]) -> Command | None:
+    """The same runner on other files. Behind a wrapper, the project has chosen its tests."""
+    words = shell.simple_words(command.text) or []
+    start = find_start(words)
+    if not (start and isinstance(start.tool, Runner) and (way := start.tool.files)):
+        return None
+    paths = (posixpath.relpath(f, command.directory) for f in files if re.fullmatch(way.takes, f))
+    inside = [f"./{path}" for path in paths if not path.startswith("..")]
+    later = way.words(words[start.end :], inside) if inside else None
+    return replace(command, argv=(*words[: start.end], *later), script=None) if later else None
