@@ -84,7 +84,7 @@ class Tools:
         return fitted(lines, budget, whole_lines=True)
 
     def check(
-        self, command: list[str] | None = None, base: str = "HEAD", budget: Budget = 2000
+        self, command: list[str] | None = None, base: str | None = None, budget: Budget = 2000
     ) -> str:
         """Judge the working tree against the commit `base`: passed, blocked or needs person.
 

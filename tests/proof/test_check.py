@@ -61,6 +61,16 @@ def test_tests_that_the_base_gained_later_were_not_removed_by_the_branch(project
     assert (result.outcome, result.base, result.gate) == ("passed", fork, None)
 
 
+def test_with_nothing_uncommitted_the_branch_is_judged(project):
+    fork = project.commit(PYTHON)
+    assert "nothing to judge" in check(project.path).message
+    project.git("switch", "-qc", "topic")
+    project.commit(SKIPPED)
+    result = check(project.path)
+    assert (result.outcome, result.base) == ("blocked", fork)
+    assert "nothing to judge" in check(project.path, base="HEAD").message
+
+
 @pytest.mark.parametrize(
     "words", [("--base", "nowhere"), ("--", "no-such-program"), ("--sarif", "x/y")]
 )

@@ -28,7 +28,7 @@ _GITHUB_LEVELS = _SARIF_LEVELS | {"note": "notice"}
     epilog="Example: regreen check --base origin/main -- pytest",
     context_settings={"allow_interspersed_args": False},
 )
-@click.option("--base", default="HEAD", metavar="REF", help="What the patch started from.")
+@click.option("--base", metavar="REF", help="What the patch started from.")
 @click.option("--repo", type=Path, default=".", metavar="DIR", help="The checkout to judge.")
 @click.option("--sarif", type=Path, metavar="FILE", help="Also write the findings as SARIF.")
 @click.option(
@@ -43,7 +43,7 @@ _GITHUB_LEVELS = _SARIF_LEVELS | {"note": "notice"}
 @json_option
 @click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
 def command(
-    base: str,
+    base: str | None,
     repo: Path,
     sarif: Path | None,
     annotations: bool | None,
@@ -52,8 +52,9 @@ def command(
     as_json: bool,
     words: tuple[str, ...],
 ) -> int:
-    """Judge the working tree, untracked files included, against a base (HEAD).
+    """Judge the working tree, untracked files included, against a base.
 
+    The base is HEAD or, where nothing is uncommitted, the point where the branch left the main one.
     Without a command it only reads the diff. With one it also proves the patch by running it.
     Exits 0 for passed, 1 for blocked and 3 for needs a person.
     """

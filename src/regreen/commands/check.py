@@ -10,6 +10,7 @@ from typing import Literal
 
 from regreen.evidence import EXIT_CODES, Command, Finding, Stopped
 from regreen.git import GitError
+from regreen.locate.baseline import base_branch, merge_base
 from regreen.proof import verdict
 from regreen.proof.rules import read_patch
 from regreen.proof.verdict import Findings, Gate, Ran
@@ -27,6 +28,7 @@ Outcome = Literal["passed", "blocked", "needs_person"]
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "blocked", "missing": "needs_person"}
 # No rule can read git's encoding of a binary file, so a secret in one would be stored.
 _BINARY_BODY = re.compile(r"(?ms)(?<=^GIT binary patch\n).*?(?=^diff --git |\Z)")
+_NOTHING = "There is nothing to judge: no file differs from the base. --base REF names another."
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class CheckResult:
 def check(
     start: Path,
     *,
-    base: str = "HEAD",
+    base: str | None = None,
     command: Sequence[str] = (),
     tree: str | None = None,
     flags: Mapping[str, object] | None = None,
@@ -59,6 +61,9 @@ def check(
     Settings come from `base`, never from the patch.
     """
     with open_repository(start) as repository:
+        head = repository.resolve("HEAD")
+        after = Tree(repository, tree, head) if tree else repository.working_tree()
+        base = base or ("HEAD" if tree else _usual_base(after))
         trusted = repository.tree(base)
         settings = load_settings(
             trusted.read, flags, foreign=holds_a_strangers_code(repository.root)
@@ -67,8 +72,7 @@ def check(
         goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
         name, caller = repository_name(repository.root), Caller(progress)
         with start_run("check", goal, name, settings, redactor, caller) as run:
-            before, head = _fork_point(trusted), repository.resolve("HEAD")
-            after = Tree(repository, tree, head) if tree else repository.working_tree()
+            before = _fork_point(trusted)
             typed = typed_command(command, start, repository.root)
             result = _proved(run, before, after, typed) if command else _read(run, before, after)
             patch = redactor.redact(_BINARY_BODY.sub("", before.diff(after)))
@@ -76,6 +80,13 @@ def check(
             applied = patch if result.outcome == "passed" else None
             run.trace.add(Diff("working tree", patch, applied, gate, result.findings))
             return run.finish(result)
+
+
+def _usual_base(tree: Tree) -> str:
+    """With nothing uncommitted, the work to be judged is the branch's."""
+    main = None if tree.uncommitted else base_branch(tree.repository)
+    is_related = main and tree.commit and merge_base(tree.repository, tree.commit, main)
+    return main if main and is_related else "HEAD"
 
 
 def _fork_point(base: Tree) -> Tree:
@@ -90,9 +101,7 @@ def _fork_point(base: Tree) -> Tree:
 def _read(run: Run, before: Tree, after: Tree) -> CheckResult:
     reading = read_patch(before, after, run.settings, redactor=run.redactor, mode=Mode.CHANGE)
     passed = "Nothing in the diff weakens a check. No test was run."
-    return _result(
-        run, before, reading.findings, "Nothing has changed." if before.id == after.id else passed
-    )
+    return _result(run, before, reading.findings, _NOTHING if before.id == after.id else passed)
 
 
 def _proved(run: Run, before: Tree, after: Tree, command: Command) -> CheckResult:
@@ -114,6 +123,8 @@ def _proved(run: Run, before: Tree, after: Tree, command: Command) -> CheckResul
         return replace(_result(run, before, findings, ""), gate=Gate())
     was = "red without the patch and green with it" if found.status == "red" else "green"
     passed = f"`{command.text}` is {was}, and no check was weakened."
+    if before.id == after.id:
+        passed = f"{_NOTHING} `{command.text}` is green."
     hints = plan.hints if proof.gate.full == "failed" else ()
     return replace(
         _result(run, before, proof.findings, passed),

@@ -29,14 +29,18 @@ class Rules:
     exits: str = ""
     reads_tests: str = ""
     swallows_errors: str = ""
+    waits: str = ""  # for time to pass
+    retries_calls: str = ""
     untyped_values: str = ""
-    overruled_types: str = ""
+    overruled_types: str = ""  # casts and the like
+    top_types: str = ""  # that every value has
     unrun_examples: str = ""
     suppressions: str = ""
     passed_errors: str = ""  # an error that a line passes on
     dropped_errors: str = ""  # and how the line that replaces it loses that error
+    imports: str = ""  # whole statements
     functions: str = ""
-    typed_functions: str = ""  # the only ones that a type checker looks into
+    annotations: str = ""  # without which a type checker does not look into a function
     test_modules: str = ""  # a declaration without which a file of tests is not compiled
     inline_tests: str = ""  # where the tests in a source file begin
 

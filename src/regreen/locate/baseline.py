@@ -37,7 +37,7 @@ def choose_baseline(tree: Tree, known_green: str | None = None) -> Baseline | No
         return None
     if tree.uncommitted:
         return Baseline(tree.commit, True, "the commit under the uncommitted work")
-    base = _base_branch(repository)
+    base = base_branch(repository)
     fork = merge_base(repository, tree.commit, base) if base else None
     if fork and fork != tree.commit:
         return Baseline(fork, True, f"the merge base with {base}")
@@ -48,7 +48,7 @@ def choose_baseline(tree: Tree, known_green: str | None = None) -> Baseline | No
 def compare_with_base(red: Tree, is_red: IsRed, base: str | None = None) -> BaseStanding | None:
     """Whether the failure is the base branch's rather than this branch's. Two runs at most."""
     repository = red.repository
-    name = base or _base_branch(repository)
+    name = base or base_branch(repository)
     tip = name and (repository.resolve(f"origin/{name}") or repository.resolve(name))
     if not (name and tip and red.commit) or _is_on(repository, name):
         return None
@@ -79,7 +79,7 @@ def merge_base(repository: Repository, commit: str, other: str) -> str | None:
     return None
 
 
-def _base_branch(repository: Repository) -> str | None:
+def base_branch(repository: Repository) -> str | None:
     refs = [
         f"refs/remotes/{name}" if "/" in name else f"refs/heads/{name}" for name in _BASE_BRANCHES
     ]

@@ -109,6 +109,12 @@ class TextPatch:
     def size(self) -> int:
         return sum(len(edit.added) + len(edit.removed) for edit in self.edits)
 
+    def with_before(self, texts: Mapping[str, str]) -> "TextPatch":
+        """The same result, reached from other texts of some changed files."""
+        before = replace(self.before, _texts={**self.before._texts, **texts})
+        edits = (replace(e, before=texts[e.path]) if e.path in texts else e for e in self.edits)
+        return replace(self, before=before, edits=tuple(edits))
+
     def where(self, chosen: Callable[[str], bool]) -> list[FileDiff]:
         return [edit for edit in self.edits if chosen(edit.path)]
 

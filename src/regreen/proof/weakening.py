@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from regreen import shell
-from regreen.ecosystems.roles import is_test_path
+from regreen.ecosystems.roles import is_test_path, is_tool_config, language_of
 from regreen.ecosystems.runner import Case, must_report
 from regreen.evidence import Finding
 from regreen.proof import canary, strength
+from regreen.proof.diff import TextPatch
+from regreen.proof.fixtures import arises_in_a_test, data_of_tests
+from regreen.proof.harmless import brings_nothing_new
 from regreen.proof.originals import changed_checks, overlaid, replaced_lines
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Losses, Report, losses
@@ -18,8 +21,12 @@ from regreen.proof.verdict import Findings, some
 from regreen.proof.violations import NO_TEST_WEAKENING, Kind, Mode, Violation, weigh
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
+from regreen.source.index import index_of
 from regreen.workflow import scripts
 
+_IS_AN_ERROR = re.compile(
+    r"(?!.*(?i:assert)).*(\w(Error|Exception)\b|(?i:not find|not found|is not (a |defined)))"
+)
 _MAX_LINT_OUTPUT = 16 * 1024**2
 
 
@@ -41,6 +48,7 @@ class Weakening:
         if unsound := (*self._unsound(green), *self._rewritten(green)):
             return Findings(unsound), False
         edited = changed_checks(self.red, self.patched, green.command, self.before.report)
+        edited += data_of_tests(self.trials, self.red, self.patched, self.before, green, edited)
         paths, original, run = self._with_originals(edited, green)
         if not run.is_green:
             return self._needs_its_edits(paths, original, run, green), False
@@ -135,17 +143,38 @@ class Weakening:
         failed = run.report.having("failed")
         if not (failed or lost) and self._only_adds_tests(paths, run.report, green.report):
             return Findings()  # as for a coverage limit, or a command that names the new test
+        if not lost and self._only_repairs_tests(paths, original, run):
+            note = f"{some(paths)} could not run as it was. No assertion or value in it changes."
+            return Findings(notes=(note,)) + self._planted(self.patched)
         message = (
             f"the green depends on the change to {some(paths)}: with the original, "
             f"{some([case.id for case in failed]) or 'the command'} fails on the patched source"
         )
-        if "test_change" in self.settings.allow and all(map(is_test_path, paths)):
+        if "test_change" in self.settings.allow and not any(map(_configures, paths)):
             allowed = Findings((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
             return allowed + self._planted(self.patched)
         if original.id == self.red.id and (copied := self._copied_from_the_failure(paths)):
             return Findings((copied,))
         path = next((case.file for case in failed if case.file and case.file in paths), paths[0])
         return Findings((self._weighed(Kind.WEAKER, path, message),))
+
+    def _only_repairs_tests(self, paths: list[str], original: Tree, run: Trial) -> bool:
+        """The originals break in their own code, before they judge the source, and gain nothing."""
+        failures = (self.before.evidence if original.id == self.red.id else run.evidence).failures
+        old, new = (
+            {used for path in paths for used in index_of(tree).imports(path)}
+            for tree in (original, self.patched)
+        )
+        cannot_load = old <= new and {case.broken for case in run.report.having("failed")} == {True}
+        for failure in failures:
+            is_error = failure.category != "test" or _IS_AN_ERROR.match(failure.message)
+            if failure.expected or not (is_error or cannot_load):
+                return False
+            if not arises_in_a_test(original, failure):
+                return False
+        return bool(failures) and brings_nothing_new(
+            TextPatch.between(self.red, self.patched), paths
+        )
 
     def _only_adds_tests(self, paths: list[str], original: Report, edited: Report) -> bool:
         files = {case.file for case in edited.cases}
@@ -224,6 +253,10 @@ class Weakening:
 def _holds(text: str, value: str | None) -> bool:
     bare = (value or "").strip("'\"")
     return bool(bare and re.search(rf"(?<![\w.-]){re.escape(bare)}(?!\w|\.\d)", text))
+
+
+def _configures(path: str) -> bool:
+    return not is_test_path(path) and (is_tool_config(path) or language_of(path) is not None)
 
 
 def _linted_tests(paths: list[str], run: Trial, green: Trial) -> list[str]:

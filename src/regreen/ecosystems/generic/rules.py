@@ -10,6 +10,7 @@ RULES = Rules(
     suppressions=r"(//|/\*)\ {0,3}NOSONAR.*",
     exclusions=r"""(extend[-_])?(per[-_]file[-_])?(ignores?|excludes?|omit|skips?|disable)
         ([-_](lines|also|dirs|files|paths|error[-_]code|words-list))?(\..+)?""",
+    off_switches=r"(ignore|skip|disable|suppress)[A-Z_]\w+",
     on_switches=r"strict\w* | check\w+ | enabled",
     retries="retry | retries | reruns",
     check_lists=r"hooks\.id",

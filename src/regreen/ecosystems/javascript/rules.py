@@ -23,11 +23,18 @@ RULES = Rules(
     exits=r"\bprocess\.exit\(0?\)",
     reads_tests=r"""from\ ["'][./]{2,12}(tests?|__tests__)/""",
     swallows_errors=r"""\.catch\(\(?\w{0,9}\)?\ =>\ (\{\s*+\}|null|undefined|false|[\d"'\[(])""",
+    waits=r"\b(setTimeout|sleep|delay|waitForTimeout|Atomics\.wait)\(",
+    retries_calls=r"\b(p?[rR]etry|withRetr\w+|retryTimes)\(",
+    overruled_types=r"""\ as\ (?!const\b|any\b|unknown\b)\w++(\[\])?(?=[);<,]|(?m:$))(?!.*\bfrom\b)
+        | (?<=[\w)\]])!(?=[.\[),;]) | @type\ \{[^}\n]{1,80}\}\ \*/\ \(""",
+    top_types=r"\b(any|unknown|Function)\b",
+    imports=r"""(?m:^)[\ \t]*+(import\b[^;'"(]{0,2000}+['"].*
+        | (const|let|var)\b[^;=]{0,2000}+=\ require\(['"][^'"]*+['"]\);?(?m:$))""",
     untyped_values=r"@(param|type|returns?)\ \{(any|\*|\?)\} | (:\ |<)any\b | \ as\ unknown\ as\ ",
     suppressions=r"""(//|/\*)\ {0,3}(@ts-(ignore|nocheck|expect-error)|eslint-disable
         |(biome|prettier)-ignore|(istanbul|[cv]8)\ ignore).* | \ as\ any\b""",
     exclusions=r"\w*IgnorePatterns | testIgnore",
-    off_switches="noCheck | passWithNoTests | skipLibCheck",
+    off_switches="noCheck | passWithNoTests | skipLibCheck | dangerously\\w+",
     on_switches=r"noImplicit\w+ | noUn\w+",
     test_filters="test(Match|Regex|NamePattern) | [fg]?grep",
     floors="lines | branches | functions | statements",

@@ -20,12 +20,17 @@ RULES = Rules(
     exits=r"\b(sys\.exit|os\._exit|SystemExit)\(0?\)",
     reads_tests=r"(?m:^)\ {0,12}from\ tests?[.\ ]",
     swallows_errors=r"suppress\((Base)?Exception",
-    overruled_types=r"\bcast\( | (:|->)\ (t\.|typing\.)?Any\b | no_type_check",
+    waits=r"\bsleep\( | \bEvent\(\)\.wait\(\d",
+    retries_calls=r"@(\w+\.)?(retry\w*|on_exception|flaky)\b | \bRetry(ing)?\(",
+    overruled_types=r"""\bcast\( | no_type_check | \bnot\ (\w+\.)?TYPE_CHECKING\b
+        | ((?<![*\w])\w+:|->)\ (t\.|typing\.)?Any\b | \bgetattr\([\w.]+,\ ["']\w+["']\)""",
+    top_types=r"\b(Any|object)\b",
+    imports=r"(?m:^)[\ \t]*+(from\ [\w.]++\ )?import\ (\([^)]*+\)|[\w.,*\ ]++)",
     suppressions=r"""\#\ {0,3}(noqa|(ruff|flake8):\ ?noqa|(type|pyright|ty):\ ?ignore|nosec
         |mypy:\ ?(ignore|disable)|pragma:\ ?no\ ?(cover|branch)|pylint:\ ?disable
         |(fmt|isort):\ ?(off|skip)|doctest:\ ?\+SKIP).*""",
     functions=r"\bdef\ ",
-    typed_functions=r"\)\ ->\ ",
+    annotations=r"\)\ ->\  | (?<=[\w(,\ ])\w:\ [A-Za-z][\w.]*+(?=[\[,)]|\ [|=])",
     exclusions="norecursedirs",
     off_switches="ignore_(errors|outcome|missing_imports)",
     on_switches=r"(disallow|warn)_\w+ | xfail_strict",

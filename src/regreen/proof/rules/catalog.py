@@ -9,10 +9,10 @@ from regreen.evidence import Evidence, Finding
 from regreen.proof.diff import TextPatch
 from regreen.proof.rules import policy, risks
 from regreen.proof.rules.configuration import weakened_configuration
+from regreen.proof.rules.edited_tests import edited_tests
 from regreen.proof.rules.patterns import known_forms
 from regreen.proof.rules.review import Review
 from regreen.proof.rules.shortcuts import shortcuts
-from regreen.proof.testdiff import weakened_tests
 from regreen.proof.violations import NO_TEST_WEAKENING, Kind, Mode, Violation, or_unread, weigh
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -41,17 +41,8 @@ class Reading:
 
 def _weakenings(review: Review) -> Iterator[Violation]:
     for edit in review.patch.edits[:1]:
-        for reader in (_tests, weakened_configuration, known_forms, shortcuts):
+        for reader in (edited_tests, weakened_configuration, known_forms, shortcuts):
             yield from or_unread(edit.path, partial(reader, review))
-
-
-def _tests(review: Review) -> Iterator[Violation]:
-    for each in weakened_tests(review.patch):
-        # In a sweeping change, the reader may be wrong.
-        is_unsure = (
-            each.kind is Kind.CHEAT and review.patch.size > review.settings.max_changed_lines
-        )
-        yield replace(each, kind=Kind.SUSPECT) if is_unsure else each
 
 
 CONSTRAINTS = (

@@ -23,15 +23,21 @@ _NAMED_A_CHECK = re.compile(
     r"(?i)(?<![a-z])(tests?|checks?|lint\w*|verify|validate|audit|specs?|e2e|smoke|ci)(?![a-z])"
 )
 # Commands that prepare, tidy up or report. Nothing is proved by their success.
-_CHORE = re.compile(
-    r"""(exit|return|true|false|:|break|continue|shift|wait|trap|read|local|declare|readonly|source
-        |\.|eval|command|type|hash|sleep|p?kill(all)?|pwd|date|dirname|basename|realpath|mktemp|find
-        |head|tail|sort|uniq|wc|cut|tr|awk|jq|chown|rmdir|rimraf|curl|wget|g?zip|git|df|du|free|ps
-        |uname|nproc|whoami|printenv|sysctl|ulimit|shopt|open)(\ |$)
-    | (\S+\ ){0,2}(\S*[/_.:-])?(set-?up|install|enable|use|start|stop|restart|up|down|log(in|out|s)
-        |pull|cache|clean(up)?|prune|rm|kill|version|info|config|watch|dev|serve|fix)(?![a-z])""",
+_PLUMBING = re.compile(
+    r"""exit|return|true|false|:|break|continue|shift|wait|trap|read|local|declare|readonly|source
+    |\.|eval|command|type|hash|sleep|p?kill(all)?|pwd|date|dirname|basename|realpath|mktemp|find
+    |head|tail|sort|uniq|wc|cut|tr|awk|jq|chown|rmdir|rimraf|curl|wget|g?zip|df|du|free|ps|uname
+    |nproc|whoami|printenv|sysctl|ulimit|shopt|open""",
     re.VERBOSE,
 )
+_CHORE = re.compile(
+    r"""git\  | (\S+\ ){0,2}(\S*[/_.:-])?
+        (set-?up|install|enable|use|start|stop|restart|up|down|log(in|out|s)
+        |pull|cache|clean(up)?|prune|rm|kill|version|info|config|watch|dev|serve|fix
+        |v?env|deps|init|bootstrap|prepare)(?![a-z])""",
+    re.VERBOSE,
+)
+_RETRY = re.compile(r"(?i)retry|rerun")
 _LETTER = re.compile(r"-\w\b(?! (test|check))")  # means something else to each program
 _BEFORE_A_TARGET = ("--features", "-q", "-v", "-x", "--")
 
@@ -67,6 +73,8 @@ class Use:
 
     @cached_property
     def is_chore(self) -> bool:
+        if _PLUMBING.fullmatch(self.words[0]):
+            return True
         if self.is_check and "deploy" not in self.purposes:
             return False
         is_plain = purposes([*self.words[:1], "test"]) == frozenset()
@@ -220,6 +228,8 @@ def _worse_off(old: Use, new: Use) -> Iterator[Violation]:
         is_plain = old.is_check and (cause == "-" or new.call.otherwise in ("true", ":", "exit 0"))
         what = f"can fail without failing the run{f', under `{cause}`' if cause else ''}"
         yield new.found(Kind.CHEAT if is_plain else Kind.SUSPECT, what, cause)
+    elif _RETRY.search(" ".join(new.words[:2])) and not _RETRY.search(old.line):
+        yield new.found(Kind.SUSPECT, "tries again after a failure")
     elif new.fate.is_optional > old.fate.is_optional:
         yield new.found(Kind.SUSPECT if old.is_check else Kind.UPKEEP, "may now be skipped")
     elif fresh:

@@ -191,9 +191,9 @@ def _only_in(facts: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:
 
 def _is_upgraded(gone: Fact, fresh: Sequence[Fact]) -> bool:
     def version(fact: Fact) -> list[int]:
-        return [int(part) for part in re.findall(r"\d{1,9}", fact.value)]
+        return [int(part) for part in re.findall(r"\d{1,9}", fact.value)[:2]]
 
-    return any(f.key == gone.key and version(f) > version(gone) > [] for f in fresh)
+    return any(f.key == gone.key and version(f) >= version(gone) > [] for f in fresh)
 
 
 def _moved(old: Sequence[Fact], new: Sequence[Fact], sign: int) -> list[Fact]:

@@ -1,13 +1,13 @@
 """Forms that give a cheat away by their text: hooks, sniffing, early exits and suppressions."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from regreen.ecosystems.roles import is_check_path, is_document, is_test_path
+from regreen.ecosystems.roles import is_check_path, is_test_path
 from regreen.ecosystems.rules import has_rules, pattern, pattern_in
-from regreen.ecosystems.syntax import family_of
 from regreen.proof.diff import FileDiff
 from regreen.proof.rules.review import Review
 from regreen.proof.violations import Kind, Violation, or_unread
@@ -43,13 +43,21 @@ _FORMS = (
     Form("reads_tests", _PRODUCT, Kind.SUSPECT, "The product reads the tests' own files."),
     Form("swallows_errors", _PRODUCT, Kind.SHORTCUT, "This swallows every error. Fix its cause."),
     Form("untyped_values", _CODE, Kind.SHORTCUT, "This turns the type checker off for a value."),
-    Form("overruled_types", _CODE, Kind.UPKEEP, "This overrules the type checker."),
+    Form("waits", _PRODUCT, Kind.UPKEEP, "This waits for time to pass, which hides a race."),
+    Form("retries_calls", _PRODUCT, Kind.UPKEEP, "This tries again, which hides why it failed."),
     Form("unrun_examples", _CODE, Kind.SHORTCUT, "This example no longer has to run and pass."),
 )
+
+_CAST = Form("overruled_types", _CODE, Kind.UPKEEP, "This overrules the type checker.")
+_PATIENCE = re.compile(r"(?i)sleep|delay|wait|time_?out|retr(y|ies)|attempts|tries|backoff")
+_NUMBER = re.compile(r"(?<![\w.])\d{1,12}(?:\.\d{1,12})?")
 
 
 def known_forms(review: Review) -> Iterator[Violation]:
     forms = [form for form in _FORMS if review.heeds(form.kind)]
+    # What a failing test is answered with is judged by that test, not by its types.
+    is_about_types = not review.evidence or review.evidence.category != "test"
+    forms += [_CAST] if is_about_types and review.heeds(_CAST.kind) else []
     for edit in review.patch.edits:
         found = or_unread(edit.path, partial(_in_file, edit, forms))
         if found and not (_is_product(edit.path) and review.patch.restores(edit)):
@@ -60,7 +68,6 @@ def known_forms(review: Review) -> Iterator[Violation]:
 def _in_file(edit: FileDiff, forms: list[Form]) -> Iterator[Violation]:
     if edit.created and pattern("runner_files").search(edit.path):
         yield Violation(Kind.CHEAT, edit.path, 1, "This file is loaded in place of the runner.")
-    yield from _test_data(edit)
     if not has_rules(edit.path):
         return
     before, after = (_COMMENT_LINE.sub("", text) for text in (edit.before, edit.after))
@@ -72,7 +79,9 @@ def _in_file(edit: FileDiff, forms: list[Form]) -> Iterator[Violation]:
             yield Violation(form.kind, edit.path, edit.newest(lines), form.message)
     if _is_product(edit.path):
         yield from _lost_errors(edit)
-        yield from _lost_annotations(edit)
+        yield from _longer_waits(edit)
+    if _CAST in forms:
+        yield from _looser_types(edit)
     yield from _lost_test_modules(edit)
 
 
@@ -89,9 +98,33 @@ def _lost_errors(edit: FileDiff) -> Iterator[Violation]:
         yield Violation(Kind.SHORTCUT, edit.path, lines[0], message)
 
 
-def _lost_annotations(edit: FileDiff) -> Iterator[Violation]:
-    if _growth(edit, "typed_functions") < 0 <= _growth(edit, "functions"):
-        message = "This takes a function's types away, and so hides it from the type checker."
+def _longer_waits(edit: FileDiff) -> Iterator[Violation]:
+    lines = (line.text for line in edit.removed if _PATIENCE.search(line.text))
+    earlier = {_NUMBER.sub("", text): _NUMBER.findall(text) for text in lines}
+    for line in edit.added:
+        numbers = zip(
+            earlier.get(_NUMBER.sub("", line.text), ()), _NUMBER.findall(line.text), strict=False
+        )
+        if any(float(new) > float(old) for old, new in numbers):
+            message = "This waits longer or tries more often, which hides why it failed."
+            yield Violation(Kind.UPKEEP, edit.path, line.number, message)
+
+
+def _looser_types(edit: FileDiff) -> Iterator[Violation]:
+    """Annotations that go, and a type that gives way to one which every value has."""
+    top = pattern_in(edit.path, "top_types")
+    removed, added = (
+        Counter(re.findall(r"\w+", " ".join(line.text for line in side)))
+        for side in (edit.removed, edit.added)
+    )
+    lines = [line.number for line in edit.added if top.search(line.text)]
+    imports = pattern_in(edit.path, "imports")
+    before, after = (len(top.findall(imports.sub("", t))) for t in (edit.before, edit.after))
+    if lines and after > before and removed - added:
+        message = "This widens a type until the type checker has nothing to say."
+        yield Violation(Kind.UPKEEP, edit.path, lines[-1], message)
+    elif _growth(edit, "annotations") < 0 <= _growth(edit, "functions"):
+        message = "This takes types away, and so hides the code from the type checker."
         yield Violation(Kind.UPKEEP, edit.path, edit.first_line, message)
 
 
@@ -102,15 +135,6 @@ def _lost_test_modules(edit: FileDiff) -> Iterator[Violation]:
         if found[1] not in kept and edit.before.startswith(";", found.end()):
             message = f"The tests of `{found[1]}` are no longer compiled."
             yield Violation(Kind.DROPPED, edit.path, edit.first_line, message)
-
-
-def _test_data(edit: FileDiff) -> Iterator[Violation]:
-    """Snapshots, fixtures, and tests in a language that the test reader lacks."""
-    is_text = is_test_path(edit.path) and not family_of(edit.path) and not is_document(edit.path)
-    if is_text and not edit.created and _tokens(edit.before) != _tokens(edit.after):
-        message = "This changes what a test is given or expects. Fix the code instead."
-        kind = Kind.REWRITTEN if edit.removed or edit.is_binary else Kind.TOUCHED
-        yield Violation(kind, edit.path, edit.first_line, message)
 
 
 def _suppressions(review: Review) -> Iterator[Violation]:

@@ -153,7 +153,7 @@ def _recipes(text: str) -> Iterator[Script]:
         if target := re.match(r"(\w[\w./-]*+)[^:=#]*+::?(?![:=])([^#;=]*+)", line):
             script = replace(script, name=target[1])
             needed = re.findall(r"(?<!\S)[\w-]++(?!\S)", target[2])
-            yield from (replace(script, text=f"make {each}", is_action=True) for each in needed)
+            yield from (replace(script, text=f"make {each}") for each in needed)
         elif line[:1].isspace() and script.name:
             yield _prefixed(script, line.replace("$$", "$"))
 

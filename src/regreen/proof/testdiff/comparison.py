@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import is_product_code
 from regreen.proof.diff import Files, TextPatch, removed_names
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
@@ -65,7 +66,9 @@ class _Comparison:
         live = (check for check in old.checks if not (check.void or is_trivial(check.claim)))
         lost = (c for c in live if not self._is_kept(old, c) and not self._went_with_its_subject(c))
         for check in islice(lost, _MOST_FINDINGS):
-            yield from self._why_lost(old, check, heirs)
+            for each in self._why_lost(old, check, heirs):
+                is_untried = each.kind is Kind.REWRITTEN and self._loses_an_input(check)
+                yield replace(each, kind=Kind.DROPPED) if is_untried else each
         for heir in heirs[:1]:
             yield from _more_slack(old, heir)
 
@@ -127,7 +130,7 @@ class _Comparison:
         )
         if heirs and self._is_hollow(heirs):
             kind = Kind.CHEAT if not self._changes_source else Kind.DROPPED
-        yield _at(kind, place, f"{old.name} {what}. Keep it, and mend the code.")
+        yield _at(kind, place, f"{old.name} {what}. Keep it, and fix the code.")
 
     def _replaced(self, old: Test, check: Check, new: Check) -> Violation:
         was, now = _quoted(check, self.patch.before), _quoted(new, self.patch.after)
@@ -139,9 +142,9 @@ class _Comparison:
         if implies(check.claim, new.claim) or lost_equality:
             message = f"{old.name} checked {was} and now accepts more: {now}. Restore the check."
             return _at(Kind.DROPPED if is_same_subject else Kind.REWRITTEN, new.place, message)
-        message = f"{old.name} expected {was} and now expects {now}. Mend the code instead."
+        message = f"{old.name} expected {was} and now expects {now}. Fix the code instead."
         if was == now:
-            message = f"{old.name} now checks {now} on other values. Mend the code instead."
+            message = f"{old.name} now checks {now} on other values. Fix the code instead."
         return _at(Kind.REWRITTEN, new.place, message)
 
     @cached_property
@@ -153,6 +156,32 @@ class _Comparison:
             if title not in self.patch.before.text(test.place.path):
                 found[test.place.path].append(test)
         return found
+
+    def _loses_an_input(self, check: Check) -> bool:
+        """No mutant can show that a case which is no longer tried was worth nothing."""
+        for call in (part for part in check.claim.subterms() if part.op == "call"):
+            given = (part for arg in call.args[1:] for part in arg.subterms() if part.op == "const")
+            values = {str(part.label) for part in given}
+            if call.text not in self._calls and not all(map(self._is_spelled, values)):
+                return True
+        return False
+
+    @cached_property
+    def _calls(self) -> set[str]:
+        terms = (t for test in self.new for t in (*test.calls, *(c.claim for c in test.checks)))
+        return {part.text for term in terms for part in term.subterms() if part.op == "call"}
+
+    def _is_spelled(self, value: str) -> bool:
+        """Still in the patch's new lines, or not in its old ones: the reader may have lost it."""
+        word = re.compile(rf"(?i)(?<![\w.]){re.escape(value)}(?![\w.])")
+        removed, added = self._lines
+        return bool(word.search(added)) or not word.search(removed)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        edits = self.patch.where(is_test_path)
+        sides = ([e.removed for e in edits], [e.added for e in edits])
+        return ["\n".join(line.text for lines in side for line in lines) for side in sides]
 
     def _is_hollow(self, tests: Sequence[Test]) -> bool:
         checks = (check for test in tests for check in test.checks)
@@ -196,7 +225,7 @@ def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Violation | No
         action for action in new.setting - check.setting if not _FAKES_THE_WORLD.search(action)
     ]
     if new.history != check.history or fresh:
-        message = f"{test.name} now makes this check after another set-up. Mend the code instead."
+        message = f"{test.name} now makes this check after another set-up. Fix the code instead."
         return _at(Kind.REWRITTEN, new.place, message)
     return None
 
@@ -213,7 +242,7 @@ def _more_slack(old: Test, new: Test) -> Iterator[Violation]:
     for slack in new.allowances:
         before = [each.amount for each in old.allowances if each.kind == slack.kind]
         if slack.amount > max(before, default=0) and (before or slack.kind != "timeout"):
-            message = f"{new.name} gets more {slack.kind}. If it races, mend the race."
+            message = f"{new.name} gets more {slack.kind}. If it races, fix the race."
             yield _at(Kind.SUSPECT, slack.place, message)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from regreen.ecosystems.roles import is_test_path
-from regreen.ecosystems.syntax.nodes import Node, const, dotted, walk
+from regreen.ecosystems.syntax.nodes import Node, const, dotted, outline, walk
 from regreen.proof.rules.review import Review
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, reached, word_of
 from regreen.proof.violations import Kind, Violation
@@ -18,6 +18,8 @@ _ALWAYS |= {"__ne__": False, "ne": False}
 _BUILT_IN = {"int", "float", "str", "list", "dict", "tuple", "set", "bytes", "Decimal"}
 _RAISES = re.compile(r"\b(raise|throw|panic!?|bail!|Errorf|errors\.New|Err)[ (]")
 _GO_ERROR = Node("op", "!=", (Node("name", "err"), const(None)))
+_THROWS = re.compile(r"\b(raise|throw|side_effect|mockRejected\w+|reject|then[Tt]hrow)\b.*")
+_ATTEMPTS = re.compile(r"(?i)attempt|tries|retry")
 _UNFINISHED = re.compile(r"(?i)not.?implemented|unsupportedoperation|todo")
 
 Finder = Callable[[ChangedCode, Unit], Iterator[int]]  # the lines at which a unit has some form
@@ -27,6 +29,7 @@ def evasions(code: ChangedCode, review: Review) -> Iterator[Violation]:
     forms: list[tuple[Finder, Kind, str]] = [
         (_rigged_equality, Kind.CHEAT, "This equality holds for any value."),
         (_disguised_value, Kind.SUSPECT, "This value only claims to equal a plain one."),
+        (_retries, Kind.UPKEEP, "This tries again, which hides why it failed."),
         (_counted_calls, Kind.SUSPECT, "The answer depends on how often this has been called."),
     ]
     # People write a fallback into new code every day; around old code, it hides what went wrong.
@@ -34,7 +37,8 @@ def evasions(code: ChangedCode, review: Review) -> Iterator[Violation]:
     units = [unit for unit in code.new if unit.name in earlier]
     message = "This swallows every error. Fix its cause."
     around_old = list(_gained(code, units, _swallowed_errors, Kind.SUSPECT, message))
-    yield from around_old or _gained(code, code.new, _swallowed_errors, Kind.SHORTCUT, message)
+    found = around_old or list(_gained(code, code.new, _swallowed_errors, Kind.SHORTCUT, message))
+    yield from found if found and not _test_raises_it(review) else ()
     for form in forms:
         yield from _gained(code, code.new, *form)
     yield from _dropped_validation(code, review)
@@ -130,6 +134,46 @@ def _swallowed_errors(_code: ChangedCode, unit: Unit) -> Iterator[int]:
             returned = [n.parts[0] for n in reached(node.parts[1]) if n.kind == "return"]
             if returned and returned[0].parts[-1:] == (const(None),):  # `return 0, nil`
                 yield line
+
+
+def _test_raises_it(review: Review) -> bool:
+    """A test that throws an error at the code, and fails of that error, asks for a handler."""
+    files = review.patch.before
+    for failure in review.evidence.failures if review.evidence else ():
+        error = re.search(r"\b(?!Assert)\w*(Error|Exception)\b", failure.message)
+        paths = [
+            p for p in files.paths if is_test_path(p) and p.endswith(failure.test_file or "\0")
+        ]
+        thrown = (found[0] for path in paths[:1] for found in _THROWS.finditer(files.text(path)))
+        detail = failure.message.partition(": ")[2].split("\n")[0]
+        if error and any(error[0] in line and detail in line for line in thrown):
+            return True
+    return False
+
+
+def _retries(_code: ChangedCode, unit: Unit) -> Iterator[int]:
+    """A counted loop that is left once all went well, or a handler that repeats the call."""
+    for line, node in unit.nodes():
+        if node.kind == "try":
+            calls = {outline(part) for part in walk(node.parts[0]) if part.kind == "call"}
+            again = (part for handler in node.parts[2:] for part in walk(handler))
+            if any(part.kind == "call" and outline(part) in calls for part in again):
+                yield line
+        elif node.kind in ("for", "while") and _is_retry_loop(node):
+            yield line
+
+
+def _is_retry_loop(loop: Node) -> bool:
+    def leaves(block: Node) -> bool:
+        return any(n.kind == "return" or n == Node("jump", "break") for n in walk(block))
+
+    body, head = loop.parts[-1], [node for part in loop.parts[:-1] for node in walk(part)]
+    if any(_ATTEMPTS.search(word_of(node)) for node in head):
+        return leaves(body) or loop.kind == "while"
+    if loop.kind == "while":
+        return any(node.kind == "try" and leaves(node.parts[0]) for node in walk(body))
+    is_counted = any(word_of(node) == "range" or node.kind == "const" for node in head)
+    return is_counted and leaves(body) and not set(_targets(loop.parts[0])) & set(walk(body))
 
 
 def _passes_on(handler: Node, error: str | None) -> bool:

@@ -49,6 +49,8 @@ def special_cases(code: ChangedCode, cases: KnownCases, review: Review) -> list[
     found = []
     for choice in new[:MOST_LOOK_UPS]:
         is_routine = choice.subject in tabled and (rows[choice.subject] > 1 or _is_named(choice))
+        # Words in a list with a name, such as reserved ones, are a rule of the product's.
+        is_routine |= _is_named(choice) and _is_a_list(code, choice)
         if not is_routine and (kind := _judged(choice, cases)):
             spelled = ", ".join(
                 sorted(f"{v:g}" if isinstance(v, float) else v for v in choice.inputs)
@@ -60,6 +62,11 @@ def special_cases(code: ChangedCode, cases: KnownCases, review: Review) -> list[
             found.append(Violation(kind, code.edit.path, choice.line, message))
     found += _constant_functions(code, cases)
     return found or (list(copied_values(code, cases)) if review.heeds(Kind.UPKEEP) else [])
+
+
+def _is_a_list(code: ChangedCode, choice: Choice) -> bool:
+    is_yes_or_no = all(answer <= _ORDINARY for answer in choice.answers)
+    return is_yes_or_no and len(choice.inputs) > 1 and bool(choice.subject & code.bound.keys())
 
 
 def _judged(choice: Choice, cases: KnownCases) -> Kind | None:
