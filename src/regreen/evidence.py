@@ -130,6 +130,7 @@ class Failure:
     exit_code: int | None = None
     count: int = 1  # how many failures with this one cause it stands for
     consequence: bool = False  # it came after the first failing step
+    job: str | None = None  # set on the cause of another red job in the same log
 
 
 @dataclass(frozen=True)
@@ -192,6 +193,8 @@ class Evidence:
     counts: Counts | None = None
     noise: tuple[Noise, ...] = ()
     compression: Compression | None = None
+    date: str | None = None  # when the job began, as 2026-01-05T10:00:00Z
+    installed: dict[str, str] = field(default_factory=dict)  # versions, up to the failing step
 
 
 @dataclass(frozen=True)

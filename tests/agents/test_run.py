@@ -48,3 +48,26 @@ def test_a_short_output_is_shown_whole_but_for_secrets_and_input_is_passed_on(tm
 def test_other_endings(tmp_path, words, exit_code, said):
     answer = regreen("run", *words, cwd=tmp_path)
     assert answer.exit_code == exit_code and said in answer.stdout + answer.stderr
+
+
+def test_a_failure_behind_a_pipe_is_reported(tmp_path):
+    script = "seq 300; echo 'FAILED t.py::test_a - assert 0'; echo '1 failed, 2 passed in 0.1s'"
+    seen = regreen("run", "--json", f"({script}; exit 1) | tail -200", cwd=tmp_path).json
+    assert (seen["exit_code"], seen["outcome"]) == (0, "failed")
+    assert "test_a" in seen["observation"]
+
+
+def test_the_output_so_far_survives_an_interruption(tmp_path):
+    answer = regreen("run", "--", "sh", "-c", "echo stuck; kill $PPID; sleep 600", cwd=tmp_path)
+    assert answer.exit_code == 130 and answer.stdout.startswith("stuck\n")
+    assert "stuck" in regreen("runs", "log", "last").stdout
+
+
+def test_a_broken_store_stops_neither_run_nor_explain(tmp_path, monkeypatch):
+    (tmp_path / "runs.db").write_text("not a database\n" * 500)
+    (tmp_path / "job.log").write_text("a.c:1:1: error: expected a semicolon\n")
+    monkeypatch.setenv("REGREEN_HOME", str(tmp_path))
+    answer = regreen("run", "echo ran; exit 7", cwd=tmp_path)
+    assert answer.exit_code == 7 and answer.stdout.startswith("ran\nThe output was not stored")
+    said = regreen("explain", "job.log", cwd=tmp_path).stdout
+    assert "semicolon" in said and "not stored" in said

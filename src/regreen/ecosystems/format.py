@@ -11,6 +11,15 @@ from regreen.evidence import Category
 
 PATH = r"(?:[A-Za-z]:)?[\w@./\\~+\[\]$-]++"
 SOURCE_AND_NOTES = r"(?! |\S+ note: |.{0,200}\n *[~ ]*\^)"  # ends a compiler's message
+# "error" and "warning" as compilers translate them.
+ERROR_ABROAD = (
+    "エラー|错误|錯誤|오류|Fehler|erreur|errore|erro|ошибка|помилка|fout|błąd|chyba|virhe"
+)
+WARNING_ABROAD = "警告|경고|Warnung|attention|avertissement|aviso|предупреждение"
+ERROR_HINTS = (" error:", *ERROR_ABROAD.split("|"))
+ERROR = (
+    rf"(?:[^\s:]+ )?(?:[Ee]rror|\w*(?:{ERROR_ABROAD}))(?: fatale?)? ?[:\uff1a]"  # perhaps "fatal"
+)
 EXCEPTION = (
     r"\s*(?:Uncaught |Caused by: |\*\* \()?[\w.$:]*(?:Error|Exception|Failure|Exit|Interrupt)\b"
     r"(?: \[\w+\])?(?:[:)]|$| at )"
@@ -41,6 +50,7 @@ class Format:
     unsteady: str = ""  # a part of the message that only some of the tool's reporters print
     heading: str = ""  # finds `file` or `test` in the nearest line above that it matches
     needs: tuple[str, ...] = ()  # plain text, one of which is somewhere in the step
+    recovered: str = ""  # finds a `test` that passed when it was run again
     recap: bool = False  # a list of names, used only where the tool gave no details
     same_names: bool = False  # a recap that names tests as the details do, and may add to them
     loose: bool = False  # passing runs print this too, so it yields to every other format
@@ -61,6 +71,7 @@ class Hit:
     line: int | None = None
     message: str | None = None
     anchor: int | None = None  # the row that says what went wrong, where that is known
+    stack: range | None = None  # the rows with its frames, if others have other threads' too
 
     @property
     def tool(self) -> str:
@@ -94,6 +105,8 @@ class Output:
     # What a pattern cannot say.
     refine: Callable[[Rows, list[Hit]], list[Hit]] | None = None  # corrects what formats found
     message_row: Callable[[Sequence[str]], int | None] | None = None  # among a failure's lines
+    # The plain output inside each JSON event, or None for an event that is not the tool's.
+    events: Callable[[list[dict[str, Any]]], list[str | None]] | None = None
 
     # Kinds of line.
     prefix: str = ""  # what a wrapper puts before each line of the tool that it runs
@@ -102,6 +115,9 @@ class Output:
     harmless: str = ""  # progress, whatever words are in it
     relay: str = ""  # one program's report that another failed
     tests_begin: str = ""  # a test runner's first output
+    started: tuple[str, ...] = ()  # a `test`, a `file` or just the tests began; no verdict yet
+    echo: str = ""  # shows the command that is about to run
+    target: str = ""  # names the task that failed
     totals: str = ""  # a test runner's counts
     tally: str = ""  # a checker's count of findings
     success: str = ""  # a closing line that says that all was well
@@ -109,6 +125,8 @@ class Output:
     # Within a failure.
     label: str = ""  # stands alone above the message
     gutter: str = ""  # stands before the message
+    remark: str = ""  # a wrapper's own line, between its heading and the tool's output
+    chained: str = ""  # stands between an exception and the one that it caused
     captured: str = ""  # what the test printed starts here
     statement: str = ""  # stands before the quoted line of the test
     comparisons: tuple[str, ...] = ()  # with groups `expected` and `actual`; may span lines
@@ -118,16 +136,21 @@ class Output:
     stack_above: str = ""  # a line of a stack that runs from the outermost frame to the fault
     declared: str = ""  # gives the place where a test is declared, which is no frame
     foreign: str = ""  # the path of a file that is not the project's
+    package_home: str = ""  # what stands before a path within an installed package
     foreign_frame: str = ""  # a line of a stack that is not worth quoting
 
     # What kind of failure it is.
     transient: Mapping[str, str] = field(default_factory=dict)  # by the reason to retry
     unreachable: str = ""  # an outage causes this message too, and the lines above it tell
     messages: Mapping[Category, str] = field(default_factory=dict)
+    closings: Mapping[Category, str] = field(default_factory=dict)  # in a step's last lines
+    refusals: Mapping[str, str] = field(default_factory=dict)  # by the remedy
     commands: Mapping[Category, str] = field(default_factory=dict)
 
     # What the job ran on.
     runtimes: Mapping[str, str] = field(default_factory=dict)  # the version is the one group
+    # By plain text that the line holds: finds each `name` and `version`, and if it is `gone`.
+    installs: Mapping[str, str] = field(default_factory=dict)
     set_up: str = ""  # for Hyperscan: a line of the job's set-up that gives one
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from regreen.ecosystems.language import language_of
 from regreen.ecosystems.layout import stem
@@ -46,9 +47,8 @@ def _starts(index: Index, places: Sequence[Place], tests: Sequence[str]) -> list
         if place.line is not None:
             own = [unit_at(index, place.path, place.line)]
         else:
-            own = [
-                unit_at(index, place.path, line) for line in _test_lines(index, place.path, tests)
-            ]
+            lines = islice(_test_lines(index, place.path, tests), _MAX_STARTS)
+            own = [unit_at(index, place.path, line) for line in lines]
             if not own and not any(p.path == place.path and p.line for p in places):
                 own = [Unit(place.path, None, (1, len(index.lines(place.path))), 0)]
         units += [unit for unit in own if unit and unit not in units]

@@ -3,21 +3,26 @@
 import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from regreen.ecosystems.format import Hit, pattern
 from regreen.evidence import Step
-from regreen.logs.category import NO_WORDS, categorise, transient_reason
-from regreen.logs.counts import ends_green
+from regreen.logs import wording
+from regreen.logs.category import NO_WORDS, Signs, categorise, remedy, transient_reason
+from regreen.logs.counts import ends_green, last_green_totals
 from regreen.logs.dialects import EXIT
-from regreen.logs.failures import Found, failures_of
+from regreen.logs.failures import Found, failures_of, message_of
 from regreen.logs.fingerprint import is_assertion
+from regreen.logs.hangs import with_running_test
 from regreen.logs.hits import UNKNOWN, find_hits
 from regreen.logs.noise import is_noise
-from regreen.logs.rank import LIKELY, STRONG, general_hits, weigh
+from regreen.logs.rank import general_hits, weigh
 from regreen.logs.view import View
+from regreen.logs.wording import LIKELY, STRONG
 
 _ENDING = 12  # the rows in which a job says how it died
 _FAR = 80  # after this many more rows, the step has outlived an error
+_ECHO = r"\++ [\w./]|\$ "
 
 
 @dataclass(frozen=True)
@@ -29,30 +34,43 @@ class Analysis:
     asides: list[Hit]  # other blocks of errors, worth a glance
     green: Set[int]
     retry_reason: str | None = None
+    remedy: str | None = None  # what to do, where neither a patch nor a rerun helps
 
 
-def analyse(view: View, step: Step | None, green: Set[int], *, red: bool) -> Analysis:
+def analyse(
+    view: View, step: Step | None, green: Set[int], *, red: bool, stalled: bool = False
+) -> Analysis:
     """`red`: the step is known to have failed, so its last words are evidence even if mild."""
     hits = [hit for hit in find_hits(view) if not (green and green >= set(view.filled(hit.rows)))]
     weights = weigh(view, green)
-    covered = {row for hit in hits for row in hit.rows}
-    general = general_hits(view, {row: w for row, w in weights.items() if row not in covered})
+    covered = {row for hit in hits if hit.tool != "warning" for row in hit.rows}
+    free = {row: weight for row, weight in weights.items() if row not in covered}
+    general = general_hits(view, free)
     loose = [hit for hit in hits if hit.form.loose]
     chosen = _firm(hits)
     if any(hit.test for hit in chosen):
         chosen = [*_crashes_before_the_tests(view, loose, chosen), *chosen]
-    if not chosen and (red or not ends_green(view)):
-        chosen = _likeliest(view, loose, general, weights, red)
+    elif red or not ends_green(view):
+        chosen = (
+            _after_the_tests_passed(view, hits, free, red)
+            or chosen
+            or _likeliest(view, loose, general, weights, red)
+        )
+        if red and not any(hit.category == "test" for hit in chosen):
+            chosen = with_running_test(view, chosen, stalled=stalled)
     silent = not chosen
     found = failures_of(view, chosen or (_last_words(view) if red else []))
     reason = _retry_reason(view, found[0], weights, green) if found else None
     found = [_labelled(view, one, step, weights, silent) for one in found]
+    cure = None
+    if found and not reason and found[0].failure.category == "config":
+        cure = remedy(_said(view, found[0], weights, silent))
     if reason:
         found[0] = replace(found[0], failure=replace(found[0].failure, category="infra"))
     shown = {hit.rows for hit in chosen}
     loose = [hit for hit in loose if hit.tool != "warning"]
     asides = [hit for hit in [*loose[-2:], *general] if hit.rows not in shown]
-    return Analysis(view, step, found, weights, asides, green, reason)
+    return Analysis(view, step, found, weights, asides, green, reason, cure)
 
 
 def _firm(hits: list[Hit]) -> list[Hit]:
@@ -68,9 +86,7 @@ def _firm(hits: list[Hit]) -> list[Hit]:
 def _crashes_before_the_tests(view: View, loose: list[Hit], firm: list[Hit]) -> list[Hit]:
     """A script that died before the runner said anything. A logged traceback starts deeper."""
     before = range(min(hit.rows.start for hit in firm))
-    begun = next(
-        (row for row in before if pattern("tests_begin").search(view.bare[row])), before.stop
-    )
+    begun = next((r for r in before if pattern("tests_begin").search(view.bare[r])), before.stop)
     return [
         hit
         for hit in loose
@@ -80,6 +96,21 @@ def _crashes_before_the_tests(view: View, loose: list[Hit], firm: list[Hit]) -> 
     ][:1]
 
 
+def _after_the_tests_passed(
+    view: View, hits: list[Hit], free: dict[int, int], red: bool
+) -> list[Hit]:
+    """What passing tests logged did not fail the step, if something else went wrong later."""
+    if (totals := last_green_totals(view)) is None:
+        return []
+    later = [hit for hit in hits if hit.rows.start > totals]
+    if firm := _firm(later) or [hit for hit in hits if hit.tool == "coverage"]:
+        return firm
+    weights = {row: weight for row, weight in free.items() if row > totals}
+    if STRONG not in weights.values() and all(hit.tool == "warning" for hit in later):
+        return []
+    return _likeliest(view, later, general_hits(view, weights), weights, red)
+
+
 def _likeliest(
     view: View, loose: list[Hit], general: list[Hit], weights: dict[int, int], red: bool
 ) -> list[Hit]:
@@ -87,53 +118,87 @@ def _likeliest(
     warnings = [hit for hit in loose if hit.tool == "warning"]
     loose = [hit for hit in loose if hit.tool != "warning"]
     late = [hit for hit in loose if len(view) - hit.rows.stop <= _FAR]
-    strong = [hit for hit in general[:1] if weights.get(hit.anchor or 0) == STRONG]
+    strong = [hit for hit in general[:1] if STRONG in map(weights.get, hit.rows)]
     reach = _FAR if red else _ENDING
     mild = [hit for hit in general[:1] if len(view) - hit.rows.stop <= reach]
     if red and any(hit.tool == "diff" for hit in late):
         return [hit for hit in loose if hit.tool == "diff"]
-    late = [hit for hit in late if hit.tool != "diff"]
-    if late and late[0].form.wraps:  # it names the instruction; the cause is above
-        return [*strong, late[0]]
-    return late or strong or (red and (mild or loose[-1:] or warnings)) or mild
+    # Coverage also falls short because tests failed.
+    late = [hit for hit in late if hit.tool != "diff" and not (hit.tool == "coverage" and strong)]
+    own = [hit for hit in late if not _passes_on(view, hit)]
+    if late and not own:  # a wrapper's closing words: the cause is above them
+        above = [hit for hit in [*loose, *general] if hit.rows.start < late[0].rows.start]
+        above = [hit for hit in above if hit.tool != "diff" and not _passes_on(view, hit)]
+        near = [hit for hit in above if late[0].rows.start - hit.rows.stop <= _ENDING]
+        near = [hit for hit in near if hit.form is not UNKNOWN or not late[0].form.wraps]
+        return [*(near or [hit for hit in strong if hit in above])[:1], late[0]]
+    # Of tasks that ran side by side, the one that failed may have ended long before.
+    relayed = any(map(pattern("target").search, view.bare[-_ENDING:]))
+    milder = mild or loose[-1:] or warnings or (general[:1] if relayed else [])
+    return own or strong or (milder if red else mild)
+
+
+def _passes_on(view: View, hit: Hit) -> bool:
+    """It reports that something else failed."""
+    said = message_of(view, hit)[1]
+    return hit.form.wraps or wording.is_relay(said) or wording.is_pointer(said)
 
 
 def _last_words(view: View) -> list[Hit]:
     rows = view.filled(range(len(view) - 30, len(view)))
     own = [row for row in rows if not EXIT.search(view.bare[row])]
-    said = view.bare[own[-1]].strip() if own else NO_WORDS
     last = (own or rows or [len(view) - 1])[-10:]
-    span = range(last[0], last[-1] + 1)
-    return [Hit(UNKNOWN, span, message=said, anchor=last[-1])]
+    telling = [row for row in own[-10:] if not _is_formality(view.bare[row])] or own
+    said = view.bare[telling[-1]].strip() if own else NO_WORDS
+    anchor = (telling or last)[-1]
+    return [Hit(UNKNOWN, range(last[0], last[-1] + 1), message=said, anchor=anchor)]
+
+
+def _is_formality(text: str) -> bool:
+    is_bare = wording.is_vague(text) and not (wording.is_error(text) and wording.is_sentence(text))
+    return is_bare or wording.is_relay(text) or wording.is_pointer(text)
 
 
 def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[int]) -> str | None:
     """Only what ended the step counts: a download that was retried and then worked does not."""
     failure = cause.failure
-    if failure.category in ("test", "lint", "build") and (failure.tests or failure.frames):
+    in_code = failure.category in ("lint", "build") and failure.frames
+    if failure.category == "test" or in_code:
         said = [] if is_assertion(failure.message) else [failure.message]
         return transient_reason(said, in_project=True)
-    if failure.tests:
-        return None
     if pattern("unreachable").search(view.bare[cause.anchor]):
-        return transient_reason(
-            view.bare[max(0, cause.anchor - 3) : cause.anchor], in_project=False
-        )
+        above = view.bare[max(0, cause.anchor - 3) : cause.anchor]
+        return transient_reason(above, in_project=False)
     ending = [row for row in view.filled(range(len(view) - _ENDING, len(view))) if row not in green]
-    rows = [row for row in [*cause.rows, *ending] if row in weights or row == cause.anchor]
+    around = range(cause.rows.start, cause.rows.stop + (_ENDING if cause.form.loose else 0))
+    rows = [row for row in [*around, *ending] if row in weights or row == cause.anchor]
     rows += [row for row in ending[-2:] if not is_noise(view.bare[row])]
     return transient_reason((view.bare[row] for row in rows[-60:]), in_project=False)
+
+
+def _said(view: View, found: Found, weights: dict[int, int], silent: bool) -> str:
+    errors = [view.bare[row] for row in found.rows if silent or weights.get(row, 0) >= LIKELY]
+    near = filterfalse(wording.is_harmless, view.bare[found.anchor : found.anchor + 2])
+    return "\n".join([found.failure.message, *errors[:10], *near])
+
+
+def _what_ran(view: View, found: Found) -> tuple[str, ...]:
+    above = (view.bare[row] for row in range(found.rows.start, max(-1, found.anchor - 5000), -1))
+    echoed = next(filter(pattern("echo", _ECHO).match, above), "")
+    below = view.bare[found.anchor : found.anchor + 500]
+    targets = (pattern("target").search(text) for text in below)
+    return echoed, next((target[0] for target in targets if target), "")
 
 
 def _labelled(
     view: View, found: Found, step: Step | None, weights: dict[int, int], silent: bool
 ) -> Found:
-    errors = [view.bare[row] for row in found.rows if silent or weights.get(row, 0) >= LIKELY]
-    said = "\n".join(
-        [found.failure.message, *errors[:10], *view.bare[found.anchor : found.anchor + 2]]
-    )
-    about = f"{step.name}\n{step.command or ''}" if step else ""
-    category = categorise(found.failure, found.form, about, said, silent=silent)
+    category = found.failure.category
+    if category in ("inconclusive", "build"):
+        closing = "\n".join(view.bare[-_ENDING:])
+        said = _said(view, found, weights, silent)
+        signs = Signs(said, closing, _what_ran(view, found), step, silent)
+        category = categorise(found.failure, found.form, signs)
     failure = replace(
         found.failure,
         category=category,

@@ -1,10 +1,12 @@
-"""What kind of failure it is, and whether running the job again is the remedy."""
+"""What kind of failure it is, and what the remedy is when it is not a patch."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from regreen.ecosystems.format import Format, either
-from regreen.evidence import Category, Failure
+from regreen.evidence import Category, Failure, Step
+from regreen.logs.dialects import CANCELLED, TIME_LIMIT
 
 NO_WORDS = "It failed without a word."
 
@@ -33,11 +35,31 @@ _OUTSIDE = {
     r"|(?i:returned error|status(?: code)?|HTTP(?: error| code)?|response code)[:=]? ?50[0234]\b"
     r"|Job failed: failed to pull image(?!.*(?:not found|manifest unknown))",
     "compiler crash": r"internal compiler error",
-    "time limit": r"execution took longer than|exceeded the maximum (?:execution time|time limit)"
-    r"|No output has been received in the last|Too long with no output",
-    "cancelled": r"^The operation was canceled|Job failed: canceled|^Aborted by ",
+    "time limit": TIME_LIMIT,
+    "cancelled": rf"{CANCELLED}|Job failed: canceled|^Aborted by ",
 }
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[?::1\b|0\.0\.0\.0")
+
+# Refusals that no change to the code, and no rerun, will lift.
+_REFUSALS = {
+    "update the action in the workflow": r"uses a deprecated version of|Unable to resolve action"
+    r"|Can't find 'action\.ya?ml'|Missing download info for",
+    "allow the action in the repository's settings, or replace it": r"not allowed to be used in"
+    r"|actions must be (?:from|pinned)",
+    "resolve the merge conflict": r"Merge conflict in|Automatic merge failed|could not apply \w{7}",
+    "update the branch, or change the rule that protects it": r"\[(?:remote )?rejected\]"
+    r"|failed to push some refs|cannot lock ref|[Pp]rotected branch",
+    "raise the version: this one is published": r"(?i:(?:version|release|tag|file)\b.* already"
+    r" (?:exists|uploaded|published))",
+    "check the job's credentials and permissions": r"not accessible by|Bad credentials|SAML"
+    r"|(?i:(?:HTTP|status|code|error)\W{0,3}40[13]\b|40[13]:? (?:unauthorized|forbidden)"
+    r"|authentication (?:failed|required)|permission to \S+ denied|not authorized|access denied"
+    r"|permission denied \(publickey|could not read username|requested access .* denied"
+    r"|(?:\b|_)(?:token|secret|credentials?|password|api.key)\b.{0,60}"
+    r"\b(?:required|missing|invalid|expired|empty|not (?:set|found|provided|supplied))"
+    r"|\b(?:missing|invalid|no|set the|not load)\b.{0,30}"
+    r"(?:_token|(?:access|auth\w*|api|github) (?:token|key)|credentials))",
+}
 
 _Rules = tuple[tuple[Category, str], ...]
 
@@ -50,31 +72,60 @@ _BY_MESSAGE = _rules(
     "messages",
     (
         "config",
-        r"Input required and not supplied|not accessible by|Bad credentials"
-        r"|Unable to resolve action"
-        r"|Invalid workflow|\b(?:GH|GITHUB)_TOKEN|access token|SAML|\blabels?\b|changelog|milestone"
-        r"|(?:PR|pull request) title|sign(?:ed)?-off|already exists"
-        r"|(?:HTTP|status(?: code)?) 40[13]|Authentication failed|Permission to \S+ denied"
-        r"|not (?:set|configured|authorized)\b"
-        r"|was not found (?:for|in the local cache)|command not found"
-        r"|environment variable",
+        r"Input required and not supplied|Invalid workflow|\bPRs?\b|pull request|\blabels?\b"
+        r"|changelog|sign(?:ed)?-off|\bnot (?:set|configured)\b|environment variable"
+        r"|command not found|: not found$|is not recognized as|was not found (?:for|in the local)"
+        r"|(?:unrecognized|unknown|invalid|no such) (?:argument|option|flag|command)"
+        r"|(?:find|invalid|missing|load|read|no)\b.{0,30}(?<!-)\bconfig|artifact.{0,40} not found",
     ),
-    ("dependency", r"lock ?file|vulnerabilit(?:y|ies)|Dependabot|No matching version"),
-)
-_BY_COMMAND: _Rules = (
-    *_rules(
-        "commands",
-        (
-            "lint",
-            r"lint|format|fmt\b|\btidy|spell|style|type-?check|check[-:_]?types?|types?:check"
-            r"|whitespace",
-        ),
-        ("test", r"test|\bspecs?\b|\be2e\b|coverage"),
-        ("dependency", ""),
-        ("build", r"build|compile|package|\bdocs?\b"),
+    (
+        "dependency",
+        r"lock ?file|vulnerabilit(?:y|ies)|Dependabot|No matching version|could not be resolved"
+        r"|(?:resolve|resolving|unresolved|missing|conflicting) dependenc",
     ),
-    ("lint", r"check|valid|verify"),
+    (
+        "lint",
+        r"(?:not|n't|incorrectly|badly) (?:\w+ )?(?:formatted|sorted)|formatting|code style"
+        r"|trailing (?:white)?space|uncommitted|out of (?:date|sync)|not up.to.date|license header"
+        r"|(?:dead|broken) links?|misspel",
+    ),
+    ("test", r"coverage"),
 )
+_BY_CLOSING = _rules(
+    "closings",
+    ("test", r"\b[1-9]\d* (?:\w+ )?(?:tests?|specs?|scenarios?) fail|\b(?:tests|specs) failed"),
+    ("build", r"(?:cannot|could not|failed to|unable to) compile|compilation (?:failed|error)"),
+)
+_INSTALLS = _rules("commands", ("dependency", ""))
+_LINTS = _rules(
+    "commands",
+    (
+        "lint",
+        r"lint|(?<!in)format|fmt\b|\btidy|spell|style|type-?check|check[-:_]?types?|types?:check"
+        r"|whitespace|--check\b|link-?check",
+    ),
+)
+_WORK = _rules(
+    "commands",
+    ("test", r"(?<!la)(?<!at)test|\bspecs?\b|\be2e\b|coverage"),
+    ("build", r"build|compile|package|\bdocs?\b"),
+)
+_CHECKS: _Rules = (("lint", r"check(?!out)|valid|verify"),)
+_NOT_A_COMMAND = re.compile(
+    r"(?:^|\s)#.*|\becho\b[^|\n]*|\w+://\S+|\b\w+=\S+|\s--?(?!check|no[A-Z]|exit|quiet|porcelain)\w\S*"
+    r"|(?:^|\s)test +[-!\"$]"
+)
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What the log shows around a failure, the most telling first."""
+
+    said: str  # its error lines
+    closing: str  # the step's last lines
+    ran: tuple[str, ...]  # the command echoed above it, and the target that is blamed below it
+    step: Step | None
+    silent: bool  # no line looks like an error
 
 
 def transient_reason(texts: Iterable[str], *, in_project: bool) -> str | None:
@@ -88,33 +139,54 @@ def transient_reason(texts: Iterable[str], *, in_project: bool) -> str | None:
     return None
 
 
-def categorise(failure: Failure, form: Format, step: str, said: str, *, silent: bool) -> Category:
-    """`step` is the step's name and command; `said` is what the failure's error lines say."""
-    if silent:
-        # A checker reports findings without calling them errors.
-        found = _first(_BY_COMMAND[:1], step) if failure.message != NO_WORDS else None
-        return found or _first(_BY_MESSAGE, said) or "inconclusive"
-    by_command = _first(_BY_COMMAND, step)
-    if failure.category == "build" and not form.loose:
-        # A compiler that is run only to check the code is a linter.
-        checking = form.checks and step and by_command != "build"
-        return "lint" if checking or _first(_BY_COMMAND[:1], step) else "build"
+def remedy(said: str) -> str | None:
+    refusals = ((cure, either("refusals", common, cure)) for cure, common in _REFUSALS.items())
+    return next((cure for cure, pattern in refusals if re.search(pattern, said)), None)
+
+
+def categorise(failure: Failure, form: Format, signs: Signs) -> Category:
+    """By the tool that reported it, then by its words, and last by the command."""
     if failure.category not in ("inconclusive", "build"):
         return failure.category
-    if (
-        failure.category == "build" and not form.wraps
-    ):  # the goal or task says more than the command does
-        return _first(_BY_MESSAGE[1:] + _BY_COMMAND[:1], said) or "build"
-    return _first(_BY_MESSAGE, said) or by_command or _by_default(failure, step)
+    step = signs.step
+    script = (step.command or step.name) if step else ""
+    action = re.match(r"Run [\w.-]+/([\w./-]+)@", script)
+    kinds = [_work_of(text) for text in (*signs.ran, action[1] if action else script)]
+    by_command = next(filter(None, kinds), None)
+    if failure.category == "build" and not form.loose:
+        # A compiler that is run only to check the code is a linter.
+        checking = form.checks and step and "build" not in kinds
+        return "lint" if checking or by_command == "lint" else "build"
+    by_message = "config" if remedy(signs.said) else _first(_BY_MESSAGE, signs.said)
+    if signs.silent:  # a checker reports findings without calling them errors
+        is_checker = by_command == "lint" and failure.message != NO_WORDS
+        return "lint" if is_checker else by_message or "inconclusive"
+    if failure.category == "build" and not form.wraps:  # the goal or task says what it was for
+        return by_message or _first(_LINTS, signs.said) or "build"
+    by_closing = None if by_command == "lint" else _first(_BY_CLOSING, signs.closing)
+    if by_closing == "test" or (kind := by_message or by_closing or by_command) is None:
+        return by_closing or _by_default(failure, script, is_action=bool(action))
+    return kind
 
 
-def _by_default(failure: Failure, step: str) -> Category:
+def _work_of(script: str) -> Category | None:
+    """What a script is for. To install the test tools is not to test."""
+    lines = re.split(r"\n|&&|;", _NOT_A_COMMAND.sub("", script.replace("\\\n", " ")))
+    work = "\n".join(line for line in lines if not _first(_INSTALLS, line))
+    return _first(_LINTS + _WORK, work) or _first(_INSTALLS, script)
+
+
+def _by_default(failure: Failure, script: str, *, is_action: bool) -> Category:
     if failure.category != "inconclusive":
         return failure.category
-    if re.match(r"Run [\w.-]+/[\w./-]+@", step):  # an action runs none of the project's code
+    if is_action:  # it runs none of the project's code
         return "config"
-    return "test" if re.search(r"(?i)\btests?\b|assert", failure.excerpt) else "build"
+    if re.search(r"(?i)assert", failure.message):
+        return "test"
+    if kind := _first(_CHECKS, _NOT_A_COMMAND.sub("", script)):
+        return kind
+    return "test" if re.search(r"(?i)\btests?\b", failure.excerpt) else "build"
 
 
 def _first(rules: _Rules, text: str) -> Category | None:
-    return next((kind for kind, pattern in rules if re.search(pattern, text, re.I)), None)
+    return next((kind for kind, rule in rules if rule and re.search(rule, text, re.I | re.M)), None)

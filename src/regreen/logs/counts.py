@@ -15,6 +15,7 @@ _HINTS = (
 _SUMMARY = pattern("totals")
 _TALLY = pattern("tally", r"Found \d+ errors?\b")
 _SUCCESS = pattern("success")
+_ANY_FAILED = re.compile(r"\b[1-9]\d* (?:failed|errors?)\b")
 _KINDS = {
     "pass": "passed", "fail": "failed", "error": "failed", "skip": "skipped", "pending": "skipped",
     "ignored": "skipped", "expected fail": "skipped",
@@ -29,6 +30,16 @@ def summary_rows(view: View) -> list[int]:
     """Rows in which a test runner or a checker sums up."""
     rows = view.rows_with(_HINTS, any_case=True)
     return [row for row in rows if _SUMMARY.match(view.bare[row]) or _TALLY.match(view.bare[row])]
+
+
+def last_green_totals(view: View) -> int | None:
+    """The row of the last totals, if every test passed."""
+    rows = summary_rows(view)
+    counts = count_tests(view.bare[row] for row in rows)
+    near = (text for row in rows[-200:] for text in view.bare[max(0, row - 2) : row + 3])
+    if not counts or not counts.passed or counts.failed or any(map(_ANY_FAILED.search, near)):
+        return None
+    return max(row for row in rows if _SUMMARY.match(view.bare[row]))
 
 
 def ends_green(view: View) -> bool:

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 
-from regreen.ecosystems.format import either, outputs
-
 _ESC = r"(?:\x1b|\^\[)"
 
 
@@ -112,21 +110,15 @@ EXIT = re.compile(
     r"|^CircleCI received exit code|The command exited with status) '?(?P<code>-?\d{1,10})"
 )
 
-ORIGIN_MARKS = either(
-    "set_up",
-    "Complete job name: |git log -1 --format|HEAD is now at |Checking out |git checkout -"
-    "|Image: |Using docker image|Docker executor with image|--version",
+TIME_LIMIT = (
+    r"execution took longer than|exceeded the maximum (?:execution time|time limit)"
+    r"|No output has been received in the last|Too long with no output"
+    r"|^The action .* has timed out|^Timeout has been exceeded|^Build timed out"
 )
-_COMMITS = (
-    r"git log -1 --format=\S+\n'?([0-9a-f]{40})\b",
-    r"^Checking out (?:Revision )?([0-9a-f]{7,40}) (?:as |\()",
-    r"git checkout -q?f ([0-9a-f]{40})\b",
-    r"^HEAD is now at ([0-9a-f]{7,40}) ",
-)
-_MACHINE = {
-    "os": r"^Image: ((?:ubuntu|macos|windows)\S*)",
-    "image": r"Docker executor with image (\S+)",
-}
+CANCELLED = r"^The operation was canceled"  # by a person, by another job's failure or by the clock
+
+# Stands before each further job's log when those of an archive are joined.
+NEXT_JOB = "===== Next red job: "
 
 
 def detect(ends: bytes) -> Dialect:
@@ -142,19 +134,3 @@ def detect(ends: bytes) -> Dialect:
         # Copied from a web page: no colour tells the CI system's prompt from a program's.
         return replace(dialect, opens=dialect.opens + r"|\n\$ ")
     return dialect
-
-
-def commit_in(text: str) -> str | None:
-    matches = (re.search(pattern, text, re.M) for pattern in _COMMITS)
-    return next((match[1] for match in matches if match), None)
-
-
-def job_in(text: str) -> str | None:
-    named = re.search(r"^Complete job name: (.+)", text, re.M)
-    return named[1] if named else None
-
-
-def runtime_in(text: str) -> dict[str, str]:
-    patterns = [each for table in (_MACHINE, *outputs("runtimes")) for each in table.items()]
-    matches = {name: re.search(pattern, text, re.M) for name, pattern in patterns}
-    return {name: match[1] for name, match in matches.items() if match}

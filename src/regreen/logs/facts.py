@@ -2,9 +2,11 @@
 
 # ruff: noqa: RUF001  (tools print these look-alike characters)
 
+import os
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from regreen.ecosystems.format import EXCEPTION, either, listed, outputs, pattern
 from regreen.evidence import Location
@@ -32,10 +34,12 @@ def message_row(lines: Sequence[str]) -> int:
             return int(row)
     rest = [i for i in range(1, len(lines)) if not _RULER.match(lines[i])]
     rest = [i for i in rest if not _PLACE_ONLY.search(lines[i])]
-    return next((i for i in rest[:12] if _EXCEPTION.match(lines[i])), rest[0] if rest else 0)
+    return next((i for i in rest[:40] if _EXCEPTION.match(lines[i])), rest[0] if rest else 0)
 
 
-def frames_in(lines: Sequence[str], *, outermost_first: bool) -> list[Location]:
+def frames_in(
+    lines: Sequence[str], *, outermost_first: bool, checkout: Path | None
+) -> list[Location]:
     """The project's own frames, nearest to the fault first."""
     found: list[Location] = []
     for line in lines:
@@ -44,8 +48,19 @@ def frames_in(lines: Sequence[str], *, outermost_first: bool) -> list[Location]:
         if (":" in line or "line" in line) and not pattern("declared").match(line):
             matches = filter(None, (re.search(frame, line[:400]) for frame in _FRAMES))
             found += map(_location, sorted(matches, key=re.Match.start)[:1])
+    found = [_in_checkout(frame, checkout) for frame in found] if checkout else found
     own = [frame for frame in found if not _FOREIGN.search(frame.path.replace("\\", "/"))]
     return list(dict.fromkeys(reversed(own) if outermost_first else own))
+
+
+def _in_checkout(frame: Location, checkout: Path) -> Location:
+    """A project that is tested as an installed package has its own frames among the foreign."""
+    path = frame.path.replace("\\", "/")
+    if not (home := pattern("package_home").match(path)) or ".." in path[home.end() :]:
+        return frame
+    sources = (root + path[home.end() :].lstrip("/") for root in ("", "src/", "lib/"))
+    source = next((each for each in sources if os.path.isfile(checkout / each)), None)  # noqa: PTH113
+    return replace(frame, path=source) if source else frame
 
 
 def _location(match: re.Match[str]) -> Location:

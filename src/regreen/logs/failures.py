@@ -10,6 +10,7 @@ from regreen.evidence import Failure, Location
 from regreen.logs import facts
 from regreen.logs.fingerprint import fingerprint, gist, is_assertion, steady, steady_name
 from regreen.logs.hits import UNKNOWN
+from regreen.logs.reason import headline, said_at
 from regreen.logs.view import View
 
 MOST_LINES = 40
@@ -47,12 +48,19 @@ def failures_of(view: View, hits: Sequence[Hit]) -> list[Found]:
     return folded
 
 
-def _examine(view: View, hit: Hit) -> Found:
+def message_of(view: View, hit: Hit) -> tuple[int, str]:
+    """The row that says what went wrong, and what it says."""
     lines = view.bare[hit.rows.start : hit.rows.stop]
     anchor = hit.rows.start + facts.message_row(lines) if hit.anchor is None else hit.anchor
-    said = hit.message or re.sub(f"^(?:{pattern('gutter').pattern})", "", view.bare[anchor])
-    message = " ".join(said.split())[:300]
-    frames = _frames(hit, _stack_around(view, anchor) if hit.form is UNKNOWN else lines)
+    return anchor, " ".join((hit.message or said_at(view, anchor)).split())[:300]
+
+
+def _examine(view: View, hit: Hit) -> Found:
+    anchor, said = message_of(view, hit)
+    message = headline(view, hit, anchor, said)
+    stack = hit.stack or hit.rows
+    lines = view.bare[stack.start : stack.stop]
+    frames = _frames(view, hit, _stack_around(view, anchor) if hit.form is UNKNOWN else lines)
     near = "\n".join(
         line[:300] for line in view.bare[max(hit.rows.start, anchor - 25) : hit.rows.stop][:70]
     )
@@ -73,9 +81,9 @@ def _examine(view: View, hit: Hit) -> Found:
         actual=actual,
         frames=tuple(frames[:_MOST_FRAMES]),
     )
-    return Found(
-        replace(failure, fingerprint=_cause(failure, hit.form)), hit.form, hit.rows, anchor
-    )
+    # Reporters differ in what they add below a test's message.
+    identity = _cause(failure, hit.form, said if hit.test or hit.form.wraps else message)
+    return Found(replace(failure, fingerprint=identity), hit.form, hit.rows, anchor)
 
 
 def _confidence(form: Format) -> float:
@@ -89,11 +97,11 @@ def _stack_around(view: View, anchor: int) -> list[str]:
     return [*above, view.bare[anchor], *below]
 
 
-def _frames(hit: Hit, lines: Sequence[str]) -> list[Location]:
+def _frames(view: View, hit: Hit, lines: Sequence[str]) -> list[Location]:
     if hit.file and hit.category != "test":
         return [Location(hit.file, hit.line)]
     above = hit.form.stack_above or any(map(pattern("stack_above").match, lines))
-    frames = facts.frames_in(lines, outermost_first=above)
+    frames = facts.frames_in(lines, outermost_first=above, checkout=view.checkout)
     frames = [replace(frame, path=frame.path.removeprefix("./")) for frame in frames]
     if not frames and hit.file:
         return [Location(hit.file, hit.line)]
@@ -114,13 +122,13 @@ def _cited(view: View, hit: Hit, anchor: int) -> list[int]:
     return [row for row in range(rows[0], rows[-1] + 1) if view.numbers[row] < limit]
 
 
-def _cause(failure: Failure, form: Format) -> str:
+def _cause(failure: Failure, form: Format, said: str) -> str:
     """An assertion belongs to its test; an exception to the file that raised it."""
-    message = re.sub(form.unsteady, "", gist(failure.message))
+    message = re.sub(form.unsteady, "", gist(said))
     if not failure.tests:
         return fingerprint(failure.tool, message)
-    if is_assertion(failure.message) or not failure.frames:
-        values = "" if "assert " in failure.message else f"{failure.expected} {failure.actual}"
+    if is_assertion(said) or not failure.frames:
+        values = "" if "assert " in said else f"{failure.expected} {failure.actual}"
         test = steady_name(failure.tests[0])
         return fingerprint(failure.tool, message, test, steady(values))
     return fingerprint(failure.tool, message, facts.base_name(failure.frames[0].path))

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from regreen.ecosystems.format import Format, Hit, formats, outputs
 from regreen.logs.dialects import EXIT
+from regreen.logs.fingerprint import is_assertion
 from regreen.logs.view import View
+from regreen.logs.wording import weight
 
 UNKNOWN = Format("unknown", "inconclusive")  # stands in where no format fits
 
@@ -29,7 +32,7 @@ class _Rows:
 
 def find_hits(view: View) -> list[Hit]:
     """What the known formats find, in the order of the log."""
-    by_start: dict[int, Hit] = {}
+    by_start = {hit.rows.start: hit for hit in view.reported}
     for form in formats():
         for hit in _matches(view, form):
             by_start.setdefault(hit.rows.start, hit)
@@ -38,7 +41,18 @@ def find_hits(view: View) -> list[Hit]:
         hits = refine(_Rows(view), hits)
     detailed = {hit.tool for hit in hits if hit.test and not hit.form.recap}
     hits = [h for h in hits if not h.form.recap or h.form.same_names or h.tool not in detailed]
-    return _first_of_each_test(hits)
+    # A report beside the tool's own text only repeats it.
+    reported = {hit.rows.start for hit in view.reported}
+    told = {h.category for h in hits if not h.form.loose and h.rows.start not in reported}
+    hits = [h for h in hits if h.rows.start not in reported or h.category not in told]
+    return _first_of_each_test(_without_recovered(view, hits))
+
+
+def _without_recovered(view: View, hits: list[Hit]) -> list[Hit]:
+    patterns = {hit.form.recovered for hit in hits} - {""}
+    found = (match for each in patterns for match in re.finditer(each, view.joined, re.M))
+    passed = {_test_name(match.groupdict().get("suite"), match["test"]) for match in found}
+    return [hit for hit in hits if hit.test not in passed]
 
 
 def _matches(view: View, form: Format) -> Iterator[Hit]:
@@ -90,7 +104,9 @@ def _hit(view: View, form: Format, rows: range, groups: dict[str, str | None]) -
         anchor = rows.start
     elif form.message:
         block = view.joined[view.offsets[rows.start] : view.offsets[rows.stop]]
-        if found := re.search(form.message, block, re.M):
+        matches = list(islice(re.finditer(form.message, block, re.M), 50))
+        telling = (m for m in matches if is_assertion(m["message"]) or weight(m["message"]))
+        if found := next(telling, matches[0] if matches else None):  # tests log other things too
             message = found["message"]
             anchor = view.row_at(view.offsets[rows.start] + found.start("message"))
     if message and groups.get("rule"):

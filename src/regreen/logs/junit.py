@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from regreen.ecosystems.format import Format, Hit
+from regreen.ecosystems.format import Hit
 from regreen.errors import InputError
 from regreen.evidence import Failure
-from regreen.logs.clean import clean_lines
 from regreen.logs.failures import failures_of
+from regreen.logs.reports import JUNIT, junit_lines
 from regreen.logs.view import View
 
 if TYPE_CHECKING:
@@ -45,12 +45,10 @@ def read_junit(xml: bytes, *, redactor: "Redactor | None" = None) -> JUnitReport
         names = element.get("classname", ""), element.get("name", "")
         case = JUnitCase(*names, outcome, element.get("file"))
         cases.append(case)
-        if result is not None and outcome != "skipped":
-            said = (result.text, result.get("message"), outcome)
-            text = next(words for words in said if words and words.strip())
-            own = redact("\n".join([case.id, *clean_lines(text.encode())])).split("\n")
+        if outcome != "skipped" and (text := junit_lines(element)):
+            own = redact("\n".join(text)).split("\n")
             rows = range(len(lines), len(lines) + len(own))
-            hits.append(Hit(Format("junit", "test"), rows, test=own[0], file=case.file))
+            hits.append(Hit(JUNIT, rows, test=own[0], file=case.file))
             lines += own
     found = failures_of(View(range(1, len(lines) + 1), lines), hits)
     return JUnitReport(tuple(cases), tuple(one.failure for one in found))

@@ -3,16 +3,20 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regreen.logs.clean import clean_lines
-from regreen.logs.dialects import ORIGIN_MARKS, PLAIN, Dialect, detect
+from regreen.logs.dialects import NEXT_JOB, PLAIN, Dialect, detect
+from regreen.logs.origin import ORIGIN_MARKS
 from regreen.logs.raw import RawLog, Span
 
+RED = 2  # the least `blame` of a job that failed by itself
+
 _END_BYTES = 1 << 16
-_SET_UP_BYTES = 4 << 20  # how far into a job its checkout and toolchain are looked for
+SET_UP_BYTES = 4 << 20  # how far into a job its checkout and toolchain are looked for
 _MOST_STEPS = 60  # described on each side of the failing one
-_MOST_FAILED = 20
+_SILENT_BYTES = 120  # room for the exit code's line, and little more
+_MOST_FAILED = 100
 _KINDS = ("opens", "fails", "remarks", "verdict", "epilogue", "begins")
 
 # Steps of the sort that run after a failure too, and so do not show that it was allowed.
@@ -21,6 +25,10 @@ _AFTERMATH = re.compile(
     r"|junit|result|annotat|stop|down\b|kill|dump|debug|tmate|github-script|always|fail"
     r"|\b(?:echo|cat|ls|rm|tail|df|if|tar|zip|cp|mv|mkdir|find|curl|git)\b|Post-job|Finalize",
     re.I,
+)
+# Steps that hand a result on. When one fails after another failure, it is for want of that result.
+_HAND_OVER = re.compile(
+    r"upload|artifact|report|junit|result|cov\b|coveralls|notif|slack|comment|Run exit [1-9]", re.I
 )
 
 
@@ -38,10 +46,12 @@ class Outline:
     dialect: Dialect
     parts: list[Part]
     last: Part  # the last of the job's own steps
+    start: int = 0  # of the job
     failed: list[Part] = field(default_factory=list)  # the cause first
     tolerated: list[Part] = field(default_factory=list)
     verdict: list[Span] = field(default_factory=list)  # the job's last word, if outside its steps
     origin: list[Span] = field(default_factory=list)  # lines that may name commit or runtime
+    other_jobs: list["Outline"] = field(default_factory=list)  # red ones, in a log of several
     passed: bool = False
     cancelled: bool = False
 
@@ -58,17 +68,35 @@ def outline(raw: RawLog) -> Outline:
     if dialect is PLAIN:
         return whole(raw)
     marks = _Marks(raw, dialect)
-    failed = marks.failed_parts()
-    job = marks.job_around(failed[0].body if failed else raw.size - 1)
-    tolerated = [part for part in failed[:-1] if marks.is_tolerated(part, failed, job)]
+    by_job: dict[Span, list[Part]] = {}
+    for part in marks.failed_parts():
+        by_job.setdefault(marks.job_around(part.end - 1), []).append(part)
+    jobs = [_job(raw, marks, dialect, job, failed) for job, failed in by_job.items()]
+    if not jobs:
+        passed = bool(dialect.success and re.search(dialect.success.encode(), tail))
+        return replace(_job(raw, marks, dialect, marks.job_around(raw.size - 1), []), passed=passed)
+    first, *others = sorted(jobs, key=blame, reverse=True)
+    return replace(first, other_jobs=[job for job in others if not job.cancelled])
+
+
+def blame(job: Outline) -> int:
+    """A job that was cancelled, or that only relays the others' results, is seldom the cause."""
+    if job.passed or job.cancelled or not job.failed:
+        return 0 if job.passed else 1
+    return RED + (job.failed[0].end - job.failed[0].body > _SILENT_BYTES)
+
+
+def _job(raw: RawLog, marks: "_Marks", dialect: Dialect, job: Span, failed: list[Part]) -> Outline:
+    tolerated = [part for part in failed[:-1] if marks.is_tolerated(part, failed)]
     failed = [part for part in failed if part not in tolerated]
-    last = marks.last_part(raw.size)
+    last = marks.last_part(job[1])
     focus = failed[0] if failed else last
     ending = raw.read(max(focus.body, focus.end - 2000), focus.end)
     return Outline(
         dialect,
         parts=marks.parts_around(focus, job),
         last=last,
+        start=job[0],
         failed=failed,
         tolerated=tolerated,
         verdict=[
@@ -77,11 +105,10 @@ def outline(raw: RawLog) -> Outline:
         ],
         origin=[
             (raw.line_start(at), raw.line_end(raw.line_end(raw.line_end(at))))
-            for at in raw.search([ORIGIN_MARKS], (job[0], min(job[1], job[0] + _SET_UP_BYTES)))[0][
+            for at in raw.search([ORIGIN_MARKS], (job[0], min(job[1], job[0] + SET_UP_BYTES)))[0][
                 :30
             ]
         ],
-        passed=not failed and bool(dialect.success and re.search(dialect.success.encode(), tail)),
         cancelled=b"The operation was canceled" in ending,
     )
 
@@ -92,10 +119,15 @@ class _Marks:
     def __init__(self, raw: RawLog, dialect: Dialect) -> None:
         self._raw, self._dialect = raw, dialect
         patterns = {kind: getattr(dialect, kind) for kind in _KINDS}
+        patterns["begins"] = "|".join(filter(None, [dialect.begins, NEXT_JOB]))
         patterns = {kind: pattern for kind, pattern in patterns.items() if pattern}
         found = raw.search(list(patterns.values()), (0, raw.size))
         self._at: dict[str, Sequence[int]] = dict.fromkeys(_KINDS, ())
         self._at |= zip(patterns, found, strict=True)
+        self._jobs = [0]  # where each starts; a mark that no step or error precedes starts none
+        for at in self._at["begins"]:
+            if any(self._next(kind, self._jobs[-1]) < at for kind in ("opens", "fails", "remarks")):
+                self._jobs.append(raw.line_start(at))
 
     def within(self, kind: str, span: Span) -> Sequence[int]:
         offsets = self._at[kind]
@@ -105,12 +137,8 @@ class _Marks:
         return self._raw.line_start(offset), self._raw.line_end(offset)
 
     def job_around(self, offset: int) -> Span:
-        begins = self._at["begins"]
-        index = bisect_right(begins, offset)
-        return (
-            self._raw.line_start(begins[index - 1]) if index > 1 else 0,
-            begins[index] if 0 < index < len(begins) else self._raw.size,
-        )
+        index = bisect_right(self._jobs, max(0, offset))
+        return self._jobs[index - 1], [*self._jobs[index : index + 1], self._raw.size][0]
 
     def failed_parts(self) -> list[Part]:
         parts = {self._cut(part) for part in self._parts_with("fails")}
@@ -130,15 +158,16 @@ class _Marks:
         part = self._part_at(max(0, end - 1))
         return Part(part.start, min(part.body, end), min(part.end, end))
 
-    def is_tolerated(self, part: Part, failed: list[Part], job: Span) -> bool:
+    def is_tolerated(self, part: Part, failed: list[Part]) -> bool:
         """A log does not say so, but it shows: ordinary work succeeded before the next failure."""
-        last = max(other.start for other in failed if other.start < job[1])
+        own = (each.start for each in failed if not _HAND_OVER.search(self._title(each.start)))
+        last = max(own, default=0)
         between = self.within("opens", (part.end, min(last, self._next("epilogue", part.end))))
         failing = {other.start for other in failed}
         return self._dialect.tolerates and any(
             self._raw.line_start(at) not in failing
             and self._body(self._raw.line_start(at))
-            and not _AFTERMATH.search(clean_lines(self._raw.read(*self.line(at)))[0])
+            and not _AFTERMATH.search(self._title(at))
             for at in between[:_MOST_STEPS]
         )
 
@@ -147,6 +176,9 @@ class _Marks:
         after = self.within("opens", (focus.end, job[1]))[:_MOST_STEPS]
         parts = {part.start: part for part in map(self._part_at, [*before, *after])}
         return [part for _, part in sorted((parts | {focus.start: focus}).items())]
+
+    def _title(self, offset: int) -> str:
+        return "".join(clean_lines(self._raw.read(*self.line(offset)))[:1])
 
     def _parts_with(self, kind: str) -> list[Part]:
         parts: list[Part] = []
@@ -166,7 +198,9 @@ class _Marks:
         epilogue = self._next("epilogue", max(offset, body))
         if epilogue < end and raw.line_start(epilogue) > offset:
             end = raw.line_start(epilogue)
-        return Part(start, min(body, end), end)
+        first, stop = self.job_around(offset)
+        start, body = (start, body) if start >= first else (first, first)
+        return Part(start, min(body, end, stop), min(end, stop))
 
     def _body(self, start: int) -> int:
         """Where the output begins; 0 if this is only a group that a script named "Run ..."."""

@@ -9,7 +9,7 @@ from regreen.logs.counts import summary_rows
 from regreen.logs.facts import short_name
 from regreen.logs.failures import Found
 from regreen.logs.noise import is_noise
-from regreen.logs.rank import LIKELY, STRONG
+from regreen.logs.wording import LIKELY, STRONG
 
 Place = tuple[int, int]  # which analysis, and which row of its view
 
@@ -41,6 +41,7 @@ def _essentials(analysis: Analysis) -> Iterator[int]:
     yield from block[:14]
     yield from _tail(analysis)[:5]
     yield from _early_errors(analysis)
+    yield from _logged_just_before(analysis)
     yield from summary_rows(analysis.view)[-4:]
     yield from block[:28]
 
@@ -120,3 +121,10 @@ def _early_errors(analysis: Analysis) -> Iterator[int]:
     before = analysis.found[0].rows.start if analysis.found else 0
     rows = (row for row, value in analysis.weights.items() if value == STRONG and row < before)
     return islice(rows, 2)
+
+
+def _logged_just_before(analysis: Analysis) -> list[int]:
+    """A test's exception may only refer to the reason, which was logged as it failed."""
+    start = analysis.found[0].rows.start if analysis.found else 0
+    near = (hit for hit in analysis.asides if start - 6 <= hit.rows.stop and hit.rows.start < start)
+    return [row for hit in islice(near, 1) for row in hit.rows if row in analysis.weights][:4]

@@ -1,104 +1,67 @@
-"""The general path: how much each line looks like an error, for tools that no format describes."""
+"""The general path: which lines hold the cause, for tools that no format describes."""
 
 # ruff: noqa: RUF001  (tools print these look-alike characters)
 
 import re
 from collections.abc import Set
 
-from regreen.ecosystems.format import Hit, pattern
-from regreen.logs.dialects import EXIT
+from regreen.ecosystems.format import Hit
+from regreen.logs import wording
 from regreen.logs.fingerprint import steady
 from regreen.logs.hits import UNKNOWN, indent
 from regreen.logs.view import View
-
-STRONG, LIKELY, FAINT = 3, 2, 1
-
-# Only lines with one of these words meet the patterns below.
-_WORDS = (
-    "err", "fail", "fatal", "exception", "panic", "abort", "assert", "not ", "n't", "no ",
-    "cannot", "unable", "invalid", "denied", "missing", "expected", "undefined", "unknown",
-    "timed out", "timeout", "fault", "killed", "refused", "exceed", "must ", "please", "e: ",
-    "crash", "reject", "conflict", "violat", "mismatch", "unrecognized", "illegal", "issues",
-    "problem", "dumped", "too many", "forbidden", "unauthorized", "out of ", "curl: (", "***",
-)  # fmt: skip
-_SYMBOLS = ("✗", "✖", "✘", "×", "❌", "⨯", "✕", "[-] ", "!! ")
-
-_STRONG = pattern(
-    "error",
-    r"(?:^|[\s\[(:])(?:[Ee]rror|ERROR|[Ff]atal(?: [Ee]rror)?|FATAL|panic|PANIC|[Ff]ail(?:ure)?)"
-    r"(?:\[\w+\]| [A-Z]+\d+)?:(?!:)"
-    r"|\b[A-Z]\w*(?:Error|Exception|Failure)(?: \[\w+\])?:(?!:)|^[\w.]+(?:Error|Exception)$"
-    r"|^[^\w\s]*error(?![\w.-])|^\s*\[error\]|^ERROR\b"
-    r"|(?<![\w-])FAIL(?:ED|URE)?(?![\w-])|^\W*[✗✖✘×❌⨯✕] ?\S|^\s*\[-\] |^!! "
-    r"|command not found|No such file or directory|Permission denied|Segmentation fault"
-    r"|core dumped|[Aa]ssertion.{0,200} failed|No space left"
-    r"|Something went wrong|^Killed"
-    r"|^::error|unbound variable|syntax error|\(HTTP [45]\d\d\)|: not found$",
-)
-_LIKELY = re.compile(
-    r"(?<![\w/.=-])(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|abort(?:ed|ing)|crashed"
-    r"|can(?:not|'t)|could(?: not|n't)|unable to|not found|(?:does|did)(?: not|n't)|invalid"
-    r"|denied|timed out|refused|rejected|exceeded|unexpected|undefined|unrecognized|illegal"
-    r"|forbidden|unauthorized|out of (?:date|memory|sync)|mismatch|violations?|no such)"
-    r"(?![\w/=-]|\.\w)",
-    re.I,
-)
-_FAINT = re.compile(
-    r"\b(?:missing|expected|unknown|must|please|conflicts?|issues|problems?|not|no|timeout)\b", re.I
-)
-_PLACE = re.compile(r"\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?[: -]{0,4}[A-Za-z`'\"\[]")
-
-# Error words that are not about an error: a passing test, a warning, a retry, an echo, a zero.
-_HARMLESS = pattern(
-    "harmless",
-    r"^\W*(?:[✓✔√]|\[\+\]|ok\b|PASS|Passed|SKIP|XFAIL)"
-    r"|\.\.\. ?(?:ok|skipped|ignored|expected fail)|\b(?:PASSED|XFAIL|SKIPPED)\b"
-    r"|^\++ ?[a-z\[]|^\$ |^\W*(?:[Cc]hecking|Downloading|Downloaded|Compiling|Installing"
-    r"|[Cc]opying|[Cc]reating)\b"
-    r"|(?i:\bwarn(?:ing)?\b[\]: ]|\bdeprecat|\bretrying\b|\bwill retry|\(ignored\)|\bnon-fatal)"
-    r"|\b(?:note|DEBUG|debug|hint)[:\] ]",
-)
-_NONE = re.compile(
-    r"(?i)\b(?:0|no|zero|without) (?:\w+ )?(?:errors?|fail\w*|problems|issues)\b"
-    r"|\b(?:allow|ignor|continu)\w*[ -](?:on[ -])?(?:errors?|failures?)\b|\b0 rejected"
-    r"|\b(?:errors?|fail\w*) ?[:=] ?(?:0|none|false|null)\b"
-)
-
-# One program's report that another failed. It shows where to look, but is not the cause.
-_RELAY = pattern(
-    "relay",
-    r"exit(?:ed)?(?: with)?(?: exit| error)? (?:code|status):? \d+\W*$|non-zero exit"
-    r"|marked build as failure|^Finished: |(?i:\b(?:some|one or more) tests? failed"
-    r"|\bpassed:? \d+, failed)|^\s*Executed \d+ tests?, with|\bFound \d+ violations?"
-    r"|^\s+at \S|^The command \"",
-)
+from regreen.logs.wording import FAINT, LIKELY, STRONG
 
 _FAILED_TEST = re.compile(r"\s*([✗✘×✕]|\[-\]|FAIL(?:ED)?:?) ")
+_WARNINGS_FAILED_IT = re.compile(
+    r"(?i)warnings? (?:\w+ )?(?:treated )?as errors|too many warnings|warnings? in strict mode"
+)
+_COMPLAINT = re.compile(r"(?!info|help)[a-z][\w.-]+: ")  # by convention, under the program's name
+_EXCUSED = re.compile(r"(?i)\W*(?:(?:\w+ )?(?:skipped|pending|warnings)(?: \w+)?:$|warn(?:ing)?\b)")
+_GIVES_UP = re.compile(r"(?i)\bfailed to [^:]*(?:://\S*)?$|\bfailed\W*$")
 
 _NEAR = 12  # lines between two errors of one block
 _RECENT = 60  # a shell stops at the first failing command, so the cause tends to be near the end
+_CLOSING = 6
 
 
 def weigh(view: View, harmless: Set[int]) -> dict[int, int]:
     """Rows that look like errors, in order, each with its weight."""
-    rows = {*view.rows_with(_WORDS, any_case=True), *view.rows_with(_SYMBOLS), *view.flagged}
-    rows.update(range(max(0, len(view) - _RECENT), len(view)))
-    weights = {row: weight(view.bare[row], row in view.flagged) for row in sorted(rows - harmless)}
-    return {row: value for row, value in weights.items() if value}
+    rows = {*view.rows_with(wording.WORDS, any_case=True), *view.rows_with(wording.SYMBOLS)}
+    ending = view.filled(range(len(view) - _RECENT, len(view)))
+    closing = {*ending[-_CLOSING:], *(r for r in ending[-20:] if _COMPLAINT.match(view.bare[r]))}
+    weights = {
+        row: wording.weight(view.bare[row], row in view.flagged, closing=row in closing)
+        for row in rows.union(view.flagged, ending)
+    }
+    for row in view.rows_with(("skip", "pending", "warn"), any_case=True):
+        if _EXCUSED.match(view.bare[row]):
+            weights |= dict.fromkeys(range(row + 1, _end(view, row)), 0)
+    for row in [row for row, value in weights.items() if value == FAINT]:
+        if (below := _introduced(view, row)) is not None:
+            explicit = row in view.flagged or wording.is_error(view.bare[row])
+            value = STRONG if explicit and wording.has_reason(view.bare[below]) else LIKELY
+            weights[below] = max(weights.get(below, 0), value)
+    if any(_WARNINGS_FAILED_IT.search(view.bare[row]) for row in closing):
+        for row in view.rows_with(["warn"], any_case=True):
+            is_verdict = _WARNINGS_FAILED_IT.search(view.bare[row])
+            if is_verdict or wording.WARNING.search(view.bare[row]):
+                weights[row] = FAINT if is_verdict else STRONG
+    return {row: weights[row] for row in sorted(weights) if weights[row] and row not in harmless}
 
 
-def weight(text: str, flagged: bool = False) -> int:
-    text = _NONE.sub("", text[:300])
-    strong = flagged or _STRONG.search(text)
-    likely = strong or _LIKELY.search(text) or _PLACE.match(text)
-    if not (likely or _FAINT.search(text)) or EXIT.search(text):
-        return 0
-    harmless = None if flagged else _HARMLESS.search(text)
-    if harmless and not (isinstance(strong, re.Match) and strong.start() < harmless.start()):
-        return 0
-    if not likely or _RELAY.search(text):
-        return FAINT
-    return STRONG if strong else LIKELY
+def _introduced(view: View, row: int) -> int | None:
+    """The line that a bare heading such as "1 error:" leads to."""
+    text = view.bare[row]
+    if not (text.endswith((":", ":(")) and wording.is_vague(text)):
+        return None
+    if not re.search(r"(?i)err|fail|wrong|problem", text):
+        return None
+    below = [r for r in view.filled(range(row + 1, row + 7)) if not wording.is_vague(view.bare[r])]
+    below = [r for r in below if not wording.is_relay(view.bare[r])]
+    return next(
+        (r for r in below[:2] if wording.has_reason(view.bare[r])), min(below, default=None)
+    )
 
 
 def general_hits(view: View, weights: dict[int, int]) -> list[Hit]:
@@ -111,28 +74,62 @@ def general_hits(view: View, weights: dict[int, int]) -> list[Hit]:
             blocks.append([row])
 
     def rank(block: list[int]) -> tuple[float, int]:
-        distance = len(view) - block[-1]
+        distance = len(view) - _end(view, block[-1])
         late = 1.5 if distance <= 15 else 0.75 if distance <= _RECENT else 0
-        return -(max(weights[row] for row in block) * 2 + late * 2), distance
+        if distance <= 3 and any(wording.has_reason(view.bare[row]) for row in block[-20:]):
+            late = 2  # last words that give a reason outrank an error that the step outlived
+        return -(max(weights[row] for row in block) + late), distance
 
     def kind(block: list[int]) -> str:
         text = view.bare[max(block, key=weights.__getitem__)]
         mark = _FAILED_TEST.match(text)
         return mark[1] if mark else steady(text)
 
-    ranked = sorted(blocks, key=rank)[:8]
+    ranked = sorted(blocks[:1000] + blocks[1000:][-1000:], key=rank)[:8]
     if ranked and STRONG in map(weights.get, ranked[0]):
         # The same thing went wrong several times: begin with the first
         first = next(block for block in blocks[-200:] + ranked if kind(block) == kind(ranked[0]))
         ranked = [first, *(block for block in ranked if block is not first)]
-    return [_block(view, block, weights) for block in ranked]
+    hits = [_hit(view, block, weights) for block in ranked]
+    if hits and (detailed := _reported_earlier(view, hits[0], blocks, weights)):
+        hits.insert(0, detailed)
+    return hits
 
 
-def _block(view: View, rows: list[int], weights: dict[int, int]) -> Hit:
-    anchor = max(rows, key=lambda row: weights[row])
-    last = rows[-1]
-    depth = indent(view.bare[last])
-    while last + 1 < min(len(view), rows[-1] + 30) and indent(view.bare[last + 1]) > depth:
-        last += 1
-    span = range(rows[0], last + 1)
+def _reported_earlier(
+    view: View, summary: Hit, blocks: list[list[int]], weights: dict[int, int]
+) -> Hit | None:
+    """A closing table only names what failed. The reason stands where the name did before."""
+    said = summary.message or ""
+    names = sorted(wording.names_in(said), key=len)[-1:]
+    if not (names and wording.only_names(said)):
+        return None
+    mentions = [row for row in view.rows_with(names) if row < summary.rows.start]
+    for mention in reversed(mentions[-10:]):
+        for block in blocks:
+            near = [row for row in block if mention <= row < min(mention + 30, summary.rows.start)]
+            if any(weights[r] == STRONG and not wording.only_names(view.bare[r]) for r in near):
+                return _hit(view, near, weights)
+    return None
+
+
+def _hit(view: View, rows: list[int], weights: dict[int, int]) -> Hit:
+    anchor = max(rows, key=weights.__getitem__)
+    if not wording.has_reason(said := view.bare[anchor]):
+        gives_up = _GIVES_UP.search(said)  # "failed to push" follows the line that says why
+        near = [
+            row
+            for row in rows
+            if (0 < anchor - row <= 4 and gives_up)
+            or (0 < row - anchor <= 2 and weights[row] == STRONG)
+        ]
+        anchor = next((row for row in near if wording.has_reason(view.bare[row])), anchor)
+    span = range(rows[0], min(_end(view, rows[-1]), rows[-1] + 30))
     return Hit(UNKNOWN, span, message=view.bare[anchor].strip(), anchor=anchor)
+
+
+def _end(view: View, row: int) -> int:
+    """The row after a line and what is indented below it."""
+    depth, stop = indent(view.bare[row]), min(len(view), row + 200)
+    deeper = (r for r in range(row + 1, stop) if view.bare[r] and indent(view.bare[r]) <= depth)
+    return (view.filled(range(row, next(deeper, stop))) or [row])[-1] + 1

@@ -4,23 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from regreen.evidence import Compression, Evidence, Noise, Step
+from regreen.evidence import Compression, Evidence, Failure, Noise, Step
 from regreen.logs import summary
 from regreen.logs.analysis import Analysis, analyse
 from regreen.logs.brief import dropped_sections, write_brief
 from regreen.logs.counts import counts_in, ends_green
-from regreen.logs.dialects import PLAIN, commit_in, job_in, runtime_in
+from regreen.logs.dialects import PLAIN
 from regreen.logs.noise import TOLERATED, noise_in, rows_also_in
-from regreen.logs.outline import Outline, Part, outline, whole
-from regreen.logs.rank import STRONG
+from regreen.logs.origin import commit_in, date_in, installed_in, job_in, runtime_in
+from regreen.logs.outline import SET_UP_BYTES, Outline, Part, outline, whole
 from regreen.logs.raw import RawLog, open_raw
-from regreen.logs.steps import describe_steps
+from regreen.logs.steps import describe_steps, has_stalled
 from regreen.logs.view import Redact, View, read_view, spans_to_read
+from regreen.logs.wording import STRONG
 from regreen.redact import DECLARATION, Redactor
 from regreen.text import CountTokens, count_tokens
 
 _OTHER_STEPS = 3  # read besides the first failing one: as many before it as after
-_SET_UP_BYTES = 1 << 15
+_OTHER_JOBS = 20
+_ENDING_BYTES = 1 << 15
 _UNCHECKED = 0.3  # the most confidence that a brief deserves once it has lost a fact
 
 
@@ -31,6 +33,7 @@ class _Job:
     steps: dict[int, Step]  # by the offset at which each starts
     redact: Redact
     green: Path | None
+    checkout: Path | None
 
 
 def read_log(
@@ -41,9 +44,13 @@ def read_log(
     green: Path | None = None,
     exit_code: int | None = None,
     command: str | None = None,
+    checkout: Path | None = None,
     count_tokens: CountTokens = count_tokens,
 ) -> Evidence:
-    """Read a CI job's log or, given `exit_code`, a command's own output. Both are plain files."""
+    """Read a CI job's log or, given `exit_code`, a command's own output. Both are plain files.
+
+    With the project's `checkout`, frames in an installed copy of it count as its own.
+    """
     redact = redactor.redact
     with open_raw(source) as raw:
         # A value may be declared secret in a part of the log that is never read.
@@ -55,7 +62,7 @@ def read_log(
         else:
             shape = whole(raw, failed=exit_code != 0)
             steps = {0: _own_step(raw, redact(command) if command else None, exit_code)}
-        job = _Job(raw, shape, steps, redact, green)
+        job = _Job(raw, shape, steps, redact, green, checkout)
         cause = _cause(job)
         later = [_analyse(job, part) for part in shape.failed[1:][:_OTHER_STEPS]]
         tolerated = [_analyse(job, part) for part in shape.tolerated[:_OTHER_STEPS]]
@@ -85,7 +92,7 @@ def _set_up_errors(job: _Job) -> list[Analysis]:
     before = [part for part in job.outline.parts if part.end <= start and part.body > part.start]
     for part in reversed(before[-_OTHER_STEPS:]):
         if (step := job.steps[part.start]).status == "passed":
-            end = (max(part.body, part.end - _SET_UP_BYTES), part.end)
+            end = (max(part.body, part.end - _ENDING_BYTES), part.end)
             passed = analyse(read_view(job.raw, [end], job.redact), step, set(), red=False)
             if passed.found and passed.weights.get(passed.found[0].anchor) == STRONG:
                 return [passed]
@@ -96,13 +103,18 @@ def _analyse(job: _Job, part: Part) -> Analysis:
     step = job.steps.get(part.start)
     verdict = job.outline.verdict if part in job.outline.failed[-1:] else []
     view = read_view(
-        job.raw, [*spans_to_read(job.raw, (part.body, part.end)), *verdict], job.redact
+        job.raw,
+        [*spans_to_read(job.raw, (part.body, part.end)), *verdict],
+        job.redact,
+        job.checkout,
     )
     view = view or View([step.lines[0] if step else 1], [""])  # silence is evidence too
     if job.outline.passed:
         return Analysis(view, step, [], {}, [], set())
     green = rows_also_in(job.green, view) if job.green else set()
-    return analyse(view, step, green, red=bool(job.outline.failed))
+    return analyse(
+        view, step, green, red=bool(job.outline.failed), stalled=has_stalled(job.raw, part)
+    )
 
 
 def _evidence(
@@ -110,8 +122,11 @@ def _evidence(
 ) -> Evidence:
     failures = [found.failure for found in cause.found]
     failures += [replace(f.failure, consequence=True) for step in later for f in step.found]
+    failures += [_cause_in(job, other) for other in job.outline.other_jobs[:_OTHER_JOBS]]
     plain = job.outline.dialect is PLAIN
     setting = read_view(job.raw, job.outline.origin, job.redact).joined
+    start, end = job.outline.start, [*job.outline.failed, job.outline.last][0].end
+    set_up = job.raw.read(start, min(end, start + SET_UP_BYTES))
     return Evidence(
         category=failures[0].category if failures else "inconclusive",
         retry=cause.retry_reason is not None,
@@ -124,12 +139,21 @@ def _evidence(
         commit=commit_in(setting),
         runtime=runtime_in(setting + cause.view.joined[:4000] + cause.view.joined[-500:]),
         job=job_in(setting),
+        date=date_in(set_up[:4096]),
+        installed=installed_in(set_up, job.redact),
         steps=tuple(job.steps.values()),
         passed=job.outline.passed or (plain and not failures and ends_green(cause.view)),
         retry_reason=cause.retry_reason,
         counts=counts_in(cause.view),
         noise=tuple(_noise(cause, earlier)),
     )
+
+
+def _cause_in(job: _Job, other: Outline) -> Failure:
+    steps = describe_steps(job.raw, replace(other, parts=[]), job.redact)
+    cause = _cause(replace(job, outline=other, steps=steps, green=None))
+    name = job_in(read_view(job.raw, other.origin, job.redact).joined)
+    return replace(cause.found[0].failure, consequence=True, job=name or "unnamed")
 
 
 def _noise(cause: Analysis, earlier: Sequence[Analysis]) -> Iterator[Noise]:
@@ -144,7 +168,7 @@ def _with_brief(
     evidence: Evidence, analyses: list[Analysis], raw_bytes: int, budget: int, count: CountTokens
 ) -> Evidence:
     cause, total = analyses[0], evidence.total_lines
-    heading = summary.heading(evidence)
+    heading = summary.heading(evidence, cause.remedy)
     brief = write_brief(heading, analyses, total, budget, count)
     if brief.lost:
         warning = "Incomplete: read lines {}-{} of the log.".format(*evidence.failures[0].lines)

@@ -7,11 +7,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, BinaryIO
 
 from regreen.errors import InputError
-from regreen.logs.outline import outline
+from regreen.logs.dialects import NEXT_JOB
+from regreen.logs.outline import RED, blame, outline
 from regreen.logs.raw import check_size, open_raw
 from regreen.scratch import scratch_dir
 
@@ -51,7 +53,7 @@ def _unpack(path: Path, folder: Path, name: str) -> Path:
         with gzip.open(path) as packed:
             path = _save(_chunks(packed), folder / "gunzipped")
     if _head(path).startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        path = _failing_job(path, folder / "unzipped", name)
+        path = _red_jobs(path, folder / "unzipped", name)
     if _head(path).startswith(_UTF16):
         with path.open("rb") as wide:
             text = codecs.iterdecode(_chunks(wide), "utf-16", "replace")
@@ -70,7 +72,7 @@ def _ends_lines_with_cr(path: Path) -> bool:
         )
 
 
-def _failing_job(archive: Path, target: Path, name: str) -> Path:
+def _red_jobs(archive: Path, target: Path, name: str) -> Path:
     """A run's zip has a file for each job at its top, and may repeat them by step in folders."""
     import zipfile
 
@@ -88,18 +90,32 @@ def _failing_job(archive: Path, target: Path, name: str) -> Path:
             jobs: dict[str, list[zipfile.ZipInfo]] = {}
             for file in files:
                 jobs.setdefault(file.filename.split("/")[0], []).append(file)
+            whole = {_job_name(key) for key, job in jobs.items() if job[0].filename == key}
+            jobs = {
+                key: job for key, job in jobs.items() if job[0].filename == key or key not in whole
+            }
 
-            def extract(job: list[zipfile.ZipInfo]) -> Path:
-                return _save((part for file in job for part in _chunks(run.open(file))), target)
+            def content(key: str) -> Iterator[bytes]:
+                return (part for file in jobs[key] for part in _chunks(run.open(file)))
 
-            def blame(job: list[zipfile.ZipInfo]) -> int:
-                with open_raw(extract(job)) as raw:
-                    found = outline(raw)
-                return 0 if found.passed else 1 if found.cancelled or not found.failed else 2
+            def rank(key: str) -> int:
+                with open_raw(_save(content(key), target)) as raw:
+                    return blame(outline(raw))
 
-            return extract(max(jobs.values(), key=blame))
+            ranks = {key: rank(key) for key in jobs}
+            first, *others = sorted(jobs, key=ranks.__getitem__, reverse=True)
+            further = (
+                chain([f"\n{NEXT_JOB}{_job_name(key)}\n".encode()], content(key))
+                for key in others
+                if ranks[key] >= RED
+            )
+            return _save(chain(content(first), chain.from_iterable(further)), target)
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:  # damaged or encrypted
         raise InputError(f"cannot unpack {name} ({error}): download it again") from error
+
+
+def _job_name(member: str) -> str:
+    return " ".join(re.sub(r"^\d+_|\.(?:txt|log)$", "", member).split())
 
 
 def _is_log(member: str) -> bool:

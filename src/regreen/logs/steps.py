@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from regreen.evidence import Step
 from regreen.logs.clean import clean_lines
@@ -15,6 +16,8 @@ _SETTING = re.compile(r"  ([A-Za-z_][\w.-]*):(?: |$)(.*)")
 _PROMPT = re.compile(r"(?:\[(?P<directory>[^\]]+)\] )?[$+] (?P<command>.+)")
 _TITLE = re.compile(r"^(?:Starting: |~~~ |\[Pipeline\] )")
 _OPENING_BYTES = 2048
+_CLOCK = re.compile(rb"^(?:[^\t\n]*\t){0,2}\[?\d{4}-\d\d-\d\dT(\d\d):(\d\d):(\d\d(?:\.\d+)?)", re.M)
+_STALL = 60  # seconds
 
 
 def describe_steps(raw: RawLog, outline: Outline, redact: Redact) -> dict[int, Step]:
@@ -32,6 +35,13 @@ def describe_steps(raw: RawLog, outline: Outline, redact: Redact) -> dict[int, S
             step = (_from_header if outline.dialect.header else _from_prompt)(step, lines)
         steps[part.start] = _with_result(replace(step, name=name or step.name), raw, part, outline)
     return dict(sorted(steps.items()))
+
+
+def has_stalled(raw: RawLog, part: Part) -> bool:
+    """False if the clocks of the step's last lines show that it kept printing until it ended."""
+    clocks = _CLOCK.findall(raw.read(max(part.body, part.end - 4096), part.end))[-4:]
+    times = [int(hour) * 3600 + int(minute) * 60 + float(second) for hour, minute, second in clocks]
+    return not 0 < max(((b - a + 1) % 86400 - 1 for a, b in pairwise(times)), default=0) < _STALL
 
 
 def _opening(raw: RawLog, part: Part, has_header: bool) -> list[str]:

@@ -10,12 +10,14 @@ _LISTED = 5
 _SIDES = re.compile(r"\bleft: .*\n.*\bright: ")  # assert_eq! does not say which was expected
 
 
-def heading(evidence: Evidence) -> list[str]:
+def heading(evidence: Evidence, remedy: str | None) -> list[str]:
     own = [failure for failure in evidence.failures if not failure.consequence]
-    later = [failure for failure in evidence.failures if failure.consequence]
+    later = [failure for failure in evidence.failures if failure.consequence and not failure.job]
     lines = [_verdict(evidence)]
     if evidence.retry:
         lines.append(f"Run it again, don't patch: {evidence.retry_reason}.")
+    if remedy:
+        lines.append(f"Don't patch the code: {remedy}.")
     lines += _listed(own[:1])
     if evidence.step and evidence.step.command and evidence.step.command not in lines[0]:
         script = evidence.step.command.split("\n")
@@ -26,11 +28,24 @@ def heading(evidence: Evidence) -> list[str]:
     if rest := sum(failure.count for failure in own[4:]):
         lines.append(f"Also: {rest} more")
     lines += [f"Later, at line {failure.lines[0]}: {_line(failure)}" for failure in later[:3]]
+    lines += _other_jobs(evidence)
     for noise in evidence.noise:
         if noise.kind == TOLERATED:
             lines.append(f"Earlier, not fatal, at line {noise.line}: {_short(noise.sample, 140)}")
     if kinds := [f"{n.kind} {n.count}" for n in evidence.noise if n.kind != TOLERATED]:
         lines.append(f"Non-blocking lines: {', '.join(kinds)}")
+    return lines
+
+
+def _other_jobs(evidence: Evidence) -> list[str]:
+    by_cause: dict[str, list[Failure]] = {}
+    for failure in (failure for failure in evidence.failures if failure.job):
+        by_cause.setdefault(failure.fingerprint, []).append(failure)
+    lines = []
+    for cause, failures in by_cause.items():
+        jobs = ", ".join(f'"{_short(failure.job or "", 60)}"' for failure in failures)
+        said = "the same cause" if cause == evidence.failures[0].fingerprint else _line(failures[0])
+        lines.append(f"Also red, at line {failures[0].lines[0]}: job {jobs}: {said}")
     return lines
 
 
@@ -69,7 +84,7 @@ def _listed(failures: Sequence[Failure]) -> list[str]:
 def _line(failure: Failure) -> str:
     top = failure.frames[0] if failure.frames else None
     place = "" if top is None else _tail_of(top.path) + (f":{top.line}" if top.line else "")
-    message = _short(failure.message, 140)
+    message = _short(failure.message, 220)
     if failure.expected and failure.expected not in message:
         values = _short(failure.expected, 40), _short(failure.actual or "", 40)
         is_sided = _SIDES.search(failure.excerpt)

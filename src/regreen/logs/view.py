@@ -3,15 +3,22 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 
-from regreen.ecosystems.format import either, listed
+from regreen.ecosystems.format import Hit, either, listed
 from regreen.logs.clean import ERROR_MARK, last_drawn, marked_lines
 from regreen.logs.raw import RawLog, Span
+from regreen.logs.reports import decode
 
 Redact = Callable[[str], str]
 
 _ROW_START, _ROW_END = 900, 150
+_REDACTED_ENDS = 1 << 16  # of a longer line; far more than is kept, and than any secret
+_LONGEST_WORD = 1 << 12
+_REPORT = re.compile(rb"\W{0,3}(?:<\?xml|<testsuite)|[{[]\s*\n|\[?\{[^\n]*$")
+_REPORT_BYTES = 32 << 20
 _KEY_EDGE = re.compile(rb"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 
 # What a wrapper puts before each line of the tool that it runs.
@@ -35,7 +42,15 @@ _MARKERS = (
 
 
 class View:
-    def __init__(self, numbers: Sequence[int], marked: Sequence[str]) -> None:
+    def __init__(
+        self,
+        numbers: Sequence[int],
+        marked: Sequence[str],
+        reported: Sequence[Hit] = (),
+        checkout: Path | None = None,
+    ) -> None:
+        self.reported = reported  # the failures of reports that were decoded into rows
+        self.checkout = checkout
         self.numbers = numbers
         self.flagged = {row for row, line in enumerate(marked) if line.startswith(ERROR_MARK)}
         self.texts = [clip_row(line.removeprefix(ERROR_MARK)) for line in marked]
@@ -85,6 +100,8 @@ def spans_to_read(raw: RawLog, step: Span) -> list[Span]:
     first, last = raw.lines(step)
     if end - start <= _TAIL_BYTES or (end - start <= WHOLE_BYTES and last - first <= _WHOLE_LINES):
         return [step]
+    if end - start <= _REPORT_BYTES and _REPORT.match(raw.read(start, start + _TAIL_BYTES)):
+        return [step]  # it can only be parsed whole
     tail = end - _TAIL_BYTES
     found = raw.search([_literal(marker) for marker in _MARKERS], (start, tail), sample=True)
     found.sort(key=len)
@@ -110,13 +127,29 @@ def _merged(spans: list[Span]) -> list[Span]:
     return merged
 
 
-def read_view(raw: RawLog, spans: Iterable[Span], redact: Redact) -> View:
+def read_view(
+    raw: RawLog, spans: Iterable[Span], redact: Redact, checkout: Path | None = None
+) -> View:
     """Redaction comes before clipping and matching, so nothing later can hold part of a secret."""
-    rows = [row for span in spans for row in _rows(raw, span)]
-    if not rows:
+    decoded = decode([row for span in spans for row in _rows(raw, span)])
+    if not decoded.rows:
         return View([], [])
-    redacted = redact("\n".join(text for _, text in rows)).split("\n")
-    return View([number for number, _ in rows], redacted)
+    lines = redact("\n".join(_ends(text) for _, text in decoded.rows)).split("\n")
+    reported = [_redacted(hit, redact) for hit in decoded.hits]
+    return View([number for number, _ in decoded.rows], lines, reported, checkout)
+
+
+def _ends(line: str) -> str:
+    if len(line) <= 2 * _REDACTED_ENDS:
+        return line
+    return f"{line[:_REDACTED_ENDS]} {line[-_REDACTED_ENDS:]}"
+
+
+def _redacted(hit: Hit, redact: Redact) -> Hit:
+    test, file, message = (text and redact(text) for text in (hit.test, hit.file, hit.message))
+    return replace(
+        hit, test=test, file=file, message=message, anchor=hit.rows.start if message else None
+    )
 
 
 def _rows(raw: RawLog, span: Span) -> Iterator[tuple[int, str]]:
@@ -129,10 +162,16 @@ def _without_cut_ends(raw: RawLog, span: Span) -> tuple[int, bytes]:
     start, end = span
     data = raw.read(start, end)
     if end < raw.size:
-        data = data[: data.rfind(b"\n") + 1 or data.rfind(b" ") + 1]
+        data = data[: _last_break(data)]
     if start == 0 or raw.read(start - 1, start) == b"\n":
         return start, data
     key = _KEY_EDGE.search(data, 0, 1 << 14)  # without its first line, no redactor knows a key
     skip = key.end() if key and key[1] == b"END" else 0
     cut = data.find(b"\n", skip, -1) + 1 or data.find(b" ", skip) + 1 or len(data)
     return start + cut, data[cut:]
+
+
+def _last_break(data: bytes) -> int:
+    """A line that fills much of a span is kept, and so is the start of an endless word."""
+    breaks = (data.rfind(mark) + 1 for mark in (b"\n", b" "))
+    return next((at for at in breaks if len(data) - at < _LONGEST_WORD), len(data))

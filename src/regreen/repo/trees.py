@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -182,8 +182,11 @@ class Repository:
             self.git(*words, stdin=wanted, env=own, timeout=_FETCH_SECONDS, config=config)
         self._reader.close()  # it knows where history was cut off before
 
-    def working_tree(self) -> "Tree":
-        """The checkout as it stands, untracked files included; not .env*, caches or the ignored."""
+    def working_tree(self, leave_out: Callable[[Path], bool] = lambda _: False) -> "Tree":
+        """The checkout as it stands, untracked files included; not .env*, caches or the ignored.
+
+        `leave_out` is asked about each untracked file.
+        """
         with self.index() as env:
             if self._user_index.exists():
                 shutil.copy2(self._user_index, env["GIT_INDEX_FILE"])
@@ -191,7 +194,8 @@ class Repository:
             self.git("add", "--update", env=env)
             ignored = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_SOURCE))
             listed = split_names(self.git("ls-files", "-z", "--others", *ignored, env=env))
-            if new := join_names(without_caches(listed)):
+            wanted = [path for path in without_caches(listed) if not leave_out(self.root / path)]
+            if new := join_names(wanted):
                 self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new, env=env)
             return Tree(self, self.write_tree(env), self.resolve("HEAD"))
 

@@ -1,6 +1,6 @@
 """C's and C++'s compilers, linkers, sanitizers and test runners."""
 
-from regreen.ecosystems.format import PATH, SOURCE_AND_NOTES, Format, Output
+from regreen.ecosystems.format import ERROR, ERROR_HINTS, PATH, SOURCE_AND_NOTES, Format, Output
 
 FORMATS = (
     Format(
@@ -23,12 +23,18 @@ FORMATS = (
     Format(
         "gcc",
         "build",
-        (" error: ",),
+        ERROR_HINTS,
         rf"(?P<file>{PATH})(?:(?<=\.[chm])|(?<=\.(?:cc|hh|mm|cu))|(?<=\.[ch](?:pp|xx)))"
-        r":(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<message>.+)",
+        rf":(?P<line>\d+):(?:\d+:)? {ERROR} ?(?P<message>.+)",
         extent="end",
         end=SOURCE_AND_NOTES,
         reach=20,
+    ),
+    Format(
+        "cmake",
+        "build",
+        ("CMake Error at ",),
+        r"CMake Error at (?P<file>.+):(?P<line>\d+) .*:\n +(?P<message>.+(?:\n +\S.*){0,3})",
     ),
     Format(
         "ld",
@@ -58,6 +64,7 @@ FORMATS = (
 )
 
 OUTPUT = Output(
+    started=(r"\[ RUN +\] (?P<test>\S+)$", r" +Start +\d+: (?P<test>.+)"),
     markers=("***Failed", "undefined reference"),
     error=r"^CMake Error",
     harmless=r"^\W*(?:RUN  |OK \]|(?:Performing Test|Looking for)\b)",

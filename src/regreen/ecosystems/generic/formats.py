@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF001  (tools print these look-alike characters)
 
-from regreen.ecosystems.format import PATH, Format, Output
+from regreen.ecosystems.format import ERROR, ERROR_ABROAD, ERROR_HINTS, PATH, Format, Output
 
 FORMATS = (
     Format(
@@ -23,6 +23,15 @@ FORMATS = (
         extent="end",
         end=r"(?! |#)| *(?:not )?ok \d",
         reach=40,
+    ),
+    Format(
+        "coverage",
+        "test",
+        ("overage", "covered ratio"),
+        r"(?P<message>(?i:(?!.*(?:✓|✔|passed)).*(?:coverage|covered ratio)\b.*\d.*"
+        r"(?:not met|does not meet|is (?:less than|below)|not reached|expected minimum).*))",
+        extent="line",
+        loose=True,
     ),
     Format(
         "codespell",
@@ -72,8 +81,8 @@ FORMATS = (
     Format(
         "compiler",
         "build",
-        (" error:", " Error:", ": error "),
-        rf"(?P<file>{PATH})(?<=[a-z]):(?P<line>\d+):(?:\d+:)? (?:fatal )?[Ee]rror\b:? ?"
+        (*ERROR_HINTS, " Error:", ": error "),
+        rf"(?P<file>{PATH})(?<=[a-z]):(?P<line>\d+):(?:\d+:)? (?:{ERROR}|[Ee]rror\b) ?"
         r"(?P<message>.+)?",
         extent="end",
         end=r"(?! |\d+ \||.{0,200}\n *[~ ]*\^)",
@@ -91,10 +100,15 @@ FORMATS = (
 OUTPUT = Output(
     prefix=r"#\d+ \d+\.\d+(?: |(?=\n))|[a-z][\w.-]*[_-]\d+ ++\| ?",  # docker buildx and compose
     markers=("not ok ",),
-    error=r"^E: |^curl: \(\d",
+    error=r"^E: |^curl: \(\d|^CONFLICT \(",
     harmless=r"^\W*(?:Get:\d|Unpacking|Setting up|Selecting|Preparing to|inflating"
     r"|new (?:branch|tag))\b",
-    relay=r"make(?:\[\d+\])?: \*\*\* .*Error \d|recipe for target|\*\* [A-Z ]+ FAILED \*\*",
+    relay=rf"make(?:\[\d+\])?: \*\*\* .*(?:Error|{ERROR_ABROAD}) \d"
+    r"|recipe for target|Waiting for unfin|(?:Leav|Enter)ing directory"
+    r"|\*\* [A-Z ]+ FAILED \*\*|Build did NOT complete",
+    target=r"(?<=[\[ ])[\w-]+(?=\] Error \d)",
+    remark=r"- (?:hook id|duration|exit code): ",
+    closings={"build": r"Build did NOT complete"},
     tally=r".{1,80}\.{5}Failed$",
     suffixes=r"swift|sh|lua|pl|pm|hs|dart|ya?ml|toml|json|md|rst|css|ps1",
     frames=(
@@ -116,7 +130,8 @@ OUTPUT = Output(
         "dependency": r"Unable to locate package|unmet dependencies",
     },
     commands={
-        "lint": r"typos|pre-commit|git diff|git status",
+        "lint": r"typos|pre-commit|git diff|git status|shellcheck",
+        "test": r"\bmake check\b",
         "dependency": r"\bapt-get install",
         "build": r"\bmake\b|docker",
     },

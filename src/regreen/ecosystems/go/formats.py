@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from regreen.ecosystems.format import PATH, SOURCE_AND_NOTES, Format, Hit, Output, Rows
 
@@ -54,6 +55,36 @@ FORMATS = (
 )
 
 
+def _refine(view: Rows, hits: list[Hit]) -> list[Hit]:
+    return [_with_panicking_test(view, hit) for hit in _with_output(view, hits)]
+
+
+def _with_panicking_test(view: Rows, hit: Hit) -> Hit:
+    """A panic on a goroutine that a test started ends the process with no `--- FAIL`."""
+    rows = hit.rows if hit.tool == "go" and hit.form.loose else ()
+    frames = (re.match(r"\S.*\.(Test[A-Z_]\w*)(?:[.( ]|$)", view.bare[row]) for row in rows)
+    test = next((frame[1] for frame in frames if frame), None)
+    return replace(hit, form=FORMATS[0], test=test) if test else hit
+
+
+def _output_of(events: list[dict[str, Any]]) -> list[str | None]:
+    """`go test -json` interleaves its tests, so passing ones are dropped and the rest headed."""
+    keys = [(str(event.get("Package")), str(event.get("Test") or "")) for event in events]
+    passed = {
+        key for key, e in zip(keys, events, strict=True) if key[1] and e.get("Action") == "pass"
+    }
+    texts: list[str | None] = []
+    last = None
+    for key, event in zip(keys, events, strict=True):
+        text = "" if key in passed else str(event.get("Output", ""))
+        if text.startswith(" ") and key[1] and key != last:
+            text = f"=== NAME  {key[1]}\n{text}"
+        last = key
+        is_own = "Action" in event and ("Package" in event or "ImportPath" in event)
+        texts.append(text if is_own else None)
+    return texts
+
+
 def _with_output(view: Rows, hits: list[Hit]) -> list[Hit]:
     """A parent only repeats that its subtest failed; with -v, a test's output comes first."""
     tests = [hit.test for hit in hits if hit.tool == "go test" and hit.test]
@@ -77,10 +108,15 @@ def _with_output(view: Rows, hits: list[Hit]) -> list[Hit]:
 
 
 OUTPUT = Output(
-    refine=_with_output,
+    installs={"go: downloading ": r"downloading (?P<name>\S+) (?P<version>v\d\S*)$"},
+    refine=_refine,
+    events=_output_of,
+    started=(r"=== (?:RUN|CONT) +(?P<test>\S+)$",),
+    closings={"build": r"\[(?:build|setup) failed\]"},
     markers=("panic: ",),
     harmless=r"^\W*(?:=== RUN|--- (?:PASS|SKIP))",
-    relay=r"^FAIL$",
+    error=r"^go: (?!downloading|finding|extracting|added|upgraded|warning|found|to add)",
+    relay=r"^FAIL\t\S+",
     totals=r"DONE \d+ tests",
     success=r"ok  \t|PASS$",
     suffixes=r"go",
@@ -88,7 +124,7 @@ OUTPUT = Output(
     r"|/(?:go|x64)/src/(?:runtime|testing|time|sync|syscall|reflect|internal/poll)/",
     comparisons=(r"\bgot:? (?P<actual>.+?)[,;] (?:want|expected):? (?P<expected>.+)$",),
     transient={"network": r"i/o timeout|dial tcp |stream error: |Client\.Timeout exceeded"},
-    messages={"dependency": r"go\.sum"},
+    messages={"dependency": r"go\.(?:sum|mod)\b"},
     commands={"lint": r"\bvet\b"},
     runtimes={"go": r"^go version go(\d[\w.]+)"},
     set_up=r"go version go",

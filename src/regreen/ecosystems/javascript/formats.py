@@ -123,6 +123,14 @@ FORMATS = (
         needs=("ESLint found too many warnings",),
     ),
     Format(
+        "stylelint",
+        "lint",
+        ("  ✖  ",),
+        r" *(?P<line>\d+):\d+ +✖ +(?P<message>.+)",
+        extent="line",
+        heading=r"(?P<file>\S*[/.]\S+)$",
+    ),
+    Format(
         "prettier",
         "lint",
         ("[warn] ",),
@@ -152,6 +160,7 @@ FORMATS = (
         "dependency",
         ("npm ERR! code E", "npm error code E"),
         rf"{_NPM} code (?P<rule>E(?:RESOLVE|TARGET|404|USAGE|INTEGRITY|BADENGINE|NOVERSIONS))\n"
+        r"(?!.* PUT )"
         rf"(?:{_NPM}\n)?{_NPM} (?:ERESOLVE |notarget )?(?P<message>.+)",
         extent="end",
         end=rf"(?!{_NPM})|{_NPM} (?:Fix the upstream|A complete log|Clean install|Usage:)",
@@ -210,12 +219,23 @@ def _flaky_tests(view: Rows) -> set[str]:
 
 
 OUTPUT = Output(
+    started=(r" ?PASS +\S+\.[cm]?[jt]sx?\b",),
+    echo=r"> (?!\S+@\S+ |Task |\d+ \|)[a-z]",
+    target=r"Lifecycle script `\S+` failed|^ERROR: \"\S+\" exited with",
+    refusals={
+        "raise the version: this one is published": r"cannot publish over|EPUBLISHCONFLICT",
+        "check the job's credentials and permissions": r"ENEEDAUTH|\bE40[13]\b|EOTP| - PUT http",
+    },
     refine=_refine,
     prefix=r"(?:[\w@/.-]++:|[\w@.-]++/[\w/.-]++ )(?:test|build|lint|typecheck)(?:[:-]\w+)*:"
     r"(?: |(?=\n))",  # turbo and pnpm
     markers=("● ", " failing", "error TS", "  error  ", "ERR!", "npm error"),
-    error=r"^npm ERR! ",
-    relay=rf"^{_NPM}(?! code E(?!LIFE))|ELIFECYCLE|error Command failed|ERR_PNPM_RECURSIVE",
+    error=rf"^{_NPM} ",
+    relay=rf"^{_NPM}(?: (?:code (?:ELIFE|\d)|errno|path|command"
+    r"|workspace|location|Lifecycle|  in|  at"
+    r"|A complete log|This is probably|Failed at|Test failed|\S+@\S+ |Exit status| +\S+\.log)|$)"
+    r"|ELIFECYCLE|error Command failed|ERR_PNPM_RECURSIVE|^info Visit |^lerna ERR!.* exited"
+    r"|command finished with error|run failed: command|compiled with \d+ error",
     totals=r"\s*Tests:? +\d|\s+\d+ (?:passing|failing|pending)\b"
     r"|\s+\d+ (?:passed|failed|skipped)(?: \(.*\))?$|[#ℹ] (?:pass|fail|skipped) \d+$",
     tally=r"✖ \d+ problems?",
@@ -237,8 +257,9 @@ OUTPUT = Output(
     },
     messages={"config": r"Missing script", "dependency": r"Cannot find module '[^./]"},
     commands={
-        "lint": r"prettier|--noEmit",
-        "dependency": r"\b(?:npm|yarn|pnpm) (?:install|ci)",
+        "lint": r"prettier|--noEmit|\bbiome\b|\bknip\b",
+        "test": r"\b(?:jest|mocha|karma|cypress|playwright)\b",
+        "dependency": r"\b(?:npm|yarn|pnpm|bun) (?:install|ci|i|audit)\b|^\s*yarn\s*$",
     },
     runtimes={"node": r"^(?:node: |Node\.js |\$ node --version\n)v(\d+\.\d+\.\d+)"},
     set_up=r"node: v",

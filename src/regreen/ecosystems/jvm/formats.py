@@ -1,6 +1,6 @@
 """Maven, Gradle, Ant, sbt and the compilers that they run."""
 
-from regreen.ecosystems.format import PATH, Format, Output
+from regreen.ecosystems.format import ERROR, PATH, Format, Output
 
 _MAVEN_END = r"\[(?:INFO|WARNING)\]|.*Time elapsed: |Running |Results ?:|Tests run: "
 
@@ -15,6 +15,8 @@ FORMATS = (
         extent="end",
         end=_MAVEN_END,
         reach=100,
+        recovered=r"^\[WARNING\] (?P<test>\S+?)(?:\((?P<suite>[\w.$]+)\))?\n"
+        r"(?:.*Run \d+: .*\n){0,20}?.*Run \d+: PASS$",
     ),
     Format(
         "maven",
@@ -33,6 +35,7 @@ FORMATS = (
         r"(?:Gradle [^>\n]+ > )*(?!> Task|:)"
         r"(?:(?P<suite>[\w.$]+) > (?P<test>.+)"
         r"|(?P<title>(?:[a-z]\w*\.)+[A-Z][\w$]*[. ].+)) FAILED$",
+        recovered=r"^(?P<suite>[\w.$]+) > (?P<test>.+) PASSED$",
     ),
     Format(
         "ant",
@@ -50,11 +53,20 @@ FORMATS = (
         message=r"^ +=> (?P<message>.+)",
     ),
     Format(
+        "junit",
+        "test",
+        (") ",),
+        r"\d+\) (?P<test>\w[^(\n]*)\((?P<suite>[\w.$]+)\)$",
+        extent="end",
+        end=r"\d+\) |FAILURES!!!",
+        needs=("FAILURES!!!",),
+    ),
+    Format(
         "javac",
         "build",
         (".java:",),
-        rf"(?:\[ERROR\] (?=\S+:\[)|\s*(?=\S+ error: ))(?P<file>{PATH}):\[?(?P<line>\d+)(?:,\d+\]|:)"
-        r" (?:error: )?(?P<message>.+)",
+        rf"(?:\[ERROR\] (?=\S+:\[)|\s*(?=\S+ {ERROR}))(?P<file>{PATH}):\[?(?P<line>\d+)(?:,\d+\]|:)"
+        rf" (?:{ERROR} ?)?(?P<message>.+)",
     ),
     Format(
         "kotlinc",
@@ -103,6 +115,11 @@ FORMATS = (
 )
 
 OUTPUT = Output(
+    started=(
+        r"(?:\[INFO\] )?Running (?P<test>[\w$]+(?:\.[\w$]+)+)$",
+        r"\S+ > (?P<test>.+) STARTED$",
+    ),
+    target=r"Execution failed for task '\S+'",
     prefix=r" *+\[(?:junit|junitlauncher|javac|java|exec|testng)\] ?",  # Ant
     markers=("Exception in thread",),
     error=r"^Exception in thread",

@@ -14,8 +14,19 @@ _CELL = r"(?::cell \d+)?"
 _RULE = r"(?P<rule>[A-Z]{1,5}\d{3,4}|invalid-syntax|SyntaxError):?(?: \[\*\])?"
 _RUFF_SUMMARY = ("\nFound ", "ruff")
 _TEST_PLACE = r"((?:[^\s:]*[/\\_.-])?(?:tests?|specs?)(?:[_.-][\w.-]*)?\.py):\d+:"
+_RUNNING_THREAD = r"Current thread 0x|Stack \(most recent|~+ Stack of MainThread"
+_TEST_FRAME = r'  File "((?!.*-packages).+)", line \d+,? in (test\w*)$'
+_DIED = Format("pytest", "test")
 
 FORMATS = (
+    Format(
+        "pytest",
+        "test",
+        ("crashed while running",),
+        r"_+ \S+ _+\n\[gw.*\n(?P<message>worker '\w+' crashed) while running '(?P<test>.+)'",
+        above=2,
+        extent="line",
+    ),
     Format(
         "pytest",
         "test",
@@ -120,7 +131,8 @@ FORMATS = (
         ("Traceback (most recent call last):",),
         r".*Traceback \(most recent call last\):(?=\n +File )",
         extent="end",
-        end=r"(?! |$|Traceback \(|During handling|The above exception|[\w.]+(?:Error|Exception)\b"
+        end=r" *\[end of output\]|(?! |$|Traceback \(|During handling|The above exception"
+        r"|[\w.]+(?:Error|Exception)\b"
         r"|[a-z_][\w.]*\.[A-Z]\w*(?::|$)|Exception\b|[A-Z][a-z]+[A-Z]\w+(?::|$))",
         loose=True,
         fatal=r".*\n.*in <module>$",
@@ -146,7 +158,51 @@ FORMATS = (
         ("No solution found when", "needs to be updated, but", "× Failed to "),
         r" *(?:error:|×) (?:No solution found when .*\n +(?:cause:|╰─▶) )?(?P<message>.+)",
     ),
+    Format(
+        "python",
+        "inconclusive",
+        ("Fatal Python error: ", "Windows fatal exception: "),
+        r".*?(?P<message>(?:Fatal Python error|Windows fatal exception): .+)",
+        extent="end",
+        end=r"(?! |$|Thread 0x|Current thread|Stack \(|<Cannot|Python runtime state)",
+        reach=3000,
+        loose=True,
+    ),
+    Format(
+        "pytest",
+        "test",
+        ("+ Timeout +",),
+        r".*?\++ (?P<message>Timeout) \++$(?=\n+[~ ])",
+        extent="end",
+        end=r".*\+ Timeout \+",
+        reach=3000,
+    ),
 )
+
+
+def _refine(view: Rows, hits: list[Hit]) -> list[Hit]:
+    hits = _with_node_ids(view, hits)
+    hits = [_with_running_thread(view, hit, hits) for hit in hits]
+    # pytest prints errors before failures, but a teardown often fails because its test did.
+    return sorted(hits, key=lambda hit: "_ ERROR at teardown of " in view.bare[hit.rows.start])
+
+
+def _with_running_thread(view: Rows, hit: Hit, hits: list[Hit]) -> Hit:
+    """A crash or a time-out dumps every thread's stack, and only one of them is the test's."""
+    if hit.tool not in ("python", "pytest") or hit.test or not hit.message:
+        return hit
+    heads = [row for row in hit.rows if re.match(_RUNNING_THREAD, view.bare[row])]
+    if not heads:
+        return hit
+    ends = (row for row in range(heads[0] + 1, hit.rows.stop) if view.bare[row][:1] != " ")
+    stack = range(heads[0], next(ends, hit.rows.stop))
+    frames = [found for row in stack if (found := re.match(_TEST_FRAME, view.bare[row]))]
+    if not frames:
+        return replace(hit, stack=stack)
+    file, name = frames[-1].groups()
+    same = (h for h in hits if h.test and h.test.partition("[")[0].endswith(f"::{name}"))
+    known = next(same, replace(hit, test=name, file=file))
+    return replace(hit, form=_DIED, test=known.test, file=known.file, stack=stack)
 
 
 def _with_node_ids(view: Rows, hits: list[Hit]) -> list[Hit]:
@@ -158,7 +214,7 @@ def _with_node_ids(view: Rows, hits: list[Hit]) -> list[Hit]:
     named = []
     for hit in hits:
         if hit.tool == "pytest" and hit.test and not hit.form.recap:
-            known = ids[hit.test.replace("::", ".")]
+            known = deque([hit.test]) if ".py::" in hit.test else ids[hit.test.replace("::", ".")]
             node = known[0] if known else _guessed_id(view, hit.test, hit.rows)
             known.rotate(-1)
             hit = replace(hit, test=node, file=node.split("::")[0] if ".py" in node else None)
@@ -184,29 +240,44 @@ def _exception_row(lines: Sequence[str]) -> int | None:
         while explained and run[0] - explained[-1] <= 2:
             run.insert(0, explained.pop())
         return next((i for i in run if re.match(EXCEPTION, lines[i][1:])), run[0])
-    if frames := [i for i, line in enumerate(lines) if line.startswith('  File "')]:
+    if frames := [i for i, line in enumerate(lines) if re.match(' +File "', line)]:
+        depth = lines[frames[-1]].index("F") - 1
         after = range(frames[-1] + 1, len(lines))
-        return next((i for i in after if lines[i][:1].strip()), frames[-1])
+        return next((i for i in after if lines[i][:depth].strip()), frames[-1])
+    if lines and "[doctest]" in lines[0]:
+        return next((i for i, line in enumerate(lines) if re.match("Expected|UNEXP", line)), None)
     return None
 
 
 OUTPUT = Output(
-    refine=_with_node_ids,
+    refine=_refine,
     message_row=_exception_row,
     markers=("= FAILURES =", "= ERRORS =", "\nE   ", "short test summary", "Traceback (most"),
     gutter=r"E  ",
     captured=r"-+ (?:Captured|>> begin captured)",
     tests_begin=r"test session starts|^[.EFsx]+(?:$|Traceback|\s+\[)| \.\.\. ",
     harmless=r"^\W*(?:Collecting|Requirement already)\b",
-    relay=r"InvocationError|commands failed|evaluation failed",
+    relay=r"InvocationError|commands failed|evaluation failed"
+    r"|Fatal Python error: Aborted|subprocess-exited-with-error"
+    r"|did not run successfully|^nox > (?:Command|Session) .* failed|: (?:FAIL code|exit) \d",
     totals=r"=* ?\d+ (?:x?passed|x?failed|errors?|skipped|deselected)\b.* in [\d.]+ ?s"
     r"|Ran \d+ tests? in |(?:FAILED|OK) \((?:[\w ]+=)?\d",
     success=r"All checks passed|Success: no issues",
     suffixes=r"py[ix]?",
     frames=(r'File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:,? in (?P<symbol>\S+))?',),
-    stack_above=r'  File "|E   ',
-    foreign=r"(?:site|dist)-packages|/lib/(?:python|pypy)[\d.]*/",
+    stack_above=r' +File "[^"]*", line \d+(?:,|$)|E   ',
+    chained=r"\s*The above exception was the direct cause",
+    package_home=r".*/(?:site|dist)-packages/",
+    foreign_frame=r'  File ".*/lib/python.*", line \d+ in ',
+    started=(
+        r"(?P<test>[^\s:]+\.py::\S+)(?: (?!PASS|FAIL|SKIP|XFAIL|XPASS|ERROR|RERUN).*)?$",
+        r"(?P<file>[^\s:]+\.py)(?: [.sxXFE]*)?$(?!\n\S+\.py$)",
+        r"\w+ \((?P<test>[\w.]+)\)(?:\n.*)? \.\.\.(?! (?:ok|FAIL|ERROR|skipped|expected))",
+    ),
+    echo=r"\S+: commands\S*> |nox > (?!Command|Session)",
+    foreign=r"(?:site|dist)-packages|/lib/(?:python|pypy)[\d.]*/|/bin/(?:py\.?test|coverage)$",
     comparisons=(
+        r"^Expected:\n +(?P<expected>.+)\n(?: .*\n)*Got:\n +(?P<actual>.+)",
         r"^(?:E +|E? *AssertionError: )assert (?P<actual>.+?) (?:==|is) (?P<expected>.+)$",
         r"^(?:E +)?AssertionError: (?:\w+ differ: )?(?P<actual>.+?) != (?P<expected>.+)$",
     ),
@@ -215,16 +286,27 @@ OUTPUT = Output(
     unreachable=r"\(from versions: none\)",
     messages={
         "dependency": r"ModuleNotFoundError|version solving failed|Failed building wheel"
-        r"|No matching distrib"
+        r"|No matching distrib|generating package metadata"
     },
     commands={
-        "lint": r"mypy",
+        "lint": r"mypy|pyright|ruff|flake8|\bblack\b|isort|bandit",
         "test": r"\btox\b|\bnox\b",
-        "dependency": r"\b(?:pip3?|poetry|uv) (?:install|sync)",
+        "dependency": r"\b(?:pip3?|poetry|uv) (?:install|sync|lock)|\bconda (?:install|create|env)",
+        "build": r"sphinx|mkdocs|cibuildwheel",
     },
     runtimes={
         "python": r"(?:Successfully set up \w+ \(|^platform \w+ -- Python |^Python )"
         r"(\d+\.\d+[\w.]*)"
+    },
+    installs={
+        "Successfully installed ": r" (?P<name>[\w.-]+)-(?P<version>\d[\w.+!]*)(?= |$)",
+        "Successfully uninstalled ": r"(?P<gone> )(?P<name>[\w.-]+)-(?P<version>\d[\w.+!]*)$",
+        "Requirement already satisfied: ": r": (?P<name>[\w.-]+).* \((?P<version>\d[\w.+!]*)\)$",
+        # uv's changes, and the list that tox prints
+        "==": r"(?:^ (?:\+|(?P<gone>-)) |^\S+(?: installed)?: (?=\S+$)|(?<=\w),(?=\S+$))"
+        r"(?P<name>[\w.-]+)==(?P<version>[\w.+!]+)",
+        " Installing ": r"[-•] Installing (?P<name>[\w.-]+) \((?P<version>\d[\w.+!]*)\)",
+        " -> ": r"[-•] (?:Updat|Downgrad)ing (?P<name>[\w.-]+) \(\S+ -> (?P<version>\d[\w.+!]*)\)",
     },
     set_up=r"Successfully set up ",
 )

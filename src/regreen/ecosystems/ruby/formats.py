@@ -2,13 +2,27 @@
 
 from regreen.ecosystems.format import Format, Output
 
+# An exception's class if there is one, else the line that failed.
+_REASON = (
+    r"Failure/Error:(?:.*\n(?:.*\n){0,9}? *(?=(?!Diff)[A-Z][\w:]+:\n)| ?(?:\n +)?)(?P<message>.+)"
+)
+
 FORMATS = (
     Format(
         "rspec",
         "test",
         (") ",),
         r" +\d+\) (?P<test>.+)\n +(?:Failure/Error:|Got \d+ failures)",
-        message=r"Failure/Error: ?(?:\n +)?(?P<message>.+)",
+        message=_REASON,
+    ),
+    Format(
+        "rspec",
+        "test",
+        ("An error occurred ",),
+        r"An error occurred (?:while loading (?P<file>\S+)\.|in an? .* hook\.)$",
+        extent="end",
+        end=r"An error occurred |No examples found|Finished in ",
+        message=_REASON,
     ),
     Format(
         "minitest",
@@ -21,6 +35,10 @@ FORMATS = (
 )
 
 OUTPUT = Output(
+    installs=dict.fromkeys(
+        ("Installing ", "Using "),
+        r"^\w+ (?P<name>[a-z][\w.-]*) (?P<version>\d[\w.]*)(?: \(.*\)| with native extensions)?$",
+    ),
     markers=("Failure/Error",),
     totals=r"\d+ (?:examples?|runs), ",
     suffixes=r"rb",

@@ -1,5 +1,7 @@
 """Cargo, rustc, Clippy, rustfmt and nextest."""
 
+from typing import Any
+
 from regreen.ecosystems.format import PATH, Format, Output
 
 _ERROR = (
@@ -75,12 +77,46 @@ FORMATS = (
         end=r"[^ +-]",
         reach=40,
     ),
+    Format(
+        "cargo test",
+        "test",
+        ("has overflowed its stack",),
+        r"thread '(?!main')(?P<test>[\w:]+)'(?: \(\d+\))? (?P<message>has overflowed its stack)",
+        needs=("\nrunning ",),
+    ),
+    Format(
+        "rust",
+        "inconclusive",
+        ("panicked at",),
+        r" *thread '.+'(?: \(\d+\))? panicked at .*",
+        extent="paragraph",
+        reach=40,
+        message=_PANIC,
+        loose=True,
+    ),
 )
 
+
+def _rendered(events: list[dict[str, Any]]) -> list[str | None]:
+    """With `--message-format json`, a diagnostic carries the text that it would have printed."""
+    messages = (event.get("message") if "package_id" in event else None for event in events)
+    return [
+        str(each.get("rendered") or "") if isinstance(each, dict) else None for each in messages
+    ]
+
+
 OUTPUT = Output(
+    installs=dict.fromkeys(
+        ("Downloaded ", "Compiling ", "Checking "), r"^ +\w+ (?P<name>[\w-]+) v(?P<version>\d\S*)$"
+    ),
+    events=_rendered,
+    started=(
+        r"test (?P<test>\S+) (?:has been running for over|\.\.\.(?! (?:ok|FAILED|ignored)))",
+        r" +SLOW \[.*\] (?:\(.*\) )?(?P<test>\S+ \S+)$",
+    ),
     markers=("error[E", "panicked at"),
     error=r"panicked at",
-    relay=r"could not compile|aborting due to|test failed, to rerun",
+    relay=r"could not compile|aborting due to|test failed, to rerun|didn't exit successfully",
     totals=r"test result: |\s*Summary \[",
     suffixes=r"rs",
     foreign=r"^/rustc/|/\.cargo/|/\.rustup/",
