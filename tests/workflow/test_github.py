@@ -280,3 +280,16 @@ def test_a_workflow_that_cannot_be_read_says_why(tree_of, text, said):
     assert len(workflows_of(tree).problems) == 1
     with pytest.raises(InputError, match=said):
         plan_named(tree, "test", Settings())
+
+
+def test_of_two_steps_that_could_be_the_logged_one_the_more_literal_is_taken(tree_of):
+    steps = ["run: cargo test ${{ env.FLAGS }}", "run: cargo test --features a ${{ env.FLAGS }}"]
+    assert (
+        planned(tree_of({CI: workflow(steps)}), "cargo test --features a").command.step.index == 2
+    )
+
+
+def test_a_step_may_work_outside_the_tree(tree_of):
+    steps = ["{run: ctest, working-directory: '${{ runner.workspace }}/build'}"]
+    plan = planned(tree_of({CI: workflow(steps)}), "ctest")
+    assert plan.job.bound(plan.command, STATE).script == 'cd "/scratch/build"\nctest'

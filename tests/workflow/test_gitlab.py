@@ -6,7 +6,7 @@ from regreen.evidence import Evidence, Step
 from regreen.settings import Settings
 from regreen.workflow import plan_job, plan_named
 from regreen.workflow.find import COLLAPSED, workflows_of
-from regreen.workflow.job import JobState, Tool
+from regreen.workflow.job import JobState, Tool, setup_of
 
 CI = ".gitlab-ci.yml"
 
@@ -96,3 +96,20 @@ def test_blocks_that_open_alike_all_run(tree_of, project, logged):
 def test_a_circle_is_named(tree_of, text):
     (problem,) = workflows_of(tree_of({CI: text})).problems
     assert "job a" in problem
+
+
+STAGED = """
+stages: [prepare, test]
+test: {script: [npm test]}
+alone: {needs: [], script: [npm test]}
+install: {stage: prepare, script: [cd web, npm ci], artifacts: {paths: [web/node_modules]}}
+lint: {stage: prepare, script: [npm run lint], artifacts: {paths: [report]}}
+"""
+
+
+def test_a_job_that_makes_files_for_this_one_runs_first_in_its_own_shell(tree_of):
+    tree = tree_of({CI: STAGED})
+    plan = plan_named(tree, "test", Settings())
+    setup = [plan.job.steps[n].command.script for n in setup_of(plan.job, plan.command.step.index)]
+    assert (setup, plan.command.script) == (["cd web\nnpm ci"], "npm test")
+    assert len(plan_named(tree, "alone", Settings()).job.steps) == 2

@@ -25,6 +25,8 @@ from regreen.workflow import scripts
         ("cmake --build build --target tests", "build"),
         ("echo 'now run npm publish'; mkdir build tests", ""),
         ("pytest --version", ""),
+        ("scripts/test", "test"),
+        ("make test-deps", ""),
     ],
 )
 def test_what_a_script_is_for(script, expected):

@@ -21,6 +21,7 @@ class Action:
     run: tuple[str | tuple[str, str], ...] = ()  # scripts, each perhaps after its `if:`
     defaults: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
+    uploads: dict[str, str] = field(default_factory=dict)  # artifacts, with their folders
 
 
 @dataclass(frozen=True)

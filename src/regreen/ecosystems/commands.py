@@ -9,14 +9,14 @@ from typing import Literal
 
 from regreen import shell
 from regreen.ecosystems import offered
-from regreen.ecosystems.runner import find_start
+from regreen.ecosystems.runner import Runner, Wrapper, find_start
 
 Purpose = Literal["install", "build", "lint", "test", "deploy"]
 
 # What projects call their own tasks and scripts.
 _NAMES: dict[Purpose, str] = {
     "lint": r"lint(?:s|ing|ers?)?|typecheck|typing|types|fmt|format(?:ting)?|style",
-    "test": r"tests?|check|verify",
+    "test": r"tests?|specs?|unit|e2e|check|verify",
     "build": r"build|generate|codegen|migrate|compile|configure",
 }
 _DEPLOYING = r"(?:deploy|publish|upload|release(?!\S* test))"
@@ -56,19 +56,15 @@ def purposes(words: Sequence[str], depth: int = 0) -> frozenset[Purpose]:
     lines = [_line(stage) for stage in stages]
     if any(map(_pattern("install").match, lines)):
         return frozenset({"install"})
-    if _pattern("plain").match(lines[-1]):
+    if is_plain(words):
         return frozenset()
     if (script := shell.inline_script(stages[-1])) is not None and depth < _MAX_DEPTH:
         return frozenset(p for call in shell.calls(script) for p in purposes(call.words, depth + 1))
     known = {kind for kind in _NAMES if _pattern(kind).match(lines[-1])}
-    if (
-        not known
-        and (start := find_start(stages[-1]))
-        and re.fullmatch(start.tool.program, lines[-1].partition(" ")[0])
-    ):
-        known.add("test")
-    is_tool = bool(known) and not _pattern("tasks").match(lines[-1])
-    found: set[Purpose] = known if is_tool else _named(lines[-1]) or known
+    runner = None if known else _runner(stages[-1])
+    is_tool = isinstance(runner, Runner) or (bool(known) and not _pattern("tasks").match(lines[-1]))
+    known |= {"test"} if runner else set()
+    found = known if is_tool else _named(lines[-1], known)
     # A tool's arguments are its own. Any other program may run them, as `retry 3 ssh` does.
     if any(map(_deploying().match, lines)) or (not is_tool and _runs_a_deploy(words, depth)):
         found.add("deploy")
@@ -76,7 +72,10 @@ def purposes(words: Sequence[str], depth: int = 0) -> frozenset[Purpose]:
 
 
 def is_plain(words: Sequence[str]) -> bool:
-    return not words or bool(_pattern("plain").match(_line(launched(words))))
+    """A project's own `scripts/test` is not the shell's `test`."""
+    words = launched(words)
+    is_own = bool(words) and "/" in words[0] and not words[0].startswith("/")
+    return not words or (not is_own and bool(_pattern("plain").match(_line(words))))
 
 
 def _stages(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
@@ -96,7 +95,14 @@ def _line(words: Sequence[str]) -> str:
     return " ".join(re.sub(r"\s", "_", word)[:200] or "_" for word in (*program, *words[1:200]))
 
 
-def _named(line: str) -> set[Purpose]:
+def _runner(words: Sequence[str]) -> Runner | Wrapper | None:
+    """The one that is this very program, not one that an argument names."""
+    start = find_start(words)
+    is_program = start and re.fullmatch(start.tool.program, _line(words[:1]))
+    return start.tool if start and is_program else None
+
+
+def _named(line: str, usually: set[Purpose]) -> set[Purpose]:
     """By the names in it, a tool's among them, as in `make mypy`."""
     words = [posixpath.basename(word) for word in line.split() if word[0] != "-"]
     names = re.findall(r"[a-z][a-z\d]*", " ".join(words[:_NAMING_WORDS]).lower())
@@ -108,7 +114,7 @@ def _named(line: str) -> set[Purpose]:
         if any(re.fullmatch(usual, name) for name in names)
         or any(map(_pattern(kind).fullmatch, names[1:]))
         or (kind == "test" and find_start(names[1:]))
-    }
+    } or usually
 
 
 def _runs_a_deploy(words: Sequence[str], depth: int) -> bool:

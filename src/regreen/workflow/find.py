@@ -130,6 +130,7 @@ def step_in_log(
         env, directory = (held.command.env, held.command.directory) if held.command else ({}, "")
         return (
             *_fit_of_name(job, shown),
+            len(TEMPLATE.sub("", held.script)) if "${{" in held.script else len(script),
             not held.is_off,
             sum(step.env.get(k) == v for k, v in env.items()) if step else 0,
             bool(step and (step.directory or "").endswith(directory.lstrip("./"))),
@@ -160,12 +161,12 @@ def words_from_log(held: JobStep, logged: str) -> dict[str, str] | None:
     parts, expressions = TEMPLATE.split(written)[::2], [m[0] for m in TEMPLATE.finditer(written)]
     if not expressions or not any(part.strip() for part in parts) or len(logged) > 10_000:
         return {} if written == logged else None
-    pattern = re.escape(parts[0])
+    pattern = re.escape(parts[0].strip())
     for number, (expression, part) in enumerate(zip(expressions, parts[1:], strict=True), 1):
         is_ours = re.search(r"\b(?:steps|env|needs|matrix)\.", expression)
         value = r"[^\n]*?" if is_ours else rf"(?:/?{_WORD})?"
         ending = r"\Z" if number == len(expressions) else ""
-        pattern += rf"(?>({value}) ?{re.escape(part.removeprefix(' '))}{ending})"
+        pattern += rf"(?>\s*({value})\s*{re.escape(part.strip())}{ending})"
     found = re.fullmatch(pattern, logged)
     pairs = zip(expressions, found.groups(), strict=True) if found else ()
     # The program itself never comes from the log.

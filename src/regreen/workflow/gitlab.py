@@ -3,9 +3,9 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 from regreen.ecosystems.actions import tools_in_image
@@ -27,7 +27,7 @@ PIPELINE = ".gitlab-ci.yml"
 _ROOT = "${CI_PROJECT_DIR}"
 _VARIABLE = re.compile(r"\$\$|\$(\w+)|\$\{(\w+)\}")
 _INPUT = re.compile(r"\$\[\[\s*inputs\.([\w-]+)[^\]]*\]\]")
-_DEFAULTS = ("before_script", "services", "image")
+_DEFAULTS = ("before_script", "services", "image", "cache")
 _NO_JOBS = {"default", "include", "stages", "variables", "workflow", "spec", *_DEFAULTS}
 # GitLab's own limits, but for the last two.
 _MAX_FILES, _MAX_DEPTH, _MAX_ROWS, _MAX_LINES, _MAX_TEXT = 150, 11, 200, 2000, 100_000
@@ -50,25 +50,40 @@ class GitLabJob(WorkflowJob):
     lines: tuple[str, ...]
     variables: dict[str, str]
     predefined: dict[str, str]
+    leaves_files: bool  # as artifacts, or in a cache
+    after: Callable[[], Iterable["GitLabJob"]]  # the jobs whose files it gets
 
     @cached_property
     def _lasting(self) -> list[str]:
         """All lines share one shell."""
         return [scripts.lasting_part(line) for line in self.lines]
 
+    @cached_property
+    def _sources(self) -> list[tuple["GitLabJob", int]]:
+        """Each step's job and line. Jobs that only install or build for this one run first."""
+        makers = {job.key: job for job in self.after() if job._only_makes_files}
+        return [(job, at) for job in (*makers.values(), self) for at in range(len(job.lines))]
+
+    @cached_property
+    def _only_makes_files(self) -> bool:
+        purposes = {purpose for line in self.lines for purpose in scripts.purposes_of(line)}
+        is_usual = self.leaves_files and self.on_change and not self.deploys
+        return is_usual and bool(purposes) and purposes <= {"install", "build"}
+
     def _count(self) -> int:
-        return 1 + len(self.lines)
+        return 1 + len(self._sources)
 
     def _step(self, index: int, state: JobState | None) -> JobStep:
         if index == 0:
             tools = tuple(Tool(*each) for each in tools_in_image(self.image))
             return JobStep(self.image, tools=tools, is_off=not tools)
-        line = self.lines[index - 1]
-        script = "\n".join([*filter(None, self._lasting[: index - 1]), line])
-        env = _rooted(self.variables, state) if state else self.variables
+        job, at = self._sources[index - 1]
+        line = job.lines[at]
+        script = "\n".join([*filter(None, job._lasting[:at]), line])
+        env = _rooted(job.variables, state) if state else job.variables
         command = self._command(index, script, "bash", ".", env)
-        step = JobStep(line.partition("\n")[0], line, command=command)
-        is_carried = self._lasting[index - 1] == line and not step.purposes
+        step = JobStep(line.partition("\n")[0], line, command=command, is_borrowed=job is not self)
+        is_carried = job._lasting[at] == line and not step.purposes
         return replace(step, skipped=why_not_here(self, step), is_off=is_carried)
 
     def _fill(self, index: int, template: str, state: JobState) -> str:
@@ -86,6 +101,7 @@ def jobs(tree: Tree, path: str = PIPELINE) -> Iterator[WorkflowJob | InputError]
         reader = _Includes(tree)
         document = reader.merged(includes)
         yield from reader.problems
+        pipeline = _Pipeline(listed(document.get("stages")) or ["build", "test", "deploy"])
         for name in (name for name in document if name not in _NO_JOBS and name[:1] != "."):
             try:
                 job = _inheriting(document, _extended(document, name))
@@ -93,9 +109,32 @@ def jobs(tree: Tree, path: str = PIPELINE) -> Iterator[WorkflowJob | InputError]
                 if (child := mapping(job.get("trigger")).get("include")) and parent.count("/") < 2:
                     waiting.append((f"{parent}{name}/", listed(child), job["variables"]))
                 elif "script" in job:
-                    yield from _with_rows(tree, f"{parent}{name}", name, job)
+                    after = partial(pipeline.before, job)
+                    rows = list(_with_rows(tree, f"{parent}{name}", name, job, after))
+                    pipeline.jobs.append((job, rows[0]))
+                    yield from rows
             except Unreadable as error:
                 yield Unreadable(f"{path}, job {name}: {error}")
+
+
+@dataclass
+class _Pipeline:
+    stages: list[Any]
+    jobs: list[tuple[dict[str, Any], GitLabJob]] = field(default_factory=list)
+
+    def before(self, job: dict[str, Any]) -> list[GitLabJob]:
+        """Those that it names, or else those of earlier stages."""
+        named = job.get("dependencies", job.get("needs"))
+        names = [mapping(each).get("job", each) for each in listed(named)]
+        return [
+            other
+            for written, other in sorted(self.jobs, key=lambda pair: self._stage(pair[0]))
+            if (self._stage(written) < self._stage(job) if named is None else other.key in names)
+        ]
+
+    def _stage(self, job: dict[str, Any]) -> int:
+        order, stage = [".pre", *self.stages], job.get("stage", "test")
+        return order.index(stage) if stage in order else len(order)
 
 
 class _Includes:
@@ -204,7 +243,9 @@ def _flattened(document: dict[str, Any], value: Any) -> Iterator[Any]:
     raise Unreadable(f"a `!reference` refers to itself, or there are over {_MAX_LINES} lines")
 
 
-def _with_rows(tree: Tree, id: str, name: str, job: dict[str, Any]) -> Iterator[GitLabJob]:
+def _with_rows(
+    tree: Tree, id: str, name: str, job: dict[str, Any], after: Callable[[], list[GitLabJob]]
+) -> Iterator[GitLabJob]:
     rows = list(itertools.islice(_rows(job.get("parallel")), _MAX_ROWS)) or [{}]
     lines = tuple(text(line).strip() for line in [*job.get("before_script", []), *job["script"]])
     for number, row in enumerate(rows, 1):
@@ -234,6 +275,8 @@ def _with_rows(tree: Tree, id: str, name: str, job: dict[str, Any]) -> Iterator[
             lines=lines,
             variables=portable(variables),
             predefined=predefined,
+            leaves_files="paths" in mapping(job.get("artifacts")) or bool(job.get("cache")),
+            after=after,
         )
 
 

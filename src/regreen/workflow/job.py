@@ -20,6 +20,7 @@ THIS_SYSTEM = "macOS" if sys.platform == "darwin" else "Linux"
 LACKS_FILES = "it takes files from another job, which cannot be built here"
 OTHER_REPOSITORY = "it checks out another repository"
 _CHECKS = frozenset({"lint", "test"})
+_TESTING_NAME = re.compile(r"(?i)(?:run (?:\w+ )*|unit |integration )?tests?(?: (?:with|on) .*)?")
 _LEAVES_VALUES = re.compile(r"GITHUB_(?:ENV|OUTPUT|PATH)")
 _ABOUT_THE_RUNNER = re.compile(r"TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)|GOPATH")
 
@@ -64,7 +65,10 @@ class JobStep:
     @cached_property
     def purposes(self) -> frozenset[Purpose]:
         is_shell = self.command is None or self.command.argv[0] in SHELLS
-        return scripts.purposes_of(self.script) if is_shell else frozenset()
+        purposes = scripts.purposes_of(self.script) if is_shell else frozenset()
+        if self.command and not purposes and _TESTING_NAME.fullmatch(self.name):
+            return frozenset({"test"})
+        return purposes
 
 
 @dataclass(frozen=True)

@@ -239,9 +239,7 @@ def _whole(job: WorkflowJob, settings: Settings) -> JobPlan:
 
 def checks_changes(job: WorkflowJob) -> bool:
     purposes = {p for step in job.steps if _may_check(step) for p in step.purposes}
-    return bool(purposes & {"lint", "test"}) or (
-        "deploy" not in purposes and _first_check(job) is not None
-    )
+    return bool(purposes & {"lint", "test"}) or ("build" in purposes and "deploy" not in purposes)
 
 
 def _first_check(job: WorkflowJob) -> int | None:

@@ -3,10 +3,13 @@
 from regreen.ecosystems.actions import Action
 
 ACTIONS = (
-    Action("actions/(?:checkout|upload-artifact(?:/merge)?|cache(?:/restore|/save)?)"),
+    Action("actions/(?:checkout|(?:up|down)load-artifact(?:/merge)?|cache(?:/restore|/save)?)"),
     Action("codecov/[\\w-]+|coverallsapp/github-action|step-security/harden-runner"),
     Action("test-summary/action|dorny/test-reporter|enricomi/publish-unit-test-result-action"),
     Action("mikepenz/action-junit-report|styfle/cancel-workflow-action|re-actors/alls-green"),
+    Action(
+        "pre-commit-ci/lite-action|actions/upload-pages-artifact|[\\w-]+/[\\w-]*problem-matchers?"
+    ),
     Action("nick-fields/retry|nick-invision/retry", run=("${{ inputs.command }}",)),
     Action("liskin/gh-problem-matcher-wrap", run=("${{ inputs.run }}",)),
 )

@@ -77,6 +77,11 @@ ACTIONS = (
         "pre-commit run ${{ inputs.extra_args }}",
         extra_args="--all-files",
     ),
+    Action(
+        "hynek/build-and-inspect-python-package",
+        run=(_installed("build"), "python -m build --outdir dist ${{ inputs.path }}"),
+        uploads={"Packages": "dist"},
+    ),
     Action("pypa/gh-action-pypi-publish"),
 )
 VERSION_FILES = (

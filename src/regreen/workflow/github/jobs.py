@@ -129,6 +129,9 @@ class GitHubJob(WorkflowJob):
         if script:
             shell, directory = self._place(entry, moment)
             command = self._command(index, script, shell, directory, frame.variables)
+            if "runner." in text(entry.step.get("working-directory")):  # outside the tree
+                moved = f'cd "{directory}"\n{script}'
+                command = self._command(index, moved, shell, ".", frame.variables)
             step = replace(step, command=command)
             step = replace(step, skipped=why_not_here(self, step))
         if is_true(entry.step.get("background")):

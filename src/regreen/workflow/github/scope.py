@@ -111,7 +111,8 @@ class Scope:
 
     def _without_matrix(self, moment: Moment) -> dict[str, Any]:
         temp = moment.state.temp if moment.state else UNKNOWN
-        runner = {"os": THIS_SYSTEM, "arch": ARCHITECTURE, "temp": temp, "tool_cache": temp}
+        runner = {"os": THIS_SYSTEM, "arch": ARCHITECTURE}
+        runner |= dict.fromkeys(("temp", "tool_cache", "workspace"), temp)
         github = self.github(moment)
         return {
             **{name: (lambda value=value: value) for name, value in _STATUS.items()},

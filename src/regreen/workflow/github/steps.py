@@ -93,7 +93,7 @@ def _copy(upload: dict[str, str], download: dict[str, str]) -> str:
     )
     source, target = (posixpath.normpath(p) for p in (source, download.get("path", ".")))
     if len(paths) != 1 or source == target or source == ".":
-        return ":"
+        return ""
     return f"mkdir -p {shlex.quote(target)} && cp -R {shlex.quote(source)}/. {shlex.quote(target)}"
 
 
@@ -141,6 +141,8 @@ def _as_composite(known: Action) -> dict[str, Any]:
     steps: list[dict[str, Any]] = [{"tools": known.tools}] if known.tools else []
     for when, script in (each if isinstance(each, tuple) else ("", each) for each in known.run):
         steps.append({"run": script, "if": when, **place})
+    for name, path in known.uploads.items():
+        steps.append({"uses": "actions/upload-artifact@v4", "with": {"name": name, "path": path}})
     return {
         "known": True,
         "inputs": {name: {"default": value} for name, value in known.defaults.items()},
