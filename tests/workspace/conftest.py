@@ -8,6 +8,7 @@ from regreen.repo.trees import Tree, open_repository
 from regreen.settings import Settings
 from regreen.workspace import Workspace, open_workspace
 from regreen.workspace.sandboxes import UNCONFINED, bubblewrap, landlock
+from tests.workspace.registries import add_wheel
 
 # Each is real; the variants stand for machines that lack overlays or user namespaces.
 SANDBOXES = {
@@ -65,10 +66,23 @@ def bench(project, sandbox, monkeypatch):
     monkeypatch.setattr("regreen.workspace.workspace.choose_sandbox", lambda _: chosen)
     with ExitStack() as stack:
 
-        def opened(**settings):
+        def opened(jobs=lambda *_: None, **settings):
             seen = []
             repository = stack.enter_context(open_repository(project.path))
-            workspace = open_workspace(repository, Settings(**settings), seen.append)
+            workspace = open_workspace(repository, Settings(**settings), seen.append, jobs)
             return Bench(stack.enter_context(workspace), repository.working_tree(), seen)
 
         yield opened
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    for n in (1, 2, 3):
+        add_wheel(tmp_path / "wheels", "rates", f"{n}.0", f"RATE = {n}")
+    for name in ("pip", "setuptools", "wheel", "editables"):  # a command that uses pip gets these
+        add_wheel(tmp_path / "wheels", name, "1.0", "")
+    (tmp_path / "wheels/pip").mkdir()
+    for name in ("UV_FIND_LINKS", "PIP_FIND_LINKS"):
+        monkeypatch.setenv(name, str(tmp_path / "wheels"))
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "wheels/pip").as_uri())
+    monkeypatch.setenv("PIP_NO_INDEX", "1")

@@ -29,19 +29,6 @@ def sh(project, script):
     subprocess.run(argv, cwd=project.path, check=True, capture_output=True)
 
 
-@pytest.fixture
-def wheels(tmp_path, monkeypatch):
-    for n in (1, 2, 3):
-        add_wheel(tmp_path / "wheels", "rates", f"{n}.0", f"RATE = {n}")
-    for name in ("pip", "setuptools", "wheel", "editables"):  # a command that uses pip gets these
-        add_wheel(tmp_path / "wheels", name, "1.0", "")
-    (tmp_path / "wheels/pip").mkdir()
-    for name in ("UV_FIND_LINKS", "PIP_FIND_LINKS"):
-        monkeypatch.setenv(name, str(tmp_path / "wheels"))
-    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "wheels/pip").as_uri())
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-
-
 @both
 def test_a_bump_is_installed_once_and_the_checkouts_environment_is_left_alone(
     bench, project, wheels

@@ -1,9 +1,10 @@
 """`fix`: collect, reproduce, locate, propose, prove, publish."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from regreen.errors import InputError
+from regreen.errors import InputError, RegreenError
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Base, Prover
 from regreen.proof.reproduce import Reproduction
@@ -24,7 +25,8 @@ from regreen.repair.whole_job import first_red_step
 from regreen.repo.checkout import typed_command
 from regreen.repo.trees import Tree
 from regreen.trace import open_store
-from regreen.workflow import JobPlan, in_place, plan_job, plan_named
+from regreen.workflow import JobPlan, plan_job, plan_named
+from regreen.workflow.environment import Jobs, is_at_hand
 from regreen.workspace import open_workspace
 
 
@@ -51,7 +53,8 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
     carried = handoff.take_up(resumed, run, red) if resumed else handoff.Carried()
     rounds = Rounds(run, carried.items)  # a wrong model or agent shows before any work is spent
     plan = _plan(run, red)
-    with open_workspace(red.repository, run.settings, run.on_command) as workspace:
+    with open_workspace(red.repository, run.settings, run.on_command, Jobs(run.seen)) as workspace:
+        run.notes = workspace.notes
         prover = Prover(workspace, run.settings, run.redactor, run.outputs.get)
 
         seen = None if run.seen and run.seen.passed else run.seen
@@ -101,7 +104,7 @@ def _plan(run: Run, red: Tree) -> JobPlan:
     if run.caller.inside:
         return run.caller.inside
     if _is_whole_job(run):
-        return in_place(plan_named(red, run.request.job or "", run.settings))
+        return plan_named(red, run.request.job or "", run.settings, is_at_hand)
     words, start = run.request.command, Path(run.request.repo or ".")
     own = typed_command(words, start, red.repository.root) if words else None
     job = run.remote.groups[0].jobs[0].name if run.remote else run.request.job
@@ -110,7 +113,7 @@ def _plan(run: Run, red: Tree) -> JobPlan:
         raise Stopped(plan.stop)
     if plan.command is None:
         raise InputError("the log names no command to run: add it, as in regreen fix LOG -- pytest")
-    return in_place(plan) if own is None else plan
+    return plan
 
 
 def _reproduce(
@@ -119,8 +122,27 @@ def _reproduce(
     assert plan.command
     run.step("reproduce", f"running {plan.command.text} (sandbox: {prover.workspace.sandbox})")
     found = prover.reproduce(red, plan, seen)
+    if found.status == "not_reproduced" and run.seen:
+        found = _outside_the_job(prover, red, plan, run.seen) or found
     run.handover("reproduce", evidence=found.evidence, log=found.log, reproduction=found)
     return found
+
+
+def _outside_the_job(
+    prover: Prover, red: Tree, plan: JobPlan, seen: Evidence
+) -> Reproduction | None:
+    """The user's environment may have what the job's set-up could not get here."""
+    workspace = prover.workspace
+    if plan.command and workspace.leave_job(red, plan.command):
+        prover.cache.known.clear()
+        with suppress(RegreenError):
+            if (found := prover.reproduce(red, plan, seen)).status == "red":
+                workspace.notes[:] = [
+                    "The job's set-up did not lead to CI's failure here. Your environment did, "
+                    "so commands ran in that."
+                ]
+                return found
+    return None
 
 
 def _needs_no_patch(run: Run, red: Tree, found: Reproduction) -> FixResult | None:
@@ -147,7 +169,7 @@ def _finish(run: Run, red: Tree, result: FixResult) -> FixResult:
         commit=red.commit,
         brief=result.brief or (run.seen.brief if run.seen else ""),
         jobs=result.jobs or unverified_jobs(run.remote),
-        notes=(*(run.remote.notes if run.remote else ()), *result.notes),
+        notes=(*(run.remote.notes if run.remote else ()), *run.notes, *result.notes),
         spent=run.spent,
     )
     run.decide(result.reason or result.outcome, result.message)

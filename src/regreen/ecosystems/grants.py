@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +12,8 @@ from regreen.evidence import Command
 from regreen.repo.trees import Tree
 from regreen.settings import home
 
+HOME = Path("/regreen/home")  # stands for a command's own, wherever that is
+SECRET_NAME = re.compile(r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|USERNAME|HTTP_BASIC")
 LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
 _LOGIN_SETTING = re.compile(r"(?i)token|secret|passw|passphrase|auth|header|\[env")
 _PROXIES = r"(?i:(https?|all|no)_proxy)"
@@ -25,6 +27,8 @@ class Layer:
     source: Path
     target: str  # a path in the tree, or with "../" beside it, as in "../home/.cache"
     origin: Path  # the root that absolute paths inside it refer to
+    home: Path | None = None  # likewise; then any of its files may hold such a path
+    is_removable: bool = False  # a command may remove the directory itself
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Grant:
     shortfall: Shortfall | None = None
     # Not for an agent: it has the user's caches, and must not write to those that proofs read.
     sandbox_env: dict[str, str] = field(default_factory=dict)
+    toolchains: tuple[Path, ...] = ()  # readable, with whatever they lead to
 
     def __or__(self, other: "Grant") -> "Grant":
         return Grant(
@@ -79,6 +84,7 @@ class Grant:
             _joined(self.builds, other.builds),
             other.shortfall or self.shortfall,
             self.sandbox_env | other.sandbox_env,
+            _joined(self.toolchains, other.toolchains),
         )
 
 
@@ -99,6 +105,20 @@ def registry_access(variables: str, files: Iterable[str]) -> Grant:
     links = {name: Path.home() / name for name in (".netrc", *files)}
     present = {name: path for name, path in links.items() if path.exists()}
     return with_local_paths(env) | Grant(home=present)
+
+
+def public_registries(
+    variables: str, files: Iterable[str] = (), saved: Mapping[str, str] | None = None
+) -> Grant:
+    """As `registry_access`, less every login. `saved` are variables for what a file says."""
+    access = registry_access(variables, files)
+    env = {
+        name: value
+        for name, value in (dict(saved or {}) | access.env).items()
+        if not (SECRET_NAME.search(name) or LOGIN_IN_URL.search(value))
+    }
+    links = {n: f for n, f in access.home.items() if n in files and not may_hold_a_login(f)}
+    return with_local_paths(env) | Grant(home=links)
 
 
 def with_local_paths(env: dict[str, str]) -> Grant:

@@ -45,7 +45,10 @@ class Source:
     """A tree's files."""
 
     tree: Tree
-    read: Callable[[str], bytes | None]
+
+    def read(self, path: str) -> bytes | None:
+        entry = self.tree.entries.get(path)
+        return self.tree.read(path) if entry and entry.mode.startswith("100") else None
 
     def matching(self, pattern: re.Pattern[str], under: str = ".") -> dict[str, bytes]:
         paths = [path for path in self.tree.entries if pattern.search(path)]

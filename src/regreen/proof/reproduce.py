@@ -48,6 +48,9 @@ def reproduce(
     trial = trials.job(tree, "reproduce")
     if trial.is_green and trial.report.having("failed"):
         found = _contradiction(trial)
+    elif trial.blocked and not (seen_in_ci and shows_cause(trial.evidence, seen_in_ci)):
+        stop = Stop("not_reproduced", trial.redactor.redact(trial.blocked))
+        found = replace(observed(trial, None), status="not_reproduced", stop=stop)
     elif seen_in_ci is None:
         _require_program(trial)
         found = observed(trial, None)

@@ -34,6 +34,7 @@ class Trial:
     output: Path
     log: str | None  # the raw reference of that output
     redactor: Redactor
+    blocked: str = ""  # why a failure may not be the code's: set-up failed, or it wants the network
     rewrote: tuple[str, ...] = ()  # tests and configuration that the run itself changed
     others: tuple["Trial", ...] = ()  # the job's other checks, run after it in the same copy
 
@@ -138,7 +139,7 @@ class Trials:
         ending = (done.exit_code, done.seconds, done.timed_out)
         log = cache.log_of(done.output)
         return self._noted(
-            Trial(command, *ending, report, done.output, log, cache.redactor), purpose
+            Trial(command, *ending, report, done.output, log, cache.redactor, done.blocked), purpose
         )
 
     def _noted(self, trial: Trial, purpose: str) -> Trial:

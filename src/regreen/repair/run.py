@@ -80,6 +80,7 @@ class Run:
     log: str | None = None  # the raw reference that `seen` points into
     remote: RemoteRun | None = None
 
+    notes: list[str] = field(default_factory=list)  # about the environment that commands ran in
     spent: Spent = field(default_factory=Spent)
     started: float = field(default_factory=time.monotonic)
     outputs: dict[Path, str] = field(default_factory=dict)  # the raw reference of each command's

@@ -21,6 +21,8 @@ def first_red_step(
     if not first.is_green:
         return plan, None if ran_on.id == tree.id else first.evidence
     for check, trial in zip(trials.others, first.others, strict=True):
+        if trial.blocked:
+            raise Stopped(Stop("not_reproduced", run.redactor.redact(trial.blocked)))
         if not trial.is_green:
             return plan_later(plan, check, run.settings), trial.evidence
     skipped = [step for step in plan.job.steps if step.skipped and not step.is_off]

@@ -116,9 +116,10 @@ class Clones:
             (git_dir / name).mkdir()
         (git_dir / "HEAD").write_text("ref: refs/heads/regreen\n")
         (git_dir / "packed-refs").write_bytes(os.fsencode(refs + "\n" if refs else ""))
+        trust = git_dir == self._trusted  # in a copy, change times move when nothing else does
         version = "0" if self._format == "sha1" else f"1\n[extensions]\nobjectformat={self._format}"
         (git_dir / "config").write_text(
-            f"[core]\nrepositoryformatversion={version}\n[gc]\nauto=0\n"
+            f"[core]\ntrustctime={trust}\nrepositoryformatversion={version}\n[gc]\nauto=0\n"
             f"[user]\nname={_AUTHOR['NAME']}\nemail={_AUTHOR['EMAIL']}\n"
         )
 

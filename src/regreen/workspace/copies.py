@@ -1,23 +1,30 @@
-"""One scratch copy: what is mounted in it, how it is prepared, and the commands that run in it."""
+"""One scratch copy: what is mounted in it, and the commands that run in it."""
 
 import os
-import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, Protocol
 
-from regreen.ecosystems.grants import Build, Grant, Layer
+from regreen.ecosystems.grants import Grant, Layer
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
 from regreen.workspace import mounts
 from regreen.workspace.clones import Clones
-from regreen.workspace.dependencies import Dependencies, split_installs
-from regreen.workspace.products import Builds, Built
 from regreen.workspace.records import Execution, Overlay, PreparationFailed, RunDir
 from regreen.workspace.run import Invocation, Runner
 from regreen.workspace.services import ServiceData
+
+# A copy for set-up has duplicates, so that what a step changes in them can be kept.
+Use = Literal["commands", "setup", "agent"]
+
+
+class Environment(Protocol):
+    """A job's or the user's. It prepares the copy for each command."""
+
+    def run(self, command: Command, purpose: str, timeout: float | None) -> Execution: ...
 
 
 @dataclass(frozen=True)
@@ -27,135 +34,122 @@ class Shared:
     runner: Runner
     clones: Clones
     duplicates: mounts.Duplicates
-    builds: Builds
-    dependencies: Dependencies
     service_data: ServiceData
+    environment_for: Callable[["Copy", Command], Environment]
 
 
 class Copy:
     """One tree on disk. Commands that run in it see what earlier ones left."""
 
     def __init__(
-        self, shared: Shared, tree: Tree, run_dir: RunDir, cleanup: ExitStack, *, confined: bool
+        self, shared: Shared, tree: Tree, run_dir: RunDir, cleanup: ExitStack, use: Use
     ) -> None:
+        runner = shared.runner
         self.tree = tree
+        self.run_dir = run_dir
         self.path = run_dir.tree
         self.reports = run_dir.reports  # outside the tree, writable, and at the same path inside
-        self.root = (
-            shared.runner.root(run_dir) if confined else run_dir.tree
-        )  # `path`, as seen inside
+        # The tree and HOME, as commands see them.
+        self.root = run_dir.tree if use == "agent" else runner.root(run_dir)
+        self.home = run_dir.home if use == "agent" else runner.home(run_dir)
+        self.checkout = runner.checkout
+        self.settings = runner.settings
+        self.grant = Grant()
+        self.mounted: list[str] = []
+        self.service_data: Path | None = None
         self._shared = shared
-        self._cell = run_dir
         self._cleanup = cleanup
-        self._can_overlay = confined and shared.runner.sandbox.overlays
-        self._grant = Grant()
-        self._locked = tree  # with lock files as the command's own installs left them
-        self._mounted: list[str] = []
+        self._can_overlay = use == "commands" and runner.sandbox.overlays
         self._overlays: list[Overlay] = []
-        self._done: list[Command] = []
-        self._built: dict[Build, Built] = {}
-        self._service_data: Path | None = None
+        self._services: dict[str, int | None] = {}
+        self._environment: Environment | None = None
 
     def run(self, command: Command, purpose: str, timeout: float | None = None) -> Execution:
         """Run a command. If preparing for it fails, the answer is the step that failed."""
         if not command.argv:
             raise InputError("the command is empty: give one after --")
-        installs, rest = split_installs(command)
         try:
-            done = [self._resolve(install, purpose) for install in installs]
-            if rest is not None:
-                self._prepare([*installs, rest])
-                done.append(self._execute(rest, purpose, timeout))
+            self._environment = self._environment or self._shared.environment_for(self, command)
+            done = self._environment.run(command, purpose, timeout)
         except PreparationFailed as failed:
             return failed.execution
-        for built in self._built.values():
-            if built.is_missed_by(done[-1]):
-                return built.execution
-        return replace(done[-1], command=command, purpose=purpose, tree=self.tree.id)
+        return replace(done, command=command, purpose=purpose, tree=self.tree.id)
 
     def capture(self) -> Tree:
         """What is there now, less caches and leftovers. The copy's own .git has no say."""
-        return self._shared.clones.capture(self.tree, self._cell, self._mounted)
+        return self._shared.clones.capture(self.tree, self.run_dir, self.mounted)
+
+    def execute(
+        self,
+        command: Command,
+        purpose: str,
+        timeout: float | None,
+        *,
+        online: bool = False,
+        in_job: bool = False,
+    ) -> Execution:
+        """Run it as the copy stands."""
+        call = Invocation(
+            command,
+            purpose,
+            self.tree.id,
+            self.grant,
+            tuple(self._overlays),
+            timeout,
+            fetching=online,
+            in_job=in_job,
+            services=self._services,
+            service_data=self.service_data,
+        )
+        return self._shared.runner.run(self.run_dir, call)
+
+    def use_services(self, ports: dict[str, int], data: Path | None) -> None:
+        """These and the ones in the settings, starting from `data` if there is any."""
+        self._services = dict.fromkeys(self.settings.services) | ports
+        if self._services:
+            fresh = self._shared.service_data.fresh(self._services, data)
+            self.service_data = self._cleanup.enter_context(fresh)
+
+    def edit(self, folder: Path, paths: Iterable[str]) -> None:
+        """Make the tree's files as they are in `folder`, and no part of what is captured."""
+        paths = [path for path in paths if _is_direct(self.path / path)]
+        for path in paths:
+            (self.path / path).unlink(missing_ok=True)
+            if os.path.lexists(folder / path):
+                mounts.copy_file(folder / path, self.path / path)
+        if tracked := [path for path in paths if path in self.tree.entries]:
+            self._shared.clones.leave_out(self.run_dir, *tracked)
 
     def receive(self, grant: Grant) -> None:
-        self._grant = grant | self._grant | grant  # the newest comes first on PATH, and wins
+        self.grant = grant | self.grant | grant  # the newest comes first on PATH, and wins
         for layer in grant.layers:
-            if layer.target not in self._mounted:
-                self._mounted.append(layer.target)
+            if layer.target not in self.mounted:
+                self.mounted.append(layer.target)
                 self._mount(layer)
 
     def _mount(self, layer: Layer) -> None:
-        place = self._cell.locate(layer.target, self.path)
-        # An earlier command may have left a link on the way there.
-        if place.parent.resolve() != place.parent:
+        place = self.run_dir.locate(layer.target, self.path)
+        if not _is_direct(place):
             return
         if place.is_symlink() and layer.target in self.tree.entries:
-            self._shared.clones.leave_out(self._cell, layer.target)
+            self._shared.clones.leave_out(self.run_dir, layer.target)
             place.unlink()
         if os.path.lexists(place) or any(parent.is_file() for parent in place.parents):
             return
         place.parent.mkdir(parents=True, exist_ok=True)
-        if layer.source.is_file():
-            shutil.copy2(layer.source, place)
-        elif self._can_overlay:
+        if layer.source.is_symlink() or not layer.source.is_dir():
+            mounts.copy_file(layer.source, place)
+            mounts.relocate(layer, place, self.root, self.home)
+        elif self._can_overlay and not layer.is_removable:
             place.mkdir()
-            inside = self._cell.locate(layer.target, self.root)
-            folder = self._cell.folder / f"layer{len(self._mounted)}"
+            inside = self.run_dir.locate(layer.target, self.root, self.home)
+            folder = self.run_dir.folder / f"layer{len(self.mounted)}"
             self._overlays += mounts.overlays(layer, folder, inside)
         else:
-            self._cleanup.enter_context(self._shared.duplicates.mounted(layer, place, self.root))
+            duplicate = self._shared.duplicates.mounted(layer, place, self.root, self.home)
+            self._cleanup.enter_context(duplicate)
 
-    def _resolve(self, install: Command, purpose: str) -> Execution:
-        execution, changed = self._shared.dependencies.resolve(self._locked, install, purpose)
-        self._locked = self._locked.with_files(changed) if changed else self._locked
-        for name, content in changed.items():
-            if (file := self.path / name).resolve() == file and file.is_file():
-                file.write_bytes(content)
-        return execution
 
-    def _prepare(self, commands: list[Command]) -> None:
-        own = []
-        for script in self._shared.runner.settings.setup:
-            installs, rest = split_installs(Command(("sh", "-ec", script), script=script))
-            for install in installs:
-                self._resolve(install, "setup")
-            commands = [*commands, *installs]
-            own += [rest] if rest else []
-        self.receive(self._shared.dependencies.grant(self._locked, [*commands, *own]))
-        self._set_up(self._grant.setup)
-        for build in self._grant.builds:
-            if build not in self._built:
-                self._built[build] = self._build(build)
-        self._set_up(own)
-
-    def _set_up(self, steps: Sequence[Command]) -> None:
-        for step in steps:
-            if step not in self._done:
-                if (execution := self._execute(step, "setup", None)).exit_code:
-                    raise PreparationFailed(execution)
-                self._done.append(step)
-
-    def _build(self, build: Build) -> Built:
-        """A failure stops nothing yet: the command may never import this package's output."""
-        builds = self._shared.builds
-        if built := builds.find(self.tree.id, build):
-            self.receive(Grant(built.layers))
-            return built
-        self.receive(Grant(build.tools))
-        command = Command(build.argv, build.directory)
-        execution = self._execute(command, f"build {build.package}", None)
-        return builds.keep(build, execution, self.path, self.root, self._mounted)
-
-    def _execute(self, command: Command, purpose: str, timeout: float | None) -> Execution:
-        runner, grant = self._shared.runner, self._grant
-        if runner.settings.services and self._service_data is None:
-            self._service_data = self._cleanup.enter_context(self._shared.service_data.fresh())
-        call = Invocation(command, purpose, self.tree.id, grant, tuple(self._overlays), timeout)
-        execution = runner.run(self._cell, replace(call, service_data=self._service_data))
-        if (
-            execution.exit_code
-            and grant.shortfall
-            and grant.shortfall.is_missed(execution.tail(), self.tree)
-        ):
-            raise grant.shortfall.cause
-        return execution
+def _is_direct(place: Path) -> bool:
+    """An earlier command may have left a link on the way there."""
+    return place.parent.resolve() == place.parent

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -25,13 +25,15 @@ _FIRST_COMMAND = re.compile(r"(?:\s*#.*\n)*\s*([^\n&]*?)[ \t]*(?:&&|\r?\n|$)")
 
 
 class Dependencies:
-    def __init__(self, repository: Repository, runner: Runner, scratch: Path) -> None:
+    def __init__(
+        self, repository: Repository, runner: Runner, scratch: Path, note: Callable[[str], None]
+    ) -> None:
+        self._note = note
         self._scratch = scratch
         self._repository = repository
         self._runner = runner
         self._installer = Installer(runner)
         self._products = Products(repository, runner.settings)
-        self._blob = cache(partial(repository.git, "cat-file", "blob"))
         self._commit = cache(repository.tree)
         self._grants: dict[object, Grant] = {}
         self._resolved: dict[object, tuple[Execution, dict[str, bytes]]] = {}
@@ -45,7 +47,7 @@ class Dependencies:
         is_own_program = not known and any(re.match(r"[^/]+/", word) for word in words[:1])
         opaque = is_own_program or any(map(_ANYTHING.fullmatch, names))
         directories = dict.fromkeys(name for command in commands for name in _directories(command))
-        grant, products = Grant(), self._products.grant(self._source(tree), lambda: self._working)
+        grant, products = Grant(), self._products.grant(Source(tree), lambda: self._working)
         mounted = tuple(layer.target for layer in products.layers)
         for manager in managers():
             wanted = manager in known or (opaque and not manager.only_by_name)
@@ -75,8 +77,8 @@ class Dependencies:
         self, tree: Tree, directory: str, script: str, wanted: bool, mounted: tuple[str, ...] = ()
     ) -> Need:
         return Need(
-            source=self._source(tree),
-            base=self._source(self._commit(tree.commit)) if tree.commit else self._working,
+            source=Source(tree),
+            base=Source(self._commit(tree.commit)) if tree.commit else self._working,
             working=lambda: self._working,
             checkout=self._runner.checkout,
             scratch=self._scratch,
@@ -90,14 +92,7 @@ class Dependencies:
 
     @cached_property
     def _working(self) -> Source:
-        return self._source(self._repository.working_tree())
-
-    def _source(self, tree: Tree) -> Source:
-        def read(path: str) -> bytes | None:
-            entry = tree.entries.get(path)
-            return self._blob(entry.blob) if entry and entry.mode.startswith("100") else None
-
-        return Source(tree, read)
+        return Source(self._repository.working_tree())
 
 
 def split_installs(command: Command) -> tuple[list[Command], Command | None]:

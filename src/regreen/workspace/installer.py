@@ -37,7 +37,7 @@ class Installer:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not ready.exists():
                 remove_tree(run_dir.folder)
-                _prune(environments)
+                prune(environments)
                 try:
                     self._follow(run_dir, tree, recipe, "install")
                 except BaseException:
@@ -97,7 +97,7 @@ def _blame_the_registry(execution: Execution) -> None:
         )
 
 
-def _prune(environments: Path) -> None:
+def prune(environments: Path) -> None:
     """Drop the least recently used, but none that a run in progress may hold."""
     with suppress(OSError):
         marks = [(time.time() - f.stat().st_mtime, f.parent) for f in environments.glob("*/ready")]
@@ -105,4 +105,4 @@ def _prune(environments: Path) -> None:
             if age > _KEPT_DAYS * _DAY or (rank >= _KEPT and age > _DAY):
                 (folder / "ready").unlink()
                 remove_tree(folder)
-                folder.with_suffix(".lock").unlink()
+                folder.with_suffix(".lock").unlink(missing_ok=True)

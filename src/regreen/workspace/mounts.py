@@ -4,6 +4,7 @@ import fnmatch
 import itertools
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -52,9 +53,9 @@ class Duplicates:
         self._idle: dict[tuple[Layer, Path], _Duplicate] = {}
 
     @contextmanager
-    def mounted(self, layer: Layer, target: Path, root: Path) -> Iterator[None]:
+    def mounted(self, layer: Layer, target: Path, root: Path, home: Path) -> Iterator[None]:
         """Place the layer at `target`, for commands that see the copy at `root`."""
-        spare = self._idle.pop((layer, root), None) or self._duplicate(layer, root)
+        spare = self._idle.pop((layer, root), None) or self._duplicate(layer, root, home)
         spare.folder.rename(target)
         yield
         with suppress(OSError):
@@ -63,13 +64,12 @@ class Duplicates:
                 target.rename(spare.folder)
                 self._idle[layer, root] = spare
 
-    def _duplicate(self, layer: Layer, root: Path) -> _Duplicate:
+    def _duplicate(self, layer: Layer, root: Path, home: Path) -> _Duplicate:
         folder = self._folder / f"duplicate{next(self._numbers)}"
         duplicate(layer.source, folder)
         for name in _result_caches(layer):
             remove_tree(folder / name)
-        for entry in list(_walk(folder)):
-            _relocate(entry, layer, folder, root)
+        relocate(layer, folder, root, home)
         return _Duplicate(folder, _stamps(folder))
 
 
@@ -80,6 +80,62 @@ def duplicate(source: Path, target: Path) -> None:
         raise InputError(
             f"cannot copy {source} ({cause}): check its permissions and the free space"
         )
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """A link stays a link, since it may lead anywhere. A socket or a pipe is left out."""
+    if source.is_symlink() or source.is_file():
+        shutil.copy2(source, target, follow_symlinks=False)
+
+
+def move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.rename(target)
+    except OSError:  # to another disk
+        duplicate(source, target)
+
+
+def relocate(layer: Layer, place: Path, root: Path, home: Path) -> None:
+    """Make the paths in a duplicate lead to the copy that is seen at `root` and `home`."""
+    is_folder = place.is_dir() and not place.is_symlink()
+    if layer.home is None:
+        for entry in list(_walk(place)) if is_folder else ():
+            _relocate(entry, layer, place, root)
+    elif moves := {
+        old: new for old, new in ((layer.origin, root), (layer.home, home)) if old != new
+    }:
+        links = [Path(e) for e in _walk(place) if e.is_symlink()] if is_folder else [place]
+        for link in filter(Path.is_symlink, links):
+            if (leads := _moved(str(link.readlink()), moves)) != str(link.readlink()):
+                link.unlink()
+                link.symlink_to(leads)
+        wanted = [word for old in moves for word in ("-e", str(old))]
+        listed = (
+            b""
+            if place.is_symlink()
+            else process.run(["grep", "-rlF", "--null", *wanted, place]).stdout
+        )
+        for name in listed.split(b"\0")[:-1]:
+            _rewrite(Path(os.fsdecode(name)), moves)
+
+
+def _moved(text: str, moves: dict[Path, Path]) -> str:
+    for old, new in moves.items():
+        text = relocated(text, old, new)
+    return text
+
+
+def _rewrite(file: Path, moves: dict[Path, Path]) -> None:
+    """In a compiled file, only a path of the same length can take the place of another."""
+    if file.resolve() != file:
+        return
+    stat, content = file.stat(), file.read_bytes()
+    moved = os.fsencode(_moved(os.fsdecode(content), moves))
+    if len(moved) == len(content) or b"\0" not in content:
+        file.chmod(stat.st_mode | 0o200)
+        file.write_bytes(moved)
+        os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
 
 
 def _relocate(entry: os.DirEntry[str], layer: Layer, folder: Path, root: Path) -> None:
@@ -93,12 +149,10 @@ def _relocate(entry: os.DirEntry[str], layer: Layer, folder: Path, root: Path) -
             new = root / layer.target / leads.relative_to(layer.source) if stays else leads
             link.unlink()
             link.symlink_to(relocated(str(new), layer.origin, root))
-    elif layer.origin != root and entry.is_file() and _POINTER.match(entry.path):
-        file = Path(entry)
-        content = file.read_bytes() if entry.stat().st_size < 1 << 20 else b""
-        if os.fsencode(layer.origin) in content and b"\0" not in content:
-            file.chmod(entry.stat().st_mode | 0o200)
-            file.write_bytes(os.fsencode(relocated(os.fsdecode(content), layer.origin, root)))
+    elif layer.origin != root and _POINTER.match(entry.path) and entry.is_file():
+        is_small = entry.stat().st_size < 1 << 20
+        if is_small and os.fsencode(layer.origin) in Path(entry).read_bytes():
+            _rewrite(Path(entry), {layer.origin: root})
 
 
 def _came_from_install(layer: Layer) -> bool:

@@ -9,6 +9,7 @@ from regreen.ecosystems.install import InstallFailed
 from regreen.evidence import Command
 
 Limit = Literal["time", "memory", "output"]
+TEMP = "../home/temp"  # where a job's steps leave files for each other
 _TAIL_BYTES = 16384
 
 
@@ -24,6 +25,8 @@ class Execution:
     timed_out: bool
     output: Path  # stdout and stderr, until the workspace closes
     limit: Limit | None = None  # the one that ended it
+    wants_network: bool = False  # it failed, and says that it could not download something
+    blocked: str = ""  # for the user, if the failure may be this machine's and not the code's
 
     def tail(self) -> bytes:
         with self.output.open("rb") as output:
@@ -69,8 +72,10 @@ class RunDir:
         """Read-only for the command: the script that starts it, and hooks."""
         return self.folder / "launch"
 
-    def locate(self, target: str, root: Path) -> Path:
+    def locate(self, target: str, root: Path, home: Path | None = None) -> Path:
         """A path in the tree, which is seen at `root`, or with "../" beside it."""
+        if home and target.startswith("../home/"):
+            return home / target.removeprefix("../home/")
         return self.folder / target[3:] if target.startswith("../") else root / target
 
     @property

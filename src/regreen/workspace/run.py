@@ -5,14 +5,15 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from regreen.ecosystems.grants import Grant
+from regreen.ecosystems.grants import HOME, Grant
 from regreen.ecosystems.install import toolchains as known_toolchains
+from regreen.ecosystems.setup import lacks_network, setups
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.scratch import scratch_dir
@@ -25,6 +26,7 @@ from regreen.workspace.sandboxes.policy import INTERPRETER, Policy, Sandbox, is_
 from regreen.workspace.watch import STARTED, Limits, Recording, watch
 
 _TOOLS = known_toolchains()
+_PERSONAL = {name for each in setups() for name in each.personal.split()}
 _MISSING = "regreen: no such program"
 
 
@@ -36,7 +38,9 @@ class Invocation:
     grant: Grant = field(default_factory=Grant)
     overlays: tuple[Overlay, ...] = ()
     timeout: float | None = None
-    fetching: bool = False  # it has the network, and so no code of the project's
+    fetching: bool = False  # it has the network, and so no proposed code
+    in_job: bool = False  # it is a step of a job that is replayed
+    services: Mapping[str, int | None] = field(default_factory=dict)  # with their ports
     service_data: Path | None = None
 
 
@@ -56,7 +60,7 @@ class Runner:
         self._on_run = on_run
         self._numbers = itertools.count(1)
         self._system = toolchains.system()
-        self._in_home = toolchains.in_home()
+        self._in_home = cache(toolchains.in_home)
         self._leads: dict[Path, list[Path]] = {}
         self._linked_programs = cache(toolchains.linked_programs)
         self._view = cache(self._find_view)
@@ -65,19 +69,21 @@ class Runner:
         """Where commands see the run directory's tree."""
         return self.checkout if self.sandbox.mounts else run_dir.tree
 
-    def _environment(self, run_dir: RunDir, call: Invocation) -> dict[str, str]:
-        """Paths in it name the checkout, wherever the copy is."""
-        own = variables.private(run_dir.home, run_dir.tmp)
+    def home(self, run_dir: RunDir) -> Path:
+        return HOME if self.sandbox.mounts else run_dir.home
+
+    def _given(self, run_dir: RunDir, call: Invocation) -> dict[str, str]:
+        """The variables before the command's own. Paths name the checkout and HOME."""
+        users = {
+            k: v for k, v in variables.inherited().items() if not (call.in_job and k in _PERSONAL)
+        }
         return variables.merged(
-            {"PATH": os.defpath} | variables.inherited(),
-            own,
-            {} if call.fetching or self.settings.network else _TOOLS.offline,
+            {"PATH": os.defpath} | users,
+            variables.private(HOME, run_dir.tmp),
             call.grant.sandbox_env,
             granted_variables(run_dir, call.grant, self.checkout),
+            {} if call.fetching or self.settings.network else _TOOLS.offline,
             self.settings.env,
-            call.command.env,
-            {"HOME": own["HOME"], "TMPDIR": own["TMPDIR"]},
-            _TOOLS.no_stale_results,
         )
 
     def run(self, run_dir: RunDir, call: Invocation) -> Execution:
@@ -85,43 +91,49 @@ class Runner:
         self._on_run(execution)
         return execution
 
-    def ask(
-        self, command: Command, files: dict[str, bytes], service_data: Path | None = None
-    ) -> str | None:
+    def ask(self, command: Command, files: dict[str, bytes]) -> str | None:
         """A question of regreen's own for a tool, in a run directory that holds only `files`."""
-        with scratch_dir() as folder:
-            (run_dir := RunDir(folder)).create(files)
-            execution = self._launch(
-                run_dir, Invocation(command, "", "", service_data=service_data)
-            )
+        execution = self._alone(Invocation(command, "", ""), files)
         return None if execution.exit_code else os.fsdecode(execution.output.read_bytes())
 
-    def start_services(self, data: Path) -> None:
+    def start_services(self, names: Iterable[str], data: Path) -> None:
         """Start and stop them, which creates their data."""
-        self.ask(Command(("true",)), {}, data)
+        call = Invocation(
+            Command(("true",)), "", "", services=dict.fromkeys(names), service_data=data
+        )
+        self._alone(call, {})
+
+    def _alone(self, call: Invocation, files: dict[str, bytes]) -> Execution:
+        with scratch_dir() as folder:
+            (run_dir := RunDir(folder)).create(files)
+            return self._launch(run_dir, call)
 
     def _launch(self, run_dir: RunDir, call: Invocation) -> Execution:
-        settings, root = self.settings, self.root(run_dir)
+        settings, root, home = self.settings, self.root(run_dir), self.home(run_dir)
         network = call.fetching or settings.network
         private = self.sandbox.private_network and not network
-        env, launches = self._environment(run_dir, call), []
+        given, launches = self._given(run_dir, call), []
+        fixed = {"HOME": given["HOME"], "TMPDIR": given["TMPDIR"]}
+        env = variables.merged(given, call.command.env, fixed, _TOOLS.no_stale_results)
         if call.service_data:
             site = services.Site(
                 call.service_data, private, is_root() and not self.sandbox.maps_user
             )
-            launches = services.launches(settings.services, site, env)
+            launches = services.launches(call.services, site, env)
         for launch in launches:
             env |= launch.env
-        policy = replace(self._policy(run_dir, call, env, launches), network=network)
-        env = {name: variables.relocated(text, self.checkout, root) for name, text in env.items()}
+        # What a job's steps put into variables opens none of this machine's files to them.
+        policy = self._policy(run_dir, call, given if call.in_job else env, launches)
+        policy = replace(policy, network=network)
+        env = {name: variables.placed(env[name], self.checkout, root, home) for name in env}
         run_dir.launch.mkdir(exist_ok=True)
         if root != self.checkout and not call.fetching:
             env = variables.redirected(env, run_dir.launch, self.checkout, root)
-        _link_into(run_dir.home, self._in_home | call.grant.home)
+        _link_into(run_dir.home, self._in_home(with_packages=not call.in_job) | call.grant.home)
         # In a file, because any user can list a process's arguments.
         script = run_dir.launch / "start.sh"
         script.write_bytes(os.fsencode(_script(root / call.command.directory, env, launches)))
-        argv = [variables.relocated(word, self.checkout, root) for word in call.command.argv]
+        argv = [variables.placed(word, self.checkout, root, home) for word in call.command.argv]
         for folder in call.grant.superseded:
             argv = [word.replace(folder, "") for word in argv]
         inside = ["/usr/bin/env", "-i", "/bin/sh", str(script), *argv]
@@ -142,9 +154,11 @@ class Runner:
             self._refuse(call.command, recording.held.decode(errors="replace"))
         seconds = time.monotonic() - start
         timed_out = limit == "time"
-        return Execution(
+        done = Execution(
             call.command, call.purpose, call.tree, code, seconds, timed_out, output, limit
         )
+        is_offline = not (call.fetching or self.settings.network)
+        return replace(done, wants_network=bool(code) and is_offline and lacks_network(done.tail()))
 
     def _refuse(self, command: Command, said: str) -> None:
         """A command that never started is not a red command."""
@@ -168,8 +182,13 @@ class Runner:
             *toolchains.named_by(env),
             *toolchains.programs_in({*words, *call.command.argv[:50]}, env["PATH"]),
             *self._linked_programs(env["PATH"]),
-            *self._in_home.values(),
-            *(layer.source for layer in call.grant.layers if layer.source.is_dir()),
+            *self._in_home(with_packages=not call.in_job).values(),
+            *call.grant.toolchains,
+            *(
+                layer.source
+                for layer in call.grant.layers
+                if not call.in_job and layer.source.is_dir()
+            ),
             *(launch.program for launch in launches),
         ]
         asked = [self.checkout / Path(path).expanduser() for path in self.settings.readable]
@@ -177,12 +196,13 @@ class Runner:
         granted += [*call.grant.readable, *call.grant.home.values()]
         outside = frozenset(path for path in starts if not path.is_relative_to(run_dir.folder))
         seen = self._view(outside, frozenset(granted))
-        writable = [*run_dir.parts[1:], *call.grant.writable, *filter(None, [call.service_data])]
-        is_postgres = bool(launches) and "postgres" in self.settings.services
+        writable = [*run_dir.parts[2:], *call.grant.writable, *filter(None, [call.service_data])]
+        is_postgres = bool(launches) and "postgres" in call.services
         return Policy(
             readable=(*seen.readable, run_dir.launch, *self._history(run_dir)),
             links=seen.links,
-            writable={self.root(run_dir): run_dir.tree} | {path: path for path in writable},
+            writable={self.root(run_dir): run_dir.tree, self.home(run_dir): run_dir.home}
+            | {path: path for path in writable},
             overlays=call.overlays,
             ports=(*self.settings.host_ports, *(launch.port for launch in launches)),
             leaves_root=is_postgres and is_root(),
@@ -200,8 +220,10 @@ class Runner:
 
 
 def granted_variables(run_dir: RunDir, grant: Grant, checkout: Path) -> dict[str, str]:
-    places = {name: str(run_dir.locate(target, checkout)) for name, target in grant.places.items()}
-    programs = (run_dir.locate(target, checkout) for target in grant.programs)
+    places = {
+        name: str(run_dir.locate(target, checkout, HOME)) for name, target in grant.places.items()
+    }
+    programs = (run_dir.locate(target, checkout, HOME) for target in grant.programs)
     return grant.env | places | variables.searching("PATH", programs)
 
 

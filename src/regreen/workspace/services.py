@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import socket
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from regreen.errors import InputError
 from regreen.scratch import scratch_dir
-from regreen.workspace.mounts import duplicate
+from regreen.workspace.mounts import duplicate, move
 from regreen.workspace.sandboxes.policy import NOBODY, PYTHON
 
 _AS_NOBODY = (
@@ -47,14 +47,26 @@ class Site:
     switch_user: bool  # the command is really root, which Postgres refuses to be
 
 
-def launches(names: Sequence[str], site: Site, env: Mapping[str, str]) -> list[Launch]:
-    return [
-        {"postgres": _postgres, "redis": _redis}[name](site, env) for name in dict.fromkeys(names)
-    ]
+def kind_of(image: str) -> str | None:
+    """The service that stands in for a container's image, if this machine has its programs."""
+    name = image.partition(":")[0].rpartition("/")[2]
+    if re.fullmatch(r"postgres(ql)?|postgis|pgvector|timescale\S*", name):
+        return "postgres" if _postgres_programs() else None
+    return "redis" if re.match(r"redis|valkey", name) and _redis_server() else None
 
 
-def _postgres(site: Site, env: Mapping[str, str]) -> Launch:
-    programs, port = _postgres_programs(), _port(5432, site)
+def usual_port(name: str) -> int:
+    return {"postgres": 5432, "redis": 6379}[name]
+
+
+def launches(ports: Mapping[str, int | None], site: Site, env: Mapping[str, str]) -> list[Launch]:
+    starts = {"postgres": _postgres, "redis": _redis}
+    return [starts[name](site, _port(ports[name] or usual_port(name), site), env) for name in ports]
+
+
+def _postgres(site: Site, port: int, env: Mapping[str, str]) -> Launch:
+    if (programs := _postgres_programs()) is None:
+        raise InputError("the postgres service needs pg_ctl: install PostgreSQL, or put it on PATH")
     folder = site.folder / "postgres"
     if not os.path.lexists(folder):
         folder.mkdir()
@@ -89,11 +101,9 @@ def _postgres(site: Site, env: Mapping[str, str]) -> Launch:
     return Launch(programs / "pg_ctl", port, start, stop, _unset(defaults, env) | urls | here)
 
 
-def _redis(site: Site, env: Mapping[str, str]) -> Launch:
-    found = shutil.which("redis-server") or shutil.which("valkey-server")
-    if found is None:
+def _redis(site: Site, port: int, env: Mapping[str, str]) -> Launch:
+    if (found := _redis_server()) is None:
         raise InputError("the redis service needs redis-server: install it, or put it on PATH")
-    port = _port(6379, site)
     client = shlex.join([found.removesuffix("server") + "cli", "-p", str(port)])
     server = [found, "--port", str(port), "--bind", "127.0.0.1", "--dir", str(site.folder)]
     start = (
@@ -106,13 +116,17 @@ def _redis(site: Site, env: Mapping[str, str]) -> Launch:
     return Launch(Path(found), port, start, f"{client} shutdown save", variables)
 
 
-def _postgres_programs() -> Path:
+def _redis_server() -> str | None:
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+def _postgres_programs() -> Path | None:
     if found := shutil.which("pg_ctl"):
         return Path(found).resolve().parent
     for pattern in _POSTGRES_PLACES:
         if installed := sorted(Path("/").glob(f"{pattern}/pg_ctl")):
             return installed[-1].parent
-    raise InputError("the postgres service needs pg_ctl: install PostgreSQL, or put it on PATH")
+    return None
 
 
 def _port(usual: int, site: Site) -> int:
@@ -165,19 +179,22 @@ def _quoted(identifier: str) -> str:
 class ServiceData:
     """Each copy's services start from the same new database, which is made only once."""
 
-    def __init__(self, start: Callable[[Path], None], template: Path) -> None:
+    def __init__(self, start: Callable[[Iterable[str], Path], None], folder: Path) -> None:
         self._start = start
-        self._template = template
+        self._folder = folder
 
     @contextmanager
-    def fresh(self) -> Iterator[Path]:
-        if not self._template.exists():
+    def fresh(self, names: Iterable[str], loaded: Path | None) -> Iterator[Path]:
+        """`loaded` is what a job's set-up left in them."""
+        template = loaded or self._folder / "-".join(sorted(names))
+        if not template.exists():
             with _reachable_folder() as folder:
                 (folder / "data").mkdir(mode=0o755)
-                self._start(folder / "data")
-                (folder / "data").rename(self._template)
+                self._start(names, folder / "data")
+                if not template.exists():
+                    move(folder / "data", template)
         with _reachable_folder() as folder:
-            duplicate(self._template, folder / "data")
+            duplicate(template, folder / "data")
             yield folder / "data"
 
 

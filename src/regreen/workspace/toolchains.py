@@ -34,9 +34,9 @@ def system() -> list[Path]:
     return [*map(Path, _SYSTEM), *found, *filterfalse(may_hold_a_login, settings)]
 
 
-def in_home() -> dict[str, Path]:
+def in_home(*, with_packages: bool) -> dict[str, Path]:
     """What tools look for under HOME. A command's own HOME has links to these, and nothing else."""
-    names = f"{_TOOLS.in_home} {_TOOLS.packages_in_home}".split()
+    names = f"{_TOOLS.in_home} {_TOOLS.packages_in_home * with_packages}".split()
     return {name: Path.home() / name for name in names if os.access(Path.home() / name, os.R_OK)}
 
 

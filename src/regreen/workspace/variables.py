@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from regreen.ecosystems.grants import LOGIN_IN_URL
+from regreen.ecosystems.grants import HOME, LOGIN_IN_URL, SECRET_NAME
 from regreen.ecosystems.install import toolchains
 
 _GENERAL = r"""PATH LANG LANGUAGE LC_\w+ TZ TERM CI USER LOGNAME SHELL NO_COLOR SOURCE_DATE_EPOCH
     SSL_CERT_(FILE|DIR) CURL_CA_BUNDLE GIT_SSL_CAINFO"""
 HARMLESS = re.compile("|".join(f"{_GENERAL} {toolchains().variables}".split()))
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_KEY")
 _SEARCH_PATHS = ("PATH", *toolchains().search_paths.split())
 _OPTIONS = toolchains().option_lists.split()
 
@@ -21,7 +20,7 @@ def inherited() -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if HARMLESS.fullmatch(name)
-        and not _SECRET_NAME.search(name)
+        and not SECRET_NAME.search(name)
         and not LOGIN_IN_URL.search(value)
     }
 
@@ -62,3 +61,8 @@ def relocated(text: str, old: Path, new: Path) -> str:
     if old == new:
         return text
     return re.sub(rf"(?<![\w.-]){re.escape(str(old))}(?![\w.+@~-])", lambda _: str(new), text)
+
+
+def placed(text: str, checkout: Path, root: Path, home: Path) -> str:
+    """`text` for a command that sees the tree at `root`, and its HOME at `home`."""
+    return relocated(relocated(text, checkout, root), HOME, home)

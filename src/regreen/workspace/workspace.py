@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from regreen import process
@@ -15,9 +16,12 @@ from regreen.scratch import remove_tree, scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import variables
 from regreen.workspace.clones import Clones
-from regreen.workspace.copies import Copy, Shared
+from regreen.workspace.copies import Copy, Environment, Shared, Use
 from regreen.workspace.dependencies import Dependencies
+from regreen.workspace.job import Job, Jobs
+from regreen.workspace.job_environment import JobEnvironment, JobLayers
 from regreen.workspace.mounts import Duplicates
+from regreen.workspace.own_environment import OwnEnvironment
 from regreen.workspace.products import BuildCaches, Builds
 from regreen.workspace.records import Execution, PreparationFailed, RunDir
 from regreen.workspace.run import Runner, granted_variables
@@ -32,12 +36,13 @@ def open_workspace(
     repository: Repository,
     settings: Settings,
     on_run: Callable[[Execution], None] = lambda _: None,
+    jobs: Jobs = lambda *_: None,
 ) -> Iterator["Workspace"]:
     """`on_run` sees every command after it ends, installs and set-up included, and may raise."""
     sandbox = choose_sandbox(settings)
     with scratch_dir() as folder:
         runner = Runner(sandbox, settings, repository.root.resolve(), folder, on_run)
-        yield Workspace(repository, runner, folder)
+        yield Workspace(repository, runner, folder, jobs)
 
 
 @dataclass(frozen=True)
@@ -50,18 +55,25 @@ class Checkout:
 
 
 class Workspace:
-    def __init__(self, repository: Repository, runner: Runner, folder: Path) -> None:
+    def __init__(self, repository: Repository, runner: Runner, folder: Path, jobs: Jobs) -> None:
         self.sandbox = runner.sandbox.name
+        self.notes: list[str] = []  # which environment was used, and what it lacks
         self._folder = folder
+        self._runner = runner
+        self._jobs = jobs
         self._shared = Shared(
             runner,
             Clones(repository, folder),
             Duplicates(folder),
-            Builds(folder / "built"),
-            Dependencies(repository, runner, folder),
             ServiceData(runner.start_services, folder / "services"),
+            self._environment_for,
         )
+        self._dependencies = Dependencies(repository, runner, folder, self._note)
+        self._builds = Builds(folder / "built")
         self._build_caches = BuildCaches(folder / "caches")
+        self._layers: dict[str, JobLayers] = {}
+        self._first: list[Job | None] = []  # commands of no job run where the first one did
+        self._left: set[str] = set()
 
     def run(self, tree: Tree, command: Command, purpose: str) -> Execution:
         """Run one command in a fresh copy."""
@@ -71,56 +83,90 @@ class Workspace:
     def relock(self, tree: Tree, command: Command) -> Tree:
         """The tree after a package manager's command, run with the network on manifests alone."""
         try:
-            return tree.with_files(self._shared.dependencies.resolve(tree, command, "relock")[1])
+            return tree.with_files(self._dependencies.resolve(tree, command, "relock")[1])
         except PreparationFailed:
             return tree
 
+    def leave_job(self, tree: Tree, command: Command) -> bool:
+        """From now on, run this job's steps in the user's environment. False if they did before."""
+        job = self._jobs(tree, command)
+        if job is None or self._layers_of(job, tree) is None:
+            return False
+        self._left.add(job.title)
+        return True
+
     @contextmanager
     def copy(self, tree: Tree) -> Iterator[Copy]:
-        with self._clone(tree) as run_dir, ExitStack() as cleanup:
-            copy = Copy(self._shared, tree, run_dir, cleanup, confined=True)
-            copy.receive(self._build_caches.grant(tree.id, copy.root))
+        with self._copy(tree, "commands") as copy:
             yield copy
-            self._build_caches.keep(tree.id, run_dir)
+            self._build_caches.keep(tree.id, copy.run_dir)
 
     @contextmanager
     def checkout(self, tree: Tree, command: Command = _NOTHING) -> Iterator[Checkout]:
         """A copy in which the user's program can run `command` for itself."""
-        checkout = self._shared.runner.checkout
-        with self._clone(tree) as run_dir, ExitStack() as cleanup:
-            copy = Copy(self._shared, tree, run_dir, cleanup, confined=False)
+        checkout = self._runner.checkout
+        with self._copy(tree, "agent") as copy:
             grant = self._for_an_agent(tree, command)
             copy.receive(grant)
-            own = granted_variables(run_dir, grant, checkout) | {"PWD": str(checkout)}
+            own = granted_variables(copy.run_dir, grant, checkout) | {"PWD": str(checkout)}
             env = variables.merged(process.user_environment(), own)
-            env = {name: variables.relocated(env[name], checkout, copy.path) for name in env}
-            yield Checkout(
-                copy.path,
-                variables.redirected(env, run_dir.reports, checkout, copy.path),
-                copy.capture,
+            env = {
+                name: variables.placed(env[name], checkout, copy.path, copy.home) for name in env
+            }
+            env = variables.redirected(env, copy.reports, checkout, copy.path)
+            yield Checkout(copy.path, env, copy.capture)
+
+    def _environment_for(self, copy: Copy, command: Command) -> Environment:
+        job = self._job_of(copy.tree, command)
+        if job and (layers := self._layers_of(job, copy.tree)):
+            return JobEnvironment(copy, layers)
+        copy.receive(self._build_caches.grant(copy.tree.id, copy.root))
+        return OwnEnvironment(copy, job, self._dependencies, self._builds)
+
+    def _job_of(self, tree: Tree, command: Command) -> Job | None:
+        job = self._jobs(tree, command)
+        self._first = self._first or [job]
+        return job or self._first[0]
+
+    def _layers_of(self, job: Job, tree: Tree) -> JobLayers | None:
+        if job.definition not in self._layers:
+            folder = self._folder / f"job{len(self._layers)}"
+            new_copy = partial(self._copy, use="setup")
+            self._layers[job.definition] = JobLayers(
+                job, self._runner, folder, new_copy, self._note
             )
+        layers = self._layers[job.definition]
+        return layers if job.title not in self._left and layers.has_setup(tree) else None
 
     def _for_an_agent(self, tree: Tree, command: Command) -> Grant:
+        job = self._job_of(tree, command)
         try:
-            grant = self._shared.dependencies.grant(tree, [command])
-        except (PreparationFailed, ServiceError):  # that may be what it is asked to mend
-            grant = self._shared.dependencies.grant(tree, [_NOTHING])
+            if job and (layers := self._layers_of(job, tree)):
+                return layers.for_an_agent(tree)
+            grant = self._dependencies.grant(tree, [command])
+        except (PreparationFailed, ServiceError):  # that may be what it is asked to fix
+            grant = self._dependencies.grant(tree, [_NOTHING])
         for build in grant.builds:
-            if built := self._shared.builds.find(tree.id, build):
+            if built := self._builds.find(tree.id, build):
                 grant |= Grant(built.layers)
         return grant
 
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     @contextmanager
-    def _clone(self, tree: Tree) -> Iterator[RunDir]:
+    def _copy(self, tree: Tree, use: Use) -> Iterator[Copy]:
         """In the first free run directory: a duplicate fits one path, so paths are reused."""
         for number in itertools.count():
-            run_dir = RunDir(self._folder / str(number))
+            run_dir = RunDir(self._folder / f"{number:03}")
             with suppress(FileExistsError):
                 run_dir.folder.mkdir()
                 break
         try:
             run_dir.create()
             self._shared.clones.create(tree, run_dir)
-            yield run_dir
+            with ExitStack() as cleanup:
+                yield Copy(self._shared, tree, run_dir, cleanup, use)
         finally:
             remove_tree(run_dir.folder)

@@ -21,6 +21,7 @@ from regreen.ecosystems.install import (
 )
 from regreen.evidence import Command
 
+REGISTRY_VARIABLES = r"GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE|AUTH)"
 _MANIFESTS = named(r"go\.(mod|sum|work|work\.sum)")
 _WARMED_BY = {"test": "test", "vet": "test", "build": "build"}  # go test also vets
 _VARIANTS = ("-race", "-trimpath")  # flags that change how the standard library is compiled
@@ -83,17 +84,19 @@ def recipe(need: Need, command: Command) -> Recipe:
     modules = cache_folder("go")
     caches = Grant(writable=(modules,), env={"GOMODCACHE": str(modules), "GOFLAGS": "-modcacherw"})
     registry = registry_access(
-        r"GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE|AUTH)",
+        REGISTRY_VARIABLES,
         (".config/go/env", "Library/Application Support/go/env", ".gitconfig", ".git-credentials"),
     )
-    return Recipe(files, (command,), caches, _with_local_cache(registry))
+    return Recipe(files, (command,), caches, with_local_cache(registry))
 
 
-def _with_local_cache(registry: Grant) -> Grant:
+def with_local_cache(registry: Grant) -> Grant:
     """What the user has already fetched comes first, which also works without a network."""
     gopath = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
     fetched = Path(os.environ.get("GOMODCACHE") or Path(gopath, "pkg/mod"), "cache/download")
-    if not fetched.is_dir() or not (proxy := registry.env.get("GOPROXY") or _saved_proxy()):
+    if not (fetched.is_dir() and shutil.which("go")) or not (
+        proxy := registry.env.get("GOPROXY") or _saved_proxy()
+    ):
         return registry
     env = registry.env | {"GOPROXY": f"{fetched.as_uri()},{proxy}"}
     return replace(registry, env=env, readable=(*registry.readable, fetched))

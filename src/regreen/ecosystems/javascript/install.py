@@ -96,7 +96,7 @@ def recipe(need: Need, command: Command) -> Recipe:
     env = _cache_settings("berry" if is_berry(need.source, root) else command.argv[0], cache)
     no_scripts = {"npm_config_ignore_scripts": "true", "YARN_ENABLE_SCRIPTS": "false"}
     registry = registry_access(
-        r"(?i:npm_config_\w+)|NPM_TOKEN|NODE_AUTH_TOKEN|YARN_(NPM_\w+|REGISTRY)|COREPACK_\w+",
+        r"(?i:p?npm_config_\w+)|NPM_TOKEN|NODE_AUTH_TOKEN|YARN_(NPM_\w+|REGISTRY)|COREPACK_\w+",
         (".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm/rc"),
     )
     if command.argv[0] == "yarn" and not is_berry(need.source, root):

@@ -18,6 +18,10 @@ _REQUIREMENTS = r"[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^
 MANIFESTS = named(*map(re.escape, (*PROJECT_FILES, *LOCKS)), r"[^/]+\.(txt|in|whl)")
 _DATA = named(r"pyproject\.toml", *map(re.escape, LOCKS), _REQUIREMENTS, r"[^/]+\.whl")
 _SETTINGS = named(r"uv\.toml", r"poetry\.toml")
+REGISTRY_VARIABLES = (
+    r"PIP_(?!REQUIRE|USER|TARGET|PREFIX|CONFIG)\w+|POETRY_(HTTP_BASIC|REPOSITORIES)_\w+"
+    r"|UV_(\w*INDEX\w*|FIND_LINKS|NATIVE_TLS|INSECURE_HOST|HTTP_TIMEOUT|EXCLUDE_NEWER)"
+)
 _PIP_FILES = (".pip/pip.conf", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf")
 _PIP_TO_UV = {
     "index-url": "UV_DEFAULT_INDEX",
@@ -47,7 +51,7 @@ def recipe(need: Need, command: Command) -> Recipe:
         argv = (*command.argv, "--dry-run", "--ignore-installed")
         command = replace(command, argv=argv, script=command.text)
     # uv would write pip's indexes into its lock file.
-    index = {name: value for name, value in _pip_index().items() if not name.startswith("UV_")}
+    index = {name: value for name, value in pip_index().items() if not name.startswith("UV_")}
     return _recipe(files, [command], index)
 
 
@@ -85,7 +89,7 @@ def environment(
     if declared.projects:
         steps.append(("sh", "-c", f"chmod -R +x .editable/bin && {_COPY_IN}"))
     files |= {joined(root, name): text.encode() for name, text in own.items()}
-    return _recipe(files, [Command(step, root) for step in steps], _pip_index())
+    return _recipe(files, [Command(step, root) for step in steps], pip_index())
 
 
 def uv_program() -> str:
@@ -133,8 +137,7 @@ def _recipe(files: dict[str, bytes], steps: list[Command], index: dict[str, str]
         "POETRY_CACHE_DIR": str(cache / "poetry"),
     }
     registry = registry_access(
-        r"PIP_(?!REQUIRE|USER|TARGET|PREFIX|CONFIG)\w+|POETRY_(HTTP_BASIC|REPOSITORIES)_\w+"
-        r"|UV_(\w*INDEX\w*|FIND_LINKS|NATIVE_TLS|INSECURE_HOST|HTTP_TIMEOUT|EXCLUDE_NEWER)",
+        REGISTRY_VARIABLES,
         (".config/uv/uv.toml", ".config/pypoetry"),
     )
     return Recipe(
@@ -142,7 +145,7 @@ def _recipe(files: dict[str, bytes], steps: list[Command], index: dict[str, str]
     )
 
 
-def _pip_index() -> dict[str, str]:
+def pip_index() -> dict[str, str]:
     """The index that the user set up for pip, for both pip and uv."""
     config = configparser.ConfigParser(interpolation=None, strict=False)
     files = ["/etc/pip.conf", *(Path.home() / name for name in _PIP_FILES)]

@@ -1,0 +1,102 @@
+"""A step that both downloads and checks, as two scripts: one for the network, one for offline."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from regreen import shell
+from regreen.ecosystems.commands import launched, purposes
+from regreen.ecosystems.setup import Setup, Words, setups
+from regreen.ecosystems.tasks import Read, followed
+
+# What a download may depend on, and what checks nothing.
+_KEPT = {
+    "cd", "pushd", "popd", "export", "unset", "source", ".", "test", "[", "[[", "true", "false",
+    "echo", "printf", "mkdir", "read", "local", "declare",
+}  # fmt: skip
+_WORD = re.compile(r"""(?:\$\((?:[^()]|\([^()]*\))*\)|"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s\\])+""")
+_Edit = tuple[tuple[int, int], str]
+
+
+@dataclass(frozen=True)
+class Fetch:
+    script: str
+    installs: bool  # it has an install of its own, which may copy the project
+
+
+def fetch_of(script: str, read: Read, directory: str) -> Fetch | None:
+    """The script with its downloads kept, and every command that may check something taken out."""
+    edits: list[_Edit] = []
+    found, installs = False, False
+    waits = re.search(r"\b(?:while|until)\b", script)  # such a loop might never end
+    for call in shell.calls(script):
+        if not call.words or call.words[0] in _KEPT:
+            edits += [(call.span, "break")] if waits and "loop" in call.inside else []
+        elif downloads := _downloads(call, script, read, directory):
+            lines = (f"{line} || failed=$?;" for line, _ in downloads)
+            edits.append((call.span, f"{{ {' '.join(lines)} }}"))
+            found, installs = True, installs or any(is_install for _, is_install in downloads)
+        elif "substitution" not in call.inside or purposes(call.words):
+            edits.append((call.span, "break" if waits and "loop" in call.inside else ":"))
+    return (
+        Fetch(f"set +e\n{_edited(script, edits)}\nexit ${{failed:-0}}", installs) if found else None
+    )
+
+
+def for_offline(script: str) -> str:
+    rewritten = ((call, offline_words(call.words)) for call in shell.calls(script))
+    edits = [(c.span, _spelled(words, c, script)) for c, words in rewritten if words != c.words]
+    return _edited(script, edits)
+
+
+def offline_words(words: Words) -> Words:
+    return _rewritten(words, lambda each: each.offline) or words
+
+
+def _downloads(call: shell.Call, script: str, read: Read, start: str) -> list[tuple[str, bool]]:
+    """Shell for the call's own download, or for those in the tasks and scripts that it runs."""
+    if words := _download(call.words):
+        return [(_spelled(words, call, script), words == call.words)]
+    here = posixpath.normpath(posixpath.join(start, call.directory))
+    return [
+        (
+            f"(cd {shlex.quote(posixpath.relpath(inner.directory, here))} && {shlex.join(words)})",
+            words == inner.words,
+        )
+        for inner in followed(read, call.words, here)
+        if inner.is_literal and inner.words[0] not in _KEPT and (words := _download(inner.words))
+    ]
+
+
+def _download(words: Words) -> Words:
+    if purposes(words) == {"install"}:
+        return words
+    return _rewritten(words, lambda each: each.fetch)
+
+
+def _rewritten(words: Words, rule: Callable[[Setup], Callable[[Words, Words], Words]]) -> Words:
+    tool = launched(words)
+    launcher = words[: len(words) - len(tool)]
+    answers = (rule(each)(launcher, tool) for each in setups() if tool)
+    return next(filter(None, answers), ())
+
+
+def _spelled(words: Words, call: shell.Call, script: str) -> str:
+    """Words that the call has are written as it writes them, so that they expand alike."""
+    raw = _WORD.findall(script[slice(*call.span)].replace("\\\n", " "))
+    assigned = len(call.assignments)
+    if len(raw) != assigned + len(call.words):
+        return script[slice(*call.span)] if words == call.words else shlex.join(words)
+    spelling = dict(zip(call.words, raw[assigned:], strict=True))
+    return " ".join([*raw[:assigned], *(spelling.get(word) or shlex.quote(word) for word in words)])
+
+
+def _edited(script: str, edits: Iterable[_Edit]) -> str:
+    parts, at = [], 0
+    for (start, end), text in edits:
+        if start >= at:  # else it is inside a call that was replaced
+            parts += [script[at:start], text]
+            at = end
+    return "".join([*parts, script[at:]])

@@ -1,0 +1,54 @@
+"""What any job finds on a runner, and pre-commit's hooks."""
+
+from regreen.ecosystems.grants import Grant, public_registries
+from regreen.ecosystems.install import named
+from regreen.ecosystems.setup import IN_SETUP, NOTE, SHIMS, JobNeeds, Provision, Setup, Words, shims
+
+_SYSTEM_PACKAGES = f"""
+case " $* " in *" install "* | *" add "*)
+  echo "{NOTE}System packages are taken as this machine has them: ${{0##*/}} $*";;
+esac
+"""
+_SUDO = f"""
+while case $1 in -u | -g) shift;; -*) ;; *) false;; esac; do shift; done
+env "$@" && exit
+code=$?
+[ -n "${IN_SETUP}" ] || exit $code
+echo "{NOTE}Set-up has no root, so this failed and was passed over: sudo $*"
+"""
+# A copy has the history and the submodules already, and no remote.
+_GIT = f"""
+for folder in $(echo "$PATH" | tr ': ' ' :'); do
+  git=$(echo "$folder" | tr : ' ')/git
+  case $git in */{SHIMS}/git) ;; *) [ -x "$git" ] && break;; esac
+done
+case $1 in fetch | pull | submodule | lfs)
+  [ -n "${IN_SETUP}" ] && [ "$("$git" rev-parse --show-toplevel)" = "${IN_SETUP}" ] && exit 0
+esac
+exec "$git" "$@"
+"""
+_MANAGERS = ("apt", "apt_get", "add_apt_repository", "apk", "dnf", "yum", "brew")
+
+
+def provide(job: JobNeeds) -> Provision:
+    files = shims(sudo=_SUDO, **dict.fromkeys(_MANAGERS, _SYSTEM_PACKAGES))
+    grant = Grant(programs=("../home/.local/bin",)) | public_registries("")
+    return Provision(grant, files | (shims(git=_GIT) if job.uses("git") else {}))
+
+
+def fetch(launcher: Words, tool: Words) -> Words:
+    if tool[0].replace("_", "-") not in ("pre-commit", "prek") or tool[1:2] not in ((), ("run",)):
+        return ()
+    config = [tool[at : at + 2] for at, word in enumerate(tool) if word in ("-c", "--config")]
+    return (*launcher, tool[0], "install-hooks", *(config[0] if config else ()))
+
+
+SETUP = Setup(
+    provide,
+    fetch=fetch,
+    no_network=r"""
+        could not resolve host|failure in name resolution|name or service not known|dns error
+        |network is unreachable|failed to lookup address|nodename nor servname
+    """,
+    manifests=named(r"\.pre-commit-config\.yaml", "Makefile", "[jJ]ustfile"),
+)

@@ -1,0 +1,114 @@
+"""A job's Node, its package managers, and the tools that `npx` downloads."""
+
+import json
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from regreen.ecosystems.grants import Grant, public_registries
+from regreen.ecosystems.install import named
+from regreen.ecosystems.setup import (
+    JobNeeds,
+    Provision,
+    Runtime,
+    Setup,
+    Words,
+    in_home,
+    on_path,
+    shims,
+    without_keys,
+)
+
+RUNTIME = Runtime(
+    "node",
+    ("node", "--version"),
+    parts=1,
+    installed=""".nvm/versions/node/*/bin/node .volta/tools/image/node/*/bin/node
+        .asdf/installs/nodejs/*/bin/node .local/share/mise/installs/node/*/bin/node
+        $TOOL_CACHE/node/*/*64/bin/node""",
+)
+_REGISTRIES = (
+    r"(?i:p?npm_config_(registry|cafile|strict_ssl|fetch_\w+))|YARN_(NPM_)?REGISTRY(_SERVER)?"
+    r"|COREPACK_NPM_REGISTRY"
+)
+_DEPENDENCY_KEYS = r"\w*[dD]ependencies\w*|overrides|resolutions|pnpm\.overrides|catalogs?|version"
+# Node's own directory is read-only.
+_COREPACK = """
+corepack=$(PATH=${PATH#*/shims:} command -v corepack) || exit 127
+mkdir -p "$HOME/.local/bin"
+[ "$1" = enable ] && set -- "$@" --install-directory "$HOME/.local/bin"
+exec "$corepack" "$@"
+"""
+
+
+def provide(job: JobNeeds) -> Provision:
+    if not (job.uses("node|np[mx]|pnp[mx]|yarn|bun") or "package.json" in job.source.tree.entries):
+        return Provision()
+    runtime = on_path(RUNTIME, job)
+    env = {
+        "npm_config_prefix": in_home(".local"),
+        "npm_config_audit": "false",
+        "npm_config_fund": "false",
+        "COREPACK_HOME": in_home(".cache/node/corepack"),
+        "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    }
+    registries = public_registries(_REGISTRIES, saved=_saved_registries())
+    is_locked = any(map(_LOCKS.search, job.source.tree.entries))
+    return Provision(
+        registries | runtime.grant | Grant(env=env),
+        shims(corepack=_COREPACK),
+        before="\n".join(_before(job)),
+        held={"npm_config_before": job.ci_date} if job.ci_date and not is_locked else {},
+        notes=runtime.notes,
+    )
+
+
+def _before(job: JobNeeds) -> Iterator[str]:
+    tools = {
+        name: version for name, version in job.tools if name in ("pnpm", "yarn", "bun", "deno")
+    }
+    if job.uses("yarn") and not shutil.which("yarn"):  # runners have it
+        tools.setdefault("yarn", "1")
+    for name, version in tools.items():
+        package = shlex.quote(f"{name}@{version or 'latest'}")
+        yield f"(cd && npm install --global --force {package})"
+
+
+def _saved_registries() -> dict[str, str]:
+    file = Path.home() / ".npmrc"
+    found = re.findall(r"(?m)^registry *= *(\S+)", file.read_text() if file.is_file() else "")
+    return {f"{tool}_config_registry": url for url in found for tool in ("npm", "pnpm")}
+
+
+def fetch(launcher: Words, tool: Words) -> Words:
+    downloads = re.search(r"\b(npx|pnpx|bunx|dlx|npm exec)\b", " ".join(launcher))
+    return (*launcher, tool[0], "--version") if downloads else ()
+
+
+def besides_dependencies(path: str, text: str) -> object:
+    import yaml
+
+    try:
+        if path.endswith("package.json"):
+            return without_keys(json.loads(text or "{}"), _DEPENDENCY_KEYS)
+        if path.endswith("pnpm-workspace.yaml"):
+            return without_keys(yaml.safe_load(text), _DEPENDENCY_KEYS)
+    except (ValueError, yaml.YAMLError):
+        return text
+    return None if _LOCKS.search(path) else text
+
+
+_LOCKS = named(r"(package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|(yarn|bun)\.lock")
+SETUP = Setup(
+    provide,
+    RUNTIME,
+    personal="NODE_ENV NODE_PATH NODE_OPTIONS COREPACK_HOME",
+    caches=".npm .yarn",
+    fetch=fetch,
+    no_network=r"ENOTFOUND|EAI_AGAIN|ENOTCACHED|ERR_PNPM_NO_OFFLINE",
+    conflict=r"ETARGET|ENOVERSIONS",
+    manifests=re.compile(rf"{_LOCKS.pattern}|(^|/)(package\.json|pnpm-workspace\.yaml|\.npmrc)$"),
+    besides_dependencies=besides_dependencies,
+)

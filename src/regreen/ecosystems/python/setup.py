@@ -1,0 +1,304 @@
+"""A job's Python: one that it may install into, the tools of set-up actions, and CI's versions."""
+
+import ast
+import configparser
+import csv
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from regreen.ecosystems.grants import Grant, public_registries
+from regreen.ecosystems.install import Source, joined, named
+from regreen.ecosystems.python import venv
+from regreen.ecosystems.python.command import INTERPRETER, TOOLS
+from regreen.ecosystems.python.manifests import LOCKS, name_of, read_declared
+from regreen.ecosystems.setup import (
+    NOTE,
+    OWN,
+    Installation,
+    JobNeeds,
+    Provision,
+    Runtime,
+    Setup,
+    Words,
+    in_home,
+    installations,
+    shims,
+    substituted,
+    without_keys,
+)
+
+RUNTIME = Runtime(
+    "python",
+    ("python3", "--version"),
+    parts=2,
+    installed=""".pyenv/versions/3.*[0-9]/bin/python3 .asdf/installs/python/3.*/bin/python3
+        .local/share/uv/python/cpython-3.*[0-9]-*/bin/python3 /usr/bin/python3.*[0-9]
+        .local/share/mise/installs/python/3.*/bin/python3 /opt/homebrew/bin/python3.*[0-9]
+        $TOOL_CACHE/Python/3.*/*64/bin/python3""",
+)
+_PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
+_PREFIX, _OTHERS, _WHEELS, _PINS = (f"{OWN}/{n}" for n in ("python", "pythons", "wheels", "pins"))
+# A runner's Python is no virtual environment, and tools tell the difference. This makes an
+# installation of links to the real one, with packages of its own. It runs on any Python 3.
+_WRITABLE_COPY = """
+import os, shutil, sys
+new, base, library = sys.argv[1], sys.base_prefix, os.path.dirname(os.__file__)
+if getattr(sys, "_framework", ""):
+    import venv
+    sys.exit(venv.create(new, symlinks=True))
+
+def link(folder, leave=lambda name: False):
+    place = os.path.join(new, os.path.relpath(folder, base))
+    os.makedirs(place, exist_ok=True)
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if not leave(name) and not os.path.lexists(os.path.join(place, name)):
+            os.symlink(os.path.join(folder, name), os.path.join(place, name))
+
+short = "python%d.%d" % sys.version_info[:2]
+link(library, lambda name: name.endswith("-packages") or name == "EXTERNALLY-MANAGED")
+link(os.path.join(base, "include", short))
+if base != "/usr":
+    link(os.path.join(base, "lib"), lambda name: name.startswith("python"))
+os.makedirs(new + "/bin")
+os.symlink(".", new + "/local")
+shutil.copy(sys.executable, new + "/bin/" + short)
+for name in ("python", "python3"):
+    os.symlink(short, new + "/bin/" + name)
+"""
+_UV = f"""
+uv="${{0%/*}}/../python/bin/uv"
+[ -x "$uv" ] || uv=UV
+case "$1 $2" in
+  "python install")
+    "$uv" "$@" || echo "{NOTE}This failed, so installed versions are used: uv $*"; exit;;
+  venv*) case " $* " in *" --clear "* | *" -c "*) ;; *) set -- "$@" --allow-existing;; esac;;
+esac
+exec "$uv" "$@"
+"""
+_PIPX = """
+verb=$1; shift
+for word; do
+  shift
+  case $word in
+    --spec) set -- "$@" --from;;
+    --spec=*) set -- "$@" "--from=${word#*=}";;
+    --include-deps | --pip-args=*) ;;
+    *) set -- "$@" "$word";;
+  esac
+done
+case $verb in
+  run) exec uv tool run "$@";;
+  install) for word; do case $word in -*) exec uv tool install "$@";; esac; done
+    for word; do uv tool install "$word" || exit; done;;
+  inject) tool=$1; shift; exec uv pip install --python "$UV_TOOL_DIR/$tool" "$@";;
+esac
+"""
+_DEPENDENCY_KEYS = r"""
+    project\.(optional-)?dependencies | project\.requires-python | dependency-groups
+    | build-system\.requires | tool\.poetry\.(group|(dev-)?dependencies)
+    | tool\.(uv|pdm)\.(dev|constraint|override)-dependencies
+    | tool\.hatch\.envs\..+\.[\w-]*dependencies
+    | tool\.(ruff|mypy|black|isort|pytest|coverage|pyright|pylint) | (tool\.tox\.)?env.*\.deps
+    | options\.(install_requires|extras_require) | testenv.*\.(deps|extras) | flake8 | mypy.*
+"""
+_ENVIRONMENTS = ("*", "*/*", ".cache/pypoetry/virtualenvs/*", ".local/share/uv/tools/*")
+
+
+def provide(job: JobNeeds) -> Provision:
+    markers = ("pyproject.toml", "setup.py", "requirements.txt")
+    if not (job.uses(_PROGRAMS) or any(name in job.source.tree.entries for name in markers)):
+        return Provision()
+    has_lock = any(path.endswith("uv.lock") for path in job.source.tree.entries)
+    # uv would write pip's indexes into its lock file.
+    index = {k: v for k, v in venv.pip_index().items() if not (has_lock and k.startswith("UV_"))}
+    registries = public_registries(venv.REGISTRY_VARIABLES, (".config/uv/uv.toml",), index)
+    env = {
+        "UV_CACHE_DIR": in_home(".cache/uv"),  # tox hides HOME
+        "UV_TOOL_DIR": in_home(".local/share/uv/tools"),
+        "UV_LINK_MODE": "copy",
+        "PIP_ROOT_USER_ACTION": "ignore",
+    }
+    if job.paths_vary:  # Poetry would name its environment after the path
+        env["POETRY_VIRTUALENVS_IN_PROJECT"] = "true"
+    uv = venv.uv_program()
+    programs = [each.program.resolve().parent for each in _named(job)]
+    own = Grant(
+        programs=(f"../home/{_PREFIX}/bin", f"../home/{_OTHERS}"),
+        env=env,
+        readable=(Path(uv),),
+        toolchains=tuple(programs),
+    )
+    links = f"{registries.env.get('PIP_FIND_LINKS', '')} {in_home(_WHEELS)}".strip()
+    pins = _pins(job)
+    return Provision(
+        registries | own,
+        shims(uv=_UV.replace("=UV", f"={shlex.quote(uv)}"), uvx='exec uv tool run "$@"', pipx=_PIPX)
+        | {_PINS: pins},
+        before="\n".join(_before(job)),
+        after="" if has_lock else _build_backends(job.source),
+        online={"UV_COMPILE_BYTECODE": "1"},
+        offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links},
+        held=_held(job, pins, has_lock),
+    )
+
+
+def _named(job: JobNeeds) -> list[Installation]:
+    """Every version that the job may ask for. uv finds any for itself."""
+    wanted = [RUNTIME.find(version) for version in (job.wanted(RUNTIME), *job.versions("python"))]
+    everything = installations(RUNTIME)
+    return [*filter(None, wanted), *(everything if job.uses("uvx?") else everything[:1])]
+
+
+def _before(job: JobNeeds) -> Iterator[str]:
+    wanted, versions = job.wanted(RUNTIME), _named(job)
+    yield f'cd "$HOME" && mkdir -p {_OTHERS} {_WHEELS}'
+    for each in reversed(versions):
+        program = shlex.quote(str(each.program.resolve()))
+        yield f"ln -sf {program} {_OTHERS}/python{RUNTIME.series(each.version)}"
+    yield f"python={shlex.quote(str(versions[0].program.resolve())) if versions else 'python3'}"
+    if not RUNTIME.find(wanted):
+        version, note = shlex.quote(wanted), shlex.quote(NOTE + substituted(RUNTIME, wanted))
+        yield f"uv python install --no-bin {version} >/dev/null 2>&1 || :"
+        yield f"found=$(uv python find --system {version}) && python=$found || echo {note}"
+    yield f'"$python" -I -S -c {shlex.quote(_WRITABLE_COPY)} "$HOME/{_PREFIX}"'
+    install = f"uv pip install --quiet --python {_PREFIX}/bin/python"
+    seeds = shlex.join(["pip", "setuptools; python_version < '3.12'"])
+    yield f"{install} {seeds} || python -m ensurepip --default-pip || :"
+    for tool, version in job.tools:
+        is_any = not re.search(r"\d", version)
+        spec = tool if is_any else tool + re.sub(r"^v?(?=\d)", "==", version).replace(".x", ".*")
+        if tool in ("poetry", "pdm", "hatch", "pipenv"):
+            yield f"uv tool install --quiet {shlex.quote(spec)}"
+        elif tool == "uv" and not is_any:
+            yield f"{install} {shlex.quote(spec)}"
+
+
+def _build_backends(source: Source) -> str:
+    """pip keeps nothing for offline use, and the patched project has to be built again."""
+    declared = read_declared(source, ".")
+    if not any(project.is_built for project in declared.projects):
+        return ""
+    wanted = dict.fromkeys([*declared.for_building, "setuptools", "wheel", "editables"])
+    return f'python -m pip download --quiet --dest "$HOME/{_WHEELS}" {shlex.join(wanted)}'
+
+
+def _pins(job: JobNeeds) -> str:
+    lines = (f"{name}=={version}" for name, version in sorted(job.ci_packages.items()))
+    plain = (line for line in lines if re.fullmatch(r"\w[\w.-]*==\d+(\.\d+)*(\.?[a-z]+\d*)?", line))
+    return "".join(f"{line}\n" for line in plain if name_of(line) not in _own_names(job.source))
+
+
+def _held(job: JobNeeds, pins: str, has_lock: bool) -> dict[str, str]:
+    if has_lock:
+        return {}
+    if pins:
+        return {"PIP_CONSTRAINT": in_home(_PINS), "UV_CONSTRAINT": in_home(_PINS)}
+    return (
+        dict.fromkeys(("UV_EXCLUDE_NEWER", "PIP_UPLOADED_PRIOR_TO"), job.ci_date)
+        if job.ci_date
+        else {}
+    )
+
+
+def fetch(launcher: Words, tool: Words) -> Words:
+    name = re.split(r"[@=]", tool[0].rpartition("/")[2])[0]
+    own = tool[: tool.index("--")] if "--" in tool else tool
+    if name in ("tox", "nox"):
+        return (*launcher, *own, "--notest" if name == "tox" else "--install-only")
+    if name == "hatch" and tool[1:2] == ("run",) and len(tool) > 2:
+        *rows, script = own[2 : 3 + sum(word.startswith("+") for word in own)]
+        return (*launcher, *tool[:2], *rows, f"{''.join(script.rpartition(':')[:2])}true")
+    if name == "hatch" and tool[1:2] in (("test",), ("fmt",)):
+        environment = "hatch-test" if tool[1] == "test" else "hatch-static-analysis"
+        return (*launcher, tool[0], "run", f"{environment}:true")
+    if tool[:2] == ("uv", "build"):
+        return (*tool, "--out-dir", in_home(f"{OWN}/built"))
+    if name in ("pre-commit", "pre_commit", "prek"):  # it has downloads of its own
+        return ()
+    line = " ".join(launcher)
+    if re.search(r"\b(uvx|uv tool run|pipx run)\b", line):
+        return (*launcher, tool[0], "--version")
+    if re.search(r"\buv\b.* run\b", line):
+        start = launcher.index("run")
+        ends = (at for at in range(start, len(launcher)) if _starts_a_program(launcher, at))
+        return (*launcher[: next(ends, len(launcher))], "true")
+    return ()
+
+
+def _starts_a_program(words: Words, at: int) -> bool:
+    is_value = words[at - 1] in ("--python", "-p", "--with")
+    return not is_value and bool(re.fullmatch(rf"{INTERPRETER}|coverage|-m|--module", words[at]))
+
+
+def offline(launcher: Words, tool: Words) -> Words:
+    if tool[0].rpartition("/")[2] != "nox" or any(word.startswith("--reuse") for word in tool):
+        return ()
+    return (*launcher, tool[0], "--reuse-existing-virtualenvs", *tool[1:])
+
+
+def besides_dependencies(path: str, text: str) -> object:
+    try:
+        if path.endswith(".toml"):
+            return without_keys(tomllib.loads(text), _DEPENDENCY_KEYS)
+        if path.endswith((".cfg", ".ini")):
+            config = configparser.ConfigParser(interpolation=None, strict=False)
+            config.read_string(text)
+            return without_keys({name: dict(config[name]) for name in config}, _DEPENDENCY_KEYS)
+        if path.endswith(".py"):
+            return _without_requirements(ast.parse(text))
+    except (ValueError, SyntaxError, configparser.Error):
+        return text
+    return None  # a list of requirements, or a lock
+
+
+def _without_requirements(module: ast.Module) -> str:
+    for node in ast.walk(module):
+        if isinstance(node, ast.keyword) and re.search(r"_requires?$", node.arg or ""):
+            ast.literal_eval(node.value)
+            node.value = ast.Constant(None)
+    return ast.dump(module)
+
+
+def installed_copies(source: Source, home: Path, packages: list[Path]) -> Iterator[Path]:
+    """pip leaves an installed version alone, though its source has changed."""
+    prefixes = [*packages, *(prefix for place in _ENVIRONMENTS for prefix in home.glob(place))]
+    records = [r for p in prefixes for r in p.glob("lib/python*/*-packages/*.dist-info/RECORD")]
+    for record in records:
+        is_own = name_of(record.parent.name.partition("-")[0]) in _own_names(source)
+        if is_own and record.resolve() == record:
+            rows = csv.reader(record.read_text(errors="replace").splitlines())
+            yield from (record.parent.parent / row[0] for row in rows if row)
+            yield record.parent
+
+
+@lru_cache(maxsize=4)
+def _own_names(source: Source) -> set[str]:
+    folders = {joined(path, "..") for path in source.tree.entries if _PROJECT.search(path)}
+    return {each.name for folder in folders for each in read_declared(source, folder).projects}
+
+
+_PROJECT = re.compile(r"^([^/]+/){0,2}(pyproject\.toml|setup\.py)$")
+SETUP = Setup(
+    provide,
+    RUNTIME,
+    personal="VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTEST_ADDOPTS DJANGO_SETTINGS_MODULE",
+    fetch=fetch,
+    offline=offline,
+    no_network=r"""
+        \(from versions: none\)|network (?:was|connectivity is) disabled|NewConnectionError
+        |All attempts to connect to \S+ failed
+    """,
+    conflict=r"ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash",
+    manifests=named(
+        *map(re.escape, LOCKS),
+        r"pyproject\.toml|setup\.(cfg|py)|tox\.(ini|toml)|noxfile\.py|Pipfile\.lock",
+        r"([^/]*(requirements|constraints)[^/]*/)[^/]+\.(txt|in)",
+        r"[^/]*(requirements|constraints)[^/]*\.(txt|in)",
+    ),
+    besides_dependencies=besides_dependencies,
+    installed_copies=installed_copies,
+)

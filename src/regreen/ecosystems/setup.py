@@ -1,0 +1,223 @@
+"""The `setup` part of an ecosystem: what a CI runner gives a job, and what its checks fetch."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from regreen import process
+from regreen.ecosystems import offered
+from regreen.ecosystems.grants import HOME, Grant
+from regreen.ecosystems.install import Source
+
+Words = tuple[str, ...]
+
+OWN = ".regreen"  # in a job's HOME
+SHIMS = f"{OWN}/shims"
+NOTE = "regreen: note: "  # a set-up script's line that is passed on to the user
+IN_SETUP = "IN_REGREEN_SETUP"  # during set-up, this variable holds the root of the copy
+_VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Installation:
+    program: Path
+    version: str
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str  # as jobs and logs call it
+    ask: Words  # prints its version
+    parts: int  # how many numbers of a version change behaviour
+    installed: str = ""  # globs for its program, with a version; from HOME, / or $TOOL_CACHE
+
+    def series(self, text: str) -> str:
+        """3.12 of Python 3.12.1, and 22 of Node v22.3.0."""
+        found = re.search(r"\d+(?:\.\d+)*", text)
+        return ".".join(found[0].split(".")[: self.parts]) if found else ""
+
+    def find(self, wanted: str) -> Installation | None:
+        """The one on PATH if it will do, else the newest that a version manager has."""
+        return next((i for i in installations(self) if self._fits(i.version, wanted)), None)
+
+    def _fits(self, version: str, wanted: str) -> bool:
+        if re.match(r"[a-z]{2,}-?\d|[\d.]+t$", wanted):  # another implementation or build
+            return False
+        have, least = _numbers(self.series(version)), _numbers(self.series(wanted))
+        if wanted.startswith(("^", "~=")):
+            return have[:1] == least[:1] and have >= least
+        return have >= least if wanted.startswith(">") else have[: len(least)] == least
+
+
+@cache
+def installations(runtime: Runtime) -> tuple[Installation, ...]:
+    managed = [
+        Installation(program, version[0])
+        for pattern in runtime.installed.split()
+        for top, rest in [_start_of(pattern)]
+        for program in top.glob(rest)
+        if (version := _VERSION.search(str(program.relative_to(top))))
+    ]
+    managed.sort(key=lambda each: _numbers(each.version), reverse=True)
+    if program := shutil.which(runtime.ask[0]):
+        said = process.run([program, *runtime.ask[1:]], cwd=Path("/"), timeout=60)
+        if version := _VERSION.search((said.stdout + said.stderr).decode(errors="replace")):
+            return (Installation(Path(program), version[0]), *managed)
+    return tuple(managed)
+
+
+def _start_of(pattern: str) -> tuple[Path, str]:
+    if pattern.startswith("$"):
+        tools = os.environ.get("RUNNER_TOOL_CACHE") or "/opt/hostedtoolcache"
+        return Path(tools), pattern.partition("/")[2]
+    return Path("/") if pattern.startswith("/") else Path.home(), pattern.lstrip("/")
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+@dataclass(frozen=True)
+class JobNeeds:
+    source: Source  # the tree that set-up runs on
+    tools: tuple[tuple[str, str], ...]  # what actions and images provide, with versions, in order
+    programs: frozenset[str]  # those that its steps visibly run
+    ci_runtimes: dict[str, str]  # the versions that CI's log shows
+    ci_packages: dict[str, str]
+    ci_date: str  # when CI ran, if that was not today
+    paths_vary: bool  # copies are at different paths
+
+    def versions(self, tool: str) -> list[str]:
+        return [version for name, version in self.tools if name == tool]
+
+    def uses(self, pattern: str) -> bool:
+        return any(re.fullmatch(pattern, name) for name in {*self.programs, *dict(self.tools)})
+
+    def wanted(self, runtime: Runtime) -> str:
+        """Where the job leaves the version open, the log may tell."""
+        named = ["", *self.versions(runtime.name)][-1]
+        is_exact = re.match(rf"v?\d+(\.\d+){{{runtime.parts - 1}}}|[a-z]{{2,}}-?\d", named)
+        return (
+            named if is_exact else runtime.series(self.ci_runtimes.get(runtime.name, "")) or named
+        )
+
+
+@dataclass(frozen=True)
+class Provision:
+    """What stands in for the runner's image and for set-up actions."""
+
+    grant: Grant = field(default_factory=Grant)
+    files: dict[str, str] = field(default_factory=dict)  # to write in HOME
+    before: str = ""  # shell, run with the network before the job's steps
+    after: str = ""  # likewise after them; it may fail
+    online: dict[str, str] = field(default_factory=dict)  # variables for steps with the network
+    offline: dict[str, str] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)  # variables that hold packages as in CI
+    notes: tuple[str, ...] = ()
+
+    def __or__(self, other: "Provision") -> "Provision":
+        return Provision(
+            self.grant | other.grant,
+            self.files | other.files,
+            "\n".join(filter(None, [self.before, other.before])),
+            "\n".join(filter(None, [self.after, other.after])),
+            self.online | other.online,
+            self.offline | other.offline,
+            self.held | other.held,
+            self.notes + other.notes,
+        )
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Each ecosystem's `setup.SETUP`. Callables on words get a launcher's, then the tool's."""
+
+    provide: Callable[[JobNeeds], Provision]
+    runtime: Runtime | None = None
+    personal: str = ""  # the user's variables that would make a job differ from CI's
+    caches: str = ""  # what it downloads into, directly in HOME
+    fetch: Callable[[Words, Words], Words] = _nothing  # downloads for a check, and checks nothing
+    offline: Callable[[Words, Words], Words] = _nothing  # the check, made to use those downloads
+    no_network: str = ""  # a pattern for what its tools say when they cannot download
+    conflict: str = ""  # and for what they say when CI's versions cannot be had
+    manifests: re.Pattern[str] | None = None  # paths that decide what is downloaded
+    # What a manifest holds besides its dependencies. A patch that leaves this alone runs no code.
+    besides_dependencies: Callable[[str, str], object] = lambda _, text: text
+    # Given the tree, HOME and directories of packages: the files of copies of the project there.
+    installed_copies: Callable[[Source, Path, list[Path]], Iterable[Path]] = _nothing
+
+
+def setups() -> list[Setup]:
+    return list(offered("setup", "SETUP").values())
+
+
+def runtimes() -> dict[str, Runtime]:
+    return {each.runtime.name: each.runtime for each in setups() if each.runtime}
+
+
+def owner_of(path: str) -> Setup | None:
+    """The ecosystem that this path is a manifest of."""
+    return next((each for each in setups() if each.manifests and each.manifests.search(path)), None)
+
+
+def lacks_network(output: bytes) -> bool:
+    return _says(output, (each.no_network for each in setups()))
+
+
+def has_conflict(output: bytes) -> bool:
+    return _says(output, (each.conflict for each in setups()))
+
+
+def _says(output: bytes, patterns: Iterator[str]) -> bool:
+    either = "|".join(re.sub(r"\s*\n\s*", "", pattern) for pattern in patterns if pattern)
+    return bool(re.search(either, output.decode(errors="replace"), re.IGNORECASE))
+
+
+def on_path(runtime: Runtime, job: JobNeeds) -> Provision:
+    """The job's version of a runtime that is only ever read."""
+    if not (wanted := job.wanted(runtime)) or not job.uses(f"{runtime.name}|{runtime.ask[0]}"):
+        return Provision()
+    found = runtime.find(wanted)
+    if found is None:
+        return Provision(notes=(substituted(runtime, wanted),))
+    is_default = str(found.program) == shutil.which(runtime.ask[0])
+    return Provision(Grant(programs=() if is_default else (str(found.program.parent),)))
+
+
+def substituted(runtime: Runtime, wanted: str) -> str:
+    used = next((each.version for each in installations(runtime)), "none")
+    return (
+        f"The job asks for {runtime.name} {wanted}, which is not installed. In its place: {used}."
+    )
+
+
+def shims(**scripts: str) -> dict[str, str]:
+    """Files for programs that come first on a job's PATH. In a name, `_` stands for `-`."""
+    return {
+        f"{SHIMS}/{name.replace('_', '-')}": f"#!/bin/sh\n{script.strip()}\n"
+        for name, script in scripts.items()
+    }
+
+
+def in_home(name: str) -> str:
+    return f"{HOME}/{name}"
+
+
+def without_keys(data: object, pattern: str, path: str = "") -> object:
+    """Nested tables, less the entries whose dotted path matches, and less empty tables."""
+    if not isinstance(data, dict):
+        return data
+    kept = {
+        key: without_keys(value, pattern, f"{path}{key}.")
+        for key, value in data.items()
+        if not re.fullmatch(pattern, f"{path}{key}", re.VERBOSE)
+    }
+    return {key: value for key, value in kept.items() if value != {}}

@@ -1,0 +1,128 @@
+"""A workflow's job in the terms that the workspace replays."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+from regreen.ecosystems.grants import HOME
+from regreen.ecosystems.setup import runtimes
+from regreen.evidence import Command, Evidence, StepId
+from regreen.repo.trees import Tree
+from regreen.workflow.find import job_of
+from regreen.workflow.job import JobState, Tool, WorkflowJob, setup_of
+from regreen.workflow.patched import as_patched
+from regreen.workspace import CiVersions, Job, ReplayStep, StepResult
+from regreen.workspace.services import kind_of, usual_port
+
+_CHECKS = frozenset({"lint", "test"})
+
+
+class Jobs:
+    """`seen` is CI's log. Its versions hold for the first job that runs, which is the red one."""
+
+    def __init__(self, seen: Evidence | None = None) -> None:
+        self._seen = seen
+        self._red: tuple[str, str] | None = None
+        self._jobs: dict[StepId, Job | None] = {}
+
+    def __call__(self, tree: Tree, command: Command) -> Job | None:
+        if (step := command.step) is None:
+            return None
+        if step not in self._jobs:
+            self._red = self._red or (step.path, step.job)
+            seen = self._seen if self._red == (step.path, step.job) else None
+            job = job_of(tree, step)
+            self._jobs[step] = _to_replay(job, step.index, seen) if job else None
+        return self._jobs[step]
+
+
+def is_at_hand(tool: Tool) -> bool:
+    runtime = runtimes().get(tool.name)
+    return runtime is None or runtime.find(tool.version) is not None
+
+
+def _to_replay(job: WorkflowJob, index: int, seen: Evidence | None) -> Job:
+    setup = tuple(at for at in setup_of(job, index) if job.steps[at].command)
+    checks = tuple(
+        at
+        for at, step in enumerate(job.steps)
+        if at not in setup and step.command and (at == index or step.runs)
+    )
+    steps = [job.step(at, _state(job, ())) for at in range(len(job.steps))]
+    services = {kind: each for each in job.services if (kind := kind_of(each.image))}
+    service_env = {
+        k: v for each in services.values() for k, v in each.env.items() if "PASS" not in k
+    }
+    written = [(at in setup, _written(job, at)) for at in (*setup, *checks)]
+    return Job(
+        job.title,
+        repr((written, job.services)),
+        setup,
+        checks,
+        step=partial(_step, job, index),
+        bound=partial(_bound, job),
+        tools=tuple((tool.name, tool.version) for step in steps for tool in step.tools),
+        services={
+            kind: next((outer for outer, _ in each.ports if outer), usual_port(kind))
+            for kind, each in services.items()
+        },
+        service_env=service_env,
+        skipped=tuple(
+            f"`{s.name}`: {s.skipped}" for s in steps[:index] if s.skipped and not s.is_off
+        ),
+        ci=_versions(seen) if seen else CiVersions(),
+    )
+
+
+def _written(job: WorkflowJob, index: int) -> tuple[object, ...]:
+    command = job.steps[index].command
+    assert command
+    return index, command.argv, command.directory, command.env, job.steps[index].tolerated
+
+
+def _versions(seen: Evidence) -> CiVersions:
+    date = seen.date or ""
+    is_past = date[:10] < datetime.now(UTC).date().isoformat()
+    return CiVersions(seen.runtime, seen.installed, date if is_past else "")
+
+
+def _state(job: WorkflowJob, results: Sequence[StepResult]) -> JobState:
+    state = JobState(str(job.tree.repository.root.resolve()), f"{HOME}/temp")
+    for each in results:
+        state = state.after(each.index, each.exit_code, each.env, each.outputs, each.path)
+    return state
+
+
+def _step(job: WorkflowJob, red: int, index: int, results: Sequence[StepResult]) -> ReplayStep:
+    state = _state(job, results)
+    step, written = job.step(index, state), job.steps[index].command
+    command = job.bound(written, state) if written and index == red else step.command
+    return ReplayStep(
+        step.name,
+        command and _on_this_machine(job, command, state),
+        step.tolerated,
+        checks=bool(step.purposes & _CHECKS),
+        only_installs=step.purposes == {"install"},
+    )
+
+
+def _bound(
+    job: WorkflowJob, tree: Tree, command: Command, results: Sequence[StepResult]
+) -> Command:
+    state = _state(job, results)
+    is_own = command.step and (command.step.path, command.step.job) == (job.path, job.id)
+    if is_own:
+        return _on_this_machine(job, job.bound(as_patched(tree, command), state), state)
+    return _on_this_machine(job, replace(command, env=state.env | command.env), state)
+
+
+def _on_this_machine(job: WorkflowJob, command: Command, state: JobState) -> Command:
+    hosts = {service.name for service in job.services}
+    env = {
+        name: "127.0.0.1" if value in hosts and re.search(r"HOST(NAME)?$", name) else value
+        for name, value in command.env.items()
+    }
+    path = ":".join(filter(None, [env.get("PATH"), *state.path]))
+    return replace(command, env=env | ({"PATH": path} if path else {}))

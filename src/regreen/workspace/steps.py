@@ -1,0 +1,86 @@
+"""A job's steps in one copy: each gets the runner's files, and what earlier ones wrote there."""
+
+import itertools
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from regreen.ecosystems.fetching import for_offline, offline_words
+from regreen.ecosystems.grants import HOME, Grant
+from regreen.ecosystems.setup import Provision
+from regreen.evidence import Command
+from regreen.shell import inline_script
+from regreen.workspace.copies import Copy
+from regreen.workspace.job import Job, StepResult
+from regreen.workspace.layers import JobLayer
+from regreen.workspace.records import TEMP, Execution
+from regreen.workspace.variables import relocated
+
+RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")
+_MAX_BYTES = 1 << 20
+
+
+class Steps:
+    def __init__(self, copy: Copy, job: Job, provision: Provision) -> None:
+        self.results: list[StepResult] = []
+        self.is_held = False
+        self._copy = copy
+        self._job = job
+        self._provision = provision
+        self._numbers = itertools.count()
+
+    def begin(self, layer: JobLayer | None, *, is_held: bool) -> None:
+        copy, self.is_held = self._copy, is_held
+        env = self._job.service_env | (self._provision.held if is_held else {})
+        copy.receive(self._provision.grant | Grant(tuple(layer.mounts() if layer else ()), env=env))
+        copy.run_dir.locate(TEMP, copy.path).mkdir(exist_ok=True)
+        copy.use_services(self._job.services, layer.folder / "services" if layer else None)
+        if layer:
+            self.results = layer.results
+            copy.edit(layer.folder / "tree", layer.edits)
+
+    def run(
+        self,
+        command: Command,
+        purpose: str,
+        index: int | None,
+        *,
+        online: bool = False,
+        timeout: float | None = None,
+    ) -> Execution:
+        """What the step `index` writes to the runner's files is noted for later ones."""
+        folder = self._copy.reports / f"step-{next(self._numbers)}"
+        folder.mkdir()
+        files = {name: folder / name for name in RUNNER_FILES}
+        for file in files.values():
+            file.touch()
+        has_network = online or self._copy.settings.network
+        env = self._provision.online if online else {} if has_network else self._provision.offline
+        env = env | command.env | {name: str(file) for name, file in files.items()}
+        ready = replace(command if has_network else _for_offline(command), env=env)
+        done = self._copy.execute(ready, purpose, timeout, online=online, in_job=True)
+        if index is not None:
+            texts = (self._text(files[name]) for name in RUNNER_FILES[:3])
+            self.results.append(StepResult(index, done.exit_code, *texts))
+        return done
+
+    def _text(self, file: Path) -> str:
+        """With paths as in any copy. A step may have put a link in the file's place."""
+        if file.resolve() != file or not file.is_file():
+            return ""
+        with file.open("rb") as content:
+            text = os.fsdecode(content.read(_MAX_BYTES))
+        return relocated(
+            relocated(text, self._copy.root, self._copy.checkout), self._copy.home, HOME
+        )
+
+
+def settings_setup(copy: Copy) -> list[Command]:
+    return [Command(("sh", "-ec", script), script=script) for script in copy.settings.setup]
+
+
+def _for_offline(command: Command) -> Command:
+    if (script := inline_script(command.argv)) is None:
+        return replace(command, argv=offline_words(command.argv))
+    argv = tuple(for_offline(word) if word == script else word for word in command.argv)
+    return replace(command, argv=argv, script=command.text)

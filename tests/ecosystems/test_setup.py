@@ -1,0 +1,91 @@
+"""What is downloaded for a check, which manifests are only data, and which runtime a job gets."""
+
+import subprocess
+
+import pytest
+
+from regreen.ecosystems import setup
+from regreen.ecosystems.fetching import fetch_of, for_offline
+
+PROGRAMS = "uv uvx pipx pip python tox nox hatch npm npx go cargo pytest make pre-commit curl sleep"
+
+
+def called(script):
+    """The commands that a real shell starts for the script."""
+    stubs = "".join(f'{name}() {{ echo "{name} $*" >&3; }}\n' for name in PROGRAMS.split())
+    argv = ["bash", "-ec", f"exec 3>&1 >/dev/null\n{stubs}{script}"]
+    return subprocess.check_output(argv, text=True, timeout=60, cwd="/").splitlines()
+
+
+@pytest.mark.parametrize(
+    ("script", "downloads"),
+    [
+        ("E='a b'; tox -e $E -- -k x", ["tox -e a b --notest"]),
+        ("uv run --locked tox run -e py", ["uv run --locked tox run -e py --notest"]),
+        ("uvx --with tox-uv tox -e py", ["uvx --with tox-uv tox -e py --notest"]),
+        ("python -m nox -s tests", ["python -m nox -s tests --install-only"]),
+        ("hatch run +py=3.12 test:cov -x", ["hatch run +py=3.12 test:true"]),
+        ("uv run --with six -p python3 python -m pytest", ["uv run --with six -p python3 true"]),
+        ("uv run pre-commit run -a", ["uv run pre-commit install-hooks"]),
+        ("npx --yes prettier@3 --check .", ["npx --yes prettier@3 --version"]),
+        ("go test -race ./...", ["go test -exec=true -race ./..."]),
+        (
+            "if true; then pip install a; fi\npytest && pip install b",
+            ["pip install a", "pip install b"],
+        ),
+        ("X=$(pytest); while ! curl x; do sleep 1; done; npm ci", ["npm ci"]),
+        ("make test", ["pip install -r dev.txt"]),
+    ],
+)
+def test_only_downloads_are_left_of_a_check(script, downloads):
+    files = {"Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n"}
+    assert called(fetch_of(script, lambda path: files.get(path, ""), ".").script) == downloads
+
+
+@pytest.mark.parametrize("script", ["pytest", "npm test", ". venv/bin/activate; python run.py"])
+def test_most_checks_download_nothing(script):
+    assert fetch_of(script, lambda _: "", ".") is None
+
+
+def test_nox_keeps_its_environments_offline():
+    assert for_offline('nox -s "$S" && ls') == 'nox --reuse-existing-virtualenvs -s "$S" && ls'
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "is_data"),
+    [
+        ("pyproject.toml", "[project]\nname='a'", "[project]\nname='a'\ndependencies=['b']", True),
+        ("pyproject.toml", "", "[build-system]\nbuild-backend='mine'", False),
+        ("pyproject.toml", "", "[tool.hatch.build.hooks.custom]\npath='a.py'", False),
+        ("setup.py", "setup(install_requires=[])", "setup(install_requires=['b'])", True),
+        ("setup.py", "setup(install_requires=[])", "setup(install_requires=[run()])", False),
+        ("tox.ini", "[testenv]\ndeps=a", "[testenv]\ndeps=b", True),
+        ("tox.ini", "[testenv]\ndeps=a", "[testenv]\ninstall_command=sh x", False),
+        ("requirements/dev.txt", "a", "b", True),
+        ("package.json", "{}", '{"devDependencies": {"a": "1"}}', True),
+        ("package.json", "{}", '{"scripts": {"prepare": "x"}}', False),
+        (".npmrc", "", "script-shell=./x", False),
+        ("Gemfile", "gem 'a'", "gem 'a', '~> 2', require: false", True),
+        ("Gemfile", "gem 'a'", 'gem "#{`x`}"', False),
+        ("Cargo.toml", "", "[dependencies]\na='1'", True),
+        ("Cargo.toml", "", "[package]\nbuild='x.rs'", False),
+        ("Makefile", "a:", "b:", False),
+    ],
+)
+def test_a_changed_manifest_is_data_only_if_just_its_dependencies_differ(
+    path, before, after, is_data
+):
+    rest = setup.owner_of(path).besides_dependencies
+    assert (rest(path, before) == rest(path, after)) == is_data
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [("3.1", None), ("3.10", "3.10.4"), ("3.x", "3.11.2"), (">=3.12", "3.12.0"), ("", "3.11.2"),
+     ("3.10.9", "3.10.4"), ("pypy3.10", None), ("3.12t", None), ("lts/*", "3.11.2")],
+)  # fmt: skip
+def test_a_runtime_is_chosen_by_its_series(wanted, found, monkeypatch):
+    have = [setup.Installation(None, version) for version in ("3.11.2", "3.12.0", "3.10.4")]
+    monkeypatch.setattr(setup, "installations", lambda _: have)
+    chosen = setup.runtimes()["python"].find(wanted)
+    assert (chosen and chosen.version) == found

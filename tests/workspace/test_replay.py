@@ -1,0 +1,295 @@
+"""A job's set-up is replayed once, and its checks run the patched source on what it left."""
+
+import json
+import socket
+import subprocess
+import threading
+from dataclasses import dataclass, replace
+
+import pytest
+
+from regreen.evidence import Command
+from regreen.workflow import find
+from regreen.workflow.environment import Jobs
+from regreen.workspace import CiVersions
+from tests.workspace.conftest import Bench, as_bytes
+from tests.workspace.kinds import both, every_mount
+from tests.workspace.registries import npm_tarball
+
+TOKEN = "ghp_" + "x7" * 18
+
+
+@dataclass
+class Replayed:
+    bench: Bench
+    command: Command
+
+    def execution(self, changes=None):
+        tree = self.bench.tree.with_files(as_bytes(changes or {}))
+        return self.bench.workspace.run(tree, self.command, "test")
+
+    def output(self, changes=None):
+        done = self.execution(changes)
+        assert done.exit_code == 0, done.output.read_text()
+        return done.output.read_text().strip()
+
+    @property
+    def steps(self):
+        """The set-up steps that ran since this was last asked."""
+        ran = [e.purpose.removeprefix("set-up: ") for e in self.bench.seen if e.purpose != "test"]
+        self.bench.seen.clear()
+        return ran
+
+
+@pytest.fixture
+def job(bench, project):
+    """Commits a job, if steps are given, and opens a workspace for its last step."""
+
+    def opened(*steps, ci=None, settings=None, **more):
+        if steps:
+            listed = [{"run": step} if isinstance(step, str) else step for step in steps]
+            jobs = {"it": {"runs-on": "ubuntu-latest", "steps": listed, **more}}
+            project.commit({".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": jobs})})
+        jobs = Jobs()
+
+        def with_versions(tree, command):
+            return (found := jobs(tree, command)) and replace(found, ci=ci or CiVersions())
+
+        made = bench(jobs=with_versions, **settings or {})
+        return Replayed(made, find.workflows_of(made.tree).jobs[0].steps[-1].command)
+
+    return opened
+
+
+@every_mount
+def test_what_set_up_leaves_reaches_the_check_and_is_kept_between_runs(job, project):
+    project.commit({"notes.txt": "draft\n", "gone.txt": ""})
+    tool = "mkdir ~/tools; printf '#!/bin/sh\\ncat %s/made' $PWD > ~/tools/show; chmod +x ~/tools/*"
+    first = job(
+        f"echo built > made; rm gone.txt; echo final > notes.txt; {tool}",
+        {"id": "a", "run": 'echo ~/tools >> $GITHUB_PATH; echo "n=7" >> $GITHUB_OUTPUT'},
+        'echo "WHERE=$PWD/notes.txt" >> $GITHUB_ENV',
+        "show; cat $WHERE; echo ${{ steps.a.outputs.n }}; ls; echo spoilt > made; rm ~/tools/show",
+    )
+    expected = ["built", "final", "7", "made", "notes.txt"]
+    assert first.output().split() == first.output().split() == expected
+    assert len(first.steps) == 3
+    later = job()
+    assert (later.output().split(), later.steps) == (expected, [])
+    with later.bench.workspace.copy(later.bench.tree) as copy:
+        copy.run(later.command, "test")
+        assert copy.capture().id == later.bench.tree.id
+
+
+@both
+def test_only_steps_that_read_a_changed_file_run_again_and_from_a_clean_start(job, project):
+    project.commit({"src/a": "1", "src/b": "2", "other": "", "seed": "s"})
+    opened = job(
+        {"name": "seed", "run": "cp seed ~/seed"},
+        {"name": "copy", "run": "mkdir out; cp src/* out; cp src/a ~/a"},
+        {"name": "use", "run": "cat ~/a ~/seed > out/z"},
+        "cat out/*; rm -r out",
+    )
+    assert (opened.output(), opened.steps) == ("121s", ["seed", "copy", "use"])
+    assert (opened.output({"other": "x", "docs/new": "x"}), opened.steps) == ("121s", [])
+    assert (opened.output({"src/a": "9"}), opened.steps) == ("929s", ["copy", "use"])
+    assert (opened.output({"src/a": "9", "other": "y"}), opened.steps) == ("929s", [])
+    assert opened.output({"src/b": None}) == "11s"
+    assert opened.output({"src/c": "3"}) == "1231s"
+
+
+def test_a_build_that_a_patch_breaks_is_the_patchs_failure(job, project):
+    project.commit({"make.sh": "echo ok > out"})
+    done = job("sh make.sh", "cat out").execution({"make.sh": "echo does not compile; exit 2"})
+    assert (done.exit_code, done.output.read_text(), done.blocked) == (2, "does not compile\n", "")
+
+
+@pytest.fixture
+def server():
+    """Stands for a registry. Gives a command that calls it, and what each call said."""
+    calls = []
+
+    def serve():
+        while True:
+            try:
+                peer = listening.accept()[0]
+            except OSError:
+                return
+            with peer:
+                calls.append(peer.recv(100).decode().strip())
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        threading.Thread(target=serve, daemon=True).start()
+        port = listening.getsockname()[1]
+        script = f"exec 3<>/dev/tcp/127.0.0.1/{port} && echo $0 >&3 && cat <&3"
+        yield (
+            f"bash -c '{script}' {{}} || {{{{ echo Could not resolve host; exit 6; }}}}".format,
+            calls,
+        )
+        listening.shutdown(socket.SHUT_RDWR)
+
+
+@both
+def test_proposed_code_and_checks_never_get_the_network(job, project, server):
+    call, calls = server
+    project.commit({"fetch.sh": call("committed"), "data": "1"})
+    opened = job(
+        "cp data ~/data", "sh fetch.sh", f"cat ~/data; ({call('check')}) >/dev/null 2>&1 || :"
+    )
+    assert opened.output({"data": "2"}) == "2"
+    done = opened.execution({"fetch.sh": call("proposed")})
+    assert "proposed code gets no network" in done.blocked
+    assert calls == ["committed"]
+
+
+def test_a_step_that_also_tests_gets_the_network_only_for_its_downloads(job, project, server):
+    call, calls = server
+    project.commit({"test.sh": f"({call('tests')}) || :"})
+    job('sh test.sh; echo "A=1" >> $GITHUB_ENV', "true").output()
+    assert calls == []
+
+
+def test_a_check_that_wants_the_network_says_so(job, server):
+    done = job("touch a", server[0]("check")).execution()
+    assert done.wants_network
+    assert "network = true" in done.blocked
+
+
+@both
+def test_set_up_sees_no_login_and_cannot_open_files_by_naming_them(
+    job, project, tmp_path, monkeypatch
+):
+    (tmp_path / "user/private").mkdir(parents=True)
+    for name in (".netrc", ".npmrc", "private/key"):
+        (tmp_path / "user" / name).write_text(TOKEN)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("NPM_TOKEN", TOKEN)
+    monkeypatch.setenv("npm_config_registry", f"https://me:{TOKEN}@example.com")
+    project.commit({"package.json": "{}"})
+    private = tmp_path / "user/private"
+    opened = job(
+        f"echo {private} >> $GITHUB_PATH; ln -s {private}/key link",
+        f"ln -sf {private}/key $GITHUB_ENV",
+        f"env > seen; cat ~/.netrc ~/.npmrc {private}/key >> seen || :",
+        "cat seen link || :",
+    )
+    assert "HOME=" in opened.output()
+    assert TOKEN not in opened.output()
+
+
+def test_a_failed_set_up_is_one_message_and_is_not_tried_twice(job):
+    opened = job({"name": "Get tools", "run": "echo no such compiler; exit 3"}, "true")
+    message = opened.execution().blocked
+    assert all(part in message for part in ("`Get tools`", "exit 3", "no such compiler", "`--`"))
+    assert opened.execution({"a": "patched"}).blocked == message
+    assert opened.steps == ["Get tools"]
+
+
+def test_what_only_a_runner_can_do_is_passed_over_and_named(job):
+    opened = job(
+        {"uses": "some/unknown@v1"},
+        "sudo apt-get update && sudo apt-get install -y gettext",
+        "git fetch --prune --unshallow; git submodule update --init",
+        "! sudo false",
+    )
+    opened.output()
+    notes = "\n".join(opened.bench.workspace.notes)
+    assert "some/unknown" in notes
+    assert "install -y gettext" in notes
+
+
+def test_an_agent_gets_what_set_up_left(job):
+    tool = "mkdir -p ~/.local/bin; printf '#!/bin/sh\\ncat %s/made' $PWD > ~/.local/bin/show"
+    opened = job(f"echo built > made; {tool}; chmod +x ~/.local/bin/show", "show")
+    with opened.bench.workspace.checkout(opened.bench.tree, opened.command) as checkout:
+        said = subprocess.check_output(["show"], env=checkout.environment)
+        assert (said, checkout.capture().id) == (b"built\n", opened.bench.tree.id)
+
+
+@pytest.mark.slow
+@pytest.mark.needs("psql")
+def test_the_jobs_database_starts_unasked_with_what_set_up_loaded(job):
+    database = {"image": "postgres:16", "env": {"POSTGRES_DB": "shop"}, "ports": ["5433:5432"]}
+    ask = "psql -h localhost -p 5433 -d shop -Atqc"
+    opened = job(
+        f"{ask} 'create table t as select 4 n'",
+        f"{ask} 'update t set n = n + 1 returning n'",
+        services={"db": database},
+    )
+    assert [opened.output(), opened.output()] == ["5", "5"]
+
+
+BACKEND = """
+import pathlib, zipfile
+
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    name, info = "shop-1-py3-none-any.whl", "shop-1.dist-info"
+    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+        for file in pathlib.Path("src").glob("*.py"):
+            wheel.writestr(file.name, file.read_text())
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\\nName: shop\\nVersion: 1\\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return name
+"""
+PYPROJECT = """[project]
+name = "shop"
+version = "1"
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+"""
+ASK_RATE = "python -c 'import rates; print(rates.RATE)'"
+
+
+@both
+@pytest.mark.slow
+def test_a_project_that_set_up_installed_as_a_wheel_is_the_patched_one(job, project, wheels):
+    files = {"src/shop.py": "PRICE = 1", "src/old.py": ""}
+    project.commit({"pyproject.toml": PYPROJECT, "backend.py": BACKEND, **files})
+    opened = job(
+        "mkdir dist; python -c 'import backend; backend.build_wheel(\"dist\")'",
+        "uv pip install --system dist/*.whl",
+        "python -c 'import shop, importlib.util as u; "
+        'print(shop.PRICE, bool(u.find_spec("old")))\'',
+    )
+    assert opened.output() == "1 True"
+    assert opened.output({"src/shop.py": "PRICE = 2", "src/old.py": None}) == "2 False"
+
+
+@pytest.mark.slow
+def test_cis_versions_hold_until_a_manifest_rules_them_out(job, project, wheels):
+    project.commit({"requirements.txt": "rates\n"})
+    ci = CiVersions(packages={"rates": "2.0", "never-asked-for": "1.0", "-e evil": "1"})
+    opened = job("uv pip install --system -r requirements.txt", ASK_RATE, ci=ci)
+    assert opened.output() == "2"
+    assert opened.output({"requirements.txt": "rates<2\n"}) == "1"
+
+
+@pytest.mark.slow
+def test_an_install_that_is_the_red_step_fails_as_it_does_with_the_network(job, project, wheels):
+    project.commit({"requirements.txt": "rates==9.0\n"})
+    opened = job("uv pip install --system -r requirements.txt")
+    done = opened.execution()
+    assert (done.exit_code, done.blocked) == (1, "")
+    assert "rates==9.0" in done.output.read_text()
+    assert opened.execution({"requirements.txt": "rates==2.0\n"}).exit_code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.needs("npm")
+def test_a_manifest_patch_gets_new_packages_unless_it_also_brings_code(job, project):
+    def package(number, **more):
+        wanted = {"dependencies": {"rates": f"file:rates-{number}.tgz"}}
+        return {"package.json": json.dumps(wanted | more)}
+
+    project.write(
+        {f"rates-{n}.tgz": npm_tarball("rates", f"{n}.0.0", f"exports.n={n}") for n in (1, 2)}
+    )
+    project.commit(package(1))
+    opened = job(
+        "npm install && echo $npm_config_offline > mode", "node -p 'require(\"rates\").n'; cat mode"
+    )
+    assert opened.output(package(2)) == "2"
+    assert opened.output(package(2, scripts={"postinstall": "true"})) == "2\ntrue"
