@@ -9,20 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regreen.ecosystems.fixer import Replacement, apply_suggestions
+from regreen.ecosystems.fixer import Replacement, apart, replaced
 from regreen.ecosystems.fixer import fixers as catalogue
 from regreen.ecosystems.tasks import followed
-from regreen.evidence import Command
-from regreen.logs import read_log
-from regreen.proposers import fixers
 from regreen.proposers.fixers.calls import fixing_words, position
-from regreen.proposers.protocol import Task
-from regreen.redact import Redactor
-from regreen.repo.trees import open_repository
-from regreen.settings import Settings
 from regreen.shell import Call
 from regreen.source.prose import prose_only
-from regreen.workspace import open_workspace
+from tests.proposers.support import fix
 from tests.support import new_project
 from tests.workspace.registries import add_go_module, npm_tarball, use_go_proxy
 
@@ -32,27 +25,6 @@ UGLY_JS, TIDY_JS = "let a  =  1\n", "let a = 1;\n"
 UGLY_GO, TIDY_GO = "package a\nvar  A = 1\n", "package a\n\nvar A = 1\n"
 CRATE = {"Cargo.toml": '[package]\nname = "a"\nedition = "2021"\n', ".gitignore": "Cargo.lock\n"}
 MISSPELT = "rec" + "ieve"
-
-
-def fix(project, files, script, green=True, **settings):
-    """The files that the fixers change, after checking that those make the command green."""
-    project.commit(files)
-    command = Command(("sh", "-ec", script), script=script)
-    with (
-        open_repository(project.path) as repository,
-        open_workspace(repository, Settings(**settings)) as workspace,
-    ):
-        red = repository.tree("HEAD")
-        failed = workspace.run(red, command, "reproduce")
-        assert failed.exit_code
-        evidence = read_log(
-            failed.output, redactor=Redactor(), exit_code=failed.exit_code, command=script
-        )
-        proposal = fixers.propose(Task(red, workspace, command, evidence, (), True, None, None))
-        patched = red.apply(proposal.patch) if proposal else red
-        after = workspace.run(patched, command, "prove")
-        assert (after.exit_code == 0) == green, after.output.read_text()
-        return {change.path: change.after.decode() for change in red.changes(patched)}
 
 
 def case(program, script, files, expected, *marks):
@@ -89,6 +61,17 @@ CASES = [
         "isort --check-only --sl .",
         {"a.py": "from os import sep, name\n"},
         {"a.py": "from os import name\nfrom os import sep\n"},
+        slow,
+    ),
+    case("pyupgrade", "pyupgrade a.py", {"a.py": "a = set([1])\n"}, {"a.py": "a = {1}\n"}, slow),
+    case("yapf", "yapf --diff a.py", {"a.py": "a=1\n"}, {"a.py": "a = 1\n"}, slow),
+    case("autopep8", "autopep8 -d --exit-code a.py", {"a.py": "a=1\n"}, {"a.py": "a = 1\n"}, slow),
+    case("autoflake", "autoflake --check a.py", {"a.py": "import os\na\n"}, {"a.py": "a\n"}, slow),
+    case(
+        "docformatter",
+        "docformatter --check a.py",
+        {"a.py": '""" A """\n'},
+        {"a.py": '"""A."""\n'},
         slow,
     ),
     case(
@@ -305,7 +288,10 @@ def test_a_missing_go_sum_is_written(project, tmp_path, monkeypatch):
 def test_the_jobs_own_call_keeps_its_launcher_and_settings(call, expected):
     call = Call(tuple(call.split()))
     found = [fixer for fixer in catalogue() if position(fixer, call) is not None]
-    made = [" ".join(fixing_words(fixer, call)).replace(f" {fixer.fix}", "") for fixer in found]
+    made = [
+        " ".join(fixing_words(fixer, call, fixer.fix)).replace(f" {fixer.fix}", "")
+        for fixer in found
+    ]
     assert made == ([expected] if expected else [])
 
 
@@ -321,6 +307,8 @@ def test_the_jobs_own_call_keeps_its_launcher_and_settings(call, expected):
         ("a.js", "get('https://a/{}')", False),
         ("a.js", "/* a */ {}()", False),
         ("a.js", "a() // {}", True),
+        ("a.py", "log.info('we did not {} it')", True),
+        ("a.py", "assert a == 'we did not {} it'", False),
         ("docs/a.rst", "{}", True),
         ("requirements.txt", "{}", False),
     ],
@@ -349,11 +337,11 @@ def test_a_command_is_followed_through_its_scripts_and_tasks():
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 5)), max_size=6))
 def test_suggestions_that_overlap_never_garble_the_source(spans):
-    source = b"abcdefghijklmnopqrstuvwxyz"
+    source = "abcdefghijklmnopqrstuvwxyz"
     bracketed = [
-        [Replacement(start, start + size, f"<{source[start : start + size].decode()}>")]
+        [Replacement(start, start + size, f"<{source[start : start + size]}>")]
         for start, size in spans
     ]
-    result = apply_suggestions(source, bracketed)
-    assert re.sub(b"[<>]", b"", result) == source
-    assert (b"<" in result) == bool(spans)
+    result = replaced(source, (bracketed[number][0] for number in apart(bracketed)))
+    assert re.sub("[<>]", "", result) == source
+    assert ("<" in result) == bool(spans)

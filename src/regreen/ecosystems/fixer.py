@@ -1,6 +1,6 @@
 """Tools that can fix what they report, as data. Each ecosystem's `fixers.py` lists its own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from regreen.ecosystems import gathered
@@ -10,9 +10,18 @@ NEVER = r"(?!)"
 
 @dataclass(frozen=True, order=True)
 class Replacement:
-    start: int  # in bytes
+    start: int
     end: int
     text: str
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A fix that a tool printed. Offsets count bytes."""
+
+    path: str  # as printed
+    parts: Sequence[Replacement]
+    is_safe: bool
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class Fixer:
     fix: str  # the arguments that make it fix, safely
     files: str  # the ends of the paths that it handles
     says: str = NEVER  # output that shows it at work, where the command does not
+    older: tuple[str, ...] = ()  # in place of `fix`, for versions that refuse its options
+    unsafe: str | None = None  # the same for the fixes that it does not call safe; "" is `fix`
     options: str = NEVER  # those of the job's own call that carry over, with a value
     flags: str = NEVER  # and those without
     also_called: str | None = None  # other words that mean the same check
@@ -30,8 +41,7 @@ class Fixer:
     takes_files: bool = True
     lists: str | None = None  # a flag for a list of files, which jobs often swallow
     prose_only: bool = False  # in a name or a string, its change could alter the program
-    # For a tool that prints its fixes: each one's file, as printed, and its parts.
-    suggestions: Callable[[str], Iterable[tuple[str, list[Replacement]]]] | None = None
+    suggestions: Callable[[str], Iterable[Suggestion]] | None = None  # reads its output
 
 
 @dataclass(frozen=True)
@@ -64,19 +74,19 @@ def rewriters() -> tuple[Rewriter, ...]:
     return gathered("fixers", "REWRITERS")
 
 
-def only_reports(tool: str) -> bool:
-    """Whether a tool is known to be slow and to fix nothing."""
-    return tool in gathered("fixers", "ONLY_REPORT")
-
-
-def apply_suggestions(source: bytes, suggestions: Iterable[list[Replacement]]) -> bytes:
-    """Each is taken whole or not at all; one that touches another waits for the next round."""
+def apart(fixes: Iterable[Sequence[Replacement]]) -> Iterator[int]:
+    """The numbers of those that overlap no earlier one. The others wait for the next round."""
     taken: list[Replacement] = []
-    for parts in suggestions:
-        if all(
-            part.end < other.start or other.end < part.start for part in parts for other in taken
-        ):
+    for number, parts in enumerate(fixes):
+        pairs = ((part, other) for part in parts for other in taken)
+        if all(a.start != b.start and (a.end <= b.start or b.end <= a.start) for a, b in pairs):
             taken += parts
-    for part in sorted(taken, reverse=True):
-        source = source[: part.start] + part.text.encode() + source[part.end :]
-    return source
+            yield number
+
+
+def replaced(text: str, parts: Iterable[Replacement]) -> str:
+    pieces, done = [], 0
+    for part in sorted(parts):
+        pieces += [text[done : part.start], part.text]
+        done = part.end
+    return "".join([*pieces, text[done:]])

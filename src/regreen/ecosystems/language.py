@@ -22,6 +22,10 @@ class Files(Protocol):
 
     def texts(self, paths: Iterable[str]) -> dict[str, str]: ...
 
+    def imports(self, path: str) -> list[str]: ...
+
+    def holding(self, word: str) -> dict[str, str]: ...
+
 
 @dataclass(frozen=True)
 class Language:

@@ -25,11 +25,11 @@ def update_expectations(task: Task) -> Proposal | None:
             tree = next(_updated(tree, failure), tree)
         if tree.id == before.id:
             break
-        if (now := task.failure_on(tree)) is None:
+        if (now := task.run(tree)).is_green:
             where = ", ".join(red.changed_paths(tree)[:3])
             summary = f"Keep the code, and expect its result in {where}"
             return Proposal("expectation", red.diff(tree), summary, needs="test_change")
-        left = now
+        left = now.evidence
     return None
 
 

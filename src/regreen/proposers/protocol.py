@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from regreen.evidence import Candidate, Command, Evidence, Stop, StopReason
+from regreen.locate.located import Located
 
 if TYPE_CHECKING:
     from regreen.context import Package
@@ -14,13 +16,28 @@ if TYPE_CHECKING:
     from regreen.repo.trees import Tree
     from regreen.workspace import Workspace
 
-Origin = Literal["fixer", "restore", "expectation", "model", "agent"]
+Origin = Literal["fixer", "remedy", "restore", "expectation", "search", "drift", "model", "agent"]
 
 
 @dataclass(frozen=True)
 class Briefing:
     package: Package
     files: frozenset[str]  # those that it shows, and so the only existing ones that a model edits
+
+
+class Printed(Protocol):
+    @property
+    def output(self) -> Path: ...
+
+
+class Trial(Printed, Protocol):
+    """One run of the command."""
+
+    @property
+    def is_green(self) -> bool: ...
+
+    @property
+    def evidence(self) -> Evidence: ...
 
 
 @dataclass(frozen=True)
@@ -32,8 +49,10 @@ class Task:
     candidates: tuple[Candidate, ...]
     is_static: bool  # a linter, a compiler or an installer failed, and no test
     culprit: Callable[[], Culprit | None]  # the first call takes many runs
-    # Runs the command on another tree: what it shows there, or None if it passes.
-    failure_on: Callable[[Tree], Evidence | None]
+    run: Callable[[Tree], Trial]  # the command, once for each tree
+    baseline: Tree | None = None  # the last green commit, or the best guess at it
+    located: Located = field(default_factory=Located)
+    spare_runs: Callable[[], int] = lambda: 0  # what the budget leaves for a search
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from regreen.evidence import Evidence
 from regreen.locate.baseline import compare_with_base
 from regreen.locate.culprit import Culprit, find_culprit
 from regreen.proof.prover import Prover
 from regreen.proof.reproduce import Reproduction
+from regreen.proof.runs import Trials
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repair.attempt import Attempt
 from regreen.repair.locate import Suspects, locate, narrowed, record
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 
-_SHARE_FOR_THE_CULPRIT = 0.4  # of the time and the commands that are left
+_SHARE_FOR_A_SEARCH = 0.4  # of the time and the commands that are left
 
 
 @dataclass
@@ -38,9 +38,7 @@ class Failing:
     def culprit(self) -> Culprit | None:
         """The commit and the lines that broke it. This takes many runs, so it waits until asked."""
         run, found = self.run, self.reproduction
-        by_time = run.seconds_left() / max(found.seconds, 0.01)
-        by_count = run.settings.max_commands - run.spent.commands
-        runs = min(run.settings.culprit_runs, int(min(by_time, by_count) * _SHARE_FOR_THE_CULPRIT))
+        runs = min(run.settings.culprit_runs, self._spare_runs())
         if not runs:
             return None
         run.step("locate", "looking for the change that broke it")
@@ -64,7 +62,8 @@ class Failing:
 
     @property
     def task(self) -> Task:
-        found = self.reproduction
+        found, baseline = self.reproduction, self.suspects.baseline
+        trials = Trials(self.prover.cache, found.command)
         return Task(
             self.tree,
             self.prover.workspace,
@@ -73,12 +72,17 @@ class Failing:
             self.suspects.located.candidates,
             is_static=found.is_static,
             culprit=lambda: self.culprit,
-            failure_on=self._failure_on,
+            run=lambda tree: trials.run(tree, "try a candidate"),
+            baseline=self.tree.repository.tree(baseline.commit) if baseline else None,
+            located=self.suspects.located,
+            spare_runs=self._spare_runs,
         )
 
     def after(self, attempt: Attempt, remaining: Reproduction) -> "Failing":
         return Failing(self.run, self.prover, attempt.tree, remaining, attempt.proposals)
 
-    def _failure_on(self, tree: Tree) -> Evidence | None:
-        found = self.prover.run_once(tree, self.reproduction.command, "try a candidate")
-        return None if found.status == "green" else found.evidence
+    def _spare_runs(self) -> int:
+        run = self.run
+        by_time = run.seconds_left() / max(self.reproduction.seconds, 0.01)
+        by_count = run.settings.max_commands - run.spent.commands
+        return int(min(by_time, by_count) * _SHARE_FOR_A_SEARCH)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from regreen.proposers import fixers
+from regreen.proposers import fixers, names
 from regreen.proposers.expectations import update_expectations
 from regreen.proposers.protocol import Proposal, Task
 from regreen.proposers.restore import restore
@@ -23,9 +23,11 @@ class Proposer:
 def in_order(rounds: Rounds) -> list[Proposer]:
     return [
         Proposer(_once(fixers.propose), is_mechanical=True),
+        Proposer(_once(names.propose), is_mechanical=True),
         Proposer(rounds.proposals),
         *([] if rounds.author else [Proposer(_once(restore))]),
         Proposer(_expectations, only_asks=True),
+        Proposer(_once(fixers.propose_unsafe), only_asks=True),
     ]
 
 

@@ -13,7 +13,7 @@ from regreen.repo.plumbing import join_names, split_names
 from regreen.repo.trees import SUBMODULE, SYMLINK, Repository, Tree
 from regreen.source.symbols import Definition, decode, definitions
 
-_FILES_PER_READ = 500
+_FILES_PER_READ, _MAX_HOLDERS = 500, 500
 _MEDIA = re.compile(
     r"\.(png|jpe?g|gif|ico|svg|webp|pdf|woff2?|[ot]tf|eot|zip|gz|jar|mp[34]|so|bin)$"
 )
@@ -90,6 +90,10 @@ class Index:
                 if needle in content and _whole(needle).search(content):
                     found[term].append(path)
         return found
+
+    def holding(self, word: str) -> dict[str, str]:
+        """The text of the code files that hold a word."""
+        return self.texts(self.search([word], self.code_files())[word][:_MAX_HOLDERS])
 
     def code_files(self) -> list[str]:
         return [path for path in self.layout.paths if language_of(path) and not why_foreign(path)]

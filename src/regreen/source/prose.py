@@ -10,6 +10,11 @@ from regreen.source.symbols import syntax_tree
 _NOT_PROSE = re.compile(r"(?i)lists\.txt$|fixture|testdata|snapshot")
 _HASH_COMMENTS = (".sh", ".yml", ".yaml", ".toml", ".cfg")
 _CODE = r"""(?m)^(?:[^"'`\\\n]|\\.|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')*?(?<!\S)"""
+# A sentence that is handed over as a reason, as help or to a log. Nothing computes with it.
+_MESSAGE = re.compile(
+    r"""(?:(?:reason|help|description|help_text)\s*[=:]|\b(?:log\w*|LOG\w*|console)\.\w+\()\s*"""
+    r"""(["'])(?P<text>(?:[^"'{}%$\s]+ ){3}[^"'{}%$\n]*)\1"""
+)
 _AFTER_HASH = re.compile(_CODE + r"(#.*)")
 _AFTER_SLASHES = re.compile(_CODE + r"((?://|/\*(?!.*\*/)).*)|^[ \t]*(\* .*)")
 
@@ -28,11 +33,12 @@ def prose_spans(path: str, text: str) -> list[range]:
 
 
 def prose_only(path: str, before: bytes, after: bytes) -> bytes:
-    """`after`, less each changed line that changes anything but prose."""
+    """`after`, less each changed line that changes anything but prose or a message."""
     old, new = (side.decode(errors="surrogateescape").split("\n") for side in (before, after))
     if len(old) != len(new):
         return before
-    spans, kept, start = prose_spans(path, "\n".join(old)), [], 0
+    text, kept, start = "\n".join(old), [], 0
+    spans = [*prose_spans(path, text), *(range(*m.span("text")) for m in _MESSAGE.finditer(text))]
     for was, now in zip(old, new, strict=True):
         kept.append(now if now == was or _within(spans, start, was, now) else was)
         start += len(was) + 1

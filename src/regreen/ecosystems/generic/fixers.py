@@ -9,6 +9,7 @@ FIXERS = (
         r".",
         says=r"(?m)^\S+:\d+: \w+ ==> \w",
         options=r"-[LIDx]|--(ignore-(words|words-list|regex)|dictionary|builtin|config|toml)",
+        unsafe="",
         prose_only=True,
     ),
     Fixer(
@@ -17,6 +18,7 @@ FIXERS = (
         r".",
         says=r"error: `\w+` should be `",
         options=r"-c|--(config|locale)",
+        unsafe="",
         prose_only=True,
     ),
 )

@@ -1,15 +1,37 @@
 """JavaScript's linters and formatters, and its lock files."""
 
-from regreen.ecosystems.fixer import Fixer, Lock
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from regreen.ecosystems.fixer import Fixer, Lock, Replacement, Suggestion
 
 _SCRIPT = r"\.([cm]?[jt]sx?|vue|svelte|astro)"
+
+
+def _suggestions(output: str) -> Iterator[Suggestion]:
+    """For each error in ESLint's JSON, the first of the edits that it leaves to a person."""
+    for line in output.splitlines():
+        with suppress(ValueError, KeyError, TypeError):
+            for file in json.loads(line):
+                units = file.get("source", "").encode("utf-16-le")
+                for message in file["messages"]:
+                    if message["severity"] == 2 and message.get("suggestions"):
+                        fix = message["suggestions"][0]["fix"]
+                        heads = (units[: 2 * at].decode("utf-16-le") for at in fix["range"])
+                        start, end = (len(head.encode()) for head in heads)
+                        part = Replacement(start, end, fix["text"])
+                        yield Suggestion(file["filePath"], [part], is_safe=False)
+
 
 FIXERS = (
     Fixer(
         "eslint",
         "--fix",
         _SCRIPT,
-        says=r"potentially fixable with the `--fix` option",
+        says=r"potentially fixable with the `--fix` option|✖ \d+ problems? \(",
+        unsafe="--format json",
+        suggestions=_suggestions,
         options=r"-c|--(config|rule|plugin|parser|parser-options|env|global|ignore-path)",
         flags=r"--(quiet|no-eslintrc|no-config-lookup|report-unused-disable-directives)",
         home="package.json",
@@ -20,6 +42,8 @@ FIXERS = (
             "--write",
             rf"{_SCRIPT}|\.(jsonc?|css|graphql)",
             says=rf"(?m)^{verbs} ━━",
+            older=("--apply",),
+            unsafe=None if verb == "format" else "--write --unsafe",
             options=r"--(config-path|only|skip|(indent|line|quote)-\w+|semicolons|\w+-enabled)",
             also_called="biome ci" if verb == "check" else None,
             home="package.json",
@@ -56,5 +80,3 @@ LOCKS = (
         "yarn.lock",
     ),
 )
-
-ONLY_REPORT = ("tsc",)

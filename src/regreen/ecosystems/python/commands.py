@@ -31,7 +31,8 @@ COMMANDS = Commands(
     lint=r"""
         ruff|flake8|black|isort|pylint|mypy|(?:based)?pyright|pyrefly|ty check|pyflakes|yapf
         |pycodestyle|pydocstyle|bandit|vulture|lint-imports|twine check|(?:uv|poetry) lock --check
-        |poetry check|hatch fmt
+        |poetry check|hatch fmt|pyupgrade|autoflake|autopep8|docformatter|reorder-python-imports
+        |add-trailing-comma|django-upgrade|ufmt|usort|doc8
     """,
     test=r"hatch test|coverage (?:run|report)",
     deploy=r"""

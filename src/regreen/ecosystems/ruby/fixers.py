@@ -7,9 +7,10 @@ _RUBY = r"\.(rb|rake|gemspec|ru)|Gemfile|Rakefile"
 FIXERS = (
     Fixer(
         "rubocop",
-        "-a --force-exclusion --cache false",  # safe corrections only; -A would add the others
+        "-a --force-exclusion --cache false",
         _RUBY,
         says=r"\d+ offenses? (auto-?)?correctable",
+        unsafe="-A --force-exclusion --cache false",
         options=r"-[cr]|--(config|require|plugin|only|except)",
         flags=r"-[lx]|--(lint|safe|force-default-config)",
         home="Gemfile",

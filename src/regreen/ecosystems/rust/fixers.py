@@ -1,15 +1,15 @@
-"""rustfmt, Cargo.lock, and the suggestions that rustc and clippy mark as safe to apply."""
+"""rustfmt, Cargo.lock, and the suggestions of rustc and clippy."""
 
 import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from regreen.ecosystems.fixer import Fixer, Lock, Replacement
+from regreen.ecosystems.fixer import Fixer, Lock, Replacement, Suggestion
 
 
-def _suggestions(output: str) -> Iterator[tuple[str, list[Replacement]]]:
-    """For each error in cargo's JSON output that has exactly one remedy: its file, and that."""
+def _suggestions(output: str) -> Iterator[Suggestion]:
+    """For each error in cargo's JSON output that has exactly one remedy."""
     for line in output.splitlines():
         with suppress(ValueError, KeyError, TypeError):
             message = json.loads(line)["message"]
@@ -19,12 +19,13 @@ def _suggestions(output: str) -> Iterator[tuple[str, list[Replacement]]]:
             ]
             (spans,) = filter(None, remedies)
             (path,) = {span["file_name"] for span in spans}
-            is_safe = all(span["suggestion_applicability"] == "MachineApplicable" for span in spans)
-            if is_safe and message["level"] == "error":
+            kinds = {span["suggestion_applicability"] for span in spans}
+            is_safe = kinds == {"MachineApplicable"}
+            if message["level"] == "error" and "HasPlaceholders" not in kinds:
                 parts = [
                     (s["byte_start"], s["byte_end"], s["suggested_replacement"]) for s in spans
                 ]
-                yield path, [Replacement(*part) for part in parts]
+                yield Suggestion(path, [Replacement(*part) for part in parts], is_safe)
 
 
 _CARGO: dict[str, Any] = {
@@ -35,6 +36,7 @@ _CARGO: dict[str, Any] = {
     r"|bins|examples|benches|locked|release|no-deps)",
     "home": "Cargo.toml",
     "takes_files": False,
+    "unsafe": "",
     "suggestions": _suggestions,
 }
 

@@ -9,18 +9,18 @@ from regreen.ecosystems.fixer import Fixer
 from regreen.shell import Call, unwrapped
 
 
-def fixing_words(fixer: Fixer, call: Call | None) -> tuple[str, ...]:
+def fixing_words(fixer: Fixer, call: Call | None, fix: str) -> tuple[str, ...]:
     program, *verb = fixer.name.split()
     if call is None:
-        return (program, *verb, *fixer.fix.split())
+        return (program, *verb, *fix.split())
     at = position(fixer, call)
     assert at is not None
     is_launched = launched(call.words) == call.words[at:]
     start = call.words[-len(unwrapped(call.words)) if is_launched else at : at + 1]
     arguments = call.words[at + 1 :]
     toolchain = [word for word in arguments[:1] if word.startswith("+")]
-    kept = [word for word in _carried_over(fixer, arguments) if word not in fixer.fix.split()]
-    return (*start, *toolchain, *verb, *fixer.fix.split(), *kept)
+    kept = [word for word in _carried_over(fixer, arguments) if word not in fix.split()]
+    return (*start, *toolchain, *verb, *fix.split(), *kept)
 
 
 def position(fixer: Fixer, call: Call) -> int | None:

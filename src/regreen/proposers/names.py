@@ -1,0 +1,178 @@
+"""A name that cannot be found: a rename that was missed, a missing import, or a typing slip."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from regreen.ecosystems.fixer import Replacement
+from regreen.ecosystems.language import any_language
+from regreen.ecosystems.remedy import Diagnostic, Fix, Source, remedies_for, replacing
+from regreen.ecosystems.roles import ecosystem_of
+from regreen.proposers import fixers
+from regreen.proposers.diagnostics import (
+    Step,
+    output_of,
+    read_diagnostics,
+    remedied,
+    until_green,
+)
+from regreen.proposers.protocol import Proposal, Task, Trial
+from regreen.repo.patch import Patch
+from regreen.source.index import index_of
+from regreen.source.symbols import definitions
+
+_MOST_ROUNDS, _MOST_NAMES, _MOST_FILES = 6, 20, 200
+_A_SLIP = 0.8  # how alike two names are, if one is the other mistyped
+
+
+def propose(task: Task) -> Proposal | None:
+    """With any doubt about which name was meant, it is an option."""
+    step, is_green = until_green(task, _Names(task).advance, _MOST_ROUNDS)
+    if not step.whats or (step.doubts and not is_green):
+        return None
+    patch = task.red.diff(step.tree)
+    return Proposal("remedy", patch, step.summary, needs="approval" if step.doubts else None)
+
+
+@dataclass
+class _Names:
+    task: Task
+
+    def advance(self, step: Step, trial: Trial) -> Step:
+        directory = self.task.command.directory
+        found = [
+            *_thrown(step, trial, directory),
+            *read_diagnostics(step.tree, output_of(trial), directory),
+        ]
+        for bold in (False, True):
+            if (after := remedied(self.task, step, found, self._fixes, bold=bold)) is not step:
+                return after
+        return fixers.advance(self.task, step, trial, bold=False) if step.whats else step
+
+    def _fixes(self, source: Source, found: Sequence[Diagnostic]) -> Iterator[Fix]:
+        remedies = remedies_for(source.path)
+        for each in found[:_MOST_NAMES]:
+            undefined = _name_in(remedies.undefined, each.message)
+            if name := undefined or _name_in(remedies.unknown, each.message):
+                fix = (
+                    self._renamed(source, each, name)
+                    or (_imported(source, name) if undefined else None)
+                    or _respelt(source, each, name)
+                )
+                yield from filter(None, [fix])
+            elif any_language("missing_module").search(each.message):
+                yield from _imported_from_elsewhere(source, each)
+
+    def _renamed(self, source: Source, found: Diagnostic, name: str) -> Fix | None:
+        """The change gave a definition another name, and left this use behind."""
+        new = self._renames.get(name)
+        if new is None:
+            return None
+        is_gone = not any(name in _defined(source, path) for path in source.files.holding(name))
+        # While something of that name is still defined, other lines may mean that.
+        parts = _respelling(source, name, new, None if is_gone else found.line)
+        return Fix(parts, f"Follow the rename of {name} to {new}") if parts else None
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        """Old names that gave way to one new name only."""
+        older, red = self.task.baseline, self.task.red
+        if older is None:
+            return {}
+        patch = Patch.between(older, red)
+        files = [file for file in patch.files if ecosystem_of(file.path)][:_MOST_FILES]
+        swaps = [(old.decode(), new.decode()) for old, new in patch.renames(files, at_least=1)]
+        counts = Counter(old for old, _ in swaps)
+        before = index_of(older).texts(file.old_path for file in files)
+        # A name that was already in use is another thing, and not this one under a new name.
+        taken = {word for text in before.values() for word in re.findall(r"\w+", text)}
+        return {old: new for old, new in swaps if counts[old] == 1 and new not in taken}
+
+
+def _thrown(step: Step, trial: Trial, directory: str) -> Iterator[Diagnostic]:
+    """An error in a test run, at the project's frame nearest to it."""
+    layout = index_of(step.tree).layout
+    for failure in trial.evidence.failures:
+        for frame in failure.frames[:1]:
+            if frame.line and (path := layout.resolve(frame.path, (), directory)):
+                yield Diagnostic(path, frame.line, 0, "", failure.message)
+
+
+def _name_in(pattern: str, message: str) -> str | None:
+    found = re.search(pattern, message)
+    return found[found.lastindex or 0] if found else None
+
+
+def _defined(source: Source, path: str) -> set[str]:
+    return {each.name for each in definitions(path, source.files.text(path))}
+
+
+def _respelling(source: Source, name: str, new: str, line: int | None) -> list[Replacement]:
+    """On one line, or on all."""
+    if line or source.root is None:
+        nodes = list(source.nodes(line or 0))
+    else:
+        nodes = source.root.find_all(regex=f"^{re.escape(name)}$")
+    words = (node for node in nodes if node.is_leaf() and "string" not in node.kind())
+    return [replacing(node, new) for node in words if node.text() == name]
+
+
+def _origins(source: Source, name: str) -> Counter[str]:
+    """Where the project's other files get a name from."""
+    imports, kind = remedies_for(source.path).imports, ecosystem_of(source.path)
+    return Counter(
+        origin
+        for path, text in source.files.holding(name).items()
+        if imports and path != source.path and ecosystem_of(path) == kind
+        for origin in {origin for bound, origin in imports.bound(path, text) if bound == name}
+    )
+
+
+def _imported(source: Source, name: str) -> Fix | None:
+    imports = remedies_for(source.path).imports
+    if imports is None or name in dict(imports.bound(source.path, source.text)):
+        return None
+    # If this file imported it before, that is the one.
+    had = dict(imports.bound(source.path, source.before)).get(name)
+    origins = [had] if had else [origin for origin, _ in _origins(source, name).most_common()]
+    origins = origins or list(filter(None, [imports.standard(source, name)]))
+    if not origins or not (parts := imports.add(source, name, origins[0])):
+        return None
+    doubt = f"The project has more than one {name}" if len(origins) > 1 else None
+    return Fix(parts, f"Import {name}", doubt)
+
+
+def _imported_from_elsewhere(source: Source, found: Diagnostic) -> Iterator[Fix]:
+    """An editor may import a name from any installed module that happens to hold it."""
+    imports = remedies_for(source.path).imports
+    line = source.line(found.line)
+    bound = list(imports.bound(source.path, f"{line}\n")) if imports else []
+    if imports and len(bound) == 1:
+        [(name, wrong)] = bound
+        origins = _origins(source, name)
+        if origins and wrong not in origins:
+            right = origins.most_common()[0][0]
+            added = imports.add(replace(source, text="", root=None), name, right)
+            text = "".join(part.text for part in added).strip()
+            doubt = f"The project has more than one {name}" if len(origins) > 1 else None
+            if text:
+                yield Fix(
+                    [source.with_line(found.line, text)], f"Import {name} as other files do", doubt
+                )
+
+
+def _respelt(source: Source, found: Diagnostic, name: str) -> Fix | None:
+    meant = _name_in(remedies_for(source.path).suggested, found.message)
+    parts = _respelling(source, name, meant, found.line) if meant else []
+    if not (meant and parts):
+        return None
+    is_slip = sorted(name.lower()) == sorted(meant.lower()) or (
+        abs(len(name) - len(meant)) <= 1
+        and SequenceMatcher(None, name, meant).ratio() >= _A_SLIP
+        and re.findall(r"\d", name) == re.findall(r"\d", meant)
+    )
+    doubt = None if is_slip else f"{meant} is only the tool's guess"
+    return Fix(parts, f"Write {meant} for {name}", doubt)

@@ -1,0 +1,96 @@
+"""Names that cannot be found, with the real compilers and runners."""
+
+import sys
+
+import pytest
+
+from regreen.proposers import names
+from tests.proposers.support import fix, offer
+
+slow, needs = pytest.mark.slow, pytest.mark.needs
+
+UNITTEST = f"{sys.executable} -m unittest"
+TEST = {
+    "test_a.py": "import unittest\nfrom shop import a\n"
+    "class T(unittest.TestCase):\n    def test(self):\n        self.assertTrue(a.run())\n",
+    "shop/__init__.py": "",
+}
+
+
+def test_a_missing_import_is_the_one_that_other_files_use(project):
+    files = {
+        "shop/a.py": '"""A."""\n\nfrom .b import one\n\n\n'
+        "def run():\n    return Path(two, os.sep)\n",
+        "shop/b.py": "from pathlib import Path\n\none, two = '1', '2'\n",
+        "shop/c.py": "from shop.b import two\n",
+    }
+    head = fix(project, TEST | files, UNITTEST, by=names.propose)["shop/a.py"].split("\n\n\n")[0]
+    assert head == '"""A."""\n\nimport os\nfrom pathlib import Path\n\nfrom .b import one, two'
+
+
+@needs("ruff")
+def test_a_name_with_two_origins_is_an_option(project):
+    files = {
+        "a.py": "load()\n",
+        "b.py": "from json import load\n",
+        "c.py": "from pickle import load\n",
+    }
+    assert "import load" in offer(project, files, "ruff check a.py", by=names.propose)["a.py"]
+
+
+def test_a_name_imported_from_a_stranger_comes_from_its_usual_module(project):
+    files = {
+        "shop/a.py": "from not_installed import date\n\n\ndef run():\n    return date.today()\n",
+        "shop/b.py": "from datetime import date\n",
+    }
+    changed = fix(project, TEST | files, UNITTEST, by=names.propose)
+    assert changed["shop/a.py"].startswith("from datetime import date\n")
+
+
+def test_a_missed_rename_is_followed(project):
+    user = "from shop.b import total\n\n\ndef run():\n    return total('total')\n"
+    before = TEST | {"shop/a.py": user, "shop/b.py": "def total(x):\n    return x\n"}
+    files = {"shop/b.py": "def gross(x):\n    return x\n"}
+    changed = fix(project, files, UNITTEST, by=names.propose, before=before)
+    assert changed == {"shop/a.py": user.replace("total\n", "gross\n").replace("total(", "gross(")}
+
+
+@needs("gcc")
+def test_a_compilers_suggestion_is_taken_for_a_slip_and_offered_otherwise(project):
+    source = "int f(int counter) {{ return {}; }}\n"
+    right = {"a.c": source.format("counter")}
+    slip, guess = ({"a.c": source.format(name)} for name in ("coutner", "counter2"))
+    assert fix(project, slip, "gcc -c a.c", by=names.propose) == right
+    assert offer(project, guess, "gcc -c a.c", by=names.propose) == right
+
+
+@slow
+@needs("tsc")
+def test_a_missing_import_in_typescript(project):
+    files = {
+        "src/a.ts": "export const a = tax(1);\n",
+        "src/lib/tax.ts": "export const tax = (n: number) => n;\n",
+        "src/lib/b.ts": 'import { tax } from "./tax";\nexport const b = tax(2);\n',
+    }
+    changed = fix(project, files, "tsc --noEmit --lib es5 src/a.ts", by=names.propose)
+    assert changed["src/a.ts"].startswith('import { tax } from "./lib/tax";\n')
+
+
+@slow
+@needs("go")
+def test_a_missing_import_in_go(project):
+    body = "\nvar A = strings.ToUpper(os.Args[0])\n"
+    files = {"go.mod": "module a\n\ngo 1.21\n", "a.go": f'package a\n\nimport "os"\n{body}'}
+    changed = fix(project, files, "go build ./...", by=names.propose)
+    assert changed == {"a.go": f'package a\n\nimport (\n\t"os"\n\t"strings"\n)\n{body}'}
+
+
+@slow
+@needs("javac")
+def test_a_missing_import_in_java(project):
+    files = {
+        "p/A.java": "package p;\n\nclass A { List<String> a; }\n",
+        "p/B.java": "package p;\n\nimport java.util.List;\n\nclass B { List<String> b; }\n",
+    }
+    changed = fix(project, files, "javac p/A.java", by=names.propose)
+    assert "package p;\n\nimport java.util.List;\n\nclass" in changed["p/A.java"]
