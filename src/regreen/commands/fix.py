@@ -15,7 +15,7 @@ from regreen.repair.deliver import deliver, destination_of
 from regreen.repair.description import grouped
 from regreen.repair.failing import Failing
 from regreen.repair.loop import repair
-from regreen.repair.other_jobs import unverified_jobs
+from regreen.repair.red_jobs import unverified_jobs
 from regreen.repair.report import result_of
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult, stopped
@@ -25,7 +25,7 @@ from regreen.repair.whole_job import first_red_step
 from regreen.repo.checkout import typed_command
 from regreen.repo.trees import Tree
 from regreen.trace import open_store
-from regreen.workflow import JobPlan, plan_job, plan_named
+from regreen.workflow import JobPlan, other_jobs, plan_job, plan_named
 from regreen.workflow.environment import Jobs, is_at_hand
 from regreen.workspace import open_workspace
 
@@ -67,7 +67,8 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         destination = destination_of(run, found)
 
         failing = Failing(run, prover, red, found)  # locates, as far as a proposer needs it
-        done = repair(Base(red, found, plan.later), failing, rounds, carried)
+        base = Base(red, found, plan.later, jobs=other_jobs(plan, run.settings))
+        done = repair(base, failing, rounds, carried)
         result = result_of(failing, done)
         handoff.leave(run, red, result, done.best)
         if result.outcome != "fixed" or done.best is None:

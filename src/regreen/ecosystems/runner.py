@@ -79,6 +79,7 @@ class Files:
     takes: str  # matches their paths
     # Given the command's later words and the paths, the words to put there. None if it runs them.
     words: Callable[[Sequence[str], list[str]], Sequence[str] | None] = lambda _, paths: paths
+    start: tuple[str, ...] = ()  # the words that start it, where no command of the project does
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
 from regreen.proof import minimal, specs
+from regreen.proof.other_jobs import OtherJobs
 from regreen.proof.other_steps import OtherSteps
-from regreen.proof.related import run_related
+from regreen.proof.related import run_related, run_unnamed
 from regreen.proof.reproduce import Reproduction, observed, red_probe, reproduce, with_repeats
 from regreen.proof.reverts import taken_back
 from regreen.proof.rules import Reading, describe_change, read_patch
@@ -33,9 +34,11 @@ from regreen.proof.weakening import Weakening
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
 from regreen.settings import ALLOWABLE, Settings
+from regreen.source.same_syntax import same_syntax
 from regreen.workflow import JobCheck, JobPlan, scripts
 from regreen.workspace import Workspace
 
+_SHARE_FOR_OTHER_JOBS = 0.15
 _SHARE_FOR_MINIMISING = 0.1  # of max_seconds
 
 
@@ -47,6 +50,7 @@ class Base:
     before: Reproduction
     later: Sequence[JobCheck] = ()  # the job's other steps
     green: str | None = None  # what was committed after this is not to be taken back unasked
+    jobs: Sequence[JobPlan] = ()  # the workflow's others
     on_path: tuple[str, ...] = ()  # files known to bear on the failure
 
 
@@ -184,7 +188,24 @@ class _Proving:
             return self._proof(patched, Gate("missing", related, others.status), shown)
         targeted, steadiness = self._targeted(patched, full)
         shown += steadiness + self._undone(patched)
+        if self.mode is Mode.REPAIR and not shown.blocks:
+            related, elsewhere = self._elsewhere(patched, full, related)
+            shown, others = shown + elsewhere, others + elsewhere
         return self._proof(patched, Gate(targeted, related, others.status), shown)
+
+    def _elsewhere(self, patched: Tree, full: Trial, related: Status) -> tuple[Status, Findings]:
+        """CI's other jobs, and the changed code's tests if nothing so far has run any."""
+        ran_tests = any(step.report.saw_tests for step in (full, *full.others))
+        if ran_tests and not self.base.jobs:
+            return related, Findings()
+        allowance = Allowance(self.settings.max_seconds * _SHARE_FOR_OTHER_JOBS)
+        is_layout = same_syntax(self.red, patched)
+        jobs = OtherJobs(self.trials, self.red, patched, is_layout, allowance)
+        found = jobs.judge(self.base.jobs)
+        if ran_tests or jobs.ran_tests or is_layout or found.blocks or not self.before.is_static:
+            return related, found
+        related, of_related = run_unnamed(self.trials, self.red, patched)
+        return related, found + of_related
 
     def _undone(self, patched: Tree) -> Findings:
         """Asked last, so that a person is only ever offered a patch that works."""

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from regreen import shell
-from regreen.ecosystems.runner import Runner, find_start
+from regreen.ecosystems.runner import Runner, find_start, runners
+from regreen.errors import InputError
 from regreen.evidence import Command, Finding
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Findings, Status, some
@@ -25,6 +27,24 @@ def run_related(trials: Trials, red: Tree, patched: Tree, full: Trial) -> tuple[
     command = _command_for(trials.command, [file for file in files if file not in ran])
     if command is None:
         return covered, Findings()
+    return _compared(trials, red, patched, command, covered)
+
+
+def run_unnamed(trials: Trials, red: Tree, patched: Tree) -> tuple[Status, Findings]:
+    """Where CI ran no test, as after a linter: the first runner here that takes their files."""
+    files = related_tests(patched, red.changed_paths(patched))[:_MAX_RELATED]
+    for runner in runners():
+        start = Command(runner.files.start) if runner.files and runner.files.start else None
+        if start and (command := _command_for(start, files)):
+            with suppress(InputError):  # it is not installed
+                if trials.run(patched, "related tests", command=command).report.cases:
+                    return _compared(trials, red, patched, command, "not_applicable")
+    return "not_applicable", Findings(notes=(f"Not run: {some(files)}.",) if files else ())
+
+
+def _compared(
+    trials: Trials, red: Tree, patched: Tree, command: Command, covered: Status
+) -> tuple[Status, Findings]:
     trial = trials.run(patched, "related tests", command=command)
     if not trial.report.having("failed"):
         return "passed" if trial.report.having("passed") else covered, Findings()

@@ -79,6 +79,12 @@ class Trials:
         """Those that it made or relied on."""
         return tuple(self._ran.values())
 
+    def beside(self, command: Command, others: Sequence[JobCheck]) -> "Trials":
+        """For another job, whose runs count among these."""
+        trials = Trials(self._cache, command, others)
+        trials._ran = self._ran
+        return trials
+
     def run(
         self,
         tree: Tree,

@@ -6,7 +6,7 @@ from regreen.repair.attempt import Attempt
 from regreen.repair.description import describe, grouped
 from regreen.repair.failing import Failing
 from regreen.repair.loop import Ending
-from regreen.repair.other_jobs import blocking, job_statuses
+from regreen.repair.red_jobs import blocking, job_statuses
 from regreen.repair.result import FixResult, stopped
 
 

@@ -130,7 +130,9 @@ def other_jobs(plan: JobPlan, settings: Settings) -> list[JobPlan]:
     for job in sorted(jobs, key=lambda job: bool(job.obstacle)):
         rows[job.path, job.key] = row = rows.get((job.path, job.key), 0) + 1
         ranked.append(((bool(job.obstacle), row, job.path != own.path), job))
-    return [_whole(job, settings) for _, job in sorted(ranked, key=lambda pair: pair[0])]
+    plans = [_whole(job, settings) for _, job in sorted(ranked, key=lambda pair: pair[0])]
+    given = plan.variables_in_place
+    return plans if given is None else [in_place(each, given) for each in plans]
 
 
 def in_place(plan: JobPlan, env: Mapping[str, str] | None = None) -> JobPlan:

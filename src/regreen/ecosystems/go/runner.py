@@ -61,7 +61,7 @@ RUNNERS = (
         narrows=True,
         prints=r'\s*---\s|ok\s|FAIL\s|\{"Time"',
         printed=_cases,
-        files=Files(r".*_test\.go", _packages),
+        files=Files(r".*_test\.go", _packages, start=("go", "test")),
         plant=Plant(
             r".*\.go",
             lambda name, _: f"\nfunc {name}(t *testing.T) {{ t.Fail() }}\n",

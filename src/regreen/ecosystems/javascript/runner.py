@@ -89,7 +89,7 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         written=_jest_cases,
-        files=Files(_TEST_FILE),
+        files=Files(_TEST_FILE, start=("node_modules/.bin/jest",)),
         plant=_PLANT,
         parameters=r".*",  # a title is any string
         names_repeat=True,
@@ -100,7 +100,9 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         written=_jest_cases,
-        files=Files(_TEST_FILE, lambda _, paths: ["run", *paths]),
+        files=Files(
+            _TEST_FILE, lambda _, paths: ["run", *paths], start=("node_modules/.bin/vitest",)
+        ),
         plant=_PLANT,
         parameters=r".*",
         names_repeat=True,
@@ -110,7 +112,7 @@ RUNNERS = (
         "_?mocha",
         listen=_listen,
         written=hook_cases,
-        files=Files(_TEST_FILE),
+        files=Files(_TEST_FILE, start=("node_modules/.bin/mocha",)),
         plant=_PLANT,
         parameters=r".*",
         names_repeat=True,

@@ -35,7 +35,7 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         written=hook_cases,
-        files=Files(r".*_spec\.rb"),
+        files=Files(r".*_spec\.rb", start=("rspec",)),
         plant=Plant(r".*\.rb", lambda name, _: _EXAMPLE.format(name)),
         parameters=r".*",  # a description is any string
         names_repeat=True,

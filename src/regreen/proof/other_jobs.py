@@ -1,0 +1,104 @@
+"""The workflow's other jobs and matrix rows. What passed there before must still pass."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from regreen.errors import InputError
+from regreen.evidence import Command, Finding, Stopped
+from regreen.proof.other_steps import cannot_run
+from regreen.proof.reproduce import observed
+from regreen.proof.runners.report import newly_failing
+from regreen.proof.runs import Allowance, Trial, Trials
+from regreen.proof.verdict import Findings, some
+from regreen.repo.trees import Tree
+from regreen.workflow import JobCheck, JobPlan, scripts
+
+# They name the job or the machine, and so differ between jobs that do the same.
+_OF_THE_RUNNER = re.compile(r"CI$|CI_|GITHUB_|RUNNER_|GITLAB_")
+
+Signature = tuple[str, str, tuple[tuple[str, str], ...]]
+
+
+@dataclass
+class OtherJobs:
+    own: Trials  # of the job that was red
+    red: Tree
+    patched: Tree
+    only_layout_changed: bool  # then no test can tell the difference, though a linter may
+    allowance: Allowance
+    ran_tests: bool = False
+    _done: set[Signature] = field(default_factory=set)
+
+    def judge(self, plans: Sequence[JobPlan]) -> Findings:
+        own = [self.own.command, *(check.command for check in self.own.others if check.command)]
+        self._done = set(map(_signature, own))
+        found, passed = Findings(), []
+        left_out: dict[str, list[str]] = {}  # by the reason
+        for plan in plans:
+            assert plan.job
+            outcome = self._judge(plan)
+            if isinstance(outcome, str):
+                left_out.setdefault(outcome, []).append(plan.job.title)
+                continue
+            found += outcome
+            passed += [plan.job.title] * (outcome == Findings())
+            if found.blocks:
+                return found
+        notes = [f"Also passed: {some(passed, 6)}."] * bool(passed)
+        notes += [f"Not run: {some(titles)} ({why})." for why, titles in left_out.items()]
+        return found + Findings(notes=tuple(notes))
+
+    def _judge(self, plan: JobPlan) -> Findings | str:
+        """What running the job shows, or why it was not run."""
+        assert plan.job
+        if plan.command is None:
+            said = plan.stop.message if plan.stop else "it has no check"
+            return said.rpartition("cannot run here: ")[2].removesuffix(".")
+        checks = [JobCheck("", plan.command), *(check for check in plan.later if check.command)]
+        commands = [check.command for check in checks if check.command]
+        if _are_among(commands, self._done):
+            return "the same commands have run"
+        if self.only_layout_changed and not any(map(_lints, commands)):
+            return "the patch changes no syntax tree"
+        if not self.allowance.covers(0):
+            return "there was no time left"
+        self._done.update(map(_signature, commands))
+        try:
+            return self._run(plan.job.title, self.own.beside(plan.command, plan.later))
+        except (InputError, Stopped) as error:  # its set-up failed, or the run is at a limit
+            return str(error).partition("\n")[0][:200].removesuffix(".")
+
+    def _run(self, title: str, trials: Trials) -> Findings | str:
+        first = trials.job(self.patched, f"job {title}")
+        steps = [first, *first.others]
+        self.ran_tests |= any(step.report.having("passed") for step in steps)
+        failed = next((at for at, step in enumerate(steps) if not step.is_green), None)
+        if failed is None:
+            return Findings()
+        earlier = trials.job(self.red, f"job {title}, without the patch", even_if_red=True)
+        now, before = steps[failed], [earlier, *earlier.others][failed]
+        if _is_broken(now, before):
+            message = f"the patch breaks the job {title}: `{now.command.text}` says {now.said}"
+            finding = Finding("validation", "", None, message)
+            return Findings((finding,), red_steps=(observed(now, None),))
+        if cannot_run(now):
+            return f"it cannot run here: {now.said:.200}"
+        return Findings(notes=(f"The job {title} fails here without the patch too: {now.said}",))
+
+
+def _is_broken(now: Trial, before: Trial) -> bool:
+    return before.is_green or bool(newly_failing(before.report, now.report))
+
+
+def _lints(command: Command) -> bool:
+    return "lint" in scripts.purposes_of(command.text)
+
+
+def _are_among(commands: Sequence[Command], done: Collection[Signature]) -> bool:
+    return all(_signature(command) in done for command in commands)
+
+
+def _signature(command: Command) -> Signature:
+    env = sorted(pair for pair in command.env.items() if not _OF_THE_RUNNER.match(pair[0]))
+    return " ".join(command.text.split()), command.directory, tuple(env)

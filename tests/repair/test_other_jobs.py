@@ -1,0 +1,47 @@
+"""Nothing that passed before may fail: in the other jobs, or in tests that no job names."""
+
+import pytest
+
+from tests.repair.shop import QUICK, fix
+
+LINT = ("ruff", "check", "--select", "F", ".")
+FILES = QUICK | {
+    "app.py": "import os\nimport string\n",
+    "test_app.py": (
+        "import unittest\n\nimport app\n\n\nclass T(unittest.TestCase):\n"
+        "    def test_it(self):\n        assert app.string.digits\n"
+    ),
+}
+
+
+def workflow(**jobs):
+    rows = (f"  {name}:\n    steps:\n      - run: {run}\n" for name, run in jobs.items())
+    return {".github/workflows/ci.yml": f"on: push\njobs:\n{''.join(rows)}"}
+
+
+@pytest.mark.parametrize(
+    ("ci", "said"),
+    [
+        (workflow(lint=" ".join(LINT), unit="python3 -m unittest"), "breaks the job unit"),
+        ({}, "breaks test_app"),
+    ],
+    ids=["another job", "no workflow"],
+)
+def test_a_lint_fix_that_breaks_a_test_is_not_fixed(project, ci, said):
+    project.commit(FILES | ci)
+    result = fix(project, "--apply", command=LINT).json
+    assert result["outcome"] != "fixed" and said in result["message"]
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_jobs_that_add_nothing_are_listed_and_not_run(project):
+    check = "ruff format --check ."
+    jobs = workflow(format=check, again=check, unit="python3 -m unittest", lint="ruff check a.py")
+    project.commit(QUICK | jobs | {"a.py": "N=1\n"})
+    result = fix(project, command=check.split()).json
+    assert result["outcome"] == "fixed"
+    assert {
+        "Also passed: lint.",
+        "Not run: again (the same commands have run).",
+        "Not run: unit (the patch changes no syntax tree).",
+    } <= set(result["notes"])
