@@ -1,9 +1,14 @@
+import itertools
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from regreen.errors import InputError
-from regreen.repo.apply import apply_to_checkout
+from regreen.repo.apply import apply_to_checkout, recover
 from regreen.repo.trees import Entry
 
 
@@ -99,3 +104,71 @@ def test_rolls_back_when_a_late_write_fails(project, commit):
     with pytest.raises(InputError, match="Nothing was changed"):
         apply_to_checkout(red, red.with_files(change))
     assert files_in(project) == before
+
+
+CHANGE = {"a.py": b"2", "dir/x": None, "dir": b"file", "gone": None, "new/b.py": b"b", "z.py": b"2"}
+
+
+def apply_until_killed(red, step):
+    """Whether a kill came: just before the `step`th change to a name in the checkout."""
+    patched, root = red.with_files(CHANGE), str(red.repository.root)
+    if (child := os.fork()) == 0:
+        steps = itertools.count(1)
+
+        def kill(event, arguments):
+            changes = event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link")
+            if changes and str(arguments[0]).startswith(root) and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        try:
+            sys.addaudithook(kill)
+            apply_to_checkout(red, patched)
+        finally:
+            os._exit(0)
+    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+
+
+def test_a_kill_at_any_step_loses_no_file_and_the_next_run_undoes_it(project, repository):
+    project.commit({"a.py": "0", "dir/x": "1", "gone": "1", "z.py": "1"})
+    project.write({"a.py": "uncommitted"})
+    red, before = repository.working_tree(), files_in(project)
+    patched, undone = red.with_files(CHANGE), 0
+    for step in itertools.count(1):
+        was_killed = apply_until_killed(red, step)
+        assert (project.path / "a.py").read_bytes() in (b"uncommitted", b"2")
+        undone += recover(repository)
+        if not was_killed or repository.working_tree().id == patched.id:
+            break
+        assert files_in(project) == before
+    assert undone > 4 and repository.working_tree().id == patched.id
+    assert not list(project.path.glob(".regreen*"))
+
+
+def test_work_done_after_a_kill_survives_the_recovery(project, commit, repository):
+    red = commit({"a.py": "1", "dir/x": "1", "gone": "1", "z.py": "1"})
+    for step in itertools.count(1):
+        assert apply_until_killed(red, step)
+        if (project.path / "a.py").read_text() == "2":
+            break
+        recover(repository)
+    project.write({"a.py": "edited since"})
+    assert recover(repository)
+    assert repository.working_tree().id == red.with_files({"a.py": b"edited since"}).id
+
+
+def test_of_two_runs_at_once_the_second_sees_the_first_s_patch(project, commit):
+    red = commit({"a.py": "0", "b.py": "0"})
+    patches = [red.with_files({"a.py": text, "b.py": text}) for text in (b"1", b"2")]
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(apply_to_checkout, red, patched) for patched in patches]
+    (refusal,) = filter(None, (run.exception() for run in runs))
+    assert "differs from the version that was proved" in str(refusal)
+    assert files_in(project) in [{"a.py": text, "b.py": text} for text in (b"1", b"2")]
+
+
+def test_keeps_the_owner_and_group(project, commit):
+    red, file = commit({"a.py": "1"}), project.path / "a.py"
+    owner = (12345, 12345) if os.geteuid() == 0 else (os.geteuid(), max(os.getgroups()))
+    os.chown(file, *owner)
+    apply_to_checkout(red, red.with_files({"a.py": b"2"}))
+    assert (file.stat().st_uid, file.stat().st_gid, file.read_text()) == (*owner, "2")

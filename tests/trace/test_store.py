@@ -1,10 +1,12 @@
 import os
 import signal
+import sqlite3
 import stat
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -282,3 +284,21 @@ def test_postgres_failing_is_an_outside_failure_and_a_dropped_connection_is_repl
 def test_fields_that_an_earlier_release_stored_are_passed_over():
     stored = {"url": "u", "state": "open", "reopened": False, "reverted": False, "comments": []}
     assert decode("feedback", stored | {"ci": "red"}) == Feedback("u", "open", ci="red")
+
+
+@pytest.mark.parametrize("when", ["from the start", "midway"])
+def test_a_broken_store_gives_way_to_a_temporary_one(home, when):
+    said = []
+    if when == "from the start":
+        (home / "runs.db").write_text("not a database" * 100)
+    store = open_store(on_failure=said.append)
+    run = store.start("fix", "a goal", "shop")
+    if when == "midway":
+        with closing(sqlite3.connect(home / "runs.db")) as other:
+            other.execute("DROP TABLE raw_parts")
+    log = run.keep([b"a log"])
+    run.add(Decision("culprit", "why"))
+    store.memories.add("shop", "a fact", run=run.id)
+    run.finish({"outcome": "fixed"})
+    assert run.load().summary.outcome == "fixed" and store.slice(run.id, log, 1, 1) == b"a log"
+    assert len(said) == 1 and "not stored" in said[0] and "runs.db" in said[0]

@@ -73,6 +73,10 @@ def _actions(intake: Intake) -> Actions:
     )
 
 
+def _status_of(error: RegreenError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
 def _as_json(_: Request, error: Exception) -> JSONResponse:
     match error:
         case Refusal():
@@ -81,7 +85,7 @@ def _as_json(_: Request, error: Exception) -> JSONResponse:
             first = error.errors()[0]
             status, message = 400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         case RegreenError():
-            status, message = _STATUSES.get(type(error), 400), str(error)
+            status, message = _status_of(error), str(error)
         case _:
             status, message = 503, "the queue's database failed: try again"
     return JSONResponse({"error": message}, status)

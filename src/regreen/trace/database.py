@@ -8,21 +8,32 @@ import os
 import re
 import sqlite3
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 from regreen.errors import InputError, RegreenError, ServiceError, require_extra
+from regreen.scratch import scratch_dir
 from regreen.settings import home
 
 # Writers may run side by side. An exclusive transaction runs with no other writer.
 Mode = Literal["read", "write", "exclusive"]
+Warn = Callable[[str], None]
+T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _IDLE_CONNECTIONS = 8
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # neither database takes these in a text column
+
+
+class StoreFailure(InputError):
+    """The store is damaged, full, out of reach or too new."""
+
+
+class DatabaseDown(ServiceError):
+    pass
 
 
 class Backend(Protocol):
@@ -62,7 +73,7 @@ class Sqlite:
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError) as error:
-            raise InputError(
+            raise StoreFailure(
                 f"{self.path.parent} is not a directory: point REGREEN_HOME at one"
             ) from error
         folder = os.open(self.path.parent, os.O_RDONLY)
@@ -87,7 +98,7 @@ class Sqlite:
     def explain(self, error: Exception) -> RegreenError | None:
         if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
             return None
-        return InputError(
+        return StoreFailure(
             f"cannot use the store {self.path} ({error}): check the file and its disk, "
             "or point REGREEN_HOME elsewhere"
         )
@@ -136,7 +147,7 @@ class Postgres:
         if not isinstance(error, errors.OperationalError | errors.InsufficientPrivilege):
             return None
         cause = str(error).partition("\n")[0]
-        return ServiceError(f"the database failed ({cause}): check REGREEN_DATABASE_URL")
+        return DatabaseDown(f"the database failed ({cause}): check REGREEN_DATABASE_URL")
 
 
 @dataclass(frozen=True)
@@ -162,11 +173,46 @@ class Transaction:
 class Database:
     """Safe to share between threads: each transaction has a connection to itself."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, on_failure: Warn | None = None) -> None:
+        """With `on_failure`, a database that fails gives way to a temporary one."""
         self._backend = backend
+        self._on_failure = on_failure
         self._idle: list[Any] = []
+        self._essential: list[tuple[str, tuple[object, ...]]] = []
         weakref.finalize(self, _close_all, self._idle)
+        self._surviving(self._migrate)
+
+    def run(self, mode: Mode, work: Callable[[Transaction], T]) -> T:
+        """One transaction, which is repeated if the temporary database takes over."""
+
+        def attempt() -> T:
+            with self.transaction(mode) as tx:
+                return work(tx)
+
+        return self._surviving(attempt)
+
+    def carry_over(self, sql: str, *values: object) -> None:
+        """A row that the temporary database would need, such as that of a run under way."""
+        if self._on_failure:
+            self._essential.append((sql, values))
+
+    def _surviving(self, attempt: Callable[[], T]) -> T:
+        try:
+            return attempt()
+        except (StoreFailure, DatabaseDown, OSError) as error:
+            warn, self._on_failure = self._on_failure, None
+            if warn is None:
+                raise
+            warn(f"this run is not stored: {error}")
+        _close_all(self._idle)
+        held = ExitStack()
+        weakref.finalize(self, held.close)
+        self._backend = Sqlite(held.enter_context(scratch_dir()) / "runs.db")
         self._migrate()
+        with self.transaction("write") as tx:
+            for sql, values in self._essential:
+                tx.change(sql, *values)
+        return attempt()
 
     @contextmanager
     def transaction(self, mode: Mode = "read") -> Iterator[Transaction]:
@@ -209,7 +255,7 @@ class Database:
         with self.transaction() as tx:
             version = self._version(tx)
         if version > len(scripts):
-            raise InputError(
+            raise StoreFailure(
                 f"the store has schema {version}, and this regreen knows {len(scripts)}: upgrade it"
             )
         if version == len(scripts):
@@ -228,14 +274,14 @@ class Database:
         return int(tx.row("SELECT COALESCE(MAX(version), 0) FROM schema_version")[0])
 
 
-def open_database(url: str | None) -> Database:
+def open_database(url: str | None, on_failure: Warn | None = None) -> Database:
     if not url:
-        return Database(Sqlite(home() / "runs.db"))
+        return Database(Sqlite(home() / "runs.db"), on_failure)
     scheme, _, rest = url.partition("://")
     if scheme == "sqlite" and rest.startswith("/") and rest != "/":
-        return Database(Sqlite(Path(rest[1:]).absolute()))
+        return Database(Sqlite(Path(rest[1:]).absolute()), on_failure)
     if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
-        return Database(Postgres(f"postgresql://{rest}"))
+        return Database(Postgres(f"postgresql://{rest}"), on_failure)
     raise _bad_url()
 
 

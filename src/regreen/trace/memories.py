@@ -38,23 +38,27 @@ class Memories:
         memory_id = hashlib.sha256(json.dumps(text).encode()).hexdigest()[:10]
         memory = Memory(memory_id, text, kind, source, invalidated_by or {}, time.time(), run)
         body = json.dumps([text, kind, source, memory.invalidated_by])
-        with self._database.transaction("write") as tx:
-            tx.change(
+        self._database.run(
+            "write",
+            lambda tx: tx.change(
                 "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (tenant, repository, id) DO UPDATE"
                 " SET run = excluded.run, created = excluded.created, body = excluded.body",
                 *(self._tenant, repository, memory_id, run, memory.created, body),
-            )
+            ),
+        )
         return memory
 
     def list(self, repository: str) -> tuple[Memory, ...]:
         """Oldest first."""
-        with self._database.transaction() as tx:
-            rows = tx.rows(
+        rows = self._database.run(
+            "read",
+            lambda tx: tx.rows(
                 "SELECT id, body, created, run FROM memories"
                 " WHERE tenant = ? AND repository = ? ORDER BY created",
                 *(self._tenant, repository),
-            )
+            ),
+        )
         return tuple(_memory(*row) for row in rows)
 
     def forget(self, repository: str, memory_id: str) -> bool:

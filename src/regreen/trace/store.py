@@ -5,12 +5,12 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regreen.errors import InputError
 from regreen.trace import raws
-from regreen.trace.database import Database, Transaction, open_database
-from regreen.trace.entries import Entry, StoredRun, Summary, decode
+from regreen.trace.database import Database, Transaction, Warn, open_database
+from regreen.trace.entries import Entry, Json, StoredRun, Summary, decode
 from regreen.trace.memories import Memories
 from regreen.trace.raws import Packed, Raw
 from regreen.trace.writer import RunWriter, append, set_result
@@ -41,9 +41,14 @@ class UnknownRun(InputError):
     """Also another tenant's run: the two must look the same."""
 
 
-def open_store(tenant: str | None = None, url: str | None = None) -> "Store":
-    """With no tenant: the operator's view, which holds every tenant's runs."""
-    return Store(open_database(url or os.environ.get("REGREEN_DATABASE_URL")), tenant)
+def open_store(
+    tenant: str | None = None, url: str | None = None, *, on_failure: Warn | None = None
+) -> "Store":
+    """With no tenant: the operator's view, which holds every tenant's runs.
+
+    With `on_failure`, a store that fails says so there, and a temporary one records the run.
+    """
+    return Store(open_database(url or os.environ.get("REGREEN_DATABASE_URL"), on_failure), tenant)
 
 
 class Store:
@@ -68,14 +73,19 @@ class Store:
         The first start's kind and goal stand; a later one may supply the repository.
         """
         run_id = _checked_id(id or os.urandom(6).hex())
-        with self._database.transaction("write") as tx:
-            tx.change(
-                "INSERT INTO runs (id, tenant, kind, goal, repository, started)"
-                " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                *(run_id, self.tenant or "", kind, goal, repository or "", time.time()),
-            )
+        insert = (
+            "INSERT INTO runs (id, tenant, kind, goal, repository, started)"
+            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        )
+        row = (run_id, self.tenant or "", kind, goal, repository or "", time.time())
+
+        def write(tx: Transaction) -> None:
+            tx.change(insert, *row)
             if not self._summary(tx, run_id).repository and repository:
                 tx.change("UPDATE runs SET repository = ? WHERE id = ?", repository, run_id)
+
+        self._database.run("write", write)
+        self._database.carry_over(insert, *row)
         return RunWriter(self._database, run_id, self.load)
 
     def resume(self, id: str) -> RunWriter:
@@ -101,12 +111,15 @@ class Store:
 
     def load(self, id: str, after: int = 0) -> StoredRun:
         """With `after`, only the entries whose `seq` is higher: what a watcher has yet to see."""
-        with self._database.transaction() as tx:
+
+        def read(tx: Transaction) -> tuple[Summary, Sequence[Any], Sequence[Json]]:
             summary = self._summary(tx, id)
             sql = "SELECT seq, at, type, body FROM records WHERE run = ? AND seq > ? ORDER BY seq"
             rows = tx.rows(sql, id, after)
             rows_and_result = [*rows, *tx.rows("SELECT body FROM results WHERE run = ?", id)]
-            loaded = raws.load_json(tx, [row[-1] for row in rows_and_result])
+            return summary, rows, raws.load_json(tx, [row[-1] for row in rows_and_result])
+
+        summary, rows, loaded = self._database.run("read", read)
         entries = tuple(
             Entry(seq, at, decode(type_name, body))
             for (seq, at, type_name, _), body in zip(rows, loaded, strict=False)
@@ -187,9 +200,9 @@ class Store:
         idle = [("started < ?", cutoff), ("started + seconds < ?", cutoff)]  # the first is indexed
         where, values = self._where([*idle, *_filters("", repository, None, None)])
         due = f"SELECT id FROM runs WHERE {where}"
-        with self._database.transaction() as tx:  # most calls find none, and need no lock
-            if not tx.row(f"{due} LIMIT 1", *values):
-                return 0
+        # Most calls find none, and need no lock.
+        if not self._database.run("read", lambda tx: tx.row(f"{due} LIMIT 1", *values)):
+            return 0
         with self._database.transaction("exclusive") as tx:
             ids = [row[0] for row in tx.rows(due, *values)]
             _delete(tx, ids)

@@ -27,18 +27,24 @@ class RunWriter:
     def add(self, *records: Record) -> None:
         """Several records given together cost one transaction."""
         now = time.time()
-        with self._database.transaction("write") as tx:
+
+        def write(tx: Transaction) -> None:
             append(tx, self.id, [(now, record) for record in records])
             for record in records:
                 _summarise(tx, self.id, record, now)
+
+        self._database.run("write", write)
 
     def keep(self, chunks: Iterable[bytes]) -> str:
         """Store a log or an output of any size, and return its raw reference."""
         with tempfile.SpooledTemporaryFile(4 * raws.PART_BYTES) as spool:
             packed = raws.pack(chunks, spool)
-            with self._database.transaction("write") as tx:
+
+            def write(tx: Transaction) -> None:
                 _advance(tx, self.id, 0)
                 raws.attach(tx, self.id, packed)
+
+            self._database.run("write", write)
         return packed.raw.ref
 
     def finish(self, result: Json) -> None:
@@ -46,15 +52,19 @@ class RunWriter:
         outcome = result.get("outcome") or ("error" if "error" in result else "done")
         if outcome == "done" and "brief" in result:
             outcome = "retry" if result.get("retry") else "explained"
-        with self._database.transaction("write") as tx:
+
+        def write(tx: Transaction) -> int:
             earlier = tx.row("SELECT last_seq FROM results WHERE run = ?", self.id)
             set_result(tx, self.id, result)
             sql = "UPDATE runs SET outcome = ?, seconds = ? - started WHERE id = ?"
             tx.change(sql, outcome, time.time(), self.id)
             _describe(tx, self.id, result)
+            return int(earlier[0]) if earlier else 0
+
+        already_sent = self._database.run("write", write)
         if telemetry.is_configured():
             # A resumed run has already sent what came before its first result.
-            telemetry.export(self._load(self.id, earlier[0] if earlier else 0))
+            telemetry.export(self._load(self.id, already_sent))
 
     def load(self) -> StoredRun:
         """All that it holds so far."""
