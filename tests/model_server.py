@@ -136,6 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
         turn = script.pop(0) if len(script) > 1 else script[0]
         if isinstance(turn, Fault):
             return self._send(turn.status, turn.body, turn.headers)
+        if callable(turn):
+            return self._send(*turn(self.server.requests[-1]), {})
         if not isinstance(turn, Said):
             turn = Said(turn if isinstance(turn, str) else json.dumps(turn))
         speak = next(each for route, each in _FORMATS.items() if route in self.path)
@@ -158,7 +160,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def model_server():
-    """Set `.script` to the turns to play (the last one repeats); read `.requests` afterwards."""
+    """Set `.script` to the turns to play (the last one repeats); read `.requests` afterwards.
+
+    A turn that is a function gets the request, and gives the status and the body.
+    """
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
     server.script, server.requests = [], []
     server.url = f"http://127.0.0.1:{server.server_port}"

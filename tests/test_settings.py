@@ -1,12 +1,14 @@
 import pytest
 
+from regreen.cli.main import cli
 from regreen.errors import InputError
 from regreen.repo.checkout import repository_name, settings_of
-from regreen.settings import Settings, load_settings
+from regreen.settings import Settings, load_settings, load_trusted_settings
+from tests.support import regreen
 
 
 def from_file(text, name="regreen.toml", **more):
-    return load_settings({name: text.encode()}.get, **more)
+    return load_trusted_settings({name: text.encode()}.get, **more)
 
 
 def test_flags_outrank_variables_which_outrank_the_file(monkeypatch):
@@ -48,8 +50,9 @@ def test_a_fork_s_code_supplies_no_settings(project):
     project.git("remote", "add", "origin", "https://example.com/a/b")
     project.git("update-ref", "refs/remotes/origin/HEAD", own)
     project.commit({"regreen.toml": "agent = 'theirs'\nallow = ['test_change']\n"})
-    assert settings_of(project.path, {}).agent == "theirs"
-    assert settings_of(project.path, {}, foreign=True).agent is None
+    trusting = {"trust_settings": True}
+    assert settings_of(project.path, trusting).agent == "theirs"
+    assert settings_of(project.path, trusting, foreign=True).agent is None
     project.git("config", "branch.main.merge", "refs/pull/7/head")
     assert settings_of(project.path, {}) == Settings(rounds=3)
     project.git("switch", "-q", "--detach")
@@ -70,3 +73,35 @@ def test_a_misspelt_variable_is_named(monkeypatch):
 def test_every_clone_has_the_same_name(project, url):
     project.git("remote", "add", "origin", url)
     assert repository_name(project.path) == "example.com/a/b"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["agent = 'a'", "model = 'a:b'", "network = true", "readable = ['/']", "max_cost = 900"],
+)
+def test_a_setting_that_reaches_out_is_ignored_until_trusted(project, line):
+    project.commit({"regreen.toml": f"{line}\nrounds = 2\nmax_tokens = 9\n"})
+    said = []
+    assert settings_of(project.path, {}, warn=said.append) == Settings(rounds=2, max_tokens=9)
+    assert said == [f"ignoring {line.split()[0]} in the repository's settings: see 'regreen trust'"]
+    cli.main(standalone_mode=False, args=["trust", "--repo", str(project.path)])
+    assert settings_of(project.path, {}) == from_file(f"{line}\nrounds = 2\nmax_tokens = 9")
+
+
+def test_trust_is_for_that_very_content_in_that_checkout(project, tmp_path):
+    def agent(path=project.path):
+        return settings_of(path, {}).agent
+
+    project.commit({"regreen.toml": "agent = 'sh tools/mine'", "tools/mine": "one"})
+    assert regreen("trust", "--show", "--json", cwd=project.path).json["files"] == ["tools/mine"]
+    assert agent() is None
+    cli.main(standalone_mode=False, args=["trust", "--repo", str(project.path)])
+    project.commit({"regreen.toml": "agent = 'sh tools/mine'\nrounds = 2"})
+    project.git("clone", "-q", ".", str(tmp_path / "other"))
+    assert (agent(), agent(tmp_path / "other")) == ("sh tools/mine", None)
+    for change in ({"tools/mine": "two"}, {"regreen.toml": "agent = 'sh tools/mine; more'"}):
+        project.write(change)
+        assert agent() is None
+        project.git("checkout", "-q", ".")
+    cli.main(standalone_mode=False, args=["trust", "--revoke", "--repo", str(project.path)])
+    assert agent() is None

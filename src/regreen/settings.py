@@ -16,8 +16,9 @@ Allowable = Literal["test_change", "public_api", "migration", "large_deletion", 
 ALLOWABLE = get_args(Allowable)
 
 # A repository cannot vouch for itself: only a flag or a variable sets these.
-_NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork")
-_OWNERS_ONLY = (
+_NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork", "trust_settings")
+# These choose what runs unconfined, where text goes, and what may be reached, spent or deleted.
+_NEED_TRUST = (
     *("agent", "model", "model_url", "max_cost", "max_tokens", "retention_days"),
     *("sandbox", "network", "host_ports", "readable"),
 )
@@ -63,6 +64,7 @@ class Settings:
     )
     no_sandbox: bool = _setting(False, "Run the project's code unconfined. Never from a file.")
     trust_fork: bool = _setting(False, "Run a fork's code. Never from a file.")
+    trust_settings: bool = _setting(False, "Do without `regreen trust`. Never from a file.")
     network: bool = _setting(False, "Let the project's commands use the network.")
     host_ports: tuple[int, ...] = _setting((), "Ports on this machine that commands may reach.")
     readable: tuple[str, ...] = _setting((), "More paths that commands may read.")
@@ -98,15 +100,35 @@ def home() -> Path:
 def load_settings(
     read: Callable[[str], bytes | None] = lambda _: None,
     flags: Mapping[str, object] | None = None,
-    *,
-    foreign: bool = False,
 ) -> Settings:
-    """`read` gives a file of the trusted source (never of the patch or fork under judgement).
+    """`read` gives a file of the project's own (never of the patch or fork under judgement).
 
-    A `foreign` source is one that the user did not choose to check out. It has a say in how its
-    code is run and judged, and none in what it may reach or spend.
+    The file has a say in how its code is run and judged. What it may reach or spend is left out:
+    see `privileged_settings`.
     """
-    filed = {k: v for k, v in _from_files(read).items() if not (foreign and k in _OWNERS_ONLY)}
+    filed = _from_files(read)
+    return _layered({k: v for k, v in filed.items() if not _needs_trust(k, v)}, flags)
+
+
+def load_trusted_settings(
+    read: Callable[[str], bytes | None], flags: Mapping[str, object] | None = None
+) -> Settings:
+    return _layered(_from_files(read), flags)
+
+
+def privileged_settings(read: Callable[[str], bytes | None]) -> dict[str, object]:
+    """Those of the file's settings that count only once the user has trusted them."""
+    return {k: v for k, v in _from_files(read).items() if _needs_trust(k, v)}
+
+
+def _needs_trust(name: str, value: object) -> bool:
+    default = getattr(Settings, name, None)
+    if name in ("max_cost", "max_tokens") and isinstance(value, int | float):
+        return bool(value > getattr(Settings, name))
+    return name in _NEED_TRUST and value not in (default, [])
+
+
+def _layered(filed: dict[str, object], flags: Mapping[str, object] | None) -> Settings:
     given = {name: value for name, value in (flags or {}).items() if value is not None}
     values: dict[str, object] = {}
     for layer in (filed, _from_environment(), given):
@@ -128,7 +150,9 @@ def _from_files(read: Callable[[str], bytes | None]) -> dict[str, object]:
     values = {key.replace("-", "_"): value for key, value in table.items()}
     for key in values:
         if key in _NEVER_FROM_A_FILE:
-            raise InputError(f"{name} may not set {key}: pass --{key.replace('_', '-')} instead")
+            flag = f"pass --{key.replace('_', '-')}"
+            advice = "run 'regreen trust'" if key == "trust_settings" else flag
+            raise InputError(f"{name} may not set {key}: {advice} instead")
         if key not in _names():
             raise InputError(f"{name} has an unknown setting {key!r}{_hint(key)}")
     return values

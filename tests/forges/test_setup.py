@@ -166,6 +166,8 @@ def test_doctor_tries_the_token_for_reading_and_for_pushing(forge, project, monk
 @pytest.mark.slow
 def test_doctor_names_what_is_broken(project):
     project.write({"regreen.toml": 'agent = "no-such-agent --go"'})
+    assert "ignoring agent" in regreen("doctor", cwd=project.path).stdout
+    regreen("trust", cwd=project.path)
     answer = regreen("doctor", cwd=project.path)
     assert answer.exit_code == 1 and "'no-such-agent' is not on PATH" in answer.stdout
 

@@ -4,7 +4,7 @@ import pytest
 
 from regreen.context import Message
 from regreen.errors import InputError, ServiceError
-from regreen.proposers.chat import connect, protocol
+from regreen.proposers.chat import connect, ollama, protocol
 from tests.model_server import Fault, Said
 
 HOSTED = [
@@ -122,7 +122,7 @@ def test_ollama_gets_a_window_that_holds_the_prompt(model):
     connect(EVERY[-1])([Message("user", "word " * 20_000, cache=False)], 500)
     body = model.requests[0].body
     assert body["options"]["num_ctx"] > 20_500
-    assert (body["truncate"], body["shift"], body["stream"]) == (False, False, False)
+    assert (body["truncate"], body["shift"], body["stream"], body["think"]) == (False,) * 4
 
 
 def test_a_key_never_goes_to_an_address_from_a_file(model, monkeypatch):
@@ -148,3 +148,80 @@ def test_a_key_never_goes_to_an_address_from_a_file(model, monkeypatch):
 def test_a_bad_name_is_explained(name, message):
     with pytest.raises(InputError, match=message):
         connect(name)
+
+
+def completion(finish="stop"):
+    """With no usage, as some servers send it."""
+    choice = {
+        "index": 0,
+        "finish_reason": finish,
+        "message": {"role": "assistant", "content": "Hi"},
+    }
+    return {"id": "c", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]}
+
+
+def test_a_reply_without_usage_is_counted_here(model):
+    model.script = [Fault(200, completion())]
+    reply = connect("openai-chat:gpt-6.1-sol")(MESSAGES, 500)
+    assert (reply.text, reply.ending) == ("Hi", "complete")
+    assert reply.usage.input_tokens > reply.usage.output_tokens > 0 and reply.usage.cost > 0
+    model.script = [Fault(200, {"promptFeedback": {"blockReason": "SAFETY"}})]
+    assert connect(HOSTED[3])(MESSAGES, 500).ending == "refused"
+
+
+@pytest.mark.parametrize("reason", ["OTHER", "LANGUAGE"])
+def test_an_answer_that_broke_off_is_neither_whole_nor_too_long(model, reason):
+    content = {"role": "model", "parts": [{"text": "Half"}]}
+    model.script = [Fault(200, {"candidates": [{"content": content, "finishReason": reason}]})]
+    assert connect(HOSTED[3])(MESSAGES, 500).ending == "failed"
+
+
+@pytest.mark.parametrize("field", ["max_tokens", "max_completion_tokens"])
+def test_a_compatible_server_gets_the_field_and_the_allowance_that_it_takes(model, field):
+    def serve(request):
+        if field not in request.body:
+            return 400, {"error": {"message": f"Unsupported parameter. Use '{field}' instead."}}
+        if request.body[field] > 5000:
+            return 400, {
+                "error": {"message": "This model's maximum context length is 5100 tokens."}
+            }
+        return 200, completion()
+
+    model.script = [serve]
+    chat = connect("compatible:any", model.url)
+    assert chat(MESSAGES, chat.answer_tokens).text == "Hi"
+    del model.requests[:]
+    chat(MESSAGES, chat.answer_tokens)
+    assert [request.body[field] for request in model.requests] == [4000]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (error(400, "exceed_context_size_error"), "lower context_tokens"),
+        (error(403, "permission_error", "no access to this model"), "forbidden.*no access"),
+    ],
+)
+def test_a_refusal_names_its_own_cause(model, fault, message):
+    model.script = [fault]
+    with pytest.raises((InputError, ServiceError), match=message):
+        connect("compatible:any", model.url)(MESSAGES, 500)
+
+
+def test_openrouter_needs_a_vendor(model):
+    with pytest.raises(InputError, match="openrouter:VENDOR/auto"):
+        connect("openrouter:auto")
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        (":8000", "http://127.0.0.1:8000"),
+        ("[::1]", "http://[::1]:11434"),
+        ("::1", "http://[::1]:11434"),
+        ("box/ollama/", "http://box:11434/ollama"),
+        ("https://box/v1", "https://box"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(host, url):
+    assert ollama._address(host) == url

@@ -129,6 +129,15 @@ def test_the_spending_cap_holds_before_the_call(project, model):
     assert (result["reason"], model.requests) == ("budget", [])
 
 
+def test_the_cap_also_binds_a_model_whose_price_is_unknown(project, model, monkeypatch):
+    go_red(project)
+    monkeypatch.setenv("REGREEN_MODEL_URL", model.url)
+    model.script = ["No patch."]
+    answer = fix(project, "--model", "compatible:unheard-of", "--max-cost", "0.06")
+    assert answer.json["reason"] == "budget" and 0 < len(model.requests) < 4
+    assert "no known price" in answer.stderr
+
+
 def test_a_failing_service_is_exit_4(project, model):
     go_red(project)
     model.script = [Fault(404, {"error": "model 'scripted' not found"})]

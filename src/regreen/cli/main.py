@@ -34,6 +34,7 @@ COMMANDS = {
     "feedback": "Record what became of regreen's pull requests.",
     "ci": "The two jobs of the GitHub Action and the GitLab template.",
     "init": "Write a CI workflow and a commented regreen.toml.",
+    "trust": "Let this checkout's settings name an agent, a model or the network.",
     "doctor": "Check git, the sandbox, tokens and the model key.",
     "serve": "Serve the viewer, the HTTP API and webhooks.",
     "worker": "Take jobs from the service's database.",

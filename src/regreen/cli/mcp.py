@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from regreen.cli.output import json_option
+from regreen.cli.output import json_option, progress
 from regreen.errors import InputError, require_extra
 from regreen.repo.checkout import root_around
 from regreen.trace import open_store
@@ -24,6 +24,6 @@ def command(repo: Path, as_json: bool) -> None:
         raise InputError(f"{repo.absolute()} is not in a git repository: pass --repo")
     from regreen.mcp import mcp_server
 
-    store = open_store()
+    store = open_store(on_failure=progress)
     os.chdir(root)  # so that a relative target means the same to every step
     mcp_server(root.resolve(), store).run()

@@ -35,8 +35,10 @@ def approver(yes: bool) -> Callable[[Publication], bool]:
 @json_option
 def command(run_id: str, yes: bool, as_json: bool) -> int:
     """Open the pull request of a patch that `fix --pr` proved, without repeating the work."""
+    from regreen.commands.resume import find_run
+
     store = open_store()
-    trace = store.resume(store.find(run_id))
+    trace = store.resume(find_run(store, run_id, "publication"))
     publication = stored_publication(trace)
     if publication is None:
         raise InputError(f"run {trace.id} holds no patch to publish: run regreen fix with --pr")

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,7 @@ from regreen.repair.request import Caller
 from regreen.repair.run import Run, start_run
 from regreen.repo.checkout import holds_a_strangers_code, repository_name, typed_command
 from regreen.repo.trees import Tree, open_repository
+from regreen.repo.trust import settings_with_trust
 from regreen.settings import load_settings
 from regreen.trace import Diff
 
@@ -65,9 +67,11 @@ def check(
         after = Tree(repository, tree, head) if tree else repository.working_tree()
         base = base or ("HEAD" if tree else _usual_base(after))
         trusted = repository.tree(base)
-        settings = load_settings(
-            trusted.read, flags, foreign=holds_a_strangers_code(repository.root)
-        )
+        if holds_a_strangers_code(repository.root):
+            settings = load_settings(trusted.read, flags)
+        else:
+            warn = progress if command else lambda _: None
+            settings = settings_with_trust(repository.root, cache(trusted.read), flags, warn)
         redactor = Redactor(settings.redact)
         goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
         name, caller = repository_name(repository.root), Caller(progress)

@@ -67,7 +67,9 @@ def first_job(target: str, progress: Callable[[str], None]) -> tuple[Offer, Repo
         proved.append(publication)
         return False
 
-    result = fix(Request(target, then="pr"), Caller(progress=progress, approve=withhold))
+    # Whoever wrote the checkout's settings also wrote the workflow that runs this.
+    request = Request(target, flags={"trust_settings": True}, then="pr")
+    result = fix(request, Caller(progress=progress, approve=withhold))
     offer = offer_of(result)
     for each in proved:
         offer = Offer("fixed", "", each.patch, each.tree, each.title, each.body, each.draft)
@@ -179,7 +181,7 @@ def _settled(got: Collected, offer: Offer | None, approve: Callable[[Publication
     publication = Publication(run.destination, offer.patch, offer.tree, title, body, offer.draft)
     if stop := _checked_again(got, publication):
         return _report(run, stop.outcome, stop.message)
-    trace = open_store().start("publish", title, run.project.url)
+    trace = open_store(on_failure=lambda _: None).start("publish", title, run.project.url)
     result = publish(publication, approve, trace=trace)
     if isinstance(result, Published):
         said = " ".join([f"A proved fix is in {result.url}", *result.notes])

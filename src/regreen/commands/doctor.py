@@ -14,7 +14,7 @@ from regreen.evidence import Command
 from regreen.forges import connect
 from regreen.forges.access import Access
 from regreen.proposers import chat
-from regreen.proposers.agent import agent_script
+from regreen.proposers.agent import find_agent
 from regreen.redact import Redactor, last_words
 from regreen.remote.source import remotes_of
 from regreen.repo.checkout import settings_of
@@ -42,8 +42,9 @@ def doctor(start: Path) -> Iterator[Check]:
         return
     root = find_root(start)
     try:
-        settings = settings_of(root, {})
-        yield Check("settings", "ok", "valid")
+        ignored: list[str] = []
+        settings = settings_of(root, {}, warn=ignored.append)
+        yield Check("settings", "note", ignored[0]) if ignored else Check("settings", "ok", "valid")
     except InputError as error:
         settings = Settings()
         yield Check("settings", "failed", str(error))
@@ -110,11 +111,13 @@ def _forge(root: Path | None) -> tuple[Status, str]:
 
 def _model(settings: Settings) -> tuple[Status, str]:
     if settings.agent:
-        program = shlex.split(agent_script(settings.agent, settings.max_cost))[0]
+        program = shlex.split(find_agent(settings.agent, settings.max_cost).script)[0]
         if not shutil.which(program):
             return "failed", f"the agent {program!r} is not on PATH: install it"
         return "ok", f"the agent {program} is installed"
     if not settings.model:
         return "note", "none is set, so only tools' own fixers and restore propose patches"
     model = chat.connect(settings.model, settings.model_url)
+    if model.price(1, 1) is None:
+        return "note", f"{model.name} has no known price, so max_cost counts it as a dear model"
     return "ok", f"{model.name} has what it needs; it was not called"

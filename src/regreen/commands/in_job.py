@@ -25,7 +25,8 @@ def in_job(matrix: str, progress: Callable[[str], None]) -> tuple[Offer, Report]
         job = running_job(repository.working_tree(), os.environ, matrix)
         head = repository.tree(_head_commit())
         ports = {port for service in job.services for port, _ in service.ports}
-        flags = {"host_ports": sorted({*settings_of(root, {}).host_ports, *ports})}
+        flags: dict[str, object] = {"trust_settings": True}  # its code has run in this job already
+        flags["host_ports"] = sorted({*settings_of(root, flags).host_ports, *ports})
         plan = in_place(plan_whole(job, settings_of(root, flags)), os.environ)
         request = Request(repo=str(root), commit=head.commit, job=job.title, flags=flags)
         result = fix(request, Caller(progress=progress, inside=plan))

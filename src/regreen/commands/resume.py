@@ -1,6 +1,7 @@
 """`fix --resume`: take up a run again, with the person's answer or to deliver its patch."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
@@ -10,14 +11,15 @@ from regreen.redact import MASK
 from regreen.repair.handoff import Packet
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
+from regreen.repo.checkout import repository_name, root_around
 from regreen.scratch import scratch_dir
-from regreen.trace import open_store
+from regreen.trace import Store, open_store
 
 
 def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
     """`answer` adds notes and flags to the stored request, and says what to do with a fix."""
     store = caller.store or open_store()
-    stored = store.load(store.find(run_id))
+    stored = store.load(find_run(store, run_id, "handoff"))
     run_id, collected, left = stored.summary.id, stored.step("collect"), stored.step("handoff")
     if not collected or not left:
         raise InputError(f"run {run_id} left nothing to take up: see regreen runs list")
@@ -54,3 +56,18 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             packet = replace(packet, patch=None)
         store.resume(run_id).reopen()
         return fix(request, replace(caller, store=store, run_id=run_id), packet)
+
+
+def find_run(store: Store, name: str, step: str) -> str:
+    """In a checkout, `last` is its own latest run that got as far as `step`."""
+    if name != "last":
+        return store.find(name)
+    root = root_around(Path.cwd())
+    repository = repository_name(root) if root else None
+    for summary in store.list("fix", repository=repository, limit=200):
+        run = store.load(summary.id)
+        ran_in = (run.step("collect") or {}).get("request", {}).get("repo")
+        is_here = not (root and ran_in) or Path(ran_in).resolve().is_relative_to(root or "/")
+        if run.step(step) and is_here:
+            return summary.id
+    raise InputError("no stored run of this checkout can be taken up: see regreen runs list")

@@ -20,6 +20,7 @@ _FENCED = re.compile(r"^```[^\n]*\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
 _DRAWS = 5  # a small model often hands the function back unchanged, and asking again is cheap
 UNUSABLE = {
     "truncated": "The answer was cut off at the output limit, so none of it was used. Be brief.",
+    "failed": "The answer broke off at the provider, so none of it was used.",
     "refused": "The model declined to answer.",
 }
 

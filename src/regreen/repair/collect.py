@@ -42,6 +42,8 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Run]:
     with ExitStack() as stack:
         material = _gather(kind, request, caller, stack)
         repository = _opened(material.root, stack) if material.root else None
+        if repository and kind == "fix":
+            _recover(repository, caller)
         tree, source = _pin(repository, request, material)
         name = repository_name(material.root) if material.root else ""
         goal = _goal(kind, request, material)
@@ -77,7 +79,7 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
             raise InputError(f"{start} is not in a git repository: run this in one, or pass --repo")
     if is_remote:
         return _from_forge(kind, request, caller, root, stack)
-    settings = settings_of(root, request.flags, foreign=request.foreign)
+    settings = settings_of(root, request.flags, foreign=request.foreign, warn=caller.progress)
     redactor = Redactor(settings.redact)
     if request.target is None:
         return Material(settings, redactor, root)
@@ -92,6 +94,13 @@ def _opened(root: Path, stack: ExitStack) -> Repository:
     from regreen.repo.trees import open_repository
 
     return stack.enter_context(open_repository(root))
+
+
+def _recover(repository: Repository, caller: Caller) -> None:
+    from regreen.repo.apply import recover
+
+    if recover(repository):
+        caller.progress("undid a patch that an interrupted run had left half applied")
 
 
 def _where(request: Request) -> str | None:
@@ -132,7 +141,7 @@ def _from_forge(
     got = stack.enter_context(opening)
     if got.cached and request.then == "apply":
         raise InputError("--apply needs a checkout of that project: run this in one, or use --pr")
-    settings = settings_in(got.root)
+    settings = settings_of(got.root, request.flags, foreign=got.cached, warn=caller.progress)
     if got.run.fork and got.root and not got.cached:  # the checkout may be on the fork's code
         settings = settings_at(got.root, f"origin/{got.run.base_branch}", request.flags)
     jobs = [job.id for group in got.run.groups for job in group.jobs]

@@ -10,7 +10,7 @@ from regreen.evidence import Stop, Stopped
 from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
 from regreen.proof.verdict import Proof
-from regreen.proposers.agent import AgentProposer, agent_script
+from regreen.proposers.agent import AgentProposer, find_agent
 from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
 from regreen.repair.failing import Failing
@@ -86,10 +86,8 @@ class Rounds:
         if run.caller.proposer:
             return Named("the caller's proposer", "model", run.caller.proposer)
         if settings.agent:
-            script = agent_script(settings.agent, settings.max_cost / settings.rounds)
-            return Named(
-                "the agent", "agent", AgentProposer(script, run.seconds_left, run.on_agent)
-            )
+            agent = find_agent(settings.agent, settings.max_cost / settings.rounds)
+            return Named("the agent", "agent", AgentProposer(agent, run.seconds_left, run.on_agent))
         if settings.model:
             from regreen.proposers.chat import connect
             from regreen.proposers.model import ModelProposer

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result", bound="DataclassInstance")
 
 _SHORTEST_ANSWER = 256
+_DEAR_PRICES = (10, 50)  # dollars for a million tokens in, and out
 _WORTH_A_LINE = 2  # seconds
 
 
@@ -81,6 +82,7 @@ class Run:
     remote: RemoteRun | None = None
 
     notes: list[str] = field(default_factory=list)  # about the environment that commands ran in
+    assumed_cost: float = 0.0  # of the calls whose price is unknown
     spent: Spent = field(default_factory=Spent)
     started: float = field(default_factory=time.monotonic)
     outputs: dict[Path, str] = field(default_factory=dict)  # the raw reference of each command's
@@ -171,6 +173,9 @@ class Run:
 
     def ask(self, chat: Chat, package: Package) -> Reply:
         self.seconds_left()
+        if not self.spent.calls and chat.price(1, 1) is None:
+            rates = "${} a million tokens in and ${} out".format(*_DEAR_PRICES)
+            self.step("propose", f"{chat.name} has no known price, so max_cost assumes {rates}")
         allowance = self._affordable_answer(chat, package.tokens)
         start = time.monotonic()
         reply = chat(package.messages, allowance)
@@ -187,7 +192,9 @@ class Run:
         spent.output_tokens += used.output_tokens
         spent.cached_tokens += used.cached_tokens
         spent.cost += used.cost or 0
-        spent.unpriced_calls += used.cost is None
+        if used.cost is None:
+            spent.unpriced_calls += 1
+            self.assumed_cost += _price(chat, used.input_tokens, used.output_tokens)
         return reply
 
     def _affordable_answer(self, chat: Chat, context_tokens: int) -> int:
@@ -196,8 +203,8 @@ class Run:
         allowance = min(chat.answer_tokens, self.settings.max_tokens - used)
         if allowance < _SHORTEST_ANSWER:
             raise self._out_of("max_tokens")
-        dollars = self.settings.max_cost - self.spent.cost
-        while (chat.price(context_tokens, allowance) or 0) > dollars:
+        dollars = self.settings.max_cost - self.spent.cost - self.assumed_cost
+        while _price(chat, context_tokens, allowance) > dollars:
             allowance //= 2
             if allowance < _SHORTEST_ANSWER:
                 raise self._out_of("max_cost")
@@ -213,7 +220,7 @@ def start_run(
     kind: str, goal: str, repository: str, settings: Settings, redactor: Redactor, caller: Caller
 ) -> Iterator[Run]:
     """Starts a run for the caller to finish. An error that escapes is recorded as its result."""
-    store = caller.store or open_store()
+    store = caller.store or open_store(on_failure=caller.progress)
     writer = store.start(kind, redactor.redact(goal), repository, id=caller.run_id)
     try:
         if settings.retention_days:
@@ -225,6 +232,13 @@ def start_run(
         with suppress(OSError, RegreenError):  # the store may be the very thing that failed
             writer.finish({"run": writer.id, "error": redactor.redact(message)})
         raise
+
+
+def _price(chat: Chat, tokens_in: int, tokens_out: int) -> float:
+    """A model whose price is unknown counts as a dear one, so that max_cost binds it too."""
+    if (known := chat.price(tokens_in, tokens_out)) is not None:
+        return known
+    return (tokens_in * _DEAR_PRICES[0] + tokens_out * _DEAR_PRICES[1]) / 1e6
 
 
 def _redacted(value: Any, redactor: Redactor) -> Any:

@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from regreen import git
 from regreen.evidence import Command
+from regreen.repo.trust import Read, settings_with_trust
 from regreen.settings import Settings, load_settings
 
 _REMOTE = re.compile(
@@ -42,26 +44,41 @@ def repository_name(root: Path) -> str:
     return f"{remote['host']}/{remote['path']}" if remote else str(root)
 
 
-def settings_of(root: Path | None, flags: Mapping[str, Any], *, foreign: bool = False) -> Settings:
+def settings_of(
+    root: Path | None,
+    flags: Mapping[str, Any],
+    *,
+    foreign: bool = False,
+    warn: Callable[[str], None] = lambda _: None,
+) -> Settings:
+    """A `foreign` checkout is one that the user did not make, so nothing in it can be trusted."""
     if root is None:
         return load_settings(flags=flags)
-
-    def read(name: str) -> bytes | None:
-        return (root / name).read_bytes() if (root / name).is_file() else None
-
-    if not foreign and holds_a_strangers_code(root):
-        return settings_at(root, "origin/HEAD", flags)
-    return load_settings(read, flags, foreign=foreign)
+    if foreign:
+        return load_settings(partial(_read_file, root), flags)
+    return settings_with_trust(root, cache(settings_source(root)), flags, warn)
 
 
-def settings_at(root: Path, ref: str, flags: Mapping[str, Any]) -> Settings:
+def settings_at(
+    root: Path, ref: str, flags: Mapping[str, Any], warn: Callable[[str], None] = lambda _: None
+) -> Settings:
     """From a commit of the project's own, when the checkout may hold a fork's. Else defaults."""
+    return settings_with_trust(root, partial(_read_at, root, ref), flags, warn)
 
-    def read(name: str) -> bytes | None:
-        shown = git.run(root, "cat-file", "blob", f"refs/remotes/{ref}:{name}")
-        return None if shown.exit_code else shown.stdout
 
-    return load_settings(read, flags)
+def settings_source(root: Path) -> Read:
+    if holds_a_strangers_code(root):
+        return partial(_read_at, root, "origin/HEAD")
+    return partial(_read_file, root)
+
+
+def _read_file(root: Path, name: str) -> bytes | None:
+    return (root / name).read_bytes() if (root / name).is_file() else None
+
+
+def _read_at(root: Path, ref: str, name: str) -> bytes | None:
+    shown = git.run(root, "cat-file", "blob", f"refs/remotes/{ref}:{name}")
+    return None if shown.exit_code else shown.stdout
 
 
 def holds_a_strangers_code(root: Path) -> bool:

@@ -1,6 +1,7 @@
 """Ollama by its own API: its OpenAI route cannot set the window, and cuts prompts silently."""
 
 import os
+import re
 from collections.abc import Sequence
 
 import httpx2
@@ -24,10 +25,7 @@ class OllamaChat:
 
     def __init__(self, name: str, url: str | None) -> None:
         self.name, self._model = f"ollama:{name}", name
-        address = url or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
-        if "://" not in address:
-            address = f"http://{address}" if ":" in address else f"http://{address}:11434"
-        self._url = address.rstrip("/").removesuffix("/v1")
+        self._url = _address(url or os.environ.get("OLLAMA_HOST", ""))
 
     def price(self, input_tokens: int, output_tokens: int) -> float:
         return 0.0
@@ -44,6 +42,7 @@ class OllamaChat:
             "messages": [{"role": each.role, "content": each.text} for each in messages],
             "options": {"num_ctx": window, "num_predict": answer_tokens},
             "stream": False,
+            "think": False,  # it would spend the allowance before the answer begins
             "truncate": False,
             "shift": False,
         }
@@ -63,3 +62,16 @@ class OllamaChat:
         )
         complete = answer.get("done_reason", "stop") == "stop"
         return Reply(answer["message"]["content"], "complete" if complete else "truncated", usage)
+
+
+def _address(given: str) -> str:
+    """As Ollama reads OLLAMA_HOST: any part may be left out, and a scheme brings its own port."""
+    scheme, _, rest = given.strip().rpartition("://")
+    place, slash, path = rest.partition("/")
+    if place.count(":") > 1 and not place.startswith("["):
+        place = f"[{place}]"
+    if not place or place.startswith(":"):
+        place = f"127.0.0.1{place}"
+    if not scheme and not re.search(r":\d+$", place):
+        place += ":11434"
+    return f"{scheme or 'http'}://{place}{slash}{path}".rstrip("/").removesuffix("/v1")

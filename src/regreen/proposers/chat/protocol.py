@@ -8,6 +8,8 @@ from typing import Literal, Protocol
 from regreen.context import Message
 from regreen.errors import ServiceError
 
+Ending = Literal["complete", "truncated", "refused", "failed"]
+
 CALL_SECONDS = 600
 _TRIES = 4
 _LONGEST_WAIT = 120
@@ -24,7 +26,7 @@ class TokenUsage:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    ending: Literal["complete", "truncated", "refused"]
+    ending: Ending
     usage: TokenUsage
 
 
