@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.ecosystems.runner import Case, Place, runner_named, runners
-from regreen.proof.runners.listen import counted, telling_lines
+from regreen.logs import count_tests
+from regreen.proof.runners.listen import telling_lines
 from regreen.proof.runners.report import Report, losses, merged
 from regreen.proof.same_failure import among
 from tests.logs.support import TOOLS
@@ -61,7 +62,7 @@ def test_any_test_that_is_left_out_is_missed(names, data):
 )
 def test_totals(tmp_path, output, count):
     (tmp_path / "out").write_text(output)
-    assert counted(telling_lines(tmp_path / "out")) == count
+    assert Report((), count_tests(telling_lines(tmp_path / "out"))).counted == count
 
 
 def test_a_log_names_a_test_without_its_file_or_its_number_among_namesakes():

@@ -125,7 +125,7 @@ def test_a_command_that_exits_0_while_a_test_fails_is_not_green(project):
 
 def test_the_probe_tells_this_failure_from_none_and_from_another(project):
     with scene(project, DEPENDS, ("sh", "run.sh")) as here:
-        is_red = here.prover.is_red(here.reproduce())
+        is_red = here.prover.probe(here.red, here.reproduce())
         trees = [
             {},
             {"state": "good"},

@@ -39,6 +39,11 @@ class Case:
         return "::".join(filter(None, (self.scope, self.name)))
 
     @property
+    def title(self) -> str:
+        """Its name without the number that a report gives to a namesake."""
+        return re.sub(r" #\d+$", "", self.name)
+
+    @property
     def is_in_a_test_file(self) -> bool:
         return not self.broken and bool(re.match(runner_named(self.runner).own_tests, self.name))
 
@@ -52,6 +57,7 @@ class Place:
     directory: str  # the command's own, inside the root
     paths: Collection[str]  # the tree's files
     folder: Path  # for hooks and reports; outside the tree, and the same inside the sandbox
+    read: Callable[[str], bytes | None] = lambda _: None  # one of those files
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Hook:
     variables: tuple[Variable, ...] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)  # to put in the place's folder
     pipe: str = ""  # a pipe to make there, which takes the JUnit XML of any number of sessions
+    # For what no variable can say: a pattern and its replacement, in a direct call of the runner.
+    rewrite: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -101,8 +109,12 @@ class Runner:
     program: str = ""  # matches the name of the program or module that starts it,
     verb: str = ""  # and this, if given, a later word
     # Given this runner's tests to narrow the run to, or none for all. It may run more than those.
+    # One with no name stands for its file or scope. A hook finds them in `only-NAME.tsv`.
     listen: Callable[[Place, Sequence[Case]], Hook] | None = None
     narrows: bool = False
+    none_found: int = 0  # its exit code when it is narrowed to tests that are not there
+    logged_as: str = ""  # the tool of its log format, if that is not its name
+    not_in_name: str = ""  # matches what a log adds to a test's name
     # Its results: in files named `*.NAME` in the folder, in lines that it prints, or in JUnit XML.
     written: Callable[[bytes, str, Place], Iterable[Case]] | None = None
     prints: str = ""  # matches the start of each line that `printed` needs
@@ -110,6 +122,8 @@ class Runner:
     junit: Callable[[Place], Callable[[str, str, Outcome], Case | None]] | None = None
     files: Files | None = None
     plant: Plant | None = None
+    # For one that prints no totals: the tests in a file's text, and whether each may make more.
+    declared: Callable[[str], Iterable[tuple[str, bool]]] | None = None
     parameters: str = ""  # matches the part of a test's name that follows its input
     own_tests: str = ""  # matches a test's name, where the runner also finds tests in source
     names_are_whole: bool = False  # a name holds its scope

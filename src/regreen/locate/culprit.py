@@ -26,7 +26,7 @@ class Culprit:
     green: str | None  # the nearest ancestor that was seen green
     certain: bool  # its parent was seen green
     hunks: tuple[ShownHunk, ...] = ()  # from a green tree to the red one
-    patch: str = ""  # undoes them and was seen green; tests are its last resort
+    patch: str = ""  # undoes them, and the failing tests pass with it; tests are its last resort
     runs: int = 0
     with_its_test: bool = False  # it changes the failing test along with the code under test
 
@@ -56,7 +56,13 @@ class _Boundary:
 
 
 def find_culprit(
-    red: Tree, known_green: str | None, is_red: IsRed, max_runs: int, located: Located | None = None
+    red: Tree,
+    known_green: str | None,
+    is_red: IsRed,
+    max_runs: int,
+    located: Located | None = None,
+    *,
+    to_lines: bool = True,
 ) -> Culprit | None:
     """Bisect the commits, then reduce the hunks. None if no ancestor is found to behave better."""
     probe = Probe(is_red, max(1, max_runs * 2 // 3))
@@ -70,7 +76,7 @@ def find_culprit(
     located = located or Located()
     # A new test always passes once it is taken away, which says nothing about the new code.
     with_its_test = _changes_test_and_subject(boundary, located)
-    restored = _reduce(red, olders, probe, max_runs, located, spare_tests=with_its_test)
+    restored = _reduce(red, olders, probe, max_runs, located, with_its_test) if to_lines else None
     if restored is None and boundary.green is None:
         return None
     culprit = replace(_described(boundary), runs=probe.runs, with_its_test=with_its_test)

@@ -4,8 +4,8 @@ This shows up a forged report, a shadowed runner, and assertions or outcomes tha
 rewrites as it loads.
 """
 
+import hashlib
 import re
-import secrets
 from dataclasses import replace
 
 from regreen.ecosystems.roles import is_test_path
@@ -24,7 +24,8 @@ def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Findi
     source = green.read(path) if path else None
     if not (plant and path and re.fullmatch(plant.takes, path)) or source is None:
         return None
-    name = f"{plant.prefix}{secrets.randbelow(10**12):012}"
+    digest = hashlib.sha256(f"{trials.cache.secret}{green.id}".encode()).hexdigest()
+    name = f"{plant.prefix}{int(digest, 16) % 10**12:012}"
     planted = source + plant.source(name, source.decode(errors="replace")).encode()
     canary = replace(test, name=name, file=path, broken=False)
 

@@ -5,11 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from regreen.ecosystems.roles import is_manifest, is_test_path
+from regreen.proof.narrowing import narrowings
 from regreen.proof.originals import overlaid
+from regreen.proof.probes import Probe
+from regreen.proof.reproduce import Reproduction
+from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.repo.alignment import split_lines
 from regreen.repo.patch import Patch, spliced
 from regreen.repo.trees import Tree
+from regreen.settings import Settings
 
+_PURPOSE = "without one hunk"
+_SHARE_OF_TIME = 0.1  # of max_seconds
 _MAX_GROUPS = 12  # one run each
 _MAX_HUNKS = 200
 _NEAR = 2  # changes with no more lines than this between them are one hunk
@@ -40,6 +47,40 @@ class _Hunk:
         sides = (self.removed, self.added)
         old, new = (set(_NAME.findall(b" ".join(_BOUND.findall(side)))) for side in sides)
         return {name for side in sides for name in _DEFINED.findall(side)} | (old ^ new) - _KEYWORDS
+
+
+def minimised(
+    trials: Trials,
+    red: Tree,
+    patched: Tree,
+    before: Reproduction,
+    settings: Settings,
+    job: Callable[[Tree], Trial],
+) -> Tree:
+    """The failing tests alone choose first. The whole job has to agree, or else it chooses."""
+    allowance = Allowance(settings.max_seconds * _SHARE_OF_TIME)
+    probe = Probe(trials, red, before, _PURPOSE) if narrowings(before.failing) else None
+
+    def passes_alone(tree: Tree) -> bool:
+        return probe is None or probe(tree) is False
+
+    if probe:
+        tree = smallest(red, patched, passes_alone, lambda: allowance.covers(0))
+        if tree.id == patched.id or all(t.is_green for t in (job(tree), *job(tree).others)):
+            return tree
+    whole = job(patched)
+
+    def is_as_green(tree: Tree) -> bool:
+        trial = trials.job(tree, _PURPOSE) if passes_alone(tree) else None
+        if not (trial and trial.is_green):
+            return False
+        return all(
+            a.is_green >= b.is_green for a, b in zip(trial.others, whole.others, strict=True)
+        )
+
+    if not whole.is_green:
+        return patched
+    return smallest(red, patched, is_as_green, lambda: allowance.covers(whole.seconds))
 
 
 def smallest(

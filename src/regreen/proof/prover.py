@@ -3,20 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
-from regreen.proof import minimal, specs
+from regreen.proof import alone, baseline, canary, minimal, specs
+from regreen.proof.narrowing import narrowings, stand_ins
 from regreen.proof.other_jobs import OtherJobs
 from regreen.proof.other_steps import OtherSteps
+from regreen.proof.probes import Probe
 from regreen.proof.related import run_related, run_unnamed
-from regreen.proof.reproduce import Reproduction, observed, red_probe, reproduce, with_repeats
+from regreen.proof.reproduce import Reproduction, observed, reproduce, with_repeats
 from regreen.proof.reverts import taken_back
 from regreen.proof.rules import Reading, describe_change, read_patch
 from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Allowance, RunCache, Trial, Trials
 from regreen.proof.same_failure import causes
-from regreen.proof.stability import repeat, unstable
+from regreen.proof.stability import repeat, repeats, unstable
 from regreen.proof.verdict import (
     Findings,
     Gate,
@@ -36,10 +39,9 @@ from regreen.repo.trees import Tree
 from regreen.settings import ALLOWABLE, Settings
 from regreen.source.same_syntax import same_syntax
 from regreen.workflow import JobCheck, JobPlan, scripts
-from regreen.workspace import Workspace
+from regreen.workspace import Workspace, parallel
 
-_SHARE_FOR_OTHER_JOBS = 0.15
-_SHARE_FOR_MINIMISING = 0.1  # of max_seconds
+_SHARE_FOR_OTHER_JOBS = 0.15  # of max_seconds
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ class Prover:
         trials = Trials(self.cache, command)
         return replace(observed(trials.run(tree, purpose), None), runs=trials.runs)
 
-    def is_red(self, reproduction: Reproduction) -> Callable[[Tree], bool | None]:
-        return red_probe(Trials(self.cache, reproduction.command), reproduction)
+    def probe(self, tree: Tree, found: Reproduction) -> Probe:
+        return Probe(Trials(self.cache, found.command), tree, found, "find the culprit")
 
     def prove(
         self,
@@ -152,26 +154,28 @@ class _Proving:
         return replace(reading, findings=findings)
 
     def minimised(self, patched: Tree) -> Tree | None:
-        whole = self.trials.job(patched, "full")
-        allowance = Allowance(self.settings.max_seconds * _SHARE_FOR_MINIMISING)
-
-        def is_as_green(tree: Tree) -> bool:
-            trial = self.trials.job(tree, "without one hunk")
-            others = zip(trial.others, whole.others, strict=True)
-            return trial.is_green and all(now.is_green >= was.is_green for now, was in others)
-
-        if not whole.is_green:
-            return None
-        tree = minimal.smallest(
-            self.red, patched, is_as_green, lambda: allowance.covers(whole.seconds)
-        )
+        given = (self.red, patched, self.before, self.settings)
+        tree = minimal.minimised(self.trials, *given, self._full)
         return tree if tree.id != patched.id else None
+
+    def _full(self, patched: Tree) -> Trial:
+        """The job. Idle cores meanwhile make the short runs that its green would be followed by."""
+        ahead, failing = self.trials.unlisted(), self.before.failing
+        extras: list[Callable[[], object]] = []
+        if failing in narrowings(failing) and not any(case.broken for case in failing):
+            extras += repeats(ahead, patched, failing, self.settings, "repeat with the patch")
+            extras.append(partial(canary.rigged, ahead, self.red, patched, failing))
+        job = partial(self.trials.job, patched, "full")
+        return parallel.meanwhile(job, extras, self.trials.width, lambda full: full.is_green)
 
     def judge(self, patched: Tree, reading: Reading) -> Proof:
         read = Findings(reading.findings)
         if _ends_at_reading(reading):
             return self._proof(patched, Gate(), read)
-        full = self.trials.job(patched, "full")
+        full = self._full(patched)
+        self.before = baseline.completed(self.trials, self.red, self.before, patched, full)
+        if self.before.status == "not_reproduced" and self.before.stop:
+            return self._proof(patched, Gate(), read + _stopping(self.before.stop))
         if not full.is_green:
             return self._still_red(patched, full, read)
         weakening = Weakening(self.trials, self.red, patched, self.before, self.settings, self.mode)
@@ -227,21 +231,26 @@ class _Proving:
         self.before = with_repeats(self.trials, self.red, self.before, self.settings)
         if self.before.stop:
             return "missing", _stopping(self.before.stop)
-        failing = self.before.report.having("failed")
+        failing = stand_ins(self.before.report.having("failed"), full.report)
         series = repeat(
             self.trials,
             patched,
             failing,
-            was_green=True,
+            failure=None,
             seconds=full.seconds,
             settings=self.settings,
             purpose="repeat with the patch",
         )
         if series.flipped:
             return "failed", _stopping(unstable(series, failing, "with the patch"))
+        before, green = self.before, self.base.green
+        doubts = alone.passes_alone(self.trials, patched, before, failing, green)
+        doubts += alone.still_made(self.trials, patched, before, full, green)
+        if doubts.findings:
+            return doubts.status, doubts
         runs = f"Runs: {self.before.repeats} red without the patch, {series.runs} green with it."
         if full.report.cases:
-            return "passed" if failing else "not_applicable", Findings(notes=(runs,))
+            return "passed" if failing else "not_applicable", Findings(notes=(runs,)) + doubts
         if full.report.counted:
             return "passed", Findings(notes=(runs, "The runner gave totals only, not each test."))
         return "not_applicable", Findings(

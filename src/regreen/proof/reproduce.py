@@ -1,12 +1,14 @@
 """Making the failure happen here. It counts only if it is the failure that CI showed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from regreen.ecosystems.runner import Case
 from regreen.errors import InputError
-from regreen.evidence import Command, Evidence, Stop
+from regreen.evidence import Command, Counts, Evidence, Stop
 from regreen.proof import ci_differences
+from regreen.proof.narrowing import named_in
 from regreen.proof.runners.report import Report
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import among, causes, is_same, shows_cause
@@ -34,6 +36,13 @@ class Reproduction:
     differences: tuple[str, ...] = ()
     runs: tuple[Ran, ...] = ()
     log: str | None = None  # the raw reference of the output
+    is_partial: bool = False  # only the tests that CI's log names were run
+    totals_in_ci: Counts | None = None
+
+    @property
+    def failing(self) -> list[Case]:
+        """The tests that a patch is to fix."""
+        return [case for case in self.report.having("failed") if case.id not in self.only_here]
 
     @property
     def is_static(self) -> bool:
@@ -45,56 +54,61 @@ class Reproduction:
 def reproduce(
     trials: Trials, tree: Tree, plan: JobPlan, settings: Settings, seen_in_ci: Evidence | None
 ) -> Reproduction:
-    trial = trials.job(tree, "reproduce")
-    if trial.is_green and trial.report.having("failed"):
-        found = _contradiction(trial)
-    elif trial.blocked and not (seen_in_ci and shows_cause(trial.evidence, seen_in_ci)):
-        stop = Stop("not_reproduced", trial.redactor.redact(trial.blocked))
-        found = replace(observed(trial, None), status="not_reproduced", stop=stop)
-    elif seen_in_ci is None:
-        _require_program(trial)
-        found = observed(trial, None)
-    elif _matches(trial, seen_in_ci):
-        found = observed(trial, seen_in_ci)
-    else:
-        found = _try_harder(trials, tree, trial, seen_in_ci, settings, plan)
+    found = seen_in_ci and _as_logged(trials, tree, seen_in_ci)
+    found = found or _whole(trials, tree, plan, settings, seen_in_ci)
     if found.status == "red":
         found = with_repeats(trials, tree, found, settings)
     return replace(found, runs=trials.runs)
 
 
+def _as_logged(trials: Trials, tree: Tree, seen: Evidence) -> Reproduction | None:
+    """The tests that the log names are enough, if they all fail alone as they did there."""
+    if not (tests := named_in(seen, tree, trials.command.directory)):
+        return None
+    trial = trials.run(tree, "reproduce the failing tests", only=tests)
+    found, here = observed(trial, seen), trial.report.totals
+    named = [test for failure in causes(seen) for test in failure.tests]
+    is_all = among(named, trial.report.ids("failed")) == named and (
+        not seen.counts or (here and here.failed == seen.counts.failed)
+    )
+    if is_all and _matches(trial, seen) and not any(case.broken for case in trial.report.cases):
+        return replace(found, only_here=(), is_partial=True, totals_in_ci=seen.counts)
+    return None
+
+
+def _whole(
+    trials: Trials, tree: Tree, plan: JobPlan, settings: Settings, seen: Evidence | None
+) -> Reproduction:
+    trial = trials.job(tree, "reproduce")
+    if trial.is_green and trial.report.having("failed"):
+        return _contradiction(trial)
+    if trial.blocked and not (seen and shows_cause(trial.evidence, seen)):
+        stop = Stop("not_reproduced", trial.redactor.redact(trial.blocked))
+        return replace(observed(trial, None), status="not_reproduced", stop=stop)
+    if seen is None:
+        _require_program(trial)
+    elif not _matches(trial, seen):
+        return _try_harder(trials, tree, trial, seen, settings, plan)
+    return observed(trial, seen)
+
+
 def with_repeats(trials: Trials, tree: Tree, red: Reproduction, settings: Settings) -> Reproduction:
     if red.is_static or red.repeats > 1:
         return red
-    failing = [case for case in red.report.having("failed") if case.id not in red.only_here]
     series = repeat(
         trials,
         tree,
-        failing,
-        was_green=False,
+        red.failing,
+        failure=red.evidence,
         seconds=red.seconds,
         settings=settings,
         purpose="repeat without the patch",
+        was_alone=red.is_partial,
     )
     if series.flipped:
-        return replace(red, status="unstable", stop=unstable(series, failing, "without any patch"))
+        stop = unstable(series, red.failing, "without any patch")
+        return replace(red, status="unstable", stop=stop)
     return replace(red, repeats=series.runs)
-
-
-def red_probe(trials: Trials, reproduction: Reproduction) -> Callable[[Tree], bool | None]:
-    """For bisecting: True for the same failure, False for none, None where it cannot be told."""
-    failing = reproduction.report.ids("failed") - set(reproduction.only_here)
-
-    def is_red(tree: Tree) -> bool | None:
-        trial = trials.run(tree, "find the culprit")
-        if trial.is_green:
-            return False
-        if shows_cause(trial.evidence, reproduction.evidence):
-            return True
-        failed = trial.report.ids("failed")
-        return False if failing and failed and failed <= set(reproduction.only_here) else None
-
-    return is_red
 
 
 def observed(trial: Trial, seen: Evidence | None) -> Reproduction:
@@ -167,7 +181,7 @@ def _try_harder(
             trials,
             tree,
             (),
-            was_green=True,
+            failure=None,
             seconds=first.seconds,
             settings=settings,
             purpose="repeat",

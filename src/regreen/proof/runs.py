@@ -1,11 +1,13 @@
 """Running one command on any tree, each time in a fresh copy, and keeping the account."""
 
 import itertools
+import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from regreen.ecosystems.roles import is_check_path
 from regreen.ecosystems.runner import Case
@@ -17,9 +19,11 @@ from regreen.proof.verdict import Ran
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
 from regreen.workflow import JobCheck
-from regreen.workspace import Copy, Workspace
+from regreen.workspace import Copy, Workspace, parallel
 
 QUICK_SECONDS = 3  # below this, narrowing a run saves too little to be worth a difference
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class RunCache:
     redactor: Redactor
     log_of: Callable[[Path], str | None]  # the stored copy of a command's output
     known: dict[tuple[str, ...], Trial] = field(default_factory=dict)
+    secret: str = field(default_factory=secrets.token_hex)  # from which planted tests get names
     numbers: Iterator[int] = field(default_factory=itertools.count)
 
 
@@ -71,7 +76,7 @@ class Trials:
     def __init__(self, cache: RunCache, command: Command, others: Sequence[JobCheck] = ()) -> None:
         self.command = command
         self.others = [check for check in others if check.command]
-        self._cache = cache
+        self.cache = cache
         self._ran: dict[Path, Ran] = {}
 
     @property
@@ -81,7 +86,7 @@ class Trials:
 
     def beside(self, command: Command, others: Sequence[JobCheck]) -> "Trials":
         """For another job, whose runs count among these."""
-        trials = Trials(self._cache, command, others)
+        trials = Trials(self.cache, command, others)
         trials._ran = self._ran
         return trials
 
@@ -93,27 +98,44 @@ class Trials:
         command: Command | None = None,
         only: Sequence[Case] = (),
         timeout: float | None = None,
-        again: bool = False,
+        turn: int = 0,
     ) -> Trial:
-        """`again` is for repeats, which are there to see whether the same run ends otherwise."""
+        """A run is made once for each `turn`. Repeats count them, to see if one ends otherwise."""
         command = command or self.command
-        key = (tree.id, repr(command), *(case.id for case in only))
-        if not again and (known := self._cache.known.get(key)):
+        if timeout and timeout >= self.cache.workspace.settings.timeout:
+            timeout = None
+        key = _key(tree, command, only, turn)
+        cut_short = (*key, f"ended after {timeout}")  # with more time, it might have finished
+        if known := self.cache.known.get(key) or self.cache.known.get(cut_short):
             return self._noted(known, purpose)
-        with self._cache.workspace.copy(tree) as copy:
+        with self.cache.workspace.copy(tree) as copy:
             trial = self._in_copy(copy, command, purpose, only, timeout)
-            if not (again or only):
+            if not (turn or only):
                 trial = replace(trial, rewrote=_rewritten(tree, copy))
-        if not (again or trial.timed_out):
-            self._cache.known[key] = trial
+        self.cache.known[cut_short if trial.timed_out and timeout else key] = trial
         return trial
+
+    def known(self, tree: Tree) -> Trial | None:
+        """The whole command's run on this tree, if there has been one."""
+        return self.cache.known.get(_key(tree, self.command))
+
+    @property
+    def width(self) -> int:
+        return self.cache.workspace.width
+
+    def side_by_side(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        return parallel.side_by_side(tasks, self.width)
+
+    def unlisted(self) -> "Trials":
+        """For runs that are made ahead of need. Each is listed here once it is asked for here."""
+        return Trials(self.cache, self.command)
 
     def job(self, tree: Tree, purpose: str, *, even_if_red: bool = False) -> Trial:
         """The command and, once it is green, the other checks in the same copy."""
         checks = [(check.name, check.command) for check in self.others if check.command]
-        alone = (tree.id, repr(self.command))
+        alone = _key(tree, self.command)
         whole = (*alone, *(repr(command) for _, command in checks))
-        known, first = self._cache.known.get(whole), self._cache.known.get(alone)
+        known, first = self.cache.known.get(whole), self.cache.known.get(alone)
         if not checks or (not known and first and not (first.is_green or even_if_red)):
             return self.run(tree, purpose)
         if known:
@@ -121,12 +143,12 @@ class Trials:
             for (name, _), other in zip(checks, known.others, strict=True):
                 self._noted(other, f"{purpose}: {name}")
             return known
-        with self._cache.workspace.copy(tree) as copy:
+        with self.cache.workspace.copy(tree) as copy:
             trial = self._in_copy(copy, self.command, purpose)
-            trial = self._cache.known[alone] = replace(trial, rewrote=_rewritten(tree, copy))
+            trial = self.cache.known[alone] = replace(trial, rewrote=_rewritten(tree, copy))
             if trial.is_green or even_if_red:
                 others = (self._in_copy(copy, each, f"{purpose}: {name}") for name, each in checks)
-                trial = self._cache.known[whole] = replace(trial, others=tuple(others))
+                trial = self.cache.known[whole] = replace(trial, others=tuple(others))
         return trial
 
     def _in_copy(
@@ -137,7 +159,7 @@ class Trials:
         only: Sequence[Case] = (),
         timeout: float | None = None,
     ) -> Trial:
-        cache = self._cache
+        cache = self.cache
         listener = Listener(copy, f"run-{next(cache.numbers)}", command, only)
         with listener.listening():
             done = copy.run(listener.command, purpose, timeout=timeout)
@@ -149,7 +171,7 @@ class Trials:
         )
 
     def _noted(self, trial: Trial, purpose: str) -> Trial:
-        text = self._cache.redactor.redact(trial.command.text)
+        text = self.cache.redactor.redact(trial.command.text)
         self._ran.setdefault(
             trial.output, Ran(purpose, text, trial.exit_code, round(trial.seconds, 3))
         )
@@ -164,6 +186,10 @@ class Allowance:
 
     def covers(self, seconds: float) -> bool:
         return time.monotonic() + seconds <= self._end
+
+
+def _key(tree: Tree, command: Command, only: Sequence[Case] = (), turn: int = 0) -> tuple[str, ...]:
+    return (tree.id, repr(command), str(turn), *(f"{case.file} {case.id}" for case in only))
 
 
 def _rewritten(tree: Tree, copy: Copy) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """Repeating the failing tests on one tree. One flip makes the result worthless as proof."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from regreen.ecosystems.runner import Case
-from regreen.evidence import Stop
-from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
+from regreen.evidence import Evidence, Stop
+from regreen.proof.narrowing import narrowings, outcome_alone
+from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.proof.verdict import some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -32,40 +34,56 @@ def repeat(
     tree: Tree,
     failing: Sequence[Case],
     *,
-    was_green: bool,
+    failure: Evidence | None,
     seconds: float,
     settings: Settings,
     purpose: str,
+    was_alone: bool = False,
 ) -> Series:
-    """Go on from one run that is already made, which took `seconds`."""
-    allowance = Allowance(settings.max_seconds * _SHARE_OF_TIME)
+    """Go on from one run that is already made, which took `seconds` and showed `failure`, if any.
 
-    def more(only: Sequence[Case]) -> list[bool]:
-        results: list[bool] = []
-        cost = 0.0 if only else seconds
-        while len(results) < settings.repeats - 1 and allowance.covers(cost):
-            trial = trials.run(tree, purpose, only=only, again=True)
-            cost = trial.seconds
-            results.append(_is_green(trial, failing, was_green, narrowed=bool(only)))
-            if len(set(results if only else [was_green, *results])) > 1:
+    Each repeat is a new process in a fresh copy. In one process, a test that depends on the hash
+    seed or on what a module chose as it loaded would give the same result every time.
+    """
+    allowance, was_green = Allowance(settings.max_seconds * _SHARE_OF_TIME), failure is None
+
+    def more(only: Sequence[Case]) -> list[bool | None]:
+        runs = repeats(trials, tree, only, settings, purpose, first=int(was_alone))
+        results: list[bool | None] = []
+        cost, width = (0.0, trials.width) if only else (seconds, 1)
+        while runs and allowance.covers(cost):
+            done, runs = trials.side_by_side(runs[:width]), runs[width:]
+            cost = max(trial.seconds for trial in done)
+            results += [outcome(trial, only) for trial in done]
+            if None in results or len(set(results if only else [was_green, *results])) > 1:
                 break
         return results
 
-    only = failing if seconds > QUICK_SECONDS else ()
-    results = more(only)
-    if only and set(results) == {not was_green}:
-        results = more(())  # steady, but different alone: they depend on the other tests
-    greens = sum([was_green, *results])
-    return Series(greens, len(results) + 1 - greens)
+    def outcome(trial: Trial, only: Sequence[Case]) -> bool | None:
+        if failure and {case.id for case in failing} & trial.report.ids("passed"):
+            return True
+        return outcome_alone(trial, failing, failure) if only else trial.is_green
+
+    for only in (*narrowings(failing), ()):
+        results = more(only)
+        # If they are steady but different alone, they depend on the other tests.
+        if set(results) <= {was_green} or {True, False} <= set(results):
+            break
+    return Series(results.count(True) + was_green, results.count(False) + (not was_green))
 
 
-def _is_green(trial: Trial, failing: Sequence[Case], was_green: bool, *, narrowed: bool) -> bool:
-    tests = {case.id for case in failing if not case.broken}
-    if not was_green and tests & trial.report.ids("passed"):
-        return True
-    if narrowed and trial.report.cases:  # a part of a suite may miss a coverage limit
-        return not trial.report.having("failed")
-    return trial.is_green
+def repeats(
+    trials: Trials,
+    tree: Tree,
+    only: Sequence[Case],
+    settings: Settings,
+    purpose: str,
+    first: int = 0,
+) -> list[Callable[[], Trial]]:
+    """The first turn of a command may have been run already; of the whole command, it has."""
+    start = first if only else 1
+    turns = range(start, start + settings.repeats - 1)
+    return [partial(trials.run, tree, purpose, only=only, turn=turn) for turn in turns]
 
 
 def unstable(series: Series, failing: Sequence[Case], where: str) -> Stop:

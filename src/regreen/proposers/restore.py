@@ -5,7 +5,7 @@ from regreen.proposers.protocol import Proposal, Task
 
 
 def restore(task: Task) -> Proposal | None:
-    """The culprit's undoing as a partial revert. It was seen green when the culprit was found."""
+    """The culprit's undoing as a partial revert. The failing tests were seen to pass with it."""
     if task.is_static and task.evidence.category != "dependency":
         return None  # a finding is about the new lines, and deleting them is no answer
     red, culprit = task.red, task.culprit()

@@ -5,16 +5,20 @@ from functools import cached_property
 
 from regreen.locate.baseline import compare_with_base
 from regreen.locate.culprit import Culprit, find_culprit
+from regreen.proof.probes import Probe
 from regreen.proof.prover import Prover
 from regreen.proof.reproduce import Reproduction
+from regreen.proof.reverts import taken_back
 from regreen.proof.runs import Trials
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repair.attempt import Attempt
 from regreen.repair.locate import Suspects, locate, narrowed, record
 from regreen.repair.run import Run
+from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 
 _SHARE_FOR_A_SEARCH = 0.4  # of the time and the commands that are left
+_SMALL_CHANGE = 20  # lines
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Failing:
     proposals: tuple[Proposal, ...] = ()  # those that lead here from the red tree
     refused: list[Attempt] = field(default_factory=list)  # on top of this tree
     notes: tuple[str, ...] = ()
+    _has_searched: bool = field(default=False, init=False)
 
     @cached_property
     def suspects(self) -> Suspects:
@@ -37,13 +42,44 @@ class Failing:
     @cached_property
     def culprit(self) -> Culprit | None:
         """The commit and the lines that broke it. This takes many runs, so it waits until asked."""
+        return self._search(to_lines=True)
+
+    def prepare_a_first_attempt(self) -> None:
+        """A finding names its own lines, and a small change can be read whole."""
+        if self.reproduction.is_static:
+            return
+        if (self.suspects.culprit or self._search(to_lines=False)) and self.green:
+            files = Patch.between(self.tree.repository.tree(self.green), self.tree).files
+            if sum(file.added + file.deleted for file in files) > _SMALL_CHANGE:
+                _ = self.culprit
+
+    def look_behind(self, patched: Tree) -> None:
+        """Whether a patch may take an older commit back depends on where the failure began."""
+        repository, commit = self.tree.repository, self.tree.commit
+        if commit and not self._has_searched:
+            oldest = repository.history(commit, 32 if repository.shallow_file.exists() else 512)[-1]
+            if taken_back(self.tree, patched, oldest, is_restore=False):
+                self._search(to_lines=False)
+
+    def search_again(self, restored: Tree) -> bool:
+        """If undoing the culprit broke other tests, look for an undoing that they survive."""
+        if is_wiser := self._probe.learn_from(restored):
+            del self.culprit
+        return is_wiser
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return self.prover.probe(self.tree, self.reproduction)
+
+    def _search(self, *, to_lines: bool) -> Culprit | None:
+        self._has_searched = True
         run, found = self.run, self.reproduction
         runs = min(run.settings.culprit_runs, self._spare_runs())
         if not runs:
             return None
-        run.step("locate", "looking for the change that broke it")
-        is_red = self.prover.is_red(found)
-        culprit = find_culprit(self.tree, run.known_green, is_red, runs, self.suspects.located)
+        run.step("locate", f"looking for the {'change' if to_lines else 'commit'} that broke it")
+        is_red, located = self._probe, self.suspects.located
+        culprit = find_culprit(self.tree, run.known_green, is_red, runs, located, to_lines=to_lines)
         if not run.remote and (standing := compare_with_base(self.tree, is_red)):
             self.notes = (standing.message,)
         if culprit:

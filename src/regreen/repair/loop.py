@@ -119,8 +119,10 @@ class _Loop:
         if proposal.summary:
             failing.run.step("propose", proposal.summary)
         on_path = tuple(paths_of(failing.suspects.located.candidates))
-        base = replace(self.base, green=self.latest.green, on_path=on_path)
         patched, stack = failing.tree.apply(proposal.patch), (*failing.proposals, proposal)
+        if proposal.proposer in ("model", "agent"):
+            self.latest.look_behind(patched)
+        base = replace(self.base, green=self.latest.green, on_path=on_path)
         self.attempts.append(attempt(failing.run, failing.prover, base, patched, stack))
         return self.attempts[-1]
 

@@ -1,6 +1,6 @@
 """Who may offer a patch, in the order in which they are asked."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from regreen.proposers import fixers, names
@@ -10,6 +10,8 @@ from regreen.proposers.restore import restore
 from regreen.repair.failing import Failing
 from regreen.repair.rounds import Rounds
 from regreen.source.intent import commits_since
+
+_MOST_RESTORES = 3
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,19 @@ def in_order(rounds: Rounds) -> list[Proposer]:
         Proposer(_once(fixers.propose), is_mechanical=True),
         Proposer(_once(names.propose), is_mechanical=True),
         Proposer(rounds.proposals),
-        *([] if rounds.author else [Proposer(_once(restore))]),
+        *([] if rounds.author else [Proposer(_restores)]),
         Proposer(_expectations, only_asks=True),
         Proposer(_once(fixers.propose_unsafe), only_asks=True),
     ]
+
+
+def _restores(failing: Failing) -> Iterator[Proposal]:
+    for _ in range(_MOST_RESTORES):
+        if not (proposal := restore(failing.task)):
+            return
+        yield proposal
+        if not failing.search_again(failing.tree.apply(proposal.patch)):
+            return
 
 
 def _expectations(failing: Failing) -> list[Proposal]:

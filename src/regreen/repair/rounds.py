@@ -53,7 +53,9 @@ class Rounds:
     def proposals(self, failing: Failing) -> Iterator[Proposal]:
         if self._made == self._run.settings.rounds:
             return
-        if not failing.reproduction.is_static:
+        if self.author:
+            failing.prepare_a_first_attempt()
+        elif not failing.reproduction.is_static:
             _ = failing.culprit
         self._open(failing)
         if self.author is None:

@@ -63,11 +63,13 @@ class Copy:
         self._overlays: list[Overlay] = []
         self._services: dict[str, int | None] = {}
         self._environment: Environment | None = None
+        self._purpose: str | None = None  # of the command that it was last asked to run
 
     def run(self, command: Command, purpose: str, timeout: float | None = None) -> Execution:
         """Run a command. If preparing for it fails, the answer is the step that failed."""
         if not command.argv:
             raise InputError("the command is empty: give one after --")
+        self._purpose = purpose
         try:
             self._environment = self._environment or self._shared.environment_for(self, command)
             done = self._environment.run(command, purpose, timeout)
@@ -100,6 +102,7 @@ class Copy:
             in_job=in_job,
             services=self._services,
             service_data=self.service_data,
+            is_main=purpose == self._purpose and not online,
         )
         return self._shared.runner.run(self.run_dir, call)
 

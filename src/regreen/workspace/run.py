@@ -6,7 +6,7 @@ import re
 import shlex
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.scratch import scratch_dir
 from regreen.settings import Settings
-from regreen.workspace import services, toolchains, variables
+from regreen.workspace import parallel, services, toolchains, variables
 from regreen.workspace.ports import relayed
 from regreen.workspace.readable import View, view
 from regreen.workspace.records import Execution, Overlay, RunDir
@@ -42,6 +42,7 @@ class Invocation:
     in_job: bool = False  # it is a step of a job that is replayed
     services: Mapping[str, int | None] = field(default_factory=dict)  # with their ports
     service_data: Path | None = None
+    is_main: bool = False  # it prepares nothing that other copies share, so they need not wait
 
 
 class Runner:
@@ -147,12 +148,12 @@ class Runner:
         limits = Limits(call.timeout or self.settings.timeout, self.settings.memory_mb)
         output = self._outputs / f"{next(self._numbers)}.log"
         start = time.monotonic()
-        with output.open("wb") as file:
+        with output.open("wb") as file, parallel.waiting() if call.is_main else nullcontext():
             recording = Recording(file, run_dir.tree, self.checkout)
             code, limit = watch(argv, limits, recording, fds)
+            seconds = time.monotonic() - start
         if not recording.started and not limit:
             self._refuse(call.command, recording.held.decode(errors="replace"))
-        seconds = time.monotonic() - start
         timed_out = limit == "time"
         done = Execution(
             call.command, call.purpose, call.tree, code, seconds, timed_out, output, limit

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from regreen import process
 from regreen.settings import MAX_LOG_BYTES
+from regreen.workspace import parallel
 from regreen.workspace.records import Limit
 
 KILLED = 137
@@ -89,6 +90,7 @@ def _follow(
             recording.add(chunk)
         elif child.poll() is not None and not _ready(pipe, 0):
             return None
+        parallel.raise_if_cancelled()
         now = time.monotonic()
         if recording.size > MAX_LOG_BYTES:
             return "output"

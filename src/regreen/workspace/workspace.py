@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from regreen import process
@@ -14,7 +14,7 @@ from regreen.evidence import Command
 from regreen.repo.trees import Repository, Tree
 from regreen.scratch import remove_tree, scratch_dir
 from regreen.settings import Settings
-from regreen.workspace import variables
+from regreen.workspace import parallel, variables
 from regreen.workspace.clones import Clones
 from regreen.workspace.copies import Copy, Environment, Shared, Use
 from regreen.workspace.dependencies import Dependencies
@@ -58,6 +58,7 @@ class Workspace:
     def __init__(self, repository: Repository, runner: Runner, folder: Path, jobs: Jobs) -> None:
         self.sandbox = runner.sandbox.name
         self.notes: list[str] = []  # which environment was used, and what it lacks
+        self.settings = runner.settings
         self._folder = folder
         self._runner = runner
         self._jobs = jobs
@@ -74,6 +75,13 @@ class Workspace:
         self._layers: dict[str, JobLayers] = {}
         self._first: list[Job | None] = []  # commands of no job run where the first one did
         self._left: set[str] = set()
+
+    @cached_property
+    def width(self) -> int:
+        """How many commands may run at once. Where they could meet at a port or a path, one."""
+        sandbox, settings = self._shared.runner.sandbox, self.settings
+        is_apart = sandbox.private_network and not (settings.network or settings.host_ports)
+        return parallel.capacity() if is_apart and sandbox.mounts else 1
 
     def run(self, tree: Tree, command: Command, purpose: str) -> Execution:
         """Run one command in a fresh copy."""

@@ -1,11 +1,16 @@
 """`ctest`, read from what it prints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from regreen.ecosystems.runner import Case, Place, Runner
+from regreen.ecosystems.runner import Case, Hook, Place, Runner
 
 _TEST = re.compile(r" *(?:\d+/\d+ )?Test +#\d+: (.+?) \.+(?: +(Passed)|(.+?)) +[\d.]+ sec")
+
+
+def _listen(place: Place, only: Sequence[Case]) -> Hook:
+    names = "|".join(re.sub(r"[^\w -]", ".", case.name) or ".*" for case in only)
+    return Hook(rewrite=(r"\bctest(?!\S)", f"ctest -R '^({names})$'") if only else None)
 
 
 def _cases(lines: list[str], place: Place) -> Iterator[Case]:
@@ -17,4 +22,13 @@ def _cases(lines: list[str], place: Place) -> Iterator[Case]:
         )
 
 
-RUNNERS = (Runner("ctest", "ctest", prints=r"\s*(?:\d+/\d+\s)?Test\s+#", printed=_cases),)
+RUNNERS = (
+    Runner(
+        "ctest",
+        "ctest",
+        listen=_listen,
+        narrows=True,
+        prints=r"\s*(?:\d+/\d+\s)?Test\s+#",
+        printed=_cases,
+    ),
+)

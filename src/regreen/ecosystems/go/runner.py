@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -10,13 +11,21 @@ from regreen.ecosystems.runner import Case, Files, Hook, Outcome, Place, Plant, 
 
 _TEST = re.compile(r"\s*--- (PASS|FAIL|SKIP): (\S+)")
 _PACKAGE = re.compile(r"(ok|FAIL) *\t(\S+)")
+_EVERY_PACKAGE = r"(?<!-coverpkg )(?<!\S)\./\.\.\.(?!\S)"
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 
 def _listen(place: Place, only: Sequence[Case]) -> Hook:
     names = {case.name.split("/")[0] for case in only}
     run = [f"-run=^({'|'.join(sorted(names))})$"] if names and "" not in names else []
-    return Hook((Variable("GOFLAGS", " ".join(["-test.v=true", *run])),))
+    # Every other package would be linked, only to find that it has none of these tests.
+    packages = {case.scope or _package(case.file, place) for case in only}
+    rewrite = (_EVERY_PACKAGE, shlex.join(sorted(packages))) if only and all(packages) else None
+    return Hook((Variable("GOFLAGS", " ".join(["-test.v=true", *run])),), rewrite=rewrite)
+
+
+def _package(file: str | None, place: Place) -> str:
+    return f"./{posixpath.relpath(posixpath.dirname(file) or '.', place.directory)}" if file else ""
 
 
 def _cases(lines: list[str], place: Place) -> Iterator[Case]:
@@ -46,6 +55,12 @@ def _as_text(lines: list[str]) -> list[str]:
     return [line for group in packages.values() for line in group]
 
 
+def _declared(text: str) -> Iterator[tuple[str, bool]]:
+    for name, body in re.findall(r"(?ms)^func ((?:Test|Fuzz)\w*)\((.*?)(?=^func |\Z)", text):
+        if name != "TestMain":  # whatever is handed `t` may start subtests
+            yield name, bool(re.search(r"\.(?:Run|Fuzz)\(|\(t[,)]|, t[,)]", body))
+
+
 def _packages(words: Sequence[str], paths: list[str]) -> list[str] | None:
     if "./..." in words and not any("-run" in word for word in words):
         return None
@@ -59,6 +74,7 @@ RUNNERS = (
         "test",
         listen=_listen,
         narrows=True,
+        logged_as="go test",
         prints=r'\s*---\s|ok\s|FAIL\s|\{"Time"',
         printed=_cases,
         files=Files(r".*_test\.go", _packages, start=("go", "test")),
@@ -68,6 +84,7 @@ RUNNERS = (
             prefix="Test",
             defined_by=lambda name: f"func {name.split('/')[0]}(",
         ),
+        declared=_declared,
         parameters=r"/.*",
         scopes_may_be_empty=True,
     ),

@@ -2,8 +2,10 @@
 
 import json
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from regreen.ecosystems.runner import (
@@ -26,6 +28,7 @@ _ASSERT = re.compile(r"\b(assert\.(?:deep)?(?:[sS]trict)?[eE]qual)\(")
 _TAP = re.compile(r"\s*(ok|not ok) \d+(?: -)? (.*?)( (?<!\\)# (?i:skip|todo).*)?")
 _DASHED = re.compile(r"\s*(?:not )?ok \d+ - ")
 _SPEC = re.compile(r"\s*([✔✖﹣⚠]) (.*?)(?: \([\d.]+ms\))?( # .*)?")
+_LOCATION = re.compile(r"\s*(?:location: '|test at )(?:file://)?(.+?):\d+:\d+")
 _SCRIPT = re.compile(r"\S+\.[cm]?[jt]s")
 _MARKS: dict[str, Outcome] = {"ok": "passed", "✔": "passed", "not ok": "failed", "✖": "failed"}
 
@@ -56,6 +59,7 @@ def _tap_cases(lines: list[str], place: Place) -> Iterator[Case]:
     is_spec = any(line.startswith("ℹ tests ") for line in lines)  # noqa: RUF001
     # tape prints a line for each assertion, under a comment that names the test.
     is_flat = "TAP version 13" in lines and not any(map(_DASHED.match, lines))
+    files = _files_of_failures(lines, place)
     title = ""
     for line in lines:
         title = f" in {line[2:]}" if is_flat and line.startswith("# ") else title
@@ -63,10 +67,38 @@ def _tap_cases(lines: list[str], place: Place) -> Iterator[Case]:
             return
         if test := (_SPEC if is_spec else _TAP).fullmatch(line):
             outcome = "skipped" if test[3] else _MARKS.get(test[1], "skipped")
-            name = test[2].replace(f"{place.checkout}/", "")
-            # A file stands in for its tests that never registered.
-            broken = bool(_SCRIPT.fullmatch(name)) and outcome == "failed"
-            yield Case("node:test", "", name + title, outcome, broken=broken)
+            name = re.sub(r"\\([#\\])", r"\1", test[2]).replace(f"{place.checkout}/", "")
+            if _SCRIPT.fullmatch(name):  # a file stands in for its tests that never registered
+                yield _file_case(name, outcome, place)
+            else:
+                file = files.get(test[2]) if outcome == "failed" else None
+                yield Case("node:test", "", name + title, outcome, file)
+
+
+def _file_case(name: str, outcome: Outcome, place: Place) -> Case:
+    """A script that only asserts has passed. One that is made for tests and has none has not."""
+    file = _tracked(name, place)
+    if outcome == "passed" and file and b"node:test" in (place.read(file) or b""):
+        outcome = "skipped"
+    return Case("node:test", "", name, outcome, file, broken=outcome == "failed")
+
+
+def _files_of_failures(lines: list[str], place: Place) -> dict[str, str | None]:
+    """By title. TAP says where a test is below its line, and the other form above it."""
+    files: dict[str, str | None] = {}
+    for first, second in pairwise(lines):
+        where, test = _LOCATION.match(second), _TAP.fullmatch(first)
+        if not (where and test):
+            where, test = _LOCATION.match(first), _SPEC.fullmatch(second)
+        if where and test:
+            file = _tracked(where[1].replace(f"{place.checkout}/", ""), place)
+            files[test[2]] = file if files.get(test[2], file) == file else None
+    return files
+
+
+def _tracked(path: str, place: Place) -> str | None:
+    paths = (posixpath.normpath(posixpath.join(start, path)) for start in (place.directory, "."))
+    return next((each for each in paths if each in place.paths), None)
 
 
 def _planted(name: str, source: str) -> str:
@@ -88,6 +120,7 @@ RUNNERS = (
         "jest",
         listen=_listen,
         narrows=True,
+        not_in_name="› ",  # noqa: RUF001
         written=_jest_cases,
         files=Files(_TEST_FILE, start=("node_modules/.bin/jest",)),
         plant=_PLANT,
@@ -99,6 +132,7 @@ RUNNERS = (
         "vitest",
         listen=_listen,
         narrows=True,
+        not_in_name=r"^.*?\.[cm]?[jt]sx?(?: > |$)|(?<= )> ",
         written=_jest_cases,
         files=Files(
             _TEST_FILE, lambda _, paths: ["run", *paths], start=("node_modules/.bin/vitest",)
@@ -111,6 +145,7 @@ RUNNERS = (
         "mocha",
         "_?mocha",
         listen=_listen,
+        narrows=True,
         written=hook_cases,
         files=Files(_TEST_FILE, start=("node_modules/.bin/mocha",)),
         plant=_PLANT,
@@ -121,7 +156,9 @@ RUNNERS = (
         "node:test",
         "node|tsx",
         "--test",
-        prints=r"\s*(?:ok\s|not\sok\s|[✔✖﹣⚠ℹ]|#\s|TAP\s)",  # noqa: RUF001
+        listen=_listen,
+        narrows=True,
+        prints=r"\s*(?:ok\s|not\sok\s|[✔✖﹣⚠ℹ]|#\s|TAP\s|location:\s|test\sat\s)",  # noqa: RUF001
         printed=_tap_cases,
         files=Files(_TEST_FILE),
         plant=_PLANT,

@@ -2,9 +2,11 @@
 
 import os
 import posixpath
+import re
 import shlex
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from regreen.ecosystems.runner import (
@@ -33,17 +35,35 @@ _PLANT = Plant(r".*\.py", lambda name, _: _PLANTED.format(name=name))
 
 
 def _listen_to_pytest(place: Place, only: Sequence[Case]) -> Hook:
+    """The plugin narrows best, and `-k` still does where PYTHONPATH is lost or plugins are off."""
     words = [f"--junitxml={place.folder / _PIPE}"]
-    names = {c.name.split("[")[0].split("::")[-1] or Path(c.scope).name for c in only}
-    if 0 < len(names) < 200:
+    names = {c.name.split("[")[0].split("::")[-1] or Path(c.file or "").name for c in only}
+    if 0 < len(names) < 200 and all(re.fullmatch(r"[\w.-]+", name) for name in names):
         words += ["-k", " or ".join(sorted(names))]
-    return Hook((Variable("PYTEST_ADDOPTS", shlex.join(words)),), pipe=_PIPE)
+    options = Variable("PYTEST_ADDOPTS", shlex.join(words))
+    if not only:
+        return Hook((options,), pipe=_PIPE)
+    plugin = {
+        "only/regreen_only.py": Path(__file__).with_name("runner_plugin.py").read_bytes(),
+        "only/regreen_only-0.dist-info/METADATA": b"Name: regreen-only\nVersion: 0\n",
+        "only/regreen_only-0.dist-info/entry_points.txt": b"[pytest11]\nonly = regreen_only\n",
+    }
+    path = Variable("PYTHONPATH", str(place.folder / "only"), os.pathsep)
+    return Hook((options, path), plugin, _PIPE)
 
 
 def _listen_to_unittest(place: Place, only: Sequence[Case]) -> Hook:
     hook = Path(__file__).with_name("runner_hook.py").read_bytes()
     path = Variable("PYTHONPATH", str(place.folder), os.pathsep)
     return Hook((path,), {"sitecustomize.py": hook})
+
+
+def _unittest_cases(content: bytes, runner: str, place: Place) -> Iterator[Case]:
+    """What failed to load or to set up is known by a dotted name alone."""
+    find_module = cache(partial(_module_finder, place))
+    for case in hook_cases(content, runner, place):
+        dotted = re.search(r"(?:\._FailedTest\.|\()([\w.]+)", case.name) if case.broken else None
+        yield replace(case, file=find_module()(dotted[1])) if dotted else case
 
 
 def _pytest_cases(place: Place) -> Callable[[str, str, Outcome], Case | None]:
@@ -91,6 +111,8 @@ RUNNERS = (
         r"py\.?test",
         listen=_listen_to_pytest,
         narrows=True,
+        none_found=5,
+        not_in_name=r"^[^\[]*?\.py(?:::|$)",
         junit=_pytest_cases,
         files=Files(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py", start=("pytest",)),
         plant=_PLANT,
@@ -101,7 +123,9 @@ RUNNERS = (
         "unittest",
         "unittest",
         listen=_listen_to_unittest,
-        written=hook_cases,
+        narrows=True,
+        none_found=5,
+        written=_unittest_cases,
         files=Files(r"(?:.*/)?test[^/]*\.py", start=("python3", "-m", "unittest")),
         plant=_PLANT,
         parameters=r" .*",

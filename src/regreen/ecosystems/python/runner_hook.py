@@ -5,6 +5,11 @@ import json
 import os
 import sys
 
+TYPE_CHECKING = False  # importing `typing` would slow every Python that starts
+if TYPE_CHECKING:
+    from typing import Any
+
+INSIDE = "REGREEN_INSIDE_A_RUNNER"
 HERE = os.path.dirname(__file__)  # noqa: PTH120
 OUTCOMES = {
     "addSuccess": "passed",
@@ -41,21 +46,46 @@ def mark_children() -> None:
     start = unittest.TextTestResult.startTest
 
     def marked(result: "unittest.TextTestResult", test: "unittest.TestCase") -> None:
-        os.environ["REGREEN_INSIDE_A_RUNNER"] = "1"
+        os.environ[INSIDE] = "1"
         start(result, test)
 
     unittest.TextTestResult.startTest = marked  # type: ignore[assignment, method-assign]
 
 
+def narrow(listed: str) -> None:
+    """Load only the listed files, and in them the listed methods."""
+    import unittest
+
+    with open(listed, encoding="utf-8") as rows:  # noqa: PTH123
+        wanted = [row.rstrip("\n").split("\t") for row in rows]
+    files = {path.rpartition("/")[2] for path, _ in wanted}
+    whole = {path.rpartition("/")[2] for path, name in wanted if not name}
+    methods = {name.split(" ")[0].rpartition(".")[2] for _, name in wanted}
+    loader: Any = unittest.TestLoader
+    all_names, matches = loader.getTestCaseNames, loader._match_path
+
+    def some_names(self: object, owner: type) -> "list[str]":
+        file = getattr(sys.modules.get(owner.__module__), "__file__", None) or ""
+        is_whole = whole & {"", file.rpartition("/")[2]} or INSIDE in os.environ
+        return [name for name in all_names(self, owner) if is_whole or name in methods]
+
+    def some_files(self: object, name: str, *rest: str) -> bool:
+        return bool((files & {"", name} or INSIDE in os.environ) and matches(self, name, *rest))
+
+    loader.getTestCaseNames, loader._match_path = some_names, some_files
+
+
 def install() -> None:
     words = [word.rpartition("/")[2] for word in getattr(sys, "orig_argv", ["", "test"])[1:]]
-    is_nested = "REGREEN_INSIDE_A_RUNNER" in os.environ or "PYTEST_CURRENT_TEST" in os.environ
+    is_nested = INSIDE in os.environ or "PYTEST_CURRENT_TEST" in os.environ
     if any("test" in word for word in words) and "pytest" not in words and not is_nested:
         # Opened now: by the time a test has ended, it may have replaced `open`.
         report = os.open(f"{HERE}/{os.getpid()}.unittest", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         mark_children()
         for method in OUTCOMES:
             listen(method, report)
+        with contextlib.suppress(FileNotFoundError):
+            narrow(f"{HERE}/only-unittest.tsv")
 
 
 def step_aside() -> None:

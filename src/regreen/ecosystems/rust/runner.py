@@ -1,13 +1,29 @@
 """`cargo test`, read from what it prints."""
 
+import platform
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 
-from regreen.ecosystems.runner import Case, Outcome, Place, Plant, Runner
+from regreen.ecosystems.runner import Case, Hook, Outcome, Place, Plant, Runner, Variable
 
 _BINARY = re.compile(r"\s+(?:Running .*\(.*/(\S+)-[0-9a-f]{16}\)|(Doc-tests \S+))")
 _TEST = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. (ok|FAILED|ign)")
+_SYSTEMS = ("UNKNOWN_LINUX_GNU", "UNKNOWN_LINUX_MUSL", "APPLE_DARWIN")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ign": "skipped"}
+
+
+def _listen(place: Place, only: Sequence[Case]) -> Hook:
+    """Cargo starts each test binary through the runner of its target, which adds the names."""
+    names = sorted({case.name.rpartition(" ")[2] for case in only})
+    if not names or "" in names:
+        return Hook()
+    script = f'case $1 in *-{"?" * 16}) exec "$@" {shlex.join(names)};; esac\nexec "$@"\n'
+    machine = platform.machine().replace("arm64", "aarch64").upper()
+    start = f"sh {place.folder / 'only.sh'}"
+    runners = (Variable(f"CARGO_TARGET_{machine}_{system}_RUNNER", start) for system in _SYSTEMS)
+    doctests = Variable("RUSTDOCFLAGS", " ".join(f"--test-args={name}" for name in names))
+    return Hook((*runners, doctests), {"only.sh": script.encode()})
 
 
 def _cases(lines: list[str], place: Place) -> Iterator[Case]:
@@ -24,6 +40,10 @@ RUNNERS = (
         "cargo",
         "cargo",
         "test",
+        listen=_listen,
+        narrows=True,
+        logged_as="cargo test",
+        not_in_name=r" \(line \d+\)$",
         prints=r"test\s|\s+(?:Running|Doc-tests)\s",
         printed=_cases,
         plant=Plant(

@@ -12,11 +12,21 @@ from pathlib import Path
 
 from regreen import shell
 from regreen.ecosystems.format import pattern
-from regreen.ecosystems.runner import Case, Outcome, Place, Variable, runners, wrappers
+from regreen.ecosystems.runner import (
+    Case,
+    Outcome,
+    Place,
+    Runner,
+    Variable,
+    find_start,
+    runners,
+    wrappers,
+)
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.logs import count_tests, read_junit
 from regreen.proof.runners.report import Report, merged
+from regreen.redact import MASK
 from regreen.text import without_escapes
 from regreen.workspace import Copy
 
@@ -32,20 +42,22 @@ class Listener:
         folder, tree = copy.reports / name, copy.tree
         folder.mkdir()
         self._copy = copy
-        self._place = Place(
-            copy.root, tree.repository.root, command.directory, tree.entries, folder
-        )
+        where = (copy.root, tree.repository.root, command.directory)
+        self._place = Place(*where, tree.entries, folder, tree.read)
         self._pipes: dict[str, bytearray] = {}
         variables: dict[Variable, None] = {}
         for runner in runners():
             if runner.listen:
-                own = [case for case in only if case.runner == runner.name]
+                own = [_as_wanted(case) for case in only if case.runner == runner.name]
                 hook = runner.listen(self._place, own)
                 variables |= dict.fromkeys(hook.variables)
                 self._pipes |= {hook.pipe: bytearray()} if hook.pipe else {}
                 listed = {f"only-{runner.name}.tsv": _listed(own, copy.root)} if own else {}
                 for file, content in {**hook.files, **listed}.items():
+                    (folder / file).parent.mkdir(parents=True, exist_ok=True)
                     (folder / file).write_bytes(content)
+                if hook.rewrite:
+                    command = _rewritten(command, runner, *hook.rewrite)
         self.command = _with_variables(command, list(variables))
 
     @contextmanager
@@ -71,7 +83,7 @@ class Listener:
         if not any(sessions):
             left = _fresh_junit_files(self._copy.path, place.paths)
             sessions = [_whole(partial(self._junit_cases, xml)) for xml in left]
-        return Report(merged(sessions), counted(lines))
+        return Report(merged(sessions), count_tests(lines))
 
     @cached_property
     def _junit_readers(self) -> list[Callable[[str, str, Outcome], Case | None]]:
@@ -93,17 +105,17 @@ def telling_lines(output: Path) -> list[str]:
         return list(filter(_telling().match, lines))
 
 
-def counted(lines: list[str]) -> int | None:
-    """How many tests ran, by the runners' totals."""
-    counts = count_tests(lines)
-    return counts.passed + counts.failed if counts else None
-
-
 @cache
 def _telling() -> re.Pattern[str]:
     return re.compile(
         "|".join([pattern("totals").pattern, *(r.prints for r in runners() if r.prints)])
     )
+
+
+def _as_wanted(test: Case) -> Case:
+    """Under the name that its runner has for it. With none that would find it, all of its file."""
+    is_unnamed = test.broken or MASK.search(test.name)
+    return replace(test, name="" if is_unnamed else test.title.replace("\t", " "))
 
 
 def _listed(tests: Sequence[Case], root: Path) -> bytes:
@@ -122,6 +134,19 @@ def _with_variables(command: Command, variables: list[Variable]) -> Command:
         hooked = replace(hooked, argv=_prefixed(hooked.argv, variable), env=env)
     # Where a path went into the words, records still show the command as it was given.
     return hooked if hooked.argv == command.argv else replace(hooked, script=command.text)
+
+
+def _rewritten(command: Command, runner: Runner, old: str, new: str) -> Command:
+    script = shell.inline_script(command.argv)
+    text = shlex.join(command.argv) if script is None else script
+    for call in reversed(shell.calls(text)):
+        if (start := find_start(call.words)) and start.tool is runner:
+            first, last = call.span
+            text = text[:first] + re.sub(old, lambda _: new, text[first:last]) + text[last:]
+    if script is None:
+        return replace(command, argv=tuple(shlex.split(text)))
+    argv = tuple(text if word == script else word for word in command.argv)
+    return replace(command, argv=argv, script=command.script and text)
 
 
 def _prefixed(argv: tuple[str, ...], variable: Variable) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from regreen.ecosystems.runner import Case, Outcome, runner_named
+from regreen.evidence import Counts
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
 
@@ -13,7 +14,12 @@ _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
 @dataclass(frozen=True)
 class Report:
     cases: tuple[Case, ...] = ()
-    counted: int | None = None  # tests run by the summary line, for when there are no identities
+    totals: Counts | None = None  # by the runner's summary, for when there are no identities
+
+    @property
+    def counted(self) -> int | None:
+        """How many tests ran."""
+        return self.totals.passed + self.totals.failed if self.totals else None
 
     @property
     def saw_tests(self) -> bool:

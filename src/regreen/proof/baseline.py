@@ -1,0 +1,87 @@
+"""What ran without the patch, when only the tests that CI's log names were run here.
+
+The proof compares the patched run with it. A test that is skipped now is run without the patch,
+and the log's totals show whether any is gone. At any doubt, the whole command runs after all.
+"""
+
+import re
+from dataclasses import replace
+
+from regreen.ecosystems.roles import is_check_path, is_manifest
+from regreen.ecosystems.runner import Case, Runner, runner_named
+from regreen.evidence import Counts, Stop
+from regreen.proof.narrowing import MOST_TESTS
+from regreen.proof.reproduce import Reproduction, observed
+from regreen.proof.runners.report import Report, merged
+from regreen.proof.runs import Trial, Trials
+from regreen.repo.trees import Tree
+
+_PURPOSE = "without the patch"
+
+
+def completed(
+    trials: Trials, red: Tree, before: Reproduction, patched: Tree, full: Trial
+) -> Reproduction:
+    """`before`, with all that it takes to judge `full`, the patched tree's run."""
+    if not before.is_partial:
+        return before
+    failed = full.report.ids("failed")
+    if failed and failed <= before.report.ids("failed"):  # it is refused, whatever else it does
+        return replace(before, report=Report(merged([before.report.cases, full.report.cases])))
+    files = {case.file for case in full.report.cases}
+    changed = red.changed_paths(patched)
+    is_plain = not any(p in files or is_check_path(p) or is_manifest(p) for p in changed)
+    if is_plain and full.is_green and not full.rewrote:
+        doubted = _doubted(red, before, full.report)
+        if doubted is not None and (report := _without_the_patch(trials, red, doubted)):
+            cases = merged([before.report.cases, report.cases])
+            return replace(before, report=Report(cases))
+    whole = observed(trials.run(red, _PURPOSE), before.evidence)
+    if whole.status == "green":
+        question = (
+            f"`{whole.command.text}` passes here without the patch, although the tests that failed "
+            "in CI do fail alone. Do they depend on the order in which tests run?"
+        )
+        return replace(whole, status="not_reproduced", stop=Stop("not_reproduced", question))
+    return replace(whole, repeats=before.repeats)
+
+
+def _doubted(red: Tree, before: Reproduction, now: Report) -> list[Case] | None:
+    """The tests that the patch may have silenced. None if any test might be gone."""
+    runner = runner_named(before.failing[0].runner)
+    if any(case.runner != runner.name for case in now.cases):
+        return None
+    if runner.declared:
+        return [*now.having("skipped"), *_generated_or_missing(runner, red, now)]
+    in_ci, here = before.totals_in_ci, now.totals
+    return now.having("skipped") if in_ci and here and _sum(in_ci) == _sum(here) else None
+
+
+def _generated_or_missing(runner: Runner, red: Tree, now: Report) -> list[Case]:
+    """For a runner that prints no totals: any other test is there because its file says so."""
+    assert runner.declared
+    assert runner.files
+    names = {case.name: re.sub(runner.parameters, "", case.name) for case in now.cases}
+    doubted = {family for name, family in names.items() if name != family}
+    paths = [path for path in red.entries if re.fullmatch(runner.files.takes, path)]
+    for content in red.read_many(paths).values():
+        declared = runner.declared(content.decode(errors="replace"))
+        doubted |= {name for name, may_generate in declared if may_generate or name not in names}
+    return [Case(runner.name, "", name, "passed") for name in sorted(doubted)]
+
+
+def _without_the_patch(trials: Trials, red: Tree, tests: list[Case]) -> Report | None:
+    """None if these runs do not tell."""
+    tests = list({case.id: case for case in tests}.values())
+    if len(tests) > MOST_TESTS:
+        return None
+    # A whole file or package among them would take the names' narrowing away.
+    parts = ([case for case in tests if case.name], [case for case in tests if not case.name])
+    report = Report(merged(trials.run(red, _PURPOSE, only=p).report.cases for p in parts if p))
+    unseen = {case.id for case in tests if case.outcome == "skipped"} - {c.id for c in report.cases}
+    is_broken = any(case.broken for case in report.cases) or (tests and not report.cases)
+    return None if unseen or is_broken else report
+
+
+def _sum(counts: Counts) -> int:
+    return counts.passed + counts.failed + counts.skipped
