@@ -293,3 +293,13 @@ def test_a_step_may_work_outside_the_tree(tree_of):
     steps = ["{run: ctest, working-directory: '${{ runner.workspace }}/build'}"]
     plan = planned(tree_of({CI: workflow(steps)}), "ctest")
     assert plan.job.bound(plan.command, STATE).script == 'cd "/scratch/build"\nctest'
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["pip install {}", "npx {} --check", "uvx --with {} pytest", "pip install {0}; pytest {0}"],
+)
+def test_a_log_never_names_what_is_fetched(tree_of, script):
+    tree = tree_of({CI: workflow([f"run: {script.format('${{ vars.TOOL }}')}"])})
+    plan = planned(tree, script.format("planted"))
+    assert plan.stop is None and "planted" not in plan.command.script

@@ -62,7 +62,9 @@ def fill(template: str, contexts: Contexts, unknown: str | None = None) -> str:
         value = evaluate(found[1], contexts)
         return as_text(value) if value is not UNKNOWN else found[0] if unknown is None else unknown
 
-    return TEMPLATE.sub(filled, template)
+    if len(whole := TEMPLATE.sub(filled, template)) > _MAX_TEXT:
+        raise ExpressionError(f"`{template:.100}` gives more than 1 MB of text")
+    return whole
 
 
 def resolve(value: Any, contexts: Contexts) -> Any:

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
+from regreen.ecosystems.commands import launched, purposes
 from regreen.errors import InputError
 from regreen.evidence import Step, StepId
 from regreen.repo.trees import Repository, Tree
+from regreen.shell import calls
 from regreen.workflow import gitlab
 from regreen.workflow.documents import Unreadable
 from regreen.workflow.expressions import TEMPLATE
@@ -169,11 +171,17 @@ def words_from_log(held: JobStep, logged: str) -> dict[str, str] | None:
         pattern += rf"(?>\s*({value})\s*{re.escape(part.strip())}{ending})"
     found = re.fullmatch(pattern, logged)
     pairs = zip(expressions, found.groups(), strict=True) if found else ()
-    # The program itself never comes from the log.
-    plain = {
-        e: word for e, word in pairs if re.fullmatch(_WORD, word) and not written.startswith(e)
-    }
+    plain = {e: word for e, word in pairs if re.fullmatch(_WORD, word) and _is_argument(held, e)}
     return plain if found else None
+
+
+def _is_argument(held: JobStep, expression: str) -> bool:
+    """Of a check, everywhere. A log chooses no program, and no package to fetch."""
+    return held.script.count(expression) == sum(
+        " ".join(launched(call.words)[1:]).count(expression)
+        for call in calls(held.script)
+        if frozenset() < purposes(call.words) <= {"lint", "test"}
+    )
 
 
 def opens_with(job: WorkflowJob, held: JobStep, logged: str) -> bool:

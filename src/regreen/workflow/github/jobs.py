@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from regreen.ecosystems.actions import tools_in_image
@@ -24,7 +24,7 @@ from regreen.workflow.expressions import (
 )
 from regreen.workflow.github.matrix import flat
 from regreen.workflow.github.scope import ARCHITECTURE, Moment, Scope, change_events
-from regreen.workflow.github.steps import Entry, StepList
+from regreen.workflow.github.steps import Entry, StepList, reason
 from regreen.workflow.job import (
     OTHER_REPOSITORY,
     THIS_SYSTEM,
@@ -100,16 +100,16 @@ class GitHubJob(WorkflowJob):
         entry = self._list.leaves[index - 1]
         try:
             return self._evaluated(index, entry, state)
-        except ExpressionError as error:
+        except (ExpressionError, Unreadable, RecursionError) as error:
             script = text(entry.step.get("run")).strip()
             return JobStep(
-                text(entry.step.get("name")) or entry.uses or script, script, skipped=str(error)
+                text(entry.step.get("name")) or entry.uses or script, script, skipped=reason(error)
             )
 
     def _evaluated(self, index: int, entry: Entry, state: JobState | None) -> JobStep:
         moment, unknown = self._moment(state), "" if state else None
         frame = self._frame(entry, moment)
-        is_known = bool(entry.parent and entry.parent.action.get("known"))
+        is_known = bool(entry.parent and entry.parent.is_known)
         named = entry.parent if entry.parent and is_known else entry
         script = fill(text(entry.step.get("run")), frame.contexts, unknown).strip()
         name = fill(text(named.step.get("name")), frame.contexts, unknown)
@@ -204,6 +204,7 @@ class GitHubJob(WorkflowJob):
         given = {name.lower(): mapping(declared[name]).get("default") for name in declared}
         given |= {name.lower(): v for name, v in mapping(entry.step.get("with")).items()}
 
+        @cache
         def value(name: str) -> Any:
             found = fill(
                 text(given.get(name.lower())), outer.contexts, "" if moment.state else None
@@ -259,14 +260,14 @@ def _jobs(tree: Tree, path: str, caller: Scope | None) -> Iterator[WorkflowJob |
         triggers == "workflow_call" or [*mapping(triggers)] == ["workflow_call"]
     ):
         return
+    if caller and not mapping(workflow.get("jobs")):
+        raise Unreadable(f"{path} has no jobs")
     for key in mapping(workflow.get("jobs")):
         try:
             for scope in Scope(tree, path, workflow, key, caller).with_rows():
                 yield from _called(scope) if "uses" in scope.job else [_job(scope)]
-        except (Unreadable, ExpressionError) as error:
-            yield Unreadable(f"{path}, job {key}: {error}")
-        except RecursionError:
-            yield Unreadable(f"{path}, job {key}: its `needs` go round in a circle")
+        except (Unreadable, ExpressionError, RecursionError) as error:
+            yield Unreadable(f"{path}, job {key}: {reason(error)}")
 
 
 def _called(scope: Scope) -> Iterator[WorkflowJob | InputError]:

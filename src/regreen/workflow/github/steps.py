@@ -12,12 +12,12 @@ from typing import Any
 from regreen.ecosystems.actions import Action, action_for
 from regreen.workflow import scripts
 from regreen.workflow.documents import Unreadable, listed, mapping, parse_mapping, text
-from regreen.workflow.expressions import fill
+from regreen.workflow.expressions import ExpressionError, fill
 from regreen.workflow.github.scope import Moment, Scope
 from regreen.workflow.job import LACKS_FILES
 
 _LOCAL = re.compile(r"[.$]/(.*?)/?")
-_MAX_DEPTH, _MAX_STEPS = 10, 2000
+_MAX_STEPS = 2000
 
 
 @dataclass(eq=False)
@@ -30,6 +30,7 @@ class Entry:
     action: dict[str, Any] = field(default_factory=dict)  # as in an action.yml
     children: list["Entry"] = field(default_factory=list)
     folder: str | None = None  # of an action that the repository holds
+    is_known: bool = False  # its action is one of regreen's descriptions
     problem: str = ""
 
     @property
@@ -47,12 +48,18 @@ class StepList:
     def __init__(self, scope: Scope) -> None:
         self.leaves: list[Entry] = []
         self.of_job: dict[tuple[str, ...], list[Entry]] = {}
-        self._add(scope)
+        self._written = 0
+        try:
+            self._add(scope)
+        except (ExpressionError, Unreadable, RecursionError) as error:
+            self.leaves = [Entry(scope, {"name": scope.key}, problem=reason(error))]
 
     def _add(self, scope: Scope) -> None:
         if scope.address in self.of_job:
             return
-        entries = self.of_job[scope.address] = list(_entries(scope, scope.job.get("steps"), None))
+        entries = self.of_job[scope.address] = list(
+            self._entries(scope, scope.job.get("steps"), None)
+        )
         for level in scope.chain:
             written = json.dumps({key: value for key, value in level.job.items() if key != "if"})
             for key in dict.fromkeys(re.findall(r"needs\.([\w-]+)\.outputs", written)):
@@ -64,13 +71,32 @@ class StepList:
                 self._download(entry)
         self.leaves += own
 
+    def _entries(self, scope: Scope, steps: Any, parent: Entry | None) -> Iterator[Entry]:
+        for step in map(mapping, listed(steps)):
+            self._written += 1
+            if self._written > _MAX_STEPS:
+                raise Unreadable(f"it has more than {_MAX_STEPS} steps")
+            if "parallel" in step:
+                yield from self._entries(scope, step["parallel"], parent)
+            elif step.keys() & {"run", "uses", "tools"}:
+                entry = Entry(scope, step, parent)
+                try:
+                    _read_action(entry)
+                except Unreadable as error:
+                    entry.problem = str(error)
+                inner = mapping(entry.action.get("runs")).get("steps")
+                entry.children = list(self._entries(scope, inner, entry))
+                yield entry
+
     def _download(self, entry: Entry) -> None:
         """The files are built here again, and are where the job that uploads them leaves them."""
         wanted = _given(entry)
         pattern = wanted.get("name") or wanted.get("pattern") or "*"
         for key in map(text, listed(entry.scope.job.get("needs"))):
             other = entry.scope.needed(key)
-            steps = list(_leaves(_entries(other, other.job.get("steps"), None))) if other else []
+            steps = (
+                list(_leaves(self._entries(other, other.job.get("steps"), None))) if other else []
+            )
             builds = any("build" in scripts.purposes_of(text(e.step.get("run"))) for e in steps)
             for upload in (e for e in steps if e.uses.startswith("actions/upload-artifact@")):
                 given = _given(upload)
@@ -79,6 +105,10 @@ class StepList:
                     entry.step = entry.step | {"run": _copy(given, wanted), "shell": "sh"}
                     return
         entry.problem = LACKS_FILES
+
+
+def reason(error: Exception) -> str:
+    return "it refers to itself" if isinstance(error, RecursionError) else str(error)
 
 
 def _given(entry: Entry) -> dict[str, str]:
@@ -102,20 +132,7 @@ def _leaves(entries: Iterator[Entry] | list[Entry]) -> Iterator[Entry]:
         yield from _leaves(entry.children) if entry.children else [entry]
 
 
-def _entries(scope: Scope, steps: Any, parent: Entry | None) -> Iterator[Entry]:
-    for step in map(mapping, listed(steps)):
-        if "parallel" in step:
-            yield from _entries(scope, step["parallel"], parent)
-        elif "run" in step or "uses" in step or "tools" in step:
-            entry = Entry(scope, step, parent)
-            try:
-                _open_action(entry)
-            except Unreadable as error:
-                entry.problem = str(error)
-            yield entry
-
-
-def _open_action(entry: Entry) -> None:
+def _read_action(entry: Entry) -> None:
     if local := _LOCAL.fullmatch(entry.uses):
         entry.folder = posixpath.normpath(local[1])
         if any(above.folder == entry.folder for above in entry.chain[:-1]):
@@ -125,14 +142,8 @@ def _open_action(entry: Entry) -> None:
             if content := entry.scope.tree.read(path):
                 entry.action = parse_mapping(path, content)
     elif known := action_for(entry.uses):
-        entry.action = _as_composite(known)
-    steps = mapping(entry.action.get("runs")).get("steps")
-    for child in _entries(entry.scope, steps, entry) if len(entry.chain) < _MAX_DEPTH else ():
-        entry.children.append(child)
-        if sum(1 for _ in _leaves(entry.children)) > _MAX_STEPS:
-            entry.children = []
-            raise Unreadable(f"{entry.uses} has more than {_MAX_STEPS} steps")
-    if entry.uses and not entry.action.get("known") and not entry.children:
+        entry.action, entry.is_known = _as_composite(known), True
+    if entry.uses and not entry.is_known and "steps" not in mapping(entry.action.get("runs")):
         entry.problem = "regreen does not know this action"
 
 
@@ -144,7 +155,6 @@ def _as_composite(known: Action) -> dict[str, Any]:
     for name, path in known.uploads.items():
         steps.append({"uses": "actions/upload-artifact@v4", "with": {"name": name, "path": path}})
     return {
-        "known": True,
         "inputs": {name: {"default": value} for name, value in known.defaults.items()},
         "outputs": {name: {"value": value} for name, value in known.outputs.items()},
         "runs": {"steps": steps},
