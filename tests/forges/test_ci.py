@@ -185,7 +185,7 @@ def follow(github, project, tmp_path, red):
 
 
 def shop_with_regreen(github, project, in_job):
-    project.commit({**FILES, **(OPEN_SHOP if in_job else {}), ".github/workflows/ci.yml": SET_UP})
+    project.commit({**FILES, **OPEN_SHOP, ".github/workflows/ci.yml": SET_UP})
     init(project.path, "github", "acme/regreen@v1", force=False, in_job=in_job)
     project.commit({}, "Add regreen")
     commit = project.commit({"shop.py": BAD}, "Tidy up labels")

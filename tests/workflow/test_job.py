@@ -83,10 +83,13 @@ def test_a_github_step_brings_its_shell_directory_and_variables(plan, saved):
     ]
 
 
-def test_services_that_the_settings_lack_are_named(plan):
-    assert 'services = ["postgres"]' in plan("mypy .").hints[0]
-    assert "rabbitmq" in plan("mypy .").hints[1]
-    assert plan("mypy .", services=("postgres",), host_ports=(5672,)).hints == ()
+def test_services_that_will_not_start_are_named(plan, monkeypatch):
+    monkeypatch.setattr("regreen.workspace.services._postgres_programs", lambda: "/usr/bin")
+    (hint,) = plan("mypy .").hints
+    assert "rabbitmq" in hint and "postgres" not in hint
+    typed = Command(("mypy", "."))
+    assert 'services = ["postgres"]' in plan(None, command=typed).hints[0]
+    assert plan(None, command=typed, services=("postgres",), host_ports=(5672,)).hints == ()
 
 
 def test_a_gitlab_line_keeps_what_earlier_lines_did_to_its_shell(plan):
@@ -94,7 +97,7 @@ def test_a_gitlab_line_keeps_what_earlier_lines_did_to_its_shell(plan):
     assert found.command.script == "cd web\nnpm test"
     assert found.command.env == {"CI": "true", "TZ": "UTC", "MODE": "in-UTC"}
     assert [check.command.script for check in found.later] == ["cd web\nnpm run lint"]
-    assert 'services = ["redis"]' in found.hints[0]
+    assert [service.image for service in found.job.services] == ["redis:7"]
 
 
 @pytest.mark.parametrize(

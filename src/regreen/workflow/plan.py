@@ -20,12 +20,12 @@ from regreen.workflow.job import (
     setup_of,
     why_not_here,
 )
+from regreen.workspace.services import kind_of
 
 # The only variables taken on a log's word. None of them can load code or select tests.
 _HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI|NODE_ENV|PYTHONHASHSEED|PYTHONUTF8")
 _PLAIN_VALUE = re.compile(r"\w[\w.+:@/-]*")
 _RUNNER_FILES = re.compile(r"GITHUB_(?:OUTPUT|ENV|PATH|STEP_SUMMARY)")
-_SERVICES = {"postgres": "postgres|postgis|pgvector|timescale", "redis": "redis|valkey"}
 _CHECKS = frozenset({"lint", "test", "build"})
 
 
@@ -172,7 +172,8 @@ def _around(
     if found is None:
         return JobPlan(replace(typed, env=env | typed.env))
     job, index = found
-    later, hints = tuple(_other_checks(job, index, env)), tuple(_hints(job, settings))
+    later = tuple(_other_checks(job, index, env))
+    hints = tuple(_hints(job, settings, is_typed=True))
     if written := job.steps[index].command:
         filled = _unattached(job, written, {}).env
         env = env | {
@@ -273,13 +274,14 @@ def _other_checks(job: WorkflowJob, failing: int, env: dict[str, str]) -> Iterat
             yield JobCheck(step.name, runs, step.skipped or None, index < failing, index)
 
 
-def _hints(job: WorkflowJob, settings: Settings) -> Iterator[str]:
-    images = [service.image for service in job.services]
-    wanted = [name for name, known in _SERVICES.items() if re.search(known, " ".join(images))]
-    if set(wanted) - set(settings.services):
-        names = ", ".join(f'"{name}"' for name in sorted({*wanted, *settings.services}))
+def _hints(job: WorkflowJob, settings: Settings, *, is_typed: bool = False) -> Iterator[str]:
+    """A replayed job's services start unasked, if they can. A typed command gets none."""
+    kinds = {service.image: kind_of(service.image) for service in job.services}
+    wanted = {*filter(None, kinds.values()), *settings.services}
+    if is_typed and wanted != set(settings.services):
+        names = ", ".join(f'"{name}"' for name in sorted(wanted))
         yield f"The job in {job.path} has services. Add to regreen.toml: services = [{names}]"
-    others = [image for image in images if not re.search("|".join(_SERVICES.values()), image)]
+    others = [image for image, kind in kinds.items() if kind is None]
     if others and not settings.host_ports:
         yield (
             f"The job in {job.path} uses {', '.join(others)}: start it on this machine "
