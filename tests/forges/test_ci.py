@@ -136,9 +136,23 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: echo "SHOP=open" >> "$GITHUB_ENV"
-      - run: python -m pytest ${{ matrix.flags }}
+      - run: python3 -m unittest ${{ matrix.flags }}
 """
-OPEN_SHOP = {"conftest.py": "import os\n\nos.environ['SHOP']\n"}
+OPEN_SHOP = {
+    "test_shop.py": """\
+import os
+import unittest
+
+from shop import total
+
+os.environ["SHOP"]
+
+
+class Total(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(total([5, 7], 2), 10)
+"""
+}
 
 
 def act(github, project, tmp_path, event, payload):
@@ -190,24 +204,28 @@ def shop_with_regreen(github, project, in_job):
     project.commit({}, "Add regreen")
     commit = project.commit({"shop.py": BAD}, "Tidy up labels")
     github.host(project)
-    return commit
+    command, env = "python3 -m unittest -q", os.environ | {"SHOP": "open"}
+    done = subprocess.run(
+        command.split(), cwd=project.path, env=env, capture_output=True, text=True
+    )
+    return commit, Job("test (-q)", "failure", github.log(commit, command, done.stderr))
 
 
 @pytest.mark.needs("act")
 def test_the_generated_workflow_opens_a_pull_request(github, project, tmp_path):
-    commit = shop_with_regreen(github, project, in_job=False)
-    said = follow(github, project, tmp_path, github.add_run(commit, [red_job(github, commit)]))
+    commit, job = shop_with_regreen(github, project, in_job=False)
+    said = follow(github, project, tmp_path, github.add_run(commit, [job]))
     assert "### regreen: fixed" in said and "### CI is red" in said  # the summaries
 
 
 @pytest.mark.needs("act")
 def test_the_step_in_the_red_job_opens_a_pull_request(github, project, tmp_path):
-    commit = shop_with_regreen(github, project, in_job=True)
+    commit, job = shop_with_regreen(github, project, in_job=True)
     red = act(github, project, tmp_path, "push", {"ref": "refs/heads/main"})
     assert red.returncode == 1 and "### regreen: fixed" in red.stdout, red.stdout + red.stderr
     handover = "\n".join(re.findall("regreen-handover .*", red.stdout))
-    log = f"{red_job(github, commit).log}{handover}\n"
-    follow(github, project, tmp_path, github.add_run(commit, [Job("test (-q)", "failure", log)]))
+    job = replace(job, log=f"{job.log}{handover}\n")
+    follow(github, project, tmp_path, github.add_run(commit, [job]))
 
 
 def test_gitlabs_after_script_proves_a_fix_that_the_log_carries(gitlab, project, monkeypatch):
