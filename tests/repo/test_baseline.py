@@ -2,6 +2,7 @@ import pytest
 
 from regreen.errors import InputError
 from regreen.locate.baseline import Baseline, choose_baseline, compare_with_base
+from regreen.repo.trees import open_repository
 
 
 def is_red(tree):
@@ -43,3 +44,17 @@ def test_a_failure_may_be_the_base_branchs(project, commit, at_fork, on_main, on
     project.git("switch", "-qc", "topic", fork.commit)
     standing = compare_with_base(commit({"state": on_topic, "ours": ""}), is_red)
     assert (standing and standing.kind) == kind
+
+
+def test_a_partial_clone_that_is_offline_uses_the_history_that_it_has(project, tmp_path):
+    for number in range(3):
+        project.commit({"a.txt": str(number)})
+    project.commit({"b.txt": ""})
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", "--filter=blob:none", project.path.as_uri(), str(tmp_path / "clone"))
+    project.path.rename(tmp_path / "unreachable")
+    with open_repository(tmp_path / "clone") as repository:
+        head, parent, *_ = commits = repository.history(repository.resolve("HEAD"), 9)
+        assert len(commits) == 2
+        assert choose_baseline(repository.tree(head), known_green="HEAD~3").commit == parent
+        assert choose_baseline(repository.tree(parent)) is None

@@ -49,16 +49,51 @@ def test_a_shallow_clone_and_a_linked_worktree_work(bench, project, tmp_path):
     assert bench().output("git rev-list --count HEAD; cat a.txt") == "1\n2"
 
 
-def test_submodules_hold_their_pinned_commit(bench, project, tmp_path):
+def test_submodules_are_in_every_copy_with_their_uncommitted_work(bench, project, tmp_path):
     library = new_project(tmp_path / "library")
     library.commit({"lib.txt": "pinned"})
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path))
     project.commit({})
     project.write({"library/lib.txt": "edited"})
+    opened, show = bench(), as_command("cat library/lib.txt")
+    assert opened.output(show.argv, {"patched.txt": "x"}) == "edited"
+    assert opened.tree.id == bench().tree.id
+    with opened.workspace.copy(opened.tree.repository.tree("HEAD")) as copy:
+        assert (copy.path / "library/lib.txt").read_text() == "pinned"
+        assert copy.capture().id == copy.tree.id
+    project.git("submodule", "deinit", "-q", "-f", "library")
+    emptied = bench()
+    assert emptied.run(show.argv)[0] == 1
+    assert "submodule library is empty" in emptied.workspace.notes[0]
+
+
+@both
+def test_only_objects_that_a_branch_or_a_tag_leads_to_can_be_read(bench, project):
+    project.commit({"a.txt": "released"})
+    project.git("tag", "v1")
+    project.commit({"a.txt": "latest"})
+    project.write({".env": "stashed", "key": "staged"})
+    project.git("add", "key")
+    project.git("rm", "-qf", "key")
+    project.git("stash", "-q", "--include-untracked")
+    project.git("gc", "-q")
+    for _ in range(2):  # the second finds the tag's history in the cache
+        everything = bench().output(
+            "git cat-file --batch-all-objects --batch | tr -cd a-z", {"b": "patched"}
+        )
+        found = [
+            word in everything for word in ("released", "latest", "patched", "stashed", "staged")
+        ]
+        assert found == [True, True, True, False, False]
+
+
+def test_a_capture_follows_the_copy_back_and_forth(bench, project):
+    project.commit({"a.txt": "one"})
     opened = bench()
     with opened.workspace.copy(opened.tree) as copy:
-        assert (copy.path / "library/lib.txt").read_text() == "pinned"
-        assert copy.capture().id == opened.tree.id
+        for content in (b"one", b"two", b"two", b"one"):
+            (copy.path / "a.txt").write_bytes(content)
+            assert copy.capture().read("a.txt") == content
 
 
 def test_large_files_are_filled_in_from_the_checkouts_store(bench, project):

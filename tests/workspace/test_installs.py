@@ -45,13 +45,16 @@ def test_a_bump_is_installed_once_and_the_checkouts_environment_is_left_alone(
     assert later.output(ASK_RATE) == "1"
 
 
-def test_an_environment_that_is_behind_the_checkout_is_not_used(bench, project, wheels):
+def test_the_users_environment_is_used_and_named_until_a_tree_changes_the_manifests(
+    bench, project, wheels
+):
     project.commit(
         {"requirements.txt": "\ufeff-r pins.txt\r\n", "pins.txt": "rates==2.0 # new\r\n"}
     )
     sh(project, "uv venv; uv pip install -p .venv rates==1.0")
     opened = bench()
-    assert opened.output(ASK_RATE) == "2"
+    assert (opened.output(ASK_RATE), opened.installs) == ("1", [])
+    assert "your .venv, which differs" in opened.workspace.notes[0]
     assert opened.output(ASK_RATE, {"pins.txt": "rates==3.0"}) == "3"
 
 
@@ -218,14 +221,46 @@ def test_a_stale_node_modules_does_not_decide_a_bump(
     }
     project.write(tarballs | node_project(1))
     sh(project, f"{manager} install; mv node_modules {tmp_path}")
+    project.commit({})
     project.write(node_project(2))
     sh(project, f"{manager} install")
-    project.commit({})
     ask = ("node", "-p", "require('rates').n")
     current = bench()
     assert (current.output(ask), current.installs) == ("2", [])
     sh(project, f"rm -r node_modules; mv {tmp_path}/node_modules .")
     assert bench().output(ask) == "2"
+    project.commit({})
+    assert bench().output(ask) == "1"  # nothing is changed now, so it runs as it was typed
+
+
+SOURCE_ONLY = """
+import os, zipfile
+
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    name, info = "built-1-py3-none-any.whl", "built-1.dist-info"
+    logins = os.path.exists(os.path.expanduser("~/.netrc")), dict(os.environ)
+    with zipfile.ZipFile(f"{folder}/{name}", "w") as wheel:
+        wheel.writestr("built.py", f"print({logins})")
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\\nName: built\\nVersion: 1\\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return name
+"""
+
+
+def test_a_package_with_no_wheel_is_built_without_logins(
+    bench, project, wheels, tmp_path, monkeypatch
+):
+    source = new_project(tmp_path / "user/built-1")
+    backend = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    source.write({"pyproject.toml": backend, "backend.py": SOURCE_ONLY, "../.netrc": ""})
+    shutil.make_archive(tmp_path / "wheels/built-1", "gztar", tmp_path / "user", "built-1")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("UV_INDEX_PRIVATE_PASSWORD", "hunter2")
+    project.commit({"requirements.txt": "built\n"})
+    output = bench().output(("python", "-c", "import built"))
+    assert output.startswith("(False, {")
+    assert "hunter2" not in output
 
 
 @pytest.mark.needs("npm")

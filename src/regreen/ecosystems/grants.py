@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
@@ -44,14 +44,6 @@ class Build:
 
 
 @dataclass(frozen=True)
-class Shortfall:
-    """Some declared packages are not there, which matters only if a command misses them."""
-
-    cause: Exception
-    is_missed: Callable[[bytes, Tree], bool]  # by a failed command with this output
-
-
-@dataclass(frozen=True)
 class Grant:
     """What a command gets beyond a bare copy and the toolchain."""
 
@@ -65,7 +57,8 @@ class Grant:
     home: dict[str, Path] = field(default_factory=dict)  # links to make in HOME
     setup: tuple[Command, ...] = ()
     builds: tuple[Build, ...] = ()
-    shortfall: Shortfall | None = None
+    # Where declared packages are absent: whether a failed command's output says it missed one.
+    shortfall: Callable[[bytes, Tree], bool] | None = None
     # Not for an agent: it has the user's caches, and must not write to those that proofs read.
     sandbox_env: dict[str, str] = field(default_factory=dict)
     toolchains: tuple[Path, ...] = ()  # readable, with whatever they lead to
@@ -112,13 +105,15 @@ def public_registries(
 ) -> Grant:
     """As `registry_access`, less every login. `saved` are variables for what a file says."""
     access = registry_access(variables, files)
-    env = {
-        name: value
-        for name, value in (dict(saved or {}) | access.env).items()
-        if not (SECRET_NAME.search(name) or LOGIN_IN_URL.search(value))
-    }
-    links = {n: f for n, f in access.home.items() if n in files and not may_hold_a_login(f)}
-    return with_local_paths(env) | Grant(home=links)
+    return without_logins(with_local_paths(dict(saved or {})) | access)
+
+
+def without_logins(access: Grant) -> Grant:
+    """A private registry keeps its address, or its packages would be sought in a public one."""
+    names = (name for name in access.env if not SECRET_NAME.search(name))
+    env = {name: LOGIN_IN_URL.sub("://", access.env[name]) for name in names}
+    links = {n: f for n, f in access.home.items() if n != ".netrc" and not may_hold_a_login(f)}
+    return replace(access, env=env, home=links)
 
 
 def with_local_paths(env: dict[str, str]) -> Grant:

@@ -31,6 +31,8 @@ class Recipe:
     caches: Grant  # where downloads go
     registry: Grant  # how to reach the user's registries, logins included
     builds: tuple[Command, ...] = ()  # run packages' own scripts: no logins, and they may fail
+    # Variables that keep steps from running packages' code. One that needs to gets no logins.
+    no_code: dict[str, str] = field(default_factory=dict)
     toolchain: str = ""  # whatever else the result depends on
 
 
@@ -83,6 +85,8 @@ class Need:
     script: str  # the command, and the set-up before it
     wanted: bool  # the command uses this ecosystem, so an install is worth its time
     products: tuple[str, ...]  # the build products that the checkout has for this tree
+    is_short: bool  # a command has failed for want of a package
+    note: Callable[[str], None]  # tells the user which environment is used
     install: Callable[[Recipe], Installed]
     ask: Callable[[Command, dict[str, bytes]], str | None]  # a tool, in the sandbox, beside files
 
@@ -104,8 +108,13 @@ class Product:
 class BuildCache:
     """A compiler's cache, which the copies of a workspace need not each fill."""
 
-    variable: str
-    by_content: bool  # else it goes by files' times, and copies cannot share it
+    variable: str = ""  # that says where it is
+    place: str = ""  # where it is anyway, as a layer's target
+    is_shared: bool = False  # it goes by content alone, so that all copies can use one
+
+    @property
+    def target(self) -> str:
+        return self.place or f"../builds/{self.variable}"
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,11 @@ class BaseStanding:
 def choose_baseline(tree: Tree, known_green: str | None = None) -> Baseline | None:
     """The last green commit if it is known, else the best guess at it."""
     repository = tree.repository
-    if known_green and (green := repository.tree(known_green).commit):
+    if (
+        known_green
+        and (green := repository.tree(known_green).commit)
+        and repository.has_files(green)
+    ):
         return Baseline(green, False, "the last commit known to be green")
     if tree.commit is None:
         return None
@@ -39,7 +43,7 @@ def choose_baseline(tree: Tree, known_green: str | None = None) -> Baseline | No
         return Baseline(tree.commit, True, "the commit under the uncommitted work")
     base = base_branch(repository)
     fork = merge_base(repository, tree.commit, base) if base else None
-    if fork and fork != tree.commit:
+    if fork and fork != tree.commit and repository.has_files(fork):
         return Baseline(fork, True, f"the merge base with {base}")
     parents = repository.history(tree.commit, 2)[1:]
     return Baseline(parents[0], True, "the parent commit") if parents else None
@@ -53,7 +57,7 @@ def compare_with_base(red: Tree, is_red: IsRed, base: str | None = None) -> Base
     if not (name and tip and red.commit) or _is_on(repository, name):
         return None
     fork = merge_base(repository, red.commit, tip)
-    if fork is None or tip == red.commit:
+    if fork is None or tip == red.commit or not all(map(repository.has_files, (fork, tip))):
         return None
     verdict = is_red(repository.tree(tip))
     if verdict:

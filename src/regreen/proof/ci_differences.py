@@ -6,8 +6,8 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
+from regreen.ecosystems.setup import runtimes
 from regreen.evidence import Command, Evidence
 from regreen.proof.runs import Trials
 from regreen.repo.trees import Tree
@@ -16,19 +16,6 @@ from regreen.source.graph import resolve_path
 # What hosted runners have without being told.
 _CI_DEFAULTS = {"CI": "true", "TZ": "UTC", "LANG": "C.UTF-8"}
 _FAR_ZONES = ("Pacific/Kiritimati", "Pacific/Pago_Pago")
-_VERSION_COMMANDS = {
-    "python": ("python", "--version"),
-    "node": ("node", "--version"),
-    "go": ("go", "version"),
-    "java": ("java", "-version"),
-    "rust": ("rustc", "--version"),
-}
-_INSTALLED = {
-    "python": (".pyenv/versions/{}*/bin", ".local/share/uv/python/cpython-{}*/bin"),
-    "node": (".nvm/versions/node/v{}*/bin", ".volta/tools/image/node/{}*/bin"),
-    "go": ("sdk/go{}*/bin",),
-}
-_VERSION = re.compile(r"(\d+)(?:\.(\d+))?")
 _CLOCK = re.compile(
     r"\b(?:date(?:time)?\.(?:now|today|utcnow|fromtimestamp)|time\.(?:time|localtime|Now)"
     r"|astimezone|Date\.now|new Date|toLocale\w*String|(?:Local|Zoned)Date(?:Time)?\.now"
@@ -40,11 +27,12 @@ _SYSTEMS = {"Linux": "ubuntu|linux|debian|alpine", "Darwin": "mac|darwin|osx"}
 def runtime_gaps(trials: Trials, tree: Tree, seen: Evidence) -> dict[str, str]:
     """This machine's version of each runtime, where it is not CI's."""
     gaps = {}
-    for name in sorted(seen.runtime.keys() & _VERSION_COMMANDS):
-        asking = replace(trials.command, argv=_VERSION_COMMANDS[name], script=None)
+    for name in sorted(seen.runtime.keys() & runtimes().keys()):
+        runtime = runtimes()[name]
+        asking = replace(trials.command, argv=runtime.ask, script=None)
         trial = trials.run(tree, "compare runtimes", command=asking)
-        here = _series(name, trial.output.read_text(errors="replace")) if trial.is_green else ""
-        if here != _series(name, seen.runtime[name]):
+        here = runtime.series(trial.output.read_text(errors="replace")) if trial.is_green else ""
+        if here != runtime.series(seen.runtime[name]):
             gaps[name] = here or "none"
     return gaps
 
@@ -67,16 +55,10 @@ def with_ci_variables(command: Command) -> Command:
 
 def with_ci_runtime(command: Command, seen: Evidence, gaps: dict[str, str]) -> Command | None:
     """The command under CI's runtime versions, where a version manager has them here."""
-    folders = [
-        str(folder)
-        for name in gaps
-        for pattern in _INSTALLED.get(name, ())
-        for folder in sorted(Path.home().glob(pattern.format(_series(name, seen.runtime[name]))))[
-            -1:
-        ]
-    ]
+    found = (runtimes()[name].find(seen.runtime[name]) for name in gaps)
+    folders = [str(each.program.parent) for each in found if each]
     path = {"PATH": os.pathsep.join(folders)}
-    return replace(command, env=command.env | path) if folders else None
+    return replace(command, env=command.env | path) if folders and not command.step else None
 
 
 def clock_readers(tree: Tree, seen: Evidence) -> list[str]:
@@ -93,11 +75,3 @@ def clock_readers(tree: Tree, seen: Evidence) -> list[str]:
 
 def in_far_zones(command: Command) -> list[Command]:
     return [replace(command, env=command.env | {"TZ": zone}) for zone in _FAR_ZONES]
-
-
-def _series(name: str, text: str) -> str:
-    """The part of a version that changes behaviour: 3.12 for Python, 22 for Node."""
-    found = _VERSION.search(text)
-    if found is None:
-        return ""
-    return found[1] if name in ("node", "java") else found[0]

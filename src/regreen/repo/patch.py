@@ -53,7 +53,7 @@ class Patch:
 
     @cached_property
     def files(self) -> tuple[ChangedFile, ...]:
-        self.older.repository.complete(self.older.id)
+        self.older.repository.has_files(self.older.id)
         fields = iter(split_names(self._diff("-z", "--raw", "--numstat")))
         named, counted = [], []
         for field in fields:

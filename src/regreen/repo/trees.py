@@ -1,5 +1,6 @@
 """Source as immutable git trees. New objects go to a scratch store, never to the user's."""
 
+import itertools
 import os
 import re
 import shutil
@@ -41,6 +42,11 @@ _SETTINGS = (
     "fetch.writeCommitGraph=false",
 )
 _FETCH_SECONDS = 60
+_NOBODY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in {"NAME": "regreen", "EMAIL": "regreen@localhost", "DATE": "@0 +0000"}.items()
+}
 
 
 class Entry(NamedTuple):
@@ -78,6 +84,8 @@ class Repository:
         self.shallow_file = store / "shallow"  # a copy, so that deepening leaves the user's alone
         self._store = store
         self._tree_ids: dict[str, str] = {}
+        self._submodules: dict[str, Repository] = {}
+        self._is_offline = False
         self._reader = Objects(self._started)
         # Trees never change, so what git says about them holds.
         self.about_trees = lru_cache(maxsize=64)(self.git)
@@ -109,6 +117,15 @@ class Repository:
 
     def close(self) -> None:
         self._reader.close()
+        for submodule in self._submodules.values():
+            submodule.close()
+
+    def submodule(self, path: str) -> "Repository | None":
+        """None unless the user has checked it out."""
+        if path not in self._submodules and (self.root / path / ".git").exists():
+            store = self._store / f"submodule-{len(self._submodules)}"
+            self._submodules[path] = Repository(self.root / path, store)
+        return self._submodules.get(path)
 
     @property
     def _environment(self) -> dict[str, str]:
@@ -152,15 +169,27 @@ class Repository:
         cut_off = self.shallow_file.exists() and commits[-1] in self.shallow_file.read_text()
         if len(commits) < count and cut_off:
             self._fetch([commit], f"--depth={count}")
-            return self.git(*asked).decode().split()
+            commits = self.git(*asked).decode().split()
+        if (missing := self._missing(commits[1:])) and not self._is_offline:
+            self._fetch(
+                missing[:1], "--filter=blob:none"
+            )  # if the remote answers, the rest can wait
+        if missing and self._is_offline:
+            return [commits[0], *itertools.takewhile(self.has_files, commits[1:])]
         return commits
 
-    def complete(self, tree: str) -> None:
-        """Get a partial clone's missing blobs in one request, where git would make one each."""
-        if self._partial:
-            listed = self.git("rev-list", "--objects", "--no-object-names", "--missing=print", tree)
-            if missing := [row[1:] for row in listed.decode().split() if row.startswith("?")]:
-                self._fetch(missing, "--filter=blob:none")
+    def has_files(self, revision: str) -> bool:
+        """A partial clone's missing blobs are fetched in one request, where git makes one each."""
+        if (missing := self._missing([revision])) and not self._is_offline:
+            self._fetch(missing, "--filter=blob:none")
+        return not (missing and self._is_offline)
+
+    def _missing(self, revisions: Sequence[str]) -> list[str]:
+        if not (self._partial and revisions):
+            return []
+        words = ("rev-list", "--objects", "--no-object-names", "--missing=print", "--no-walk")
+        listed = self.git(*words, "--stdin", stdin="\n".join(revisions).encode())
+        return [row[1:] for row in listed.decode().split() if row.startswith("?")]
 
     def _fetch(self, objects: Sequence[str], *options: str) -> None:
         """Fetch objects into the store. Offline, the caller makes do with what is here."""
@@ -176,10 +205,12 @@ class Repository:
             config += ["fetch.negotiationAlgorithm=noop"]
         remote = "origin" if "origin" in remotes else remotes[0]
         quiet = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
-        with suppress(GitError):
+        try:
             words = ("fetch", *quiet, *options, "--stdin", "--", remote)
             wanted = "\n".join(objects).encode()
             self.git(*words, stdin=wanted, env=own, timeout=_FETCH_SECONDS, config=config)
+        except GitError:
+            self._is_offline = self._partial
         self._reader.close()  # it knows where history was cut off before
 
     def working_tree(self, leave_out: Callable[[Path], bool] = lambda _: False) -> "Tree":
@@ -197,7 +228,18 @@ class Repository:
             wanted = [path for path in without_caches(listed) if not leave_out(self.root / path)]
             if new := join_names(wanted):
                 self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new, env=env)
-            return Tree(self, self.write_tree(env), self.resolve("HEAD"))
+            edited = self._edited_submodules(env) if (self.root / ".gitmodules").exists() else {}
+            return Tree(self, self.write_tree(env), self.resolve("HEAD")).with_entries(edited)
+
+    def _edited_submodules(self, env: Mapping[str, str]) -> dict[str, Entry]:
+        """Their uncommitted work becomes a commit, which is the same for the same work."""
+        words = ("diff-files", "-z", "--name-only", "--ignore-submodules=none")
+        edited = {}
+        for path in split_names(self.git(*words, env={**env, "GIT_OPTIONAL_LOCKS": "0"})):
+            if (module := self.submodule(path)) and (tree := module.working_tree()).uncommitted:
+                made = module.git("commit-tree", "--no-gpg-sign", "-m", "-", tree.id, env=_NOBODY)
+                edited[path] = Entry(SUBMODULE, made.decode().strip())
+        return edited
 
     def _reveal_edits(self, env: Mapping[str, str]) -> None:
         """Clear the flags that hide edits. Files that a sparse checkout leaves out keep theirs."""
@@ -238,7 +280,7 @@ class Repository:
         return list(filter(None, found))
 
     def _entries(self, tree: str) -> dict[str, Entry]:
-        self.complete(tree)
+        self.has_files(tree)
         entries = {}
         for row in split_names(self.git("ls-tree", "-rz", tree)):
             details, path = row.split("\t", 1)

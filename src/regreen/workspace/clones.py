@@ -3,15 +3,16 @@
 import os
 import re
 import shutil
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from regreen import git, process
+from regreen import git
 from regreen.ecosystems.install import toolchains
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.trees import SUBMODULE, Repository, Tree
+from regreen.workspace.history import History
 from regreen.workspace.records import RunDir
 
-_SUBMODULE = "160000"
 _LFS_POINTER = re.compile(rb"(?m)^oid sha256:([0-9a-f]{64})$")
 _AUTHOR = {"NAME": "regreen", "EMAIL": "regreen@localhost"}
 # What tools and agents leave lying about, which is never part of a patch.
@@ -19,8 +20,10 @@ _LEFTOVERS = (".env*", *toolchains().leftovers.split())
 
 
 class Clones:
-    def __init__(self, repository: Repository, folder: Path) -> None:
+    def __init__(self, repository: Repository, folder: Path, note: Callable[[str], None]) -> None:
         self._repository = repository
+        self._folder = folder
+        self._note = note
         self._trusted = folder / "git"  # no command ever sees it
         self._heads: dict[tuple[str, str | None], str] = {}
         self._format, common = self._text(
@@ -33,25 +36,21 @@ class Clones:
 
     def create(self, tree: Tree, run_dir: RunDir) -> None:
         git_dir = run_dir.tree / ".git"
-        self._lay_out(git_dir, self._refs)
+        self._lay_out(git_dir, "\n".join(f"{tip} {ref}" for ref, tip in self._refs.items()))
         (git_dir / self._branch).parent.mkdir(parents=True, exist_ok=True)
         (git_dir / self._branch).write_text(f"{self.head(tree)}\n")
         (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {self._branch}\n"))
-        if self._shallow.exists():
-            shutil.copyfile(self._shallow, git_dir / "shallow")
-        # Reached by links, because the copy may be mounted over the checkout's .git.
-        links = [run_dir.folder / "history" / str(number) for number in range(len(self._stores))]
-        links[0].parent.mkdir()
-        for link, store in zip(links, self._stores, strict=True):
-            link.symlink_to(store)
-        (git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(os.fsencode, links)))
+        # History that regreen fetched ends further back than the user's.
+        if cuts := [
+            f.read_text() for f in (self._shallow, self._repository.shallow_file) if f.exists()
+        ]:
+            (git_dir / "shallow").write_text("".join(cuts))
+        run_dir.history.write_bytes(b"\n".join(map(os.fsencode, self._history.stores)))
+        shutil.copyfile(run_dir.history, git_dir / "objects/info/alternates")
         self._git(run_dir, "read-tree", "--reset", "-u", tree.id)
         self._fill_large_files(tree, run_dir)
         shutil.copy2(run_dir.folder / "index", git_dir / "index")
-        if ".gitmodules" in tree.entries:
-            self._fill_submodules(
-                self._repository.root, tree.id, run_dir.tree, run_dir.folder / "spare"
-            )
+        self._fill_submodules(tree, run_dir.tree)
 
     def leave_out(self, run_dir: RunDir, *paths: str) -> None:
         """Treat tracked paths as unchanged, whatever takes their place."""
@@ -59,19 +58,35 @@ class Clones:
         self._git(run_dir, "update-index", "--skip-worktree", "-z", "--stdin", stdin=listed)
 
     def capture(self, tree: Tree, run_dir: RunDir, mounted: list[str]) -> Tree:
-        self._git(run_dir, "add", "--update")
         excluded = [f"--exclude={pattern}" for pattern in _LEFTOVERS]
         excluded += [f"--exclude-from={self._exclude}"] if self._exclude.exists() else []
-        listed = self._git(run_dir, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
+        listed = self._git(
+            run_dir,
+            "ls-files",
+            "-z",
+            "-t",
+            "--modified",
+            "--others",
+            "--exclude-standard",
+            *excluded,
+        )
         outside = tuple(os.fsencode(f"{path}/") for path in mounted)
+        changed = run_dir.folder / "changed"  # an earlier capture left the index unlike the tree
+        rows = [row.split(b" ", 1) for row in listed.split(b"\0")[:-1]]
         new = [
             path + b"\0"
-            for path in listed.split(b"\0")[:-1]
-            if not path.endswith(b"/") and not (path + b"/").startswith(outside)
+            for tag, path in rows
+            if tag == b"?" and not path.endswith(b"/") and not (path + b"/").startswith(outside)
         ]
-        self._git(
-            run_dir, "update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new)
-        )
+        if any(tag != b"?" for tag, _ in rows):
+            self._git(run_dir, "add", "--update")
+        elif not (new or changed.exists()):
+            return tree
+        changed.touch()
+        if new:
+            self._git(
+                run_dir, "update-index", "--add", "--replace", "-z", "--stdin", stdin=b"".join(new)
+            )
         return Tree(
             self._repository, self._git(run_dir, "write-tree").decode().strip(), tree.commit
         )
@@ -80,10 +95,11 @@ class Clones:
         """A commit of exactly this tree, so that a copy starts as clean as CI's checkout."""
         if (key := (tree.id, tree.commit)) not in self._heads:
             self._heads[key] = self._commit(tree)
+            self._history.add(self._heads[key])
         return self._heads[key]
 
     def _commit(self, tree: Tree) -> str:
-        if tree.commit and self._text("rev-parse", f"{tree.commit}^{{tree}}") == tree.id:
+        if tree.commit and not tree.uncommitted:
             return tree.commit
         parent = ["-p", tree.commit] if tree.commit else []
         roles = ("AUTHOR", "COMMITTER")
@@ -92,23 +108,18 @@ class Clones:
         return self._repository.git(*words, env=env).decode().strip()
 
     @cached_property
-    def _refs(self) -> str:
+    def _refs(self) -> dict[str, str]:
         kinds = ("refs/heads", "refs/remotes", "refs/tags")
-        return self._text("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
+        listed = self._text("for-each-ref", "--format=%(refname) %(objectname)", *kinds)
+        return dict(row.split(" ") for row in listed.split("\n") if row)
 
     @cached_property
     def _branch(self) -> str:
         return f"refs/heads/{self._text('branch', '--show-current') or 'regreen'}"
 
     @cached_property
-    def _stores(self) -> list[Path]:
-        stores = [self._repository.objects]
-        for store in stores:
-            if (listed := store / "info/alternates").exists():
-                lines = os.fsdecode(listed.read_bytes()).splitlines()
-                found = [(store / line).resolve() for line in lines if line[:1] not in ("", "#")]
-                stores += [path for path in found if path not in stores]
-        return stores
+    def _history(self) -> History:
+        return History(self._repository, self._refs, self._folder / "history")
 
     def _lay_out(self, git_dir: Path, refs: str) -> None:
         (git_dir / "objects/info").mkdir(parents=True)
@@ -138,17 +149,17 @@ class Clones:
                     filled.append(path)
         self.leave_out(run_dir, *filled)
 
-    def _fill_submodules(self, checkout: Path, tree: str, target: Path, index: Path) -> None:
-        """Each gets the files of its pinned commit, if the user has fetched that."""
-        for row in git.run(checkout, "ls-tree", "-rz", tree).stdout.split(b"\0"):
-            details, _, path = os.fsdecode(row).partition("\t")
-            if details.startswith(_SUBMODULE) and (checkout / path / ".git").exists():
-                commit = details.split()[2]
-                index.unlink(missing_ok=True)
-                words = ["--work-tree", str(target / path), "read-tree", "--reset", "-u", commit]
-                env = process.user_environment() | {"GIT_INDEX_FILE": str(index)}
-                git.run(checkout / path, *words, config=["submodule.recurse=false"], env=env)
-                self._fill_submodules(checkout / path, commit, target / path, index)
+    def _fill_submodules(self, tree: Tree, target: Path) -> None:
+        """Each gets the files of the commit that the tree names, if the user has fetched that."""
+        for path, entry in tree.entries.items() if ".gitmodules" in tree.entries else ():
+            module = tree.repository.submodule(path) if entry.mode == SUBMODULE else None
+            if module and module.resolve(entry.blob):
+                with module.index() as env:
+                    words = ("--work-tree", str(target / path), "read-tree", "--reset", "-u")
+                    module.git(*words, entry.blob, env=env, config=["submodule.recurse=false"])
+                self._fill_submodules(module.tree(entry.blob), target / path)
+            elif entry.mode == SUBMODULE:
+                self._note(f"The submodule {path} is empty: run git submodule update --init.")
 
     def _text(self, *words: str) -> str:
         return os.fsdecode(self._repository.git(*words)).strip()

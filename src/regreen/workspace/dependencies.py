@@ -28,6 +28,7 @@ class Dependencies:
     def __init__(
         self, repository: Repository, runner: Runner, scratch: Path, note: Callable[[str], None]
     ) -> None:
+        self.is_short = False
         self._note = note
         self._scratch = scratch
         self._repository = repository
@@ -52,7 +53,15 @@ class Dependencies:
         for manager in managers():
             wanted = manager in known or (opaque and not manager.only_by_name)
             for directory in directories:
-                key = (manager, _manifests(manager, tree), directory, script, wanted, mounted)
+                key = (
+                    manager,
+                    _manifests(manager, tree),
+                    directory,
+                    script,
+                    wanted,
+                    mounted,
+                    self.is_short,
+                )
                 if key not in self._grants:
                     self._grants[key] = manager.provide(
                         self._need(tree, directory, script, wanted, mounted)
@@ -86,6 +95,8 @@ class Dependencies:
             script=script,
             wanted=wanted,
             products=mounted,
+            is_short=self.is_short,
+            note=self._note,
             install=partial(self._installer.install, tree.id),
             ask=self._runner.ask,
         )

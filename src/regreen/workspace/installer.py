@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from regreen.ecosystems.grants import Grant, cache_folder
+from regreen.ecosystems.grants import Grant, cache_folder, without_logins
 from regreen.ecosystems.install import Installed, Recipe
 from regreen.errors import ServiceError
 from regreen.evidence import Command
@@ -71,8 +71,14 @@ class Installer:
         def run(step: Command, grant: Grant) -> Execution:
             return self._runner.run(run_dir, Invocation(step, purpose, tree, grant, fetching=True))
 
+        public = without_logins(recipe.registry)
+        guard = Grant(env=recipe.no_code if public != recipe.registry else {})
         for step in recipe.steps:
-            execution = run(step, recipe.registry | recipe.caches)
+            execution = run(step, recipe.registry | recipe.caches | guard)
+            if execution.exit_code and guard.env:
+                remove_tree(run_dir.home)
+                run_dir.home.mkdir()
+                execution = run(step, public | recipe.caches)
             if execution.exit_code:
                 _blame_the_registry(execution)
                 raise PreparationFailed(execution)

@@ -33,7 +33,7 @@ from regreen.workspace.layers import JobLayer
 from regreen.workspace.records import Execution, PreparationFailed
 from regreen.workspace.replay import Replay
 from regreen.workspace.run import Runner
-from regreen.workspace.steps import Steps, settings_setup
+from regreen.workspace.steps import Steps, settings_setup, wants_network
 
 _NOT_FOUND = 127
 _CACHES = (
@@ -206,7 +206,7 @@ class JobEnvironment:
         if done.wants_network and fetch and not lacks_network(fetch.tail()):
             return fetch  # with the network, it failed for a reason of its own
         if done.wants_network:
-            return replace(done, blocked=_wants_network(bound, fetch))
+            return replace(done, blocked=wants_network(bound, fetch))
         if done.exit_code == _NOT_FOUND and self._job.skipped:
             said = done.tail().decode(errors="replace").strip().rpartition("\n")[2][:200]
             return replace(
@@ -215,16 +215,6 @@ class JobEnvironment:
                 f"did not run: {'; '.join(self._job.skipped)}. Install it, then try again.",
             )
         return done
-
-
-def _wants_network(command: Command, fetch: Execution | None) -> str:
-    if fetch:
-        said = " ".join(fetch.tail().decode(errors="replace").split())[-300:]
-        return f"`{command.text}` wants the network, and set-up could not download for it: {said}"
-    return (
-        f"`{command.text}` wants the network, which only set-up has. To let the project's code "
-        "use it, patches included, put `network = true` in regreen.toml or set REGREEN_NETWORK=1."
-    )
 
 
 def _without_proposed_code(tree: Tree) -> Tree:

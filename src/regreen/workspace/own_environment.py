@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from regreen.ecosystems.grants import Build, Grant
 from regreen.evidence import Command
+from regreen.scratch import remove_tree
 from regreen.workspace.copies import Copy
 from regreen.workspace.dependencies import Dependencies, split_installs
 from regreen.workspace.job import Job
+from regreen.workspace.mounts import duplicate
 from regreen.workspace.products import Builds, Built
 from regreen.workspace.records import TEMP, Execution, PreparationFailed
-from regreen.workspace.steps import RUNNER_FILES, settings_setup
+from regreen.workspace.steps import RUNNER_FILES, settings_setup, wants_network
 
 
 class OwnEnvironment:
@@ -36,12 +38,33 @@ class OwnEnvironment:
         installs, rest = split_installs(command)
         done = [self._resolve(install, purpose) for install in installs]
         if rest is not None:
-            self._prepare([*installs, rest])
-            done.append(self._execute(rest, purpose, timeout))
+            done.append(self._with_packages(rest, installs, purpose, timeout))
         for built in self._built.values():
             if built.is_missed_by(done[-1]):
                 raise PreparationFailed(built.execution)
+        if self._job and done[-1].wants_network:
+            return replace(done[-1], blocked=wants_network(command))
         return done[-1]
+
+    def _with_packages(
+        self, command: Command, installs: list[Command], purpose: str, timeout: float | None
+    ) -> Execution:
+        """Packages that the user lacks are installed only once a command has missed one."""
+        copy = self._copy
+        self._prepare([*installs, command])
+        is_missed = None if self._dependencies.is_short else copy.grant.shortfall
+        if is_missed is None:
+            return copy.execute(command, purpose, timeout)
+        reports = copy.run_dir.folder / "reports-before"
+        remove_tree(reports)
+        duplicate(copy.reports, reports)
+        done = copy.execute(command, purpose, timeout)
+        if not (done.exit_code and is_missed(done.tail(), copy.tree)):
+            return done
+        remove_tree(copy.reports)
+        reports.rename(copy.reports)
+        self._dependencies.is_short = True
+        return self._with_packages(command, installs, purpose, timeout)
 
     def _resolve(self, install: Command, purpose: str) -> Execution:
         execution, changed = self._dependencies.resolve(self._locked, install, purpose)
@@ -59,6 +82,8 @@ class OwnEnvironment:
                 self._resolve(install, "setup")
             commands = [*commands, *installs]
             own += [rest] if rest else []
+        # Set-up commands have to succeed at once, so they get every declared package.
+        self._dependencies.is_short |= bool(own)
         self._copy.receive(self._dependencies.grant(self._locked, [*commands, *own]))
         self._set_up(self._copy.grant.setup)
         for build in self._copy.grant.builds:
@@ -69,7 +94,7 @@ class OwnEnvironment:
     def _set_up(self, steps: Sequence[Command]) -> None:
         for step in steps:
             if step not in self._done:
-                if (execution := self._execute(step, "setup", None)).exit_code:
+                if (execution := self._copy.execute(step, "setup", None)).exit_code:
                     raise PreparationFailed(execution)
                 self._done.append(step)
 
@@ -81,11 +106,5 @@ class OwnEnvironment:
             return built
         copy.receive(Grant(build.tools))
         command = Command(build.argv, build.directory)
-        execution = self._execute(command, f"build {build.package}", None)
+        execution = self._copy.execute(command, f"build {build.package}", None)
         return self._builds.keep(build, execution, copy.path, copy.root, copy.mounted)
-
-    def _execute(self, command: Command, purpose: str, timeout: float | None) -> Execution:
-        execution, lack = self._copy.execute(command, purpose, timeout), self._copy.grant.shortfall
-        if execution.exit_code and lack and lack.is_missed(execution.tail(), self._copy.tree):
-            raise lack.cause
-        return execution

@@ -128,8 +128,8 @@ class Builds:
 
 
 class BuildCaches:
-    """Copies share a compiler's cache if it goes by content. If it goes by times, each copy starts
-    from the first tree's, which is older than any of its files."""
+    """Where copies cannot share a compiler's cache, each starts from that of the first tree, which
+    is older than any of its files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -139,19 +139,21 @@ class BuildCaches:
         self._first_tree = self._first_tree or tree
         self._folder.mkdir(exist_ok=True)
         grant = Grant()
-        for cache in toolchains().build_caches:
-            kept, target = self._folder / cache.variable, f"../builds/{cache.variable}"
-            if cache.by_content:
+        for number, cache in enumerate(toolchains().build_caches):
+            kept = self._folder / str(number)
+            if cache.is_shared:
                 kept.mkdir(exist_ok=True)
                 grant |= Grant(writable=(kept,), sandbox_env={cache.variable: str(kept)})
             else:
-                layers = (Layer(kept, target, root),) if kept.exists() else ()
-                grant |= Grant(layers, places={cache.variable: target})
+                layers = (Layer(kept, cache.target, root),) if kept.exists() else ()
+                grant |= Grant(
+                    layers, places={cache.variable: cache.target} if cache.variable else {}
+                )
         return grant
 
     def keep(self, tree: str, run_dir: RunDir) -> None:
-        for cache in toolchains().build_caches:
-            built, kept = run_dir.builds / cache.variable, self._folder / cache.variable
-            is_own = built.is_dir() and not built.is_symlink()
+        for number, cache in enumerate(toolchains().build_caches):
+            built, kept = run_dir.locate(cache.target, run_dir.tree), self._folder / str(number)
+            is_own = built.is_dir() and built.resolve() == built
             if is_own and tree == self._first_tree and not kept.exists():
                 built.rename(kept)

@@ -72,6 +72,11 @@ class RunDir:
         """Read-only for the command: the script that starts it, and hooks."""
         return self.folder / "launch"
 
+    @property
+    def history(self) -> Path:
+        """Lists the stores of git objects that a command may read."""
+        return self.folder / "history"
+
     def locate(self, target: str, root: Path, home: Path | None = None) -> Path:
         """A path in the tree, which is seen at `root`, or with "../" beside it."""
         if home and target.startswith("../home/"):

@@ -210,10 +210,8 @@ class Runner:
         )
 
     def _history(self, run_dir: RunDir) -> list[Path]:
-        """Links to git's objects, which a sandbox that mounts shows as directories."""
-        links = sorted((run_dir.folder / "history").glob("*"))
-        stores = (link.resolve() for link in links)  # they name each other by these paths
-        return [*links, *(store for store in stores if not store.is_relative_to(self.checkout))]
+        listed = run_dir.history.read_bytes() if run_dir.history.exists() else b""
+        return [Path(os.fsdecode(line)) for line in listed.splitlines()]
 
     def _find_view(self, starts: frozenset[Path], granted: frozenset[Path]) -> View:
         needed = toolchains.needed_for(starts, self._leads)

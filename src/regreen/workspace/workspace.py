@@ -64,7 +64,7 @@ class Workspace:
         self._jobs = jobs
         self._shared = Shared(
             runner,
-            Clones(repository, folder),
+            Clones(repository, folder, self._note),
             Duplicates(folder),
             ServiceData(runner.start_services, folder / "services"),
             self._environment_for,

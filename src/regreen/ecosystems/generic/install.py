@@ -2,7 +2,7 @@
 
 import re
 
-from regreen.ecosystems.grants import Grant, Layer, cache_folder, registry_access
+from regreen.ecosystems.grants import Grant, Layer, cache_folder, public_registries
 from regreen.ecosystems.install import (
     SCHEMAS,
     Install,
@@ -36,7 +36,7 @@ def recipe(need: Need, command: Command) -> Recipe:
     if need.source.read(_CONFIG) == need.working().read(_CONFIG):
         files = {_CONFIG: need.source.read(_CONFIG) or b""}
     caches = Grant(writable=(store,), env={"PRE_COMMIT_HOME": str(store)})
-    registry = registry_access(
+    registry = public_registries(
         r"PIP_(\w*INDEX_URL|FIND_LINKS)|(?i:npm_config_registry)|GOPROXY", ()
     )
     return Recipe(files, (command,), caches, registry)

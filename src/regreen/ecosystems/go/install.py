@@ -25,7 +25,7 @@ REGISTRY_VARIABLES = r"GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE|AUTH)"
 _MANIFESTS = named(r"go\.(mod|sum|work|work\.sum)")
 _WARMED_BY = {"test": "test", "vet": "test", "build": "build"}  # go test also vets
 _VARIANTS = ("-race", "-trimpath")  # flags that change how the standard library is compiled
-_IMPORT = re.compile(rb'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"([\w/]+)"')
+_IMPORT = re.compile(rb'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"([\w./~-]+)"')
 _MAX_FILES = 2000
 
 
@@ -38,23 +38,23 @@ def provide(need: Need) -> Grant:
     if asks and joined(root, "vendor/modules.txt") not in need.source.tree.entries:
         need.install(recipe(need, Command(("go", "mod", "download"), root)))
     env = {"GOMODCACHE": str(modules), "GONOSUMDB": "*"}
-    return Grant(readable=(modules,), sandbox_env=env) | _warm_build_cache(need)
+    return Grant(readable=(modules,), sandbox_env=env) | _warm_build_cache(need, root)
 
 
-def _warm_build_cache(need: Need) -> Grant:
-    """Compiling the standard library takes far longer than most suites, so that is kept between
+def _warm_build_cache(need: Need, root: str) -> Grant:
+    """Compiling what a project imports takes far longer than most suites, so that is kept between
     runs. Commands get a duplicate: what the project's code wrote must not reach a later proof."""
     cache = need.scratch / "go-warm"
     if not cache.exists():
-        if (stub := _standard_library(need)) is None:
+        if (stub := _imported(need, root)) is None:
             return Grant()
         # With today's times, or Go would discard the entries as old.
         shutil.copytree(need.install(stub).files / "cache", cache, copy_function=shutil.copy)
     return Grant(writable=(cache,), sandbox_env={"GOCACHE": str(cache)})
 
 
-def _standard_library(need: Need) -> Recipe | None:
-    """A module that only imports the standard packages which the project does."""
+def _imported(need: Need, root: str) -> Recipe | None:
+    """A module with none of the project's code, which compiles the packages that it imports."""
     is_hidden = "go" not in need.words  # behind make or a script
     verbs = [warms for verb, warms in _WARMED_BY.items() if is_hidden or verb in need.words]
     known = verbs and need.ask(Command(("sh", "-c", "go version && go list std")), {})
@@ -71,10 +71,19 @@ def _standard_library(need: Need) -> Recipe | None:
         "stub_test.go": b"package stub\n",
         "cache/README": b"",
     }
+    outside = sorted(name for name in used if re.match(r"\w[\w-]*\.[\w.-]+/", name))
+    for name in ("go.mod", "go.sum") if outside else ():
+        files[f"modules/{name}"] = need.source.read(joined(root, name)) or b""
     flags = [flag for flag in _VARIANTS if flag in need.words]
     # If this fails, so will the project's command, which says it better.
-    build = Command(("sh", "-c", f"go {' '.join([verbs[0], *flags])} || true"))
-    return Recipe(files, (build,), Grant(places={"GOCACHE": "cache"}), Grant(), toolchain=known)
+    script = f"go {' '.join([verbs[0], *flags])}"
+    if outside:
+        script += f"; cd modules && go list -e -export -deps {' '.join([*flags, *outside])}"
+    modules = cache_folder("go")
+    env = {"GOMODCACHE": str(modules), "GOPROXY": "off"}
+    caches = Grant(readable=(modules,), env=env, places={"GOCACHE": "cache"})
+    build = Command(("sh", "-c", f"{script} || true"))
+    return Recipe(files, (build,), caches, Grant(), toolchain=known)
 
 
 def recipe(need: Need, command: Command) -> Recipe:
@@ -112,7 +121,7 @@ INSTALL = Install(
         option_lists="GOFLAGS",
         offline={"GOPROXY": "off"},
         no_stale_results={"GOFLAGS": "-count=1"},
-        build_caches=(BuildCache("GOCACHE", by_content=True),),
+        build_caches=(BuildCache("GOCACHE", is_shared=True),),
         installation_marks="pkg/tool",
         source_suffixes=".go",
         products=(Product(r"(^|/)vendor/$", r"(^|/)go\.mod$"),),

@@ -25,6 +25,7 @@ from regreen.ecosystems.javascript.manifests import (
     declared_programs,
     direct_dependencies,
     install_root,
+    is_as_committed,
     is_berry,
     lock_name,
     package_manager,
@@ -32,7 +33,7 @@ from regreen.ecosystems.javascript.manifests import (
     table,
     workspace_members,
 )
-from regreen.ecosystems.javascript.toolchain import TOOLCHAIN
+from regreen.ecosystems.javascript.toolchain import TOOLCHAIN, for_npm_and_pnpm
 from regreen.evidence import Command
 
 # These can name programs and registries, so a patch does not get to supply them.
@@ -51,10 +52,9 @@ _YARN_PNP = (
     ".yarn/unplugged",
     ".yarn/install-state.gz",
 )
-_PNPM_AS_IS = {
-    "npm_config_manage_package_manager_versions": "false",
-    "npm_config_verify_deps_before_run": "false",
-}
+_PNPM_AS_IS = for_npm_and_pnpm(
+    manage_package_manager_versions="false", verify_deps_before_run="false"
+)
 
 
 def provide(need: Need) -> Grant:
@@ -66,6 +66,11 @@ def provide(need: Need) -> Grant:
     grant = Grant(theirs, programs=programs if theirs else (), env=env)
     if root is None or checkout_fits(need, root):
         return grant
+    if is_as_committed(need, root) and any(
+        layer.target == joined(root, "node_modules") for layer in theirs
+    ):
+        need.note("Commands ran with your node_modules, which differs from the manifests.")
+        return grant
     others = tuple(layer for layer in theirs if not is_under(layer.target, root))
     declared = {
         name
@@ -76,6 +81,7 @@ def provide(need: Need) -> Grant:
     if not (need.wanted or declared.intersection(need.words) or any(map(Path.is_symlink, known))):
         return replace(grant, layers=others)
     installed = need.install(_install(need, root))
+    need.note("Your node_modules does not fit the tree, so regreen installed from the manifests.")
     ours = _layers(need, installed.files, installed.origin)
     if is_berry(need.source, root):
         env = {"YARN_ENABLE_GLOBAL_CACHE": "false"}
@@ -94,12 +100,12 @@ def recipe(need: Need, command: Command) -> Recipe:
                 files.setdefault(stub, b"")
     cache = cache_folder("node")
     env = _cache_settings("berry" if is_berry(need.source, root) else command.argv[0], cache)
-    no_scripts = {"npm_config_ignore_scripts": "true", "YARN_ENABLE_SCRIPTS": "false"}
+    no_scripts = for_npm_and_pnpm(ignore_scripts="true") | {"YARN_ENABLE_SCRIPTS": "false"}
     registry = registry_access(
         r"(?i:p?npm_config_\w+)|NPM_TOKEN|NODE_AUTH_TOKEN|YARN_(NPM_\w+|REGISTRY)|COREPACK_\w+",
-        (".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm/rc"),
+        (".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm"),
     )
-    if command.argv[0] == "yarn" and not is_berry(need.source, root):
+    if not is_berry(need.source, root):
         command = replace(command, argv=(*command.argv, "--ignore-scripts"), script=command.text)
     node = Path(shutil.which("node") or "/").resolve()
     toolchain = f"{node} {node.stat().st_mtime}"
@@ -109,11 +115,11 @@ def recipe(need: Need, command: Command) -> Recipe:
 
 def _cache_settings(manager: str, cache: Path) -> dict[str, str]:
     if manager == "pnpm":
-        return _PNPM_AS_IS | {
-            "npm_config_store_dir": str(cache / "pnpm"),
-            "npm_config_cache_dir": str(cache / "pnpm-metadata"),
-            "npm_config_package_import_method": "clone-or-copy",
-        }
+        return _PNPM_AS_IS | for_npm_and_pnpm(
+            store_dir=str(cache / "pnpm"),
+            cache_dir=str(cache / "pnpm-metadata"),
+            package_import_method="clone-or-copy",
+        )
     if manager == "berry":
         return {"YARN_GLOBAL_FOLDER": str(cache / "berry"), "YARN_ENABLE_GLOBAL_CACHE": "false"}
     quiet = {"npm_config_audit": "false", "npm_config_fund": "false"}

@@ -39,6 +39,12 @@ def checkout_fits(need: Need, root: str) -> bool:
     )
 
 
+def is_as_committed(need: Need, root: str) -> bool:
+    """Whether the tree asks for the same packages as the checkout and as its commit."""
+    first, *others = (_fingerprint(s, root) for s in (need.source, need.working(), need.base))
+    return all(other == first for other in others)
+
+
 def _npm_lock_is_installed(root: Path, lock: dict[str, Any]) -> bool:
     return "packages" in lock and all(
         _json(_file(root / path / "package.json")).get("version") == entry.get("version")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
+from regreen.ecosystems.javascript.toolchain import for_npm_and_pnpm
 from regreen.ecosystems.setup import (
     JobNeeds,
     Provision,
@@ -79,7 +80,7 @@ def _before(job: JobNeeds) -> Iterator[str]:
 def _saved_registries() -> dict[str, str]:
     file = Path.home() / ".npmrc"
     found = re.findall(r"(?m)^registry *= *(\S+)", file.read_text() if file.is_file() else "")
-    return {f"{tool}_config_registry": url for url in found for tool in ("npm", "pnpm")}
+    return for_npm_and_pnpm(registry=found[-1]) if found else {}
 
 
 def fetch(launcher: Words, tool: Words) -> Words:

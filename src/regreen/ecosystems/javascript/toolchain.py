@@ -4,11 +4,12 @@ import glob
 import os
 import posixpath
 import re
+import string
 from collections.abc import Iterator
 from pathlib import Path
 
 from regreen.ecosystems.grants import Build
-from regreen.ecosystems.install import Product, Source, Toolchain, joined
+from regreen.ecosystems.install import BuildCache, Product, Source, Toolchain, joined
 from regreen.ecosystems.javascript.manifests import (
     direct_dependencies,
     install_root,
@@ -19,6 +20,11 @@ from regreen.ecosystems.javascript.manifests import (
 
 _NOT_FOUND = r"cannot find|not found|(failed to|could not|can't) resolve|no such file"
 _ENTRY_POINTS = ("main", "module", "types", "bin", "exports")
+
+
+def for_npm_and_pnpm(**settings: str) -> dict[str, str]:
+    """From version 11, pnpm no longer reads npm's variables."""
+    return {f"{tool}_config_{k}": v for tool in ("npm", "pnpm") for k, v in settings.items()}
 
 
 def _leads_to(path: Path) -> Iterator[Path]:
@@ -83,14 +89,20 @@ def _in_order(source: Source, folders: list[str]) -> list[str]:
     return done
 
 
+def _base_36(number: int) -> str:
+    rest, digit = divmod(number, 36)
+    return (_base_36(rest) if rest else "") + (string.digits + string.ascii_lowercase)[digit]
+
+
 TOOLCHAIN = Toolchain(
     variables=r"""NODE_(ENV|PATH|OPTIONS|EXTRA_CA_CERTS) NVM_DIR VOLTA_HOME PLAYWRIGHT_BROWSERS_PATH
         COREPACK_(HOME|ENABLE_\w+)""",
     search_paths="NODE_PATH",
     option_lists="NODE_OPTIONS",
-    private={"npm_config_update_notifier": "false"},
-    offline={"npm_config_offline": "true"},
+    private=for_npm_and_pnpm(update_notifier="false"),
+    offline=for_npm_and_pnpm(offline="true"),
     no_stale_results={"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
+    build_caches=(BuildCache(place=f"../tmp/jest_{_base_36(os.getuid())}"),),
     system="etc/chromium*",
     in_home=".nvm .volta",
     packages_in_home=""".local/share/pnpm/.tools .cache/node/corepack .cache/ms-playwright

@@ -1,4 +1,4 @@
-"""Python: the user's environment if it fits the tree, else a fresh one."""
+"""Python: the user's environment, unless the tree or the command needs another."""
 
 import os
 import re
@@ -6,10 +6,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from regreen.ecosystems.grants import Grant, Layer, Shortfall
+from regreen.ecosystems.grants import Grant, Layer
 from regreen.ecosystems.install import (
     Install,
-    InstallFailed,
     Need,
     PackageManager,
     joined,
@@ -27,7 +26,6 @@ from regreen.ecosystems.python.command import (
 from regreen.ecosystems.python.installed import Interpreter, compare, describe
 from regreen.ecosystems.python.manifests import LOCKS, PROJECT_FILES, Declared, name_of
 from regreen.ecosystems.python.toolchain import TOOLCHAIN
-from regreen.errors import ServiceError
 from regreen.repo.trees import Tree
 
 _PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
@@ -53,23 +51,44 @@ def provide(need: Need) -> Grant:
     program = _interpreter(need, theirs)
     interpreter = describe(program, need) if program else None
     differences = _differences(need, declared, before, interpreter)
-    if needs_its_own and not theirs.layers:
-        differences.add("other")
-    shortfall, own = None, Grant(builds=build.builds(need, declared, interpreter))
-    if differences:
-        try:
-            return _fresh(need, root, declared, interpreter, theirs) | own
-        except (InstallFailed, ServiceError) as error:
-            # A missing package can fail a command, but it cannot make one pass.
-            if differences != {"missing"} or declared != before:
-                raise
-            shortfall = Shortfall(error, _lacks_a_package)
-    assert interpreter is not None
-    return theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
+    own = Grant(builds=build.builds(need, declared, interpreter))
+    is_as_committed = declared == before == declared_for(need, need.base, root)
+    if interpreter is None or (needs_its_own and not theirs.layers):
+        why = "The command has no Python environment of its own here"
+    elif differences and not is_as_committed:
+        why = "Your Python environment does not fit the changed manifests"
+    elif (
+        "missing" in differences
+        and not theirs.layers
+        and (need.is_short or _lacks_a_tool(need, declared))
+    ):
+        why = "Your Python lacks packages that the command needs"
+    else:
+        if differences and theirs.layers:
+            need.note(
+                f"Commands ran in your {theirs.layers[0].target}, which differs from the manifests."
+            )
+        shortfall = _lacks_a_package if "missing" in differences and not theirs.layers else None
+        return (
+            theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
+        )
+    fresh = _fresh(need, root, declared, interpreter, theirs)
+    need.note(f"{why}, so regreen installed one from the manifests.")
+    return fresh | own
+
+
+def _lacks_a_tool(need: Need, declared: Declared) -> bool:
+    scripts = {n for project in declared.projects for n in project.entry_points["console_scripts"]}
+    tools = (
+        n for n in names_used(need) if re.fullmatch(TOOLS, n) or n in scripts | _names_in(declared)
+    )
+    return "-m" not in need.words and not all(map(shutil.which, tools))
 
 
 def _lacks_a_package(output: bytes, tree: Tree) -> bool:
     """Whether the command failed for want of a module that is not the project's own."""
+    if re.search(rb": (command )?not found$", output, re.MULTILINE):
+        return True
     absent = re.findall(rb"No module named '?(\w+)", output)
     own = {part.removesuffix(".py") for path in tree.entries for part in path.split("/")}
     return any(name.decode() not in own for name in absent)

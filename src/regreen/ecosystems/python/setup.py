@@ -133,7 +133,7 @@ def provide(job: JobNeeds) -> Provision:
         toolchains=tuple(programs),
     )
     links = f"{registries.env.get('PIP_FIND_LINKS', '')} {in_home(_WHEELS)}".strip()
-    pins = _pins(job)
+    pins = "" if has_lock else _pins(job)
     return Provision(
         registries | own,
         shims(uv=_UV.replace("=UV", f"={shlex.quote(uv)}"), uvx='exec uv tool run "$@"', pipx=_PIPX)

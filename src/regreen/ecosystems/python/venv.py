@@ -8,7 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from regreen.ecosystems.grants import Grant, cache_folder, registry_access, with_local_paths
+from regreen.ecosystems.grants import (
+    Grant,
+    cache_folder,
+    registry_access,
+    with_local_paths,
+    without_logins,
+)
 from regreen.ecosystems.install import Need, Recipe, joined, named
 from regreen.ecosystems.python.installed import Interpreter, allows
 from regreen.ecosystems.python.manifests import LOCAL_LINE, LOCKS, PROJECT_FILES, Declared, Project
@@ -140,9 +146,12 @@ def _recipe(files: dict[str, bytes], steps: list[Command], index: dict[str, str]
         REGISTRY_VARIABLES,
         (".config/uv/uv.toml", ".config/pypoetry"),
     )
-    return Recipe(
-        files, tuple(steps), Grant(writable=(cache,), env=env), with_local_paths(index) | registry
-    )
+    # Poetry cannot be kept from building a package that has no wheel.
+    is_poetry = any(step.argv[0] == "poetry" and "check" not in step.argv for step in steps)
+    registry = with_local_paths(index) | registry
+    registry = without_logins(registry) if is_poetry else registry
+    no_code = {"UV_NO_BUILD": "1", "PIP_ONLY_BINARY": ":all:"}
+    return Recipe(files, tuple(steps), Grant(writable=(cache,), env=env), registry, no_code=no_code)
 
 
 def pip_index() -> dict[str, str]:

@@ -79,7 +79,7 @@ INSTALL = Install(
     Toolchain(
         variables="RUSTUP_(HOME|TOOLCHAIN|AUTO_INSTALL) RUST(FLAGS|DOCFLAGS|_BACKTRACE)",
         offline={"CARGO_NET_OFFLINE": "true"},
-        build_caches=(BuildCache("CARGO_BUILD_BUILD_DIR", by_content=False),),
+        build_caches=(BuildCache("CARGO_BUILD_BUILD_DIR"),),
         in_home=".rustup",
         credentials_in_home=""".cargo/credentials .cargo/credentials.toml .cargo/config
             .cargo/config.toml""",

@@ -1,0 +1,64 @@
+"""The git objects that a command may read: those that a branch, a tag or its own tree leads to.
+
+The user's store also holds stashes and whatever was once staged, such as a `.env`.
+"""
+
+import hashlib
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+from regreen.ecosystems.grants import cache_folder
+from regreen.git import GitError
+from regreen.repo.trees import Repository
+from regreen.scratch import remove_tree
+from regreen.workspace.mounts import move
+
+
+class History:
+    def __init__(self, repository: Repository, refs: dict[str, str], folder: Path) -> None:
+        self._repository = repository
+        self._folder = folder
+        self._numbers = itertools.count()
+        self.stores = [folder / "objects"]
+        (folder / "objects/pack").mkdir(parents=True)
+        published = {tip for ref, tip in refs.items() if not ref.startswith("refs/heads/")}
+        self._packed = self._keep(published) if published else set()
+        self._waiting = set(refs.values())
+
+    def add(self, commit: str) -> None:
+        if wanted := {commit, *self._waiting} - self._packed:
+            self._pack(wanted, self._packed, self.stores[0])
+            self._packed |= wanted
+
+    def _keep(self, tips: set[str]) -> set[str]:
+        """Most of history is behind tags and remote branches, so that part lasts between runs."""
+        shallow = self._repository.shallow_file
+        cut = shallow.read_bytes() if shallow.exists() else b""
+        key = hashlib.sha256(bytes(self._repository.root) + cut).hexdigest()[:20]
+        store = cache_folder("environments") / f"history-{key}"
+        listed = store / "ready"
+        known = set(listed.read_text().split()) if listed.exists() else set()
+        if tips - known:
+            try:
+                self._pack(tips - known, known, store)
+            except GitError:  # the repository no longer has what was packed
+                self._pack(tips, (), store, replaces=True)
+        listed.write_text("\n".join(tips))
+        self.stores.append(store)
+        return tips
+
+    def _pack(
+        self, tips: set[str], known: Iterable[str], store: Path, replaces: bool = False
+    ) -> None:
+        # Git renames the pack into place, so it has to be on the disk of the repository's store.
+        made = self._folder / str(next(self._numbers))
+        made.mkdir()
+        revisions = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)])
+        options = ("--revs", "--quiet", "--non-empty", "--window=0", "--missing=allow-any")
+        self._repository.git("pack-objects", *options, str(made / "pack"), stdin=revisions.encode())
+        if replaces:
+            remove_tree(store)
+        (store / "pack").mkdir(parents=True, exist_ok=True)
+        for file in sorted(made.iterdir(), key=lambda file: file.suffix == ".idx"):
+            move(file, store / "pack" / file.name)
