@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import threading
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from regreen.commands.agent_output import fitted
+from regreen.commands.check import check
 from regreen.context import Item, Plan, build, count_tokens
 from regreen.mcp import mcp_server
 from regreen.redact import Redactor
@@ -95,3 +97,20 @@ def test_only_the_repositorys_own_runs_are_fetched(github, project):
 @given(st.lists(st.text(max_size=600), max_size=40), st.integers(40, 500), st.booleans())
 def test_no_text_is_over_its_budget(lines, budget, whole_lines):
     assert count_tokens(fitted(lines, budget, whole_lines=whole_lines)) <= budget
+
+
+def test_a_long_call_sends_progress(shop, monkeypatch):
+    heard = threading.Event()
+    monkeypatch.setattr("regreen.mcp._HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr("regreen.mcp.check", lambda *a, **k: heard.wait(60) and check(*a, **k))
+
+    async def hear(*_):
+        heard.set()
+
+    async def ask():
+        async with Client(mcp_server(shop.path.resolve(), open_store())) as client:
+            tools = (await client.list_tools()).tools
+            assert not any("context" in tool.input_schema["properties"] for tool in tools)
+            return await client.call_tool("check", {}, progress_callback=hear)
+
+    assert not asyncio.run(ask()).is_error and heard.is_set()

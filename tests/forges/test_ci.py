@@ -28,6 +28,7 @@ from tests.forges.shop import (
     red_run,
 )
 from tests.forges.standins import Job
+from tests.forges.standins.server import Reply
 from tests.support import regreen
 
 pytestmark = pytest.mark.slow
@@ -251,3 +252,9 @@ def test_a_questions_options_are_in_the_comment_as_text(github, project):
     (comment,) = github.comments
     assert "**Option 2:** Follow it" in comment.body and "```diff\n-a\n+b" in comment.body
     assert " @all" not in comment.body and not github.pulls
+
+
+def test_a_repository_without_commit_comments_still_gets_its_report(github, project):
+    github.refuse("POST .*/commits/.*/comments", Reply({"message": "Comments are disabled"}, 403))
+    report = handed_over(red_run(github, project), Offer("needs_person", "Which?"))
+    assert "Which?" in report.summary and not github.comments

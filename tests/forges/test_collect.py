@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import zipfile
 from dataclasses import asdict
 
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter
 from regreen.errors import InputError
 from regreen.evidence import Stopped
 from regreen.remote.collect import RemoteRun, open_remote, rerun
+from regreen.remote.source import prune_clones
 from tests.forges.shop import (
     COMMAND,
     GOOD,
@@ -20,6 +22,7 @@ from tests.forges.shop import (
     red_run,
 )
 from tests.forges.standins import Job
+from tests.forges.standins.server import Reply
 from tests.support import Project
 
 
@@ -261,3 +264,32 @@ def test_child_pipelines_are_read_and_allowed_failures_are_not(gitlab, project):
     parent = gitlab.add_run(commit, [allowed])
     parent.children["backend"] = gitlab.add_run(commit, [red_job(gitlab, commit)])
     assert names(collected(parent.url, project)) == [["backend / test"]]
+
+
+def test_githubs_own_runs_are_not_the_projects(github, project):
+    red = red_run(github, project)
+    github.add_run(red.commit, [Job("Dependabot")], event="dynamic", workflow="Updates")
+    assert collected(None, project).id == red.id
+
+
+def test_a_token_that_cannot_see_a_time_out_is_named(github, project):
+    cancelled = github.add_run(broken_shop(github, project).red, [Job("test", "cancelled")])
+    github.refuse("GET .*/annotations", Reply({"message": "Resource not accessible"}, 403))
+    with pytest.raises(Stopped, match=r"was cancelled.*'checks: read'"):
+        collected(cancelled.url, project)
+
+
+def test_unused_clones_and_old_commits_are_pruned(github, project, tmp_path, monkeypatch):
+    red, cache = red_run(github, project, "feature"), tmp_path / "clones"
+    with open_remote(red.url, None, cache=cache) as got:
+        clone = Project(got.root)
+    assert red.commit in clone.git("for-each-ref", "refs/regreen")
+    monkeypatch.setattr("regreen.remote.source._today", lambda: 10**6)
+    on_main = github.add_run(github.runs[0].commit, [red_job(github, github.runs[0].commit)])
+    collected(on_main.url, cache=cache)
+    assert red.commit not in clone.git("for-each-ref", "refs/regreen")
+    prune_clones(cache)
+    assert clone.path.exists()
+    os.utime(clone.path / ".git/regreen.lock", (0, 0))
+    prune_clones(cache)
+    assert not list(cache.iterdir())

@@ -125,12 +125,24 @@ def test_what_is_forged_malformed_or_of_no_use_makes_no_run(client):
     assert status({"zen": "Hello"}, "ping") == 200
     for ignored in (
         github_event(SHOP, 1, OLD, conclusion="success"),
+        github_event(SHOP, 1, OLD, event="dynamic"),
         github_event(SHOP, 1, OLD, "regreen/main-123"),
         github_event(f"{FORGE}/south/unlisted", 1, OLD),
         github_event("https://elsewhere.example/north/shop", 1, OLD),
     ):
         assert status(ignored) == 200
     assert (outcomes(client), waiting_jobs(client)) == ({}, 0)
+
+
+def test_a_cancelled_run_is_read_as_it_may_have_timed_out(client):
+    assert "run" in receive(client, SHOP, 1, OLD, conclusion="cancelled")
+
+
+def test_find_the_cause_only_explains(client):
+    own_page = {"Origin": str(client.base_url).rstrip("/")}
+    client.post("/runs", data={"text": f"{SHOP}/actions/runs/1"}, headers=own_page)
+    (queued,) = client.app.state.intake.queue._client.list_workflows()
+    assert "'action': 'explain'" in str(queued.input)
 
 
 def test_a_large_body_is_refused_whether_or_not_it_states_its_length(client):

@@ -137,6 +137,24 @@ def test_a_worker_killed_at_each_step_still_leaves_one_run_and_one_request(
     assert len({start["worker"] for start in starts(store, run)}) == 4
 
 
+@slow
+def test_a_job_that_is_taken_over_repeats_no_model_call(github, project, model):
+    red, store = red_run(github, project), open_store()
+    env = variables(github, model="ollama:scripted", takeover_seconds=1)
+    model.script = [
+        {"edits": [{"path": "shop.py", "search": "+ discount", "replace": "- discount"}]}
+    ]
+    with serving(env, "--no-worker") as client:
+        run = deliver(client, github, red)
+        with launched(env, "worker") as (worker, _):
+            eventually(lambda: store.summary(run).tokens)
+            worker.send_signal(signal.SIGKILL)
+        with launched(env, "worker"):
+            result = result_of(client, run)
+    assert (result["reason"], result["proposers"]) == ("approval", ["model"])
+    assert (len(starts(store, run)), len(model.requests), result["spent"]["calls"]) == (2, 1, 1)
+
+
 def is_alive(child):
     try:
         return child.is_running() and child.status() != psutil.STATUS_ZOMBIE

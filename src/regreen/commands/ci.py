@@ -14,6 +14,7 @@ from pathlib import Path
 from regreen.errors import InputError, ServiceError
 from regreen.evidence import Stop, Stopped
 from regreen.forges import connect, inert
+from regreen.forges.refusals import ForgeError
 from regreen.git import GitError
 from regreen.proof.rules import read_patch
 from regreen.proof.violations import Mode
@@ -154,7 +155,12 @@ def second_job(
             said = "A fix was proved, but publishing it failed: see regreen's job, and rerun it."
             report, failure = Report("not_fixed", said, said), error
     if with_comment and report.outcome != "already_green":
-        comment(run, outcome=report.summary)
+        try:
+            comment(run, outcome=report.summary)
+        except ForgeError as error:
+            if run.pull_request or error.status is None:
+                raise
+            progress(f"no comment was left, as a repository may turn off those on commits: {error}")
     if failure:
         raise failure
     return replace(report, summary=diagnosis(run, report.summary))

@@ -41,7 +41,8 @@ def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None)
                 handoff.leave(run, run.tree, result)
             return _finish(run, run.tree, result)
     except Stopped as nothing_red:
-        trace = (caller.store or open_store()).start("fix", str(nothing_red), "", id=caller.run_id)
+        store = caller.store or open_store(on_failure=caller.progress)
+        trace = store.start("fix", str(nothing_red), "", id=caller.run_id)
         result = replace(stopped(nothing_red.stop), run=trace.id)
         trace.finish(result.as_json())
         return result

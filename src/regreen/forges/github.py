@@ -19,6 +19,10 @@ _RUNNER_FAULT = re.compile(
     "lost communication with the server|runner has received a shutdown signal"
     "|was not acquired by Runner|Actions has encountered an internal error"
 )
+_NO_CHECKS = (
+    "it may have run out of time, which only a token with 'checks: read' can see, "
+    "and a fine-grained personal token cannot have that"
+)
 _FILTERS: dict[Status | None, str] = {"red": "failure", "green": "success"}
 
 
@@ -79,7 +83,9 @@ class GitHubRuns:
 
     def _with_ending(self, job: CiJob) -> CiJob:
         """Only an annotation tells a time-out from a cancel, or a lost runner from a failure."""
-        for note in self.annotations(job):
+        if (notes := self._annotations(job)) is None:
+            return replace(job, reason=_NO_CHECKS)
+        for note in notes:
             if _TIMEOUT in note.message:
                 return replace(job, status="red", timeout=note.message)
             if job.status == "red" and _RUNNER_FAULT.search(note.message):
@@ -97,11 +103,14 @@ class GitHubRuns:
             self.api.download(path, into)
 
     def annotations(self, job: CiJob) -> list[Annotation]:
+        return self._annotations(job) or []
+
+    def _annotations(self, job: CiJob) -> list[Annotation] | None:
         try:
             rows = list(self.api.pages(f"{self.root}/check-runs/{job.id}/annotations"))
         except ForgeError as error:
             if error.status in (403, 404):  # 'checks: read' is not worth failing for
-                return []
+                return None if error.status == 403 else []
             raise
         return [_annotation(row) for row in rows if row["annotation_level"].text == "failure"]
 

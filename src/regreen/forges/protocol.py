@@ -13,6 +13,7 @@ Status = Literal["green", "red", "pending", "cancelled", "other"]
 PullState = Literal["open", "merged", "closed"]
 
 OWN_BRANCHES = "regreen/"
+FORGES_OWN = "dynamic"  # the event of GitHub's own runs, such as Dependabot's updates
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class CiRun:
     on_merge: bool = False  # it may have tested a merge of `head` into the base branch
     head_is_merge: bool = False  # `head` is itself such a merge, on neither branch
     problem: str = ""  # why it could not start
+
+    @property
+    def is_the_projects(self) -> bool:
+        return self.workflow != "regreen" and self.event != FORGES_OWN
 
 
 @dataclass(frozen=True)

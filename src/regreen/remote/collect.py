@@ -80,7 +80,9 @@ def open_remote(
             jobs = forge.runs.jobs(run)
             red = red_jobs(jobs, job or wanted.job)
             if not red:
-                never_started(run, Redactor())  # say that it is not red before cloning anything
+                never_started(
+                    run, jobs, Redactor()
+                )  # say that it is not red before cloning anything
             progress(f"reading run {run.id} of {forge.project.path}: {len(red)} red job(s)")
             source, notes = None, []
             try:
@@ -134,7 +136,7 @@ class _Collector:
             behind = self._behind(history, ancestors, primary, evidence)
             grouped[0] = (grouped[0][0], self._primary_evidence(primary, evidence, flaky))
         groups = [reader.described(n, *group, run, self.jobs) for n, group in enumerate(grouped)]
-        groups = groups or [never_started(run, reader.redactor)]
+        groups = groups or [never_started(run, self.jobs, reader.redactor)]
         moved = self._moved(head)
         stop = self._stop(None if flaky else history.recovery()) or behind
         notes = (*_about_groups(groups), *self.notes, *([stop.message] if stop else []))

@@ -18,7 +18,7 @@ def resolve_run(forge: Forge, target: Target) -> CiRun:
     seen: dict[int, CiRun] = {}
     for listed in _listed_runs(forge, target):
         seen[listed.id] = listed
-        if listed.status != "red" or listed.workflow == "regreen":
+        if listed.status != "red" or not listed.is_the_projects:
             continue
         # A list tells less, and may lag behind a rerun.
         run = seen[listed.id] = forge.runs.run(listed.id)
@@ -27,7 +27,7 @@ def resolve_run(forge: Forge, target: Target) -> CiRun:
             return run
     place = f"pull request {target.pull_request}" if target.pull_request else target.branch
     where = f"{place} of " if place and not target.or_any_branch else ""
-    passed = _has_passed(_merged(run for run in seen.values() if run.workflow != "regreen"))
+    passed = _has_passed(_merged(run for run in seen.values() if run.is_the_projects))
     state = "" if passed else ", nor one that passed on its latest commit"
     said = f"{where}{forge.project.path} has no recent red run{state}: give a run's URL"
     raise nothing_red(said, passed=passed)

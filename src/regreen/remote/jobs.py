@@ -176,12 +176,13 @@ class LogReader:
         return JobGroup(tuple(members), evidence, redact(shared_by(group, jobs)))
 
 
-def never_started(run: CiRun, redactor: Redactor) -> JobGroup:
+def never_started(run: CiRun, jobs: Sequence[CiJob], redactor: Redactor) -> JobGroup:
     if run.status != "red":
         state = {"green": "is green", "pending": "has not ended", "cancelled": "was cancelled"}
+        doubt = next((f" ({job.reason})" for job in jobs if job.reason), "")
         raise nothing_red(
-            f"run {run.id} {state.get(run.status, 'was skipped')} and no job of it has failed: "
-            "give a red run",
+            f"run {run.id} {state.get(run.status, 'was skipped')} and no job of it has failed"
+            f"{doubt}: give a red run",
             passed=run.status == "green",
         )
     why = run.problem or "it is probably invalid, or calls something that is not allowed"

@@ -3,8 +3,10 @@
 import fcntl
 import hashlib
 import re
+import time
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +15,10 @@ from regreen.forges.access import Host
 from regreen.forges.git import GitFailure, Remote
 from regreen.forges.protocol import CiRun, Project
 from regreen.forges.targets import project_of_remote
+from regreen.scratch import remove_tree
 from regreen.settings import home
 
+_DAY, _KEPT_DAYS = 24 * 3600, 14
 _FULL_SHA = re.compile("[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _MERGE = re.compile(rb"HEAD is now at \w+ Merge ([0-9a-f]{40}) into ([0-9a-f]{40})")
 _CHECKOUT_WITHIN = 4 * 1024**2  # bytes from the start of a log
@@ -59,11 +63,13 @@ class Source:
     def require(self, commit: str) -> None:
         if not _FULL_SHA.fullmatch(commit):
             raise GitFailure(f"{commit!r} is not a commit's full name: check the forge's address")
-        if not self.remote.has(self.root, commit):
-            # In the cache a ref keeps it, and spares the next fetch its history.
-            wanted = f"{commit}:refs/regreen/{commit}" if self.cached else commit
-            with _locked(self.root) if self.cached else nullcontext():
-                self.remote.fetch(self.root, wanted)
+        with _locked(self.root) if self.cached else nullcontext():
+            if not self.remote.has(self.root, commit):
+                self.remote.fetch(self.root, commit)
+            if self.cached:  # a ref keeps it, and spares the next fetch its history
+                self.remote.git(
+                    self.root, "update-ref", f"refs/regreen/{_today()}-{commit}", commit
+                )
 
     def obtain(self, commit: str) -> bool:
         try:
@@ -123,7 +129,7 @@ def _cached_clone(remote: Remote, cache: Path) -> Source:
     digest = hashlib.sha256(remote.project.url.lower().encode()).hexdigest()[:12]
     root = cache / digest / remote.project.path.rpartition("/")[2]
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (root / ".git").mkdir(parents=True, exist_ok=True)
+    prune_clones(cache)
     with _locked(root):
         for stale in ("index.lock", "HEAD.lock", "config.lock"):  # left by a killed run
             (root / ".git" / stale).unlink(missing_ok=True)
@@ -131,11 +137,44 @@ def _cached_clone(remote: Remote, cache: Path) -> Source:
         remote.git(root, "config", "remote.origin.url", remote.url)
         remote.fetch(root, "+HEAD:refs/regreen/default")
         remote.git(root, "checkout", "-q", "--force", "--detach", "refs/regreen/default")
+        _drop_old_commits(root)
     return Source(remote, root, cached=True)
+
+
+def prune_clones(cache: Path) -> None:
+    """Remove the clones that no run has used for two weeks."""
+    for lock in list(cache.glob("*/*/.git/regreen.lock")):
+        with suppress(OSError), lock.open() as held:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if lock.stat().st_mtime < time.time() - _KEPT_DAYS * _DAY:
+                # Renamed first, so that a run which waits for the lock starts a new clone.
+                remove_tree(lock.parents[2].rename(cache / f"old-{uuid.uuid4().hex}"))
+
+
+def _drop_old_commits(root: Path) -> None:
+    """Of a clone that stays in use. They go a week's worth at a time, since collecting is slow."""
+    names = git.ask(root, "for-each-ref", "--format=%(refname)", "refs/regreen").split()
+    days = {name: re.match(r"refs/regreen/(\d+)-", name) for name in names if "default" not in name}
+    ages = {name: _today() - int(day[1] if day else 0) for name, day in days.items()}
+    if max(ages.values(), default=0) > _KEPT_DAYS + 7:
+        old = "".join(f"delete {name}\n" for name, age in ages.items() if age > _KEPT_DAYS)
+        git.run(root, "update-ref", "--stdin", stdin=old.encode())
+        git.run(root, "gc", "--quiet", "--prune=1.day.ago", config=["gc.reflogExpire=now"])
+
+
+def _today() -> int:
+    return int(time.time() // _DAY)
 
 
 @contextmanager
 def _locked(root: Path) -> Iterator[None]:
-    with (root / ".git" / "regreen.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    """Also marks the clone as used now."""
+    path = root / ".git" / "regreen.lock"
+    while True:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if path.exists():  # else it was pruned meanwhile
+                path.touch()
+                yield
+                return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from regreen.proposers.protocol import Author
     from regreen.remote.collect import Access
     from regreen.remote.publish import Publication
-    from regreen.trace import Store
+    from regreen.trace import Store, ToolCall
     from regreen.workflow import JobPlan
 
 
@@ -45,5 +45,6 @@ class Caller:
     store: Store | None = None
     run_id: str | None = None
     access: Access | None = None
+    answered: Sequence[ToolCall] = ()  # model calls of an interrupted start, to use again in order
     cache: Path | None = None  # for clones
     inside: JobPlan | None = None  # the CI job of which this process is the last step

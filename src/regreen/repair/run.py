@@ -176,17 +176,8 @@ class Run:
         if not self.spent.calls and chat.price(1, 1) is None:
             rates = "${} a million tokens in and ${} out".format(*_DEAR_PRICES)
             self.step("propose", f"{chat.name} has no known price, so max_cost assumes {rates}")
-        allowance = self._affordable_answer(chat, package.tokens)
-        start = time.monotonic()
-        reply = chat(package.messages, allowance)
+        reply = self._recorded_reply() or self._call(chat, package)
         used, spent = reply.usage, self.spent
-        self.tool(
-            "model",
-            {"context": package.hash, "max_tokens": allowance, "ending": reply.ending},
-            reply.text,
-            seconds=time.monotonic() - start,
-            usage=Usage(chat.name, **vars(used)),
-        )
         spent.calls += 1
         spent.input_tokens += used.input_tokens or package.tokens
         spent.output_tokens += used.output_tokens
@@ -196,6 +187,28 @@ class Run:
             spent.unpriced_calls += 1
             self.assumed_cost += _price(chat, used.input_tokens, used.output_tokens)
         return reply
+
+    def _call(self, chat: Chat, package: Package) -> Reply:
+        allowance = self._affordable_answer(chat, package.tokens)
+        start = time.monotonic()
+        reply = chat(package.messages, allowance)
+        self.tool(
+            "model",
+            {"context": package.hash, "max_tokens": allowance, "ending": reply.ending},
+            reply.text,
+            seconds=time.monotonic() - start,
+            usage=Usage(chat.name, **vars(reply.usage)),
+        )
+        return reply
+
+    def _recorded_reply(self) -> Reply | None:
+        """It was paid for and stored once, and what it proposes meets the gate like any other."""
+        from regreen.proposers.chat import Reply, TokenUsage
+
+        for call in self.caller.answered[self.spent.calls :][:1]:
+            used = {name: value for name, value in vars(call.usage).items() if name != "model"}
+            return Reply(call.output or "", call.arguments["ending"], TokenUsage(**used))
+        return None
 
     def _affordable_answer(self, chat: Chat, context_tokens: int) -> int:
         """The caps hold even if the model uses all that it is allowed."""

@@ -65,7 +65,7 @@ def _actions(intake: Intake) -> Actions:
         return (intake.approve if yes else intake.reject)(store, run, seen(request))
 
     return Actions(
-        start_from_url=lambda _, store, url: intake.start(store, url),
+        start_from_url=lambda _, store, url: intake.start(store, url, "explain"),
         start_from_log=lambda _, store, log: intake.explain_log(store, log),
         answer=lambda request, store, run, note: intake.answer(store, run, note, seen(request)),
         approve=decide,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regreen.errors import InputError
+from regreen.forges.protocol import FORGES_OWN
 from regreen.service.job import name_of
 
 _COMMIT = re.compile("[0-9a-f]{40,64}")
@@ -62,6 +63,8 @@ def read_github(headers: Mapping[str, str], payload: Any) -> PushEvent | RunEven
     if kind != "workflow_run" or "x-gitea-event" in headers:  # Gitea's runs cannot be read
         return None
     run, project = payload["workflow_run"], payload["repository"]
+    if run["event"] == FORGES_OWN:
+        return None
     number, attempt = int(run["id"]), int(run.get("run_attempt", 1))
     source = (run["head_repository"] or {}).get("id")
     fork = source != project["id"]
@@ -73,7 +76,8 @@ def read_github(headers: Mapping[str, str], payload: Any) -> PushEvent | RunEven
         number,
         attempt,
         f"{project['html_url']}/actions/runs/{number}/attempts/{attempt}",
-        red=run["conclusion"] in ("failure", "timed_out", "startup_failure"),
+        # A time-out arrives as a cancel. The job reads the run, and tells the two apart.
+        red=run["conclusion"] in ("failure", "timed_out", "cancelled", "startup_failure"),
         fork=fork,
         series=(f"fork {source}" if fork else "") if follows_branch else f"run {number}",
     )

@@ -22,21 +22,23 @@ from regreen.remote.publish import Published, publish, stored_publication
 from regreen.repair.request import Caller, Request
 from regreen.scratch import scratch_dir
 from regreen.service.job import QueuedJob
-from regreen.trace import RunWriter, Store, open_store
+from regreen.trace import Handover, RunWriter, Store, StoredRun, ToolCall, open_store
 from regreen.trace.writer import UNFINISHED
 
 
 def perform(job: QueuedJob, caller: Caller, model: str | None) -> None:
     """Ends the job's run with a result, or raises. Doing it again opens no second request."""
-    assert caller.store
-    run = caller.store.resume(job.run)
+    store = caller.store
+    assert store
+    run = store.resume(job.run)
+    caller = replace(caller, answered=_model_calls(job, run.load()))
     # An empty name overrides the environment's model, and the one that a resumed run had.
     flags: dict[str, Any] = {"model": model or ""}
     notes = (job.note,) if job.note else ()
     request = Request(job.target, use_checkout=False, job=job.ci_job, notes=notes, flags=flags)
     match job.action:
         case "explain" | "comment":
-            _explain(job, request, caller, caller.store, run)
+            _explain(job, request, caller, store, run)
         case "fix" | "publish":
             approving = replace(caller, approve=lambda _: job.action == "publish")
             fix(replace(request, then="pr"), approving)
@@ -44,6 +46,17 @@ def perform(job: QueuedJob, caller: Caller, model: str | None) -> None:
             _answer(job, replace(request, choose=job.choose, then="pr"), caller, run)
         case "approve":
             _publish(caller, run)
+
+
+def _model_calls(job: QueuedJob, run: StoredRun) -> list[ToolCall]:
+    """Those of this job's earlier starts: it was taken over, or is tried again after an outage."""
+    calls, is_ours = [], False
+    for record in (entry.record for entry in run.entries):
+        if isinstance(record, Handover) and record.name == "job":
+            is_ours = record.data["id"].replace(".again", "") == job.id.replace(".again", "")
+        elif is_ours and isinstance(record, ToolCall) and record.usage:
+            calls.append(record)
+    return calls
 
 
 def _explain(

@@ -22,6 +22,7 @@ from dbos import DBOS
 
 from regreen import process
 from regreen.errors import RegreenError, ServiceError
+from regreen.remote.source import prune_clones
 from regreen.service.config import SECRET_VARIABLES, Config
 from regreen.service.intake import open_run
 from regreen.service.job import QueuedJob
@@ -256,6 +257,8 @@ class Worker:
             status="SUCCESS", end_time=cutoff, limit=5000, load_input=False, load_output=False
         )
         DBOS.delete_workflows([job.workflow_id for job in old])
+        for cache in home().glob("tenants/*/clones"):
+            prune_clones(cache)
         if days := self.config.settings.retention_days:
             self.store.expire(days)
 
