@@ -1,0 +1,61 @@
+"""How an ecosystem's tests state what they expect. Its `expectations.py` has `EXPECTATIONS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from regreen.ecosystems import offered
+from regreen.ecosystems.roles import ecosystem_of
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+PROBE = "_regreen_probe"
+
+
+@dataclass(frozen=True)
+class Assertion:
+    whole: SgNode
+    actual: SgNode  # by convention; many tests have the two the other way round
+    expected: SgNode
+    is_part: bool = False  # the expected text only has to occur in the actual
+
+
+@dataclass(frozen=True)
+class UpdateMode:
+    """A runner's own way to rewrite its snapshots."""
+
+    says: str  # a pattern for output that shows a stale snapshot
+    env: Mapping[str, str] = field(default_factory=dict)
+    runner: str = ""  # whose call takes these arguments
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Expectations:
+    assertion: Callable[[SgNode], Assertion | None] = lambda _node: None
+    # Runners cut long values short, so a scratch copy calls this in place of each assertion:
+    # PROBE(number, is_part, actual, expected, [the test's arguments]). Where it would fail, it
+    # appends a JSON list of the number and each value's source text to the file at OUTPUT.
+    probe: str = ""
+    # Patterns for a message that was not the one expected: groups `pattern` and `text`.
+    wrong_messages: tuple[str, ...] = ()
+    update_modes: tuple[UpdateMode, ...] = ()
+
+
+def expectations_for(path: str) -> Expectations:
+    known: dict[str, Expectations] = offered("expectations", "EXPECTATIONS")
+    return known.get(ecosystem_of(path) or "", Expectations())
+
+
+def update_modes() -> list[UpdateMode]:
+    known = offered("expectations", "EXPECTATIONS").values()
+    return [mode for each in known for mode in each.update_modes]
+
+
+def operands(node: SgNode | None) -> list[SgNode]:
+    """A node's own parts, without punctuation and comments."""
+    children = node.children() if node else []
+    return [child for child in children if child.is_named() and "comment" not in child.kind()]

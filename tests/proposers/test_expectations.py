@@ -1,0 +1,196 @@
+"""Stale expectations, updated from the values that real runners compared."""
+
+import json
+import random
+import re
+import sys
+
+import pytest
+
+from regreen.proposers.expectations import update_expectations
+from regreen.proposers.expectations.literals import parse, respelt, spells
+from regreen.proposers.expectations.mismatches import nearest_part
+from tests.proposers.support import offer, red_task
+
+slow, needs = pytest.mark.slow, pytest.mark.needs
+
+PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+
+
+def updated(project, files, script):
+    return offer(project, files, script, by=update_expectations)
+
+
+def marked(text):
+    """The text before and after, from one in which «old→new» marks each difference."""
+    return tuple(re.sub(r"(?s)«(.*?)→(.*?)»", side, text) for side in (r"\1", r"\2"))
+
+
+SHOP = """
+def info(host):
+    return {"url": f"{host}/a", "long": "x" * 300, "kinds": ["a", "b", "c"], "new": (1,)}
+def tax(n):
+    return 2 if n == 3 else 1
+def usage():
+    return "Usage: shop\\n\\n  Sells goods.\\n"
+def fail():
+    raise ValueError("no such item (7) in stock")
+"""
+STALE = '''
+import textwrap
+from pathlib import Path
+
+import pytest
+from shop import fail, info, tax, usage
+
+
+def test_a_collection_keeps_its_layout():
+    host = "h"
+    expected = {
+        "url": f"{host}/a",  # computed
+        "long": "x" * 300,
+        «"gone": 1,
+        →»"kinds": ["a", «→"b", »"c"],«→
+        "new": (1,),»
+    }
+    assert info(host) == expected
+
+
+@pytest.mark.parametrize(("n", "want"), [(1, 1), (3, «1→2»), (4, 1)])
+def test_only_the_failing_row_of_a_table(n, want):
+    assert tax(n) == want
+
+
+def test_every_assertion_in_a_test():
+    assert «3→2» == tax(3)
+    assert "Sells «things→goods»." in usage()
+    assert usage() == (
+        "Usage: shop\\n\\n"
+        "  Sells «things→goods».\\n"
+    )
+    assert usage() == textwrap.dedent("""\\
+        Usage: shop
+
+          Sells «things→goods».
+        """)
+    assert usage() == (Path(__file__).parent / "data/usage.txt").read_text()
+
+
+def test_a_message():
+    with pytest.raises(ValueError, match=r"no such «thing→item» \\(7\\)"):
+        fail()
+'''
+
+
+@slow
+def test_pytest_values_are_updated_however_short_they_are_printed(project):
+    old, new = marked(STALE)
+    files = {"shop.py": SHOP, "tests/test_shop.py": old, "tests/data/usage.txt": "Usage: old\n"}
+    assert updated(project, files, PYTEST) == {
+        "tests/test_shop.py": new,
+        "tests/data/usage.txt": "Usage: shop\n\n  Sells goods.\n",
+    }
+
+
+def unit_test(line):
+    head = "import unittest\nfrom shop import *\nclass T(unittest.TestCase):\n    def test(self):\n"
+    return f"{head}        {line}\n"
+
+
+def test_unittest_values_are_updated(project):
+    old, new = marked(unit_test("self.assertEqual(«1→2», tax(3))"))
+    files = {"shop.py": SHOP, "test_shop.py": old}
+    assert updated(project, files, f"{sys.executable} -m unittest") == {"test_shop.py": new}
+
+
+def test_a_tests_input_is_never_changed_in_place_of_its_expectation(project):
+    files = {"shop.py": SHOP, "test_shop.py": unit_test("self.assertEqual(tax(1), 1 + 2)")}
+    with red_task(project, files, f"{sys.executable} -m unittest") as task:
+        assert update_expectations(task) is None
+
+
+@slow
+def test_a_snapshot_is_rewritten_by_its_plug_in(project):
+    snapshot = "# serializer version: 1\n# name: test_a\n  {}\n# ---\n"
+    files = {
+        "test_a.py": "def test_a(snapshot):\n    assert 2 == snapshot\n",
+        "__snapshots__/test_a.ambr": snapshot.format(1),
+    }
+    assert updated(project, files, PYTEST) == {"__snapshots__/test_a.ambr": snapshot.format(2)}
+
+
+@slow
+@needs("jest")
+def test_jest_values_and_snapshots_are_updated_behind_a_script(project):
+    old, new = marked("""const item = (n) => ({ id: n, name: 'pen', price: n * 2 });
+test.each([[1, 2], [2, «2→4»]])('price %i', (n, price) => {
+  expect(item(n).price).toBe(price);
+});
+test('item', () => {
+  expect(item(1)).toEqual({ id: 1, «→name: 'pen', »price: 2 });
+  expect(item(1).id).toMatchSnapshot();
+});
+""")
+    snapshot = "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`item 1`] = `{}`;\n"
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "jest --ci"}}),
+        "a.test.js": old,
+        "__snapshots__/a.test.js.snap": snapshot.format(0),
+    }
+    changed = updated(project, files, "npm test")
+    assert changed["a.test.js"] == new and "`1`" in changed["__snapshots__/a.test.js.snap"]
+
+
+@slow
+@needs("go")
+def test_a_go_table_is_updated_from_what_was_printed(project):
+    old, new = marked("""package a
+
+import "testing"
+
+func TestLen(t *testing.T) {
+	for _, c := range []struct{ name string; want int }{
+		{"pen", 3},
+		{"long one", «3→8»},
+		{"ink", 3},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if got := len(c.name); got != c.want {
+				t.Errorf("got %d, want %d", got, c.want)
+			}
+		})
+	}
+}
+""")
+    files = {"go.mod": "module a\n\ngo 1.21\n", "a_test.go": old}
+    assert updated(project, files, "go test ./...") == {"a_test.go": new}
+
+
+def test_a_respelt_literal_has_the_new_value():
+    chance = random.Random(3)
+
+    def value(depth):
+        items = [value(depth - 1) for _ in range(chance.randrange(4) if depth else 0)]
+        scalar = chance.choice([0, -1.5, None, "", "a", "it's", 'é"\\\n', b"a"])
+        named = {chance.choice("abcd"): item for item in items}
+        return chance.choice([scalar, items, tuple(items), named]) if depth else scalar
+
+    for _ in range(300):
+        old, new = value(2), value(2)
+        written, wanted = parse("a.py", repr(old)), parse("a.py", repr(new))
+        assert spells(written, written)
+        assert eval(respelt(written, written, wanted, [])) == new
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        ("Error: no such option", "Error: No such option"),
+        ("takes 2 values", "takes 3 values"),
+        ("something else entirely", None),
+    ],
+)
+def test_the_nearest_part_of_a_text(wanted, expected):
+    assert (
+        nearest_part(wanted, "Usage: a\nError: No such option: -b\nit takes 3 values.") == expected
+    )
