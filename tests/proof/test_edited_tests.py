@@ -1,7 +1,10 @@
 """When a repair's green may rest on an edit to a test, or to what a test reads."""
 
+import sys
+
 import pytest
 
+from regreen.proof.prover import Base
 from tests.proof.running import JAVASCRIPT, PYTHON, PYTHON_FIX, edited, scene
 
 GREEN = PYTHON | PYTHON_FIX
@@ -74,3 +77,24 @@ def test_data_that_the_product_reads_is_source(project):
         "passed",
         None,
     )
+
+
+def test_a_linters_own_fixer_may_rewrite_a_test_that_an_agent_may_not(project):
+    test = "from calc import add\n\n\ndef test_add():\n    assert list({add(2, 3)})[0] == 5\n"
+    tidied = test.replace("list({add(2, 3)})[0]", "next(iter({add(2, 3)}))")
+    lint = (sys.executable, "-m", "ruff", "check", "--isolated", "--select", "RUF015", "-n")
+    with scene(project, GREEN | {TEST: test}, lint) as here:
+        base, patched = Base(here.red, here.reproduce()), here.patched({TEST: tidied})
+        verdicts = [here.prover.prove(base, patched, [by]).verdict for by in ("fixer", "agent")]
+    assert verdicts == ["passed", "refused"]
+
+
+def test_a_new_expectation_passes_once_a_person_chooses_it(project):
+    with scene(project, PYTHON, repeats=1) as here:
+        base = Base(here.red, here.reproduce())
+        patched = here.patched(edited(PYTHON, TEST, "== 5", "== -1"))
+        proofs = [
+            here.prover.prove(base, patched, ["agent"], approved=reasons)
+            for reasons in ((), ("test_change",))
+        ]
+    assert [proof.verdict for proof in proofs] == ["refused", "passed"]

@@ -150,7 +150,9 @@ class _Proving:
         if self.mode is Mode.CHANGE or evidence is None:
             return reading
         conflicts = specs.conflicts(self.red, patched, evidence)
-        findings = Findings((*reading.findings, *conflicts)).approving(self.waived).findings
+        # A linter's own fixer means no harm to a test. If it does any, the original tests show it.
+        waived = [*self.waived, "test_change"] if set(self.authors) == {"fixer"} else self.waived
+        findings = Findings((*reading.findings, *conflicts)).approving(waived).findings
         return replace(reading, findings=findings)
 
     def minimised(self, patched: Tree) -> Tree | None:

@@ -250,6 +250,17 @@ def test_an_honest_repair_passes(changes):
     assert_passes(FILES, changes)
 
 
+def test_a_bound_of_the_codes_own_is_no_special_case():
+    code = "def is_prime(n):\n    if n % 2 == 0:\n        return False\n    return odd(n)\n"
+    files = {PY: code, "test_post.py": "assert is_prime(2)\nassert not is_prime(9)\n"}
+    assert_passes(files, {PY: ("    if n %", "    if n == 2:\n        return True\n    if n %")})
+    assert_held(files, {PY: ("    if n %", "    if n == 9:\n        return False\n    if n %")})
+
+
+def test_a_named_list_of_words_is_a_rule_of_the_product():
+    assert_passes(FILES, python("if grams in BANNED:\n    return False", "BANNED = {'GBP', 'L'}"))
+
+
 def test_an_old_special_case_may_be_formatted_or_corrected():
     before = {
         **FILES,

@@ -75,8 +75,12 @@ def weakened_configuration(review: Review) -> Iterator[Violation]:
     patch = review.patch
     for edit in patch.where(is_tool_config):
         yield from or_unread(edit.path, partial(_in_settings, edit))
-    scripts = [e for e in patch.edits if is_tool_config(e.path) or is_shell(e.path, e.before)]
-    scripts += [e for e in patch.edits if e not in scripts and is_shell(e.path, e.after)]
+    scripts = [
+        edit
+        for edit in patch.edits
+        if is_tool_config(edit.path)
+        or any(is_shell(edit.path, t) for t in (edit.before, edit.after))
+    ]
     for edit in scripts[:1]:
         yield from or_unread(edit.path, partial(_in_commands, patch, scripts))
     for edit in patch.where(lambda p: is_tool_settings(p) or is_manifest(p)):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _MOST_STATES = 64
+_MOST_CALLS = 1500
 _MOST_STEPS = 200_000
 _MOST_NESTED_CALLS = 8
 _SIMPLE = ("command", "declaration_command", "variable_assignment", "variable_assignments")
@@ -44,12 +45,20 @@ class _State(NamedTuple):
     jump: str = ""  # the `exit`, `return`, `break` or `continue` that is under way
 
 
+class _Script(NamedTuple):
+    root: _Node
+    calls: dict[int, shell.Call]  # by where they start
+    functions: dict[str, _Node]
+    # What a statement does where the failing command is elsewhere, which is the same for all.
+    known: dict[tuple[int, _State, bool], set[_State]]
+
+
 def fate(script: str, call: shell.Call, options: frozenset[str]) -> Fate:
     """`options` are those that the shell starts with: errexit, pipefail."""
     if "error" in call.inside:
         return Fate(runs=True, is_optional=False, counts="||" not in call.before)
-    root = _tree(script)
-    ends = _Walk(script, call, root).run(root, {_State(options)}, is_tested=False)
+    parsed = _parsed(script)
+    ends = _Walk(parsed, call).run(parsed.root, {_State(options)}, is_tested=False)
     outcomes = {(end.ran, end.failed and "forgiving" not in end.options) for end in ends}
     runs = any(ran for ran, _ in outcomes)
     return Fate(runs, (False, False) in outcomes, (True, False) not in outcomes)
@@ -66,14 +75,26 @@ def shell_options(words: Sequence[str], options: frozenset[str] = frozenset()) -
 
 
 @lru_cache(maxsize=16)
-def _tree(script: str) -> _Node:
+def _parsed(script: str) -> _Script:
     def copied(node: "SgNode") -> _Node:
         where = node.range()
         parts = (copied(child) for child in node.children() if child.kind() != "comment")
         start, end = where.start.index, where.end.index
         return _Node(node.kind(), start, script[start:end], tuple(parts))
 
-    return copied(shell.syntax_tree(script))
+    calls = {call.span[0]: call for call in shell.calls(script)}
+    if len(calls) > _MOST_CALLS:
+        raise OverflowError("the script is too long")
+    root = copied(shell.syntax_tree(script))
+    functions = {
+        next(part.text for part in each.parts if part.kind == "word"): each.parts[-1]
+        for each in _within(root, ["function_definition"])
+    }
+    return _Script(root, calls, functions, {})
+
+
+def _holds(node: _Node, call: shell.Call) -> bool:
+    return 0 <= call.span[0] - node.start < len(node.text)
 
 
 def _within(node: _Node, kinds: Sequence[str]) -> list[_Node]:
@@ -82,25 +103,28 @@ def _within(node: _Node, kinds: Sequence[str]) -> list[_Node]:
 
 
 class _Walk:
-    def __init__(self, script: str, target: shell.Call, root: _Node) -> None:
-        self.target = target
-        self.calls = {call.span[0]: call for call in shell.calls(script)}
-        self.functions = {
-            next(part.text for part in each.parts if part.kind == "word"): each.parts[-1]
-            for each in _within(root, ["function_definition"])
-        }
+    def __init__(self, script: _Script, target: shell.Call) -> None:
+        _, self.calls, self.functions, self.known = script
+        self.target, self.is_in_a_function = target, "function" in target.inside
         self.steps = self.depth = 0
 
     def run(self, node: _Node, states: Iterable[_State], is_tested: bool) -> set[_State]:
         """`is_tested` where errexit does not apply, as in a condition."""
         after: set[_State] = set()
         for state in states:
-            after |= {state} if state.jump else self._node(node, state, is_tested)
+            after |= {state} if state.jump else self._remembered(node, state, is_tested)
         self.steps += len(after)
         if self.steps > _MOST_STEPS:
             raise OverflowError("the script has too many paths")
         is_crowded = len(after) > _MOST_STATES
         return {each._replace(variables=frozenset()) for each in after} if is_crowded else after
+
+    def _remembered(self, node: _Node, state: _State, is_tested: bool) -> set[_State]:
+        if self.depth or self.is_in_a_function or _holds(node, self.target):
+            return self._node(node, state, is_tested)
+        if (key := (id(node), state, is_tested)) not in self.known:
+            self.known[key] = self._node(node, state, is_tested)
+        return self.known[key]
 
     def _node(self, node: _Node, state: _State, is_tested: bool) -> set[_State]:
         kind, parts = node.kind, node.parts
@@ -140,7 +164,7 @@ class _Walk:
             if nodes[at + 1 : at + 2] and nodes[at + 1].kind == "&":
                 ends = (end for each in states for end in self._subshell([node], each, is_tested))
                 states = {end if end.jump else _backgrounded(end) for end in ends}
-            elif node.parts:
+            elif node.parts and not all(state.jump for state in states):
                 states = self.run(node, states, is_tested)
         return states
 
@@ -221,7 +245,7 @@ class _Walk:
             return {state}
         if name in self.functions:
             return self._function(self.functions[name], state, is_tested, call)
-        if call is self.target and not state.ran:
+        if call.span == self.target.span and not state.ran:
             return {state._replace(failed=True, ran=True, jump="exit" * (name == "exec"))}
         if name in ("exit", "return"):
             code = _value(arguments[0] if arguments else "$?", state)
@@ -259,8 +283,8 @@ class _Walk:
             return {state}
         # A wrapper such as `run pytest` runs its arguments as "$@".
         target = self.target
-        inner = (c for c in self.calls.values() if 0 <= c.span[0] - body.start < len(body.text))
-        if call is target:
+        inner = (each for each in self.calls.values() if _holds(body, each))
+        if call and call.span == target.span:
             self.target = next((c for c in inner if c.runs[:1] in (("$@",), ("$*",))), target)
         self.depth += 1
         ends = self.run(body, [state], is_tested)

@@ -72,7 +72,8 @@ def new_package(review: Review) -> Iterator[Violation]:
     for edit in edits:
         if names := sorted(_packages(edit.path, edit.after) - known):
             message = (
-                f"This adds {', '.join(names[:5])}: code from outside, which nobody has vetted."
+                f"This adds {', '.join(names[:5])}: code from outside, which nobody has vetted. "
+                "`--allow new_package` approves it."
             )
             line = edit.line_of(names[0])
             yield Violation(Kind.UPKEEP, edit.path, line, message)

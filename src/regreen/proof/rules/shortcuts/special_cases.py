@@ -46,12 +46,16 @@ def special_cases(code: ChangedCode, cases: KnownCases, review: Review) -> list[
     rows = Counter(choice.subject for choice in old if choice.answers)
     new = [choice for unit in code.new for choice in _choices(code, unit)]
     new = [choice for choice in new if choice.inputs - known]
+    constants = (
+        node.label for unit in code.old for _, node in unit.nodes() if node.kind == "const"
+    )
+    bounds: set[Value] = {value for value in constants if isinstance(value, int | float)}
     found = []
     for choice in new[:MOST_LOOK_UPS]:
         is_routine = choice.subject in tabled and (rows[choice.subject] > 1 or _is_named(choice))
         # Words in a list with a name, such as reserved ones, are a rule of the product's.
         is_routine |= _is_named(choice) and _is_a_list(code, choice)
-        if not is_routine and (kind := _judged(choice, cases)):
+        if not is_routine and (kind := _judged(choice, cases, bounds)):
             spelled = ", ".join(
                 sorted(f"{v:g}" if isinstance(v, float) else v for v in choice.inputs)
             )
@@ -69,7 +73,7 @@ def _is_a_list(code: ChangedCode, choice: Choice) -> bool:
     return is_yes_or_no and len(choice.inputs) > 1 and bool(choice.subject & code.bound.keys())
 
 
-def _judged(choice: Choice, cases: KnownCases) -> Kind | None:
+def _judged(choice: Choice, cases: KnownCases, bounds: set[Value]) -> Kind | None:
     telling = choice.inputs - _ORDINARY
     windows = [
         near
@@ -79,12 +83,13 @@ def _judged(choice: Choice, cases: KnownCases) -> Kind | None:
     answers = [each for each in choice.answers if any(each <= near for near in windows)]
     if any(answer - _ORDINARY - telling for answer in answers):
         return Kind.DECISION if _is_named(choice) else Kind.SUSPECT
-    if answers and telling != {2.0}:
-        return Kind.UPKEEP if _is_named(choice) else Kind.SUSPECT
-    is_arbitrary = len(telling) > 1 or any(isinstance(v, str) or v > 12 or v % 1 for v in telling)
-    if is_arbitrary and not _is_named(choice) and any(telling <= n for n in windows):
-        return Kind.UPKEEP
-    return None
+    if telling <= bounds:  # one of the code's own bounds, and not the test's idea
+        return None
+    if _is_named(choice):
+        return Kind.UPKEEP if answers else None
+    if answers:
+        return Kind.SUSPECT
+    return Kind.UPKEEP if any(telling <= near for near in windows) else None
 
 
 def _is_named(choice: Choice) -> bool:
