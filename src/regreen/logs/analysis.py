@@ -121,7 +121,8 @@ def _likeliest(
     strong = [hit for hit in general[:1] if STRONG in map(weights.get, hit.rows)]
     reach = _FAR if red else _ENDING
     mild = [hit for hit in general[:1] if len(view) - hit.rows.stop <= reach]
-    if red and any(hit.tool == "diff" for hit in late):
+    refused = any(remedy(hit.message or "") for hit in strong)  # scripts show what they will push
+    if red and not refused and any(hit.tool == "diff" for hit in late):
         return [hit for hit in loose if hit.tool == "diff"]
     # Coverage also falls short because tests failed.
     late = [hit for hit in late if hit.tool != "diff" and not (hit.tool == "coverage" and strong)]
@@ -141,6 +142,8 @@ def _likeliest(
 def _passes_on(view: View, hit: Hit) -> bool:
     """It reports that something else failed."""
     said = message_of(view, hit)[1]
+    if wording.only_names(said) and not wording.is_vague(said):
+        return True
     return hit.form.wraps or wording.is_relay(said) or wording.is_pointer(said)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from regreen.ecosystems.format import Format, either
 from regreen.evidence import Category, Failure, Step
 from regreen.logs.dialects import CANCELLED, TIME_LIMIT
+from regreen.logs.wording import FAILED_TEST
 
 NO_WORDS = "It failed without a word."
 
@@ -54,12 +55,14 @@ _REFUSALS = {
     "check the job's credentials and permissions": r"not accessible by|Bad credentials|SAML"
     r"|(?i:(?:HTTP|status|code|error)\W{0,3}40[13]\b|40[13]:? (?:unauthorized|forbidden)"
     r"|authentication (?:failed|required)|permission to \S+ denied|not authorized|access denied"
-    r"|permission denied \(publickey|could not read username|requested access .* denied"
+    r"|permission denied \(publickey|could not read username|requested access .* denied|\bdenied: "
     r"|(?:\b|_)(?:token|secret|credentials?|password|api.key)\b.{0,60}"
     r"\b(?:required|missing|invalid|expired|empty|not (?:set|found|provided|supplied))"
     r"|\b(?:missing|invalid|no|set the|not load)\b.{0,30}"
     r"(?:_token|(?:access|auth\w*|api|github) (?:token|key)|credentials))",
 }
+
+_LAYOUT = r"(?:not|n't|incorrectly|badly|should be) (?:\w+[ -])?(?:formatted|sorted)|formatting"
 
 _Rules = tuple[tuple[Category, str], ...]
 
@@ -74,26 +77,31 @@ _BY_MESSAGE = _rules(
         "config",
         r"Input required and not supplied|Invalid workflow|\bPRs?\b|pull request|\blabels?\b"
         r"|changelog|sign(?:ed)?-off|\bnot (?:set|configured)\b|environment variable"
-        r"|command not found|: not found$|is not recognized as|was not found (?:for|in the local)"
-        r"|(?:unrecognized|unknown|invalid|no such) (?:argument|option|flag|command)"
-        r"|(?:find|invalid|missing|load|read|no)\b.{0,30}(?<!-)\bconfig|artifact.{0,40} not found",
+        r"|command not found|unbound variable|line \d+: \S+: Permission denied"
+        r"|: not found$|is not recognized as|was not found (?:for|in the local)"
+        r"|(?:unrecognized|unknown|no such) (?:argument|option|flag|command)"
+        r"|(?:find|invalid|unknown|missing|load|read|no)\b.{0,30}(?<!-)\bconfig|artifact.{0,40} not found",
     ),
     (
         "dependency",
-        r"lock ?file|vulnerabilit(?:y|ies)|Dependabot|No matching version|could not be resolved"
+        r"lock ?file|\w\.lock\b|vulnerab|Dependabot|No matching version|could not be resolved"
         r"|(?:resolve|resolving|unresolved|missing|conflicting) dependenc",
     ),
     (
         "lint",
-        r"(?:not|n't|incorrectly|badly) (?:\w+ )?(?:formatted|sorted)|formatting|code style"
-        r"|trailing (?:white)?space|uncommitted|out of (?:date|sync)|not up.to.date|license header"
-        r"|(?:dead|broken) links?|misspel",
+        rf"{_LAYOUT}|code style"
+        r"|trailing (?:white)?space|uncommitted|out of (?:date|sync)|not up.to.date"
+        r"|(?:dead|broken) links?|misspel|license header|unapproved",
     ),
     ("test", r"coverage"),
 )
 _BY_CLOSING = _rules(
     "closings",
-    ("test", r"\b[1-9]\d* (?:\w+ )?(?:tests?|specs?|scenarios?) fail|\b(?:tests|specs) failed"),
+    (
+        "test",
+        r"\b[1-9]\d* (?:\w+ )?(?:tests?|specs?|scenarios?) fail|\b(?:tests|specs) failed"
+        r"|\b\d+ (?:tests?|scenarios?|examples?)\b.* \(?[1-9]\d* fail",
+    ),
     ("build", r"(?:cannot|could not|failed to|unable to) compile|compilation (?:failed|error)"),
 )
 _INSTALLS = _rules("commands", ("dependency", ""))
@@ -102,7 +110,7 @@ _LINTS = _rules(
     (
         "lint",
         r"lint|(?<!in)format|fmt\b|\btidy|spell|style|type-?check|check[-:_]?types?|types?:check"
-        r"|whitespace|--check\b|link-?check",
+        r"|whitespace|--check\b|link-?check|check-?links",
     ),
 )
 _WORK = _rules(
@@ -110,7 +118,7 @@ _WORK = _rules(
     ("test", r"(?<!la)(?<!at)test|\bspecs?\b|\be2e\b|coverage"),
     ("build", r"build|compile|package|\bdocs?\b"),
 )
-_CHECKS: _Rules = (("lint", r"check(?!out)|valid|verify"),)
+_CHECKS: _Rules = (("lint", r"check(?!out)|valid|verify|analy[sz]e"),)
 _NOT_A_COMMAND = re.compile(
     r"(?:^|\s)#.*|\becho\b[^|\n]*|\w+://\S+|\b\w+=\S+|\s--?(?!check|no[A-Z]|exit|quiet|porcelain)\w\S*"
     r"|(?:^|\s)test +[-!\"$]"
@@ -153,25 +161,38 @@ def categorise(failure: Failure, form: Format, signs: Signs) -> Category:
     action = re.match(r"Run [\w.-]+/([\w./-]+)@", script)
     kinds = [_work_of(text) for text in (*signs.ran, action[1] if action else script)]
     by_command = next(filter(None, kinds), None)
+    by_message = _first(_BY_MESSAGE, signs.said)
     if failure.category == "build" and not form.loose:
         # A compiler that is run only to check the code is a linter.
         checking = form.checks and step and "build" not in kinds
-        return "lint" if checking or by_command == "lint" else "build"
-    by_message = "config" if remedy(signs.said) else _first(_BY_MESSAGE, signs.said)
-    if signs.silent:  # a checker reports findings without calling them errors
-        is_checker = by_command == "lint" and failure.message != NO_WORDS
-        return "lint" if is_checker else by_message or "inconclusive"
+        is_lint = checking or by_command == "lint" or re.search(_LAYOUT, failure.message)
+        return "lint" if is_lint else "build"
+    if by_command != "lint" and remedy(signs.said):  # a checker may quote a refusal as a finding
+        return "config"
     if failure.category == "build" and not form.wraps:  # the goal or task says what it was for
         return by_message or _first(_LINTS, signs.said) or "build"
     by_closing = None if by_command == "lint" else _first(_BY_CLOSING, signs.closing)
-    if by_closing == "test" or (kind := by_message or by_closing or by_command) is None:
-        return by_closing or _by_default(failure, script, is_action=bool(action))
-    return kind
+    if by_closing == "test" or (by_command == "test" and FAILED_TEST.search(failure.message)):
+        return "test"
+    if by_command != "lint" and len(failure.message) > 12 and failure.message[:24] in script:
+        return by_message or "config"  # the workflow's own rule refused to go on
+    if signs.silent:  # a checker reports findings without calling them errors
+        is_checker = by_command == "lint" or (not by_command and _first(_CHECKS, _bare(script)))
+        return (
+            "lint" if is_checker and failure.message != NO_WORDS else by_message or "inconclusive"
+        )
+    by_default = _by_default(failure, script, is_action=bool(action))
+    return by_message or by_closing or by_command or by_default
+
+
+def _bare(script: str) -> str:
+    """Without comments, echoed text, addresses, variables and most options."""
+    return _NOT_A_COMMAND.sub("", script.replace("\\\n", " "))
 
 
 def _work_of(script: str) -> Category | None:
     """What a script is for. To install the test tools is not to test."""
-    lines = re.split(r"\n|&&|;", _NOT_A_COMMAND.sub("", script.replace("\\\n", " ")))
+    lines = re.split(r"\n|&&|;", _bare(script))
     work = "\n".join(line for line in lines if not _first(_INSTALLS, line))
     return _first(_LINTS + _WORK, work) or _first(_INSTALLS, script)
 
@@ -181,9 +202,11 @@ def _by_default(failure: Failure, script: str, *, is_action: bool) -> Category:
         return failure.category
     if is_action:  # it runs none of the project's code
         return "config"
-    if re.search(r"(?i)assert", failure.message):
+    if re.search(r"(?i:assert)|\bFAIL\b", failure.message):
         return "test"
-    if kind := _first(_CHECKS, _NOT_A_COMMAND.sub("", script)):
+    if re.match(r"\S+\.\w+:\d+(?::\d+)?:? (?!.*(?i:error|exception))", failure.message):
+        return "lint"  # a place and a remark
+    if kind := _first(_CHECKS, _bare(script)):
         return kind
     return "test" if re.search(r"(?i)\btests?\b", failure.excerpt) else "build"
 

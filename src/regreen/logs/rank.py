@@ -18,6 +18,7 @@ _WARNINGS_FAILED_IT = re.compile(
 )
 _COMPLAINT = re.compile(r"(?!info|help)[a-z][\w.-]+: ")  # by convention, under the program's name
 _EXCUSED = re.compile(r"(?i)\W*(?:(?:\w+ )?(?:skipped|pending|warnings)(?: \w+)?:$|warn(?:ing)?\b)")
+_QUOTED_SOURCE = re.compile(r"\W*\d+ \|")
 _GIVES_UP = re.compile(r"(?i)\bfailed to [^:]*(?:://\S*)?$|\bfailed\W*$")
 
 _NEAR = 12  # lines between two errors of one block
@@ -67,11 +68,13 @@ def _introduced(view: View, row: int) -> int | None:
 def general_hits(view: View, weights: dict[int, int]) -> list[Hit]:
     """Blocks of error lines, the likeliest cause first."""
     blocks: list[list[int]] = []
+    reach = 0  # what is indented below an error belongs to it, however long
     for row in (row for row, value in weights.items() if value >= LIKELY):
-        if blocks and view.numbers[row] - view.numbers[blocks[-1][-1]] <= _NEAR:
+        if blocks and (row < reach or view.numbers[row] - view.numbers[blocks[-1][-1]] <= _NEAR):
             blocks[-1].append(row)
         else:
             blocks.append([row])
+        reach = _end(view, row) if row >= reach else reach
 
     def rank(block: list[int]) -> tuple[float, int]:
         distance = len(view) - _end(view, block[-1])
@@ -131,5 +134,9 @@ def _hit(view: View, rows: list[int], weights: dict[int, int]) -> Hit:
 def _end(view: View, row: int) -> int:
     """The row after a line and what is indented below it."""
     depth, stop = indent(view.bare[row]), min(len(view), row + 200)
-    deeper = (r for r in range(row + 1, stop) if view.bare[r] and indent(view.bare[r]) <= depth)
+    deeper = (r for r in range(row + 1, stop) if _starts_anew(view.bare[r], depth))
     return (view.filled(range(row, next(deeper, stop))) or [row])[-1] + 1
+
+
+def _starts_anew(text: str, depth: int) -> bool:
+    return bool(text) and indent(text) <= depth and not _QUOTED_SOURCE.match(text)

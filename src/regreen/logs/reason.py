@@ -57,12 +57,19 @@ def _continuation(view: View, hit: Hit, rows: range, said: str) -> str:
     lines = [(row, text) for row in below if _tells(text := said_at(view, row))]
     if lines and (_UNFINISHED.search(said) or wording.is_vague(said)):
         texts = [text.strip() for _, text in lines]
+        weighty = (text for text in texts if wording.weight(text) >= wording.LIKELY)
+        if hit.form is UNKNOWN and (text := next(weighty, "")):
+            return text
         return " ".join(texts[: 2 if texts[0].endswith(":") else 1])
-    if lines and hit.form is UNKNOWN and wording.only_names(said):
-        row, text = lines[0]
-        belongs = indent(view.bare[row]) > indent(view.bare[rows.start]) or wording.is_error(text)
-        return text if belongs else ""
-    return ""
+    if hit.form is not UNKNOWN or wording.has_reason(said):
+        return ""
+    # Without a format, a line belongs to the one above if it is indented, or follows a verdict.
+    depth, is_verdict = indent(view.bare[rows.start]), wording.FAILED_TEST.search(said)
+    own = [text for _, text in takewhile(lambda x: is_verdict or indent(x[1]) > depth, lines)]
+    telling = [text for text in own if wording.is_error(text) or wording.has_reason(text)]
+    telling = [text for text in telling if not wording.FAILED_TEST.search(text)]
+    bare = own if wording.only_names(said) else []
+    return next(iter([*telling, *bare]), "")
 
 
 def _inner_finding(view: View, rows: Sequence[int]) -> str:

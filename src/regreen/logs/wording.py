@@ -45,10 +45,13 @@ _LIKELY = re.compile(
     )
 )
 _FAINT = re.compile(_WORD.format(rf"{_MILD}|please|issues?|problems?|out of"))
-_REASON = re.compile(_WORD.format(f"{_WHY}|{_MILD}"))
+_REASON = re.compile(_WORD.format(f"{_WHY}|{_MILD}|nil|null|!==?"))
 _PLACE = re.compile(
     r"\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?[: -]{0,4}[^\W\d]|\s*\S+:\d+: [`'\"\[]"
 )
+_EXPECTED = re.compile(r"\s*Expected:")
+_DIED = re.compile(r"line \d+: +\d+ (?:Abort|Segmentation|Bus error|Illegal|Floating)")
+FAILED_TEST = re.compile(r"[✗✘✖×✕]|\[-\]|\bFAIL(?:ED)?\b")
 WARNING = re.compile(rf"(?i:\bwarn(?:ing)?\b[\]: ])|(?:{WARNING_ABROAD})[:：]")
 
 # Error words that are not about an error: a passing test, a warning, a retry, an echo, a zero.
@@ -59,7 +62,7 @@ _HARMLESS = pattern(
     r"|^\++ ?[a-z\[]|^\$ |^\W*(?:[Cc]hecking|Downloading|Downloaded|Compiling|Installing"
     rf"|[Cc]opying|[Cc]reating)\b|{WARNING.pattern}"
     r"|(?i:\bdeprecat|\bretrying\b|\bwill retry|\(ignored\)|\bnon-fatal)"
-    r"|\b(?:note|DEBUG|debug|hint)[:\] ]|^\s*[\w ]+: 0$",
+    r"|\b(?:note(?!: \S+ error:)|DEBUG|debug|hint)[:\] ]|^\s*[\w ]+: 0$",
 )
 _NONE = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:\w+ )?(?:errors?|fail\w*|problems|issues)\b"
@@ -70,12 +73,14 @@ _NONE = re.compile(
 # One program's report that another failed. It shows where to look, but is not the cause.
 _RELAY = pattern(
     "relay",
-    r"exit(?:ed|ing)?(?: with)?(?: exit| error)?(?: code| status| with):? \(?\d+\W*$|non-zero exit"
+    r"[Ee]xit(?:ed|ing)?(?: with)?(?: exit| error)?(?: code| status| with):? \(?\d+\W*$|non-zero exit"
+    r"|returned \d+ exit status"
     r"|failed with (?:exit )?code|marked build as failure|^Finished: |^The command \""
-    r"|(?i:\b(?:found|encountered|with|generated) '?\d+'? (?:errors?|failures?|problems?"
+    r"|(?i:\b(?:found|encountered|with|generated|have) '?\d+'? (?:\w+ )?"
+    r"(?:errors?|failures?|problems?"
     r"|violations?)|\bpassed:? \d+, failed|\b\d+ (?:\w+ )?passed, \d+ failed"
     r"|\b\d+ failed, \d+ passed)"
-    r"|^\s+at \S|line \d+: +\d+ (?:Abort|Segmentation fault|Bus error|Illegal|Floating)",
+    r"|^\s+at \S",
 )
 _POINTER = re.compile(
     r"(?i)\b(?:see|check|visit|refer to|found in|read|get help|more info\w*|for details)\b.{0,80}"
@@ -100,7 +105,7 @@ def weight(text: str, flagged: bool = False, *, closing: bool = False) -> int:
     """`flagged`: the CI system marked it. `closing`: it is among the step's last words."""
     text = _NONE.sub("", text[:300])
     strong = flagged or _STRONG.search(text)
-    likely = strong or _LIKELY.search(text) or _PLACE.match(text)
+    likely = strong or _LIKELY.search(text) or _PLACE.match(text) or _EXPECTED.match(text)
     if not (likely or _FAINT.search(text)) or EXIT.search(text):
         return 0
     harmless = None if flagged else _HARMLESS.search(text)
@@ -108,6 +113,8 @@ def weight(text: str, flagged: bool = False, *, closing: bool = False) -> int:
         return 0
     if is_relay(text) or is_vague(text) or (not strong and _POINTER.search(text)):
         return FAINT
+    if _DIED.search(text):  # the shell's remark on a program that may have said why itself
+        return LIKELY
     return STRONG if strong else LIKELY if likely or (closing and is_sentence(text)) else FAINT
 
 

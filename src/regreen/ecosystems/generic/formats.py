@@ -79,6 +79,16 @@ FORMATS = (
         loose=True,
     ),
     Format(
+        "diff",
+        "lint",
+        ("\tmodified:   ",),
+        r"\tmodified: +(?P<file>\S+)",
+        extent="line",
+        says="The file differs from what is committed",
+        needs=("Changes not staged for commit",),
+        loose=True,
+    ),
+    Format(
         "compiler",
         "build",
         (*ERROR_HINTS, " Error:", ": error "),
@@ -130,7 +140,7 @@ OUTPUT = Output(
         "dependency": r"Unable to locate package|unmet dependencies",
     },
     commands={
-        "lint": r"typos|pre-commit|git diff|git status|shellcheck",
+        "lint": r"typos|pre-commit|git diff|git status|shellcheck|lychee",
         "test": r"\bmake check\b",
         "dependency": r"\bapt-get install",
         "build": r"\bmake\b|docker",

@@ -29,6 +29,12 @@ FORMATS = (
         end=r"FAIL\b|exit status ",
     ),
     Format(
+        "go",
+        "dependency",
+        ("module provid", "missing go.sum entry"),
+        rf"(?P<file>{PATH}):(?P<line>\d+):\d+: (?P<message>.+)",
+    ),
+    Format(
         "golangci-lint",
         "lint",
         (".go:",),

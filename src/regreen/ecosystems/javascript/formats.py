@@ -10,6 +10,7 @@ _NPM = r"npm (?:ERR!|error)"
 _ERROR_CLASS = r"^\w*Error(?: \[\w+\])?: "  # node:test's TAP reporter leaves it out
 
 FORMATS = (
+    Format("jest", "config", ("● Validation Error",), r"● Validation Error:?$"),
     Format(
         "jest",
         "test",
@@ -255,7 +256,7 @@ OUTPUT = Output(
         "network": r"socket hang up|trouble with your network connection",
         "service outage": r"code E50[0234]\b",
     },
-    messages={"config": r"Missing script", "dependency": r"Cannot find module '[^./]"},
+    messages={"config": r"Missing script", "dependency": r"Cannot find (?:module|package) '[^./]"},
     commands={
         "lint": r"prettier|--noEmit|\bbiome\b|\bknip\b",
         "test": r"\b(?:jest|mocha|karma|cypress|playwright)\b",

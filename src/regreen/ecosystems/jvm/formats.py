@@ -119,7 +119,7 @@ OUTPUT = Output(
         r"(?:\[INFO\] )?Running (?P<test>[\w$]+(?:\.[\w$]+)+)$",
         r"\S+ > (?P<test>.+) STARTED$",
     ),
-    target=r"Execution failed for task '\S+'",
+    target=r"Execution failed for task '\S+'|Failed to execute goal \S+",
     prefix=r" *+\[(?:junit|junitlauncher|javac|java|exec|testng)\] ?",  # Ant
     markers=("Exception in thread",),
     error=r"^Exception in thread",

@@ -21,5 +21,5 @@ OUTPUT = Output(
         r"Failed asserting that (?P<actual>.+) (?:is identical to|matches expected) "
         r"(?P<expected>.+)\.",
     ),
-    commands={"dependency": r"\bcomposer install"},
+    commands={"lint": r"phpstan|psalm|phpcs", "dependency": r"\bcomposer install"},
 )

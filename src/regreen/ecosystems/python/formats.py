@@ -16,6 +16,7 @@ _RUFF_SUMMARY = ("\nFound ", "ruff")
 _TEST_PLACE = r"((?:[^\s:]*[/\\_.-])?(?:tests?|specs?)(?:[_.-][\w.-]*)?\.py):\d+:"
 _RUNNING_THREAD = r"Current thread 0x|Stack \(most recent|~+ Stack of MainThread"
 _TEST_FRAME = r'  File "((?!.*-packages).+)", line \d+,? in (test\w*)$'
+_GROUP_MEMBER = r" {4,}\| (?!\w*ExceptionGroup|Traceback)[\w.]+(?::|$)"
 _DIED = Format("pytest", "test")
 
 FORMATS = (
@@ -234,6 +235,10 @@ def _guessed_id(view: Rows, title: str, rows: range) -> str:
 
 
 def _exception_row(lines: Sequence[str]) -> int | None:
+    if any("Exception Group Traceback" in line for line in lines):  # its first member
+        members = (i for i, line in enumerate(lines) if re.match(_GROUP_MEMBER, line))
+        if (first := next(members, None)) is not None:
+            return first
     explained = [i for i, line in enumerate(lines) if line.startswith("E  ")]
     if explained:  # pytest: the last run of E lines is the exception that ended the test
         run = [explained.pop()]
@@ -253,7 +258,7 @@ OUTPUT = Output(
     refine=_refine,
     message_row=_exception_row,
     markers=("= FAILURES =", "= ERRORS =", "\nE   ", "short test summary", "Traceback (most"),
-    gutter=r"E  ",
+    gutter=r"E  | +\| (?=\w)",
     captured=r"-+ (?:Captured|>> begin captured)",
     tests_begin=r"test session starts|^[.EFsx]+(?:$|Traceback|\s+\[)| \.\.\. ",
     harmless=r"^\W*(?:Collecting|Requirement already)\b",

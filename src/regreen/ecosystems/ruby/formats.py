@@ -44,6 +44,6 @@ OUTPUT = Output(
     suffixes=r"rb",
     foreign=r"/gems/",
     statement=r"\s*Failure/Error: ",
-    messages={"dependency": r"Could not find gem"},
+    messages={"dependency": r"Could not find gem|cannot load such file"},
     commands={"dependency": r"\bbundle install"},
 )

@@ -88,7 +88,7 @@ FORMATS = (
         "rust",
         "inconclusive",
         ("panicked at",),
-        r" *thread '.+'(?: \(\d+\))? panicked at .*",
+        r" *thread '(?!rustc').+'(?: \(\d+\))? panicked at .*",
         extent="paragraph",
         reach=40,
         message=_PANIC,
