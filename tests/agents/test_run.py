@@ -69,5 +69,11 @@ def test_a_broken_store_stops_neither_run_nor_explain(tmp_path, monkeypatch):
     monkeypatch.setenv("REGREEN_HOME", str(tmp_path))
     answer = regreen("run", "echo ran; exit 7", cwd=tmp_path)
     assert answer.exit_code == 7 and answer.stdout.startswith("ran\nThe output was not stored")
-    said = regreen("explain", "job.log", cwd=tmp_path).stdout
-    assert "semicolon" in said and "not stored" in said
+    assert "semicolon" in regreen("explain", "job.log", cwd=tmp_path).stdout
+
+
+def test_explain_takes_neither_its_log_nor_a_huge_new_file_for_source(shop):
+    shop.write({"job.log": "FAILED test_shop.py::test_a - assert 0\n", "dump.sql": "x" * 3_000_000})
+    assert (
+        "uncommitted" not in regreen("explain", "job.log", "--json", cwd=shop.path).json["source"]
+    )

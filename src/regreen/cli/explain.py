@@ -68,8 +68,7 @@ def _show(result: Explanation) -> None:
     elif result.failures:
         own = "" if result.step and result.step.command else " -- YOUR TEST COMMAND"
         say(f"To reproduce and mend it: regreen fix TARGET{own}")
-    if result.run:
-        say(f"Everything that was read is kept: regreen runs show {result.run}")
+    say(f"Everything that was read is kept: regreen runs show {result.run}")
 
 
 def _show_diagnosis(found: Diagnosis) -> None:

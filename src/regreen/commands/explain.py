@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from regreen.errors import InputError, RegreenError
 from regreen.evidence import Candidate, Category, Compression, Counts, Failure, Noise, Step
 from regreen.repair.collect import collect
 from regreen.repair.request import Caller, Request
 from regreen.repair.run import Run
-from regreen.scratch import scratch_dir
-from regreen.trace import open_store
 
 if TYPE_CHECKING:
     from regreen.commands.diagnose import Diagnosis
@@ -44,11 +39,11 @@ class Explanation:
 
 
 def explain(request: Request, caller: Caller, *, comment: bool = False) -> Explanation:
-    with _with_store(caller) as (caller, notes), collect("explain", request, caller) as run:
+    with collect("explain", request, caller) as run:
         assert run.seen, "explain takes no command, so there is a log"
         seen = run.seen
         result = Explanation(
-            "" if notes else run.id,
+            run.id,
             seen.brief,
             seen.category,
             seen.retry,
@@ -60,7 +55,7 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
             seen.noise,
             seen.compression,
             run.source,
-            (*(run.remote.notes if run.remote else ()), *notes),
+            run.remote.notes if run.remote else (),
             commit=run.remote.commit if run.remote else None,
         )
         if not seen.passed and (run.tree or run.settings.model):
@@ -68,19 +63,6 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
         if comment:
             result = replace(result, comment=_comment(run, result))
         return run.finish(result)
-
-
-@contextmanager
-def _with_store(caller: Caller) -> Iterator[tuple[Caller, tuple[str, ...]]]:
-    """A broken store loses the record, not the answer. Gives the caller, and a note if so."""
-    with ExitStack() as stack:
-        notes: tuple[str, ...] = ()
-        try:
-            store = caller.store or open_store()
-        except (RegreenError, OSError) as error:
-            store = open_store(url=f"sqlite:///{stack.enter_context(scratch_dir())}/runs.db")
-            notes = (f"This run was not stored: {error}",)
-        yield replace(caller, store=store), notes
 
 
 def _with_source_and_model(run: Run, result: Explanation) -> Explanation:
@@ -108,6 +90,7 @@ def _with_source_and_model(run: Run, result: Explanation) -> Explanation:
 
 
 def _comment(run: Run, result: Explanation) -> str:
+    from regreen.errors import InputError
     from regreen.forges import inert
     from regreen.remote.comment import comment
 

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Literal
 
 from regreen import process
-from regreen.errors import RegreenError
 from regreen.evidence import Category, Evidence, Failure
 from regreen.logs import clean_lines, read_log
 from regreen.redact import Redactor
@@ -39,7 +38,7 @@ class Observed:
     category: Category | None
     failures: tuple[Failure, ...]
     cut_short: str | None  # why regreen ended the command
-    not_stored: str | None = None  # why the output could not be kept; `run` is then empty
+    not_stored: str | None = None  # why the output could not be kept
 
 
 def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -> Observed:
@@ -57,7 +56,7 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
         if not exit_code and _shows_failure(hidden := read()):
             seen, said = hidden, f"Exit code 0, but the output shows a failure.\n{hidden.brief}"
         if whole := output.stat().st_size <= min(_SHORT_BYTES, budget):
-            said = redactor.redact("\n".join(clean_lines(output.read_bytes())))
+            said = "\n".join(clean_lines(output.read_bytes()))
         result = Observed(
             run="",
             outcome="failed" if seen.failures else "passed",
@@ -70,15 +69,14 @@ def observe(argv: Sequence[str], *, budget: int, timeout: float | None = None) -
             failures=seen.failures,
             cut_short=cut_short,
         )
-        try:
-            with start_run("run", f"Run `{text}`", name, settings, redactor, Caller()) as run:
-                raw = run.keep(output)
-                details = {"raw": raw, "exit_code": exit_code, "seconds": seconds}
-                run.tool("command", {"command": text, "purpose": "run"}, None, **details)
-                run.handover("observe", evidence=seen, log=raw)
-                return run.finish(replace(result, run=run.id))
-        except (RegreenError, OSError) as error:  # the command has run, and its result stands
-            return replace(result, not_stored=redactor.redact(str(error)))
+        warnings: list[str] = []  # only a store that fails has any
+        caller = Caller(progress=warnings.append)
+        with start_run("run", f"Run `{text}`", name, settings, redactor, caller) as run:
+            raw = run.keep(output)
+            details = {"raw": raw, "exit_code": exit_code, "seconds": seconds}
+            run.tool("command", {"command": text, "purpose": "run"}, None, **details)
+            run.handover("observe", evidence=seen, log=raw)
+            return run.finish(replace(result, run=run.id, not_stored=next(iter(warnings), None)))
 
 
 def _shows_failure(evidence: Evidence) -> bool:

@@ -80,7 +80,8 @@ _BY_MESSAGE = _rules(
         r"|command not found|unbound variable|line \d+: \S+: Permission denied"
         r"|: not found$|is not recognized as|was not found (?:for|in the local)"
         r"|(?:unrecognized|unknown|no such) (?:argument|option|flag|command)"
-        r"|(?:find|invalid|unknown|missing|load|read|no)\b.{0,30}(?<!-)\bconfig|artifact.{0,40} not found",
+        r"|(?:find|invalid|unknown|missing|load|read|no)\b.{0,30}(?<!-)\bconfig"
+        r"|artifact.{0,40} not found",
     ),
     (
         "dependency",

@@ -73,8 +73,8 @@ _NONE = re.compile(
 # One program's report that another failed. It shows where to look, but is not the cause.
 _RELAY = pattern(
     "relay",
-    r"[Ee]xit(?:ed|ing)?(?: with)?(?: exit| error)?(?: code| status| with):? \(?\d+\W*$|non-zero exit"
-    r"|returned \d+ exit status"
+    r"[Ee]xit(?:ed|ing)?(?: with)?(?: exit| error)?(?: code| status| with):? \(?\d+\W*$"
+    r"|non-zero exit|returned \d+ exit status"
     r"|failed with (?:exit )?code|marked build as failure|^Finished: |^The command \""
     r"|(?i:\b(?:found|encountered|with|generated|have) '?\d+'? (?:\w+ )?"
     r"(?:errors?|failures?|problems?"

@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,7 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Run]:
         repository = _opened(material.root, stack) if material.root else None
         if repository and kind == "fix":
             _recover(repository, caller)
-        tree, source = _pin(repository, request, material)
+        tree, source = _pin(kind, repository, request, material)
         name = repository_name(material.root) if material.root else ""
         goal = _goal(kind, request, material)
         started = start_run(kind, goal, name, material.settings, material.redactor, caller)
@@ -86,7 +87,7 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
     source = sys.stdin.buffer if request.target == "-" else Path(request.target)
     log = stack.enter_context(unpacked(source))
     green = stack.enter_context(unpacked(Path(request.green))) if request.green else None
-    seen = read_log(log, redactor=redactor, budget=request.budget, green=green)
+    seen = read_log(log, redactor=redactor, budget=request.budget, green=green, checkout=root)
     return Material(settings, redactor, root, seen, (log,))
 
 
@@ -150,7 +151,7 @@ def _from_forge(
 
 
 def _pin(
-    repository: Repository | None, request: Request, material: Material
+    kind: str, repository: Repository | None, request: Request, material: Material
 ) -> tuple[Tree | None, str]:
     if repository is None:
         return None, "no repository"
@@ -164,9 +165,20 @@ def _pin(
             tree = repository.tree(ref)
             return tree, f"commit {tree.commit!s:.12}, {why}"
     lacking = f" (the log names {named[:12]}, which is not here: git fetch)" if named else ""
-    tree = repository.working_tree()
+    tree = repository.working_tree(partial(_is_no_source, kind, request))
     state = "with uncommitted work" if tree.uncommitted else f"at {tree.commit!s:.7}"
     return tree, f"the working tree {state}{lacking}"
+
+
+def _is_no_source(kind: str, request: Request, new: Path) -> bool:
+    """The log itself; and, where nothing is run, a file that is too large to be read."""
+    from regreen.repo.patch import MAX_FILE_BYTES
+
+    with suppress(OSError):
+        logs = filter(None, [request.target, request.green])
+        is_large = kind == "explain" and new.lstat().st_size > MAX_FILE_BYTES
+        return is_large or any(map(new.samefile, logs))
+    return False
 
 
 def _goal(kind: str, request: Request, material: Material) -> str:
