@@ -98,6 +98,12 @@ def test_only_steps_that_read_a_changed_file_run_again_and_from_a_clean_start(jo
     assert opened.output({"src/c": "3"}) == "1231s"
 
 
+def test_steps_share_what_they_name_in_tmp_and_a_removed_directory_stays_removed(job, project):
+    project.commit({"src/deep/a": "1"})
+    opened = job("mv src /tmp/moved", "cat /tmp/moved/deep/a; test ! -e src")
+    assert [opened.output(), opened.output({"src/deep/a": "2"})] == ["1", "2"]
+
+
 def test_a_build_that_a_patch_breaks_is_the_patchs_failure(job, project):
     project.commit({"make.sh": "echo ok > out"})
     done = job("sh make.sh", "cat out").execution({"make.sh": "echo does not compile; exit 2"})
@@ -265,6 +271,8 @@ def test_cis_versions_hold_until_a_manifest_rules_them_out(job, project, wheels)
     opened = job("uv pip install --system -r requirements.txt", ASK_RATE, ci=ci)
     assert opened.output() == "2"
     assert opened.output({"requirements.txt": "rates<2\n"}) == "1"
+    impossible = opened.execution({"requirements.txt": "rates>9\n"})
+    assert (impossible.exit_code, impossible.blocked) == (1, "")
 
 
 @pytest.mark.slow

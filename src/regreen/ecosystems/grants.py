@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 from urllib.parse import unquote
 
 from regreen.evidence import Command
@@ -28,7 +28,8 @@ class Layer:
     target: str  # a path in the tree, or with "../" beside it, as in "../home/.cache"
     origin: Path  # the root that absolute paths inside it refer to
     home: Path | None = None  # likewise; then any of its files may hold such a path
-    is_removable: bool = False  # a command may remove the directory itself
+    # "removable": a command may remove the directory itself. "cache": no change in it is kept.
+    kind: Literal["packages", "removable", "cache"] = "packages"
 
 
 @dataclass(frozen=True)

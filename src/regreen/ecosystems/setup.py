@@ -17,6 +17,7 @@ Words = tuple[str, ...]
 
 OWN = ".regreen"  # in a job's HOME
 SHIMS = f"{OWN}/shims"
+DOWNLOADS = ".downloads"  # there too: caches that hold nothing which a patch could outdate
 NOTE = "regreen: note: "  # a set-up script's line that is passed on to the user
 IN_SETUP = "IN_REGREEN_SETUP"  # during set-up, this variable holds the root of the copy
 _VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
@@ -143,7 +144,6 @@ class Setup:
     provide: Callable[[JobNeeds], Provision]
     runtime: Runtime | None = None
     personal: str = ""  # the user's variables that would make a job differ from CI's
-    caches: str = ""  # what it downloads into, directly in HOME
     fetch: Callable[[Words, Words], Words] = _nothing  # downloads for a check, and checks nothing
     offline: Callable[[Words, Words], Words] = _nothing  # the check, made to use those downloads
     no_network: str = ""  # a pattern for what its tools say when they cannot download
@@ -205,6 +205,10 @@ def shims(**scripts: str) -> dict[str, str]:
         f"{SHIMS}/{name.replace('_', '-')}": f"#!/bin/sh\n{script.strip()}\n"
         for name, script in scripts.items()
     }
+
+
+def downloads(name: str) -> str:
+    return in_home(f"{DOWNLOADS}/{name}")
 
 
 def in_home(name: str) -> str:

@@ -1,10 +1,12 @@
 """A workflow's job in the terms that the workspace replays."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 from regreen.ecosystems.grants import HOME
 from regreen.ecosystems.setup import runtimes
@@ -15,6 +17,7 @@ from regreen.workflow.job import JobState, Tool, WorkflowJob, setup_of
 from regreen.workflow.patched import as_patched
 from regreen.workspace import CiVersions, Job, ReplayStep, StepResult
 from regreen.workspace.services import kind_of, usual_port
+from regreen.workspace.variables import relocated
 
 _CHECKS = frozenset({"lint", "test"})
 
@@ -58,6 +61,7 @@ def _to_replay(job: WorkflowJob, index: int, seen: Evidence | None) -> Job:
     written = [(at in setup, _written(job, at)) for at in (*setup, *checks)]
     return Job(
         job.title,
+        job.tree,
         repr((written, job.services)),
         setup,
         checks,
@@ -125,4 +129,19 @@ def _on_this_machine(job: WorkflowJob, command: Command, state: JobState) -> Com
         for name, value in command.env.items()
     }
     path = ":".join(filter(None, [env.get("PATH"), *state.path]))
-    return replace(command, env=env | ({"PATH": path} if path else {}))
+    command = replace(command, env=env | ({"PATH": path} if path else {}))
+    for name in _shared_in_tmp(job):
+        move = partial(relocated, old=Path("/tmp", name), new=Path(state.temp, name))
+        env = {key: move(value) for key, value in command.env.items()}
+        command = replace(command, argv=tuple(map(move, command.argv)), env=env)
+    return command
+
+
+def _shared_in_tmp(job: WorkflowJob) -> list[str]:
+    """Each command has a /tmp of its own, so what several steps name there is kept elsewhere."""
+    texts = (f"{s.command.text} {s.command.env}" for s in job.steps if s.command)
+    names = Counter(
+        n for text in texts for n in set(re.findall(r"(?<![\w.}/])/tmp/([\w.-]+)", text))
+    )
+    root = job.tree.repository.root.resolve()
+    return [n for n, steps in names.items() if steps > 1 and not root.is_relative_to(f"/tmp/{n}")]

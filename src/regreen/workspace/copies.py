@@ -1,7 +1,7 @@
 """One scratch copy: what is mounted in it, and the commands that run in it."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,14 +11,16 @@ from regreen.ecosystems.grants import Grant, Layer
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
+from regreen.scratch import remove_tree
 from regreen.workspace import mounts
 from regreen.workspace.clones import Clones
 from regreen.workspace.records import Execution, Overlay, PreparationFailed, RunDir
 from regreen.workspace.run import Invocation, Runner
 from regreen.workspace.services import ServiceData
 
-# A copy for set-up has duplicates, so that what a step changes in them can be kept.
 Use = Literal["commands", "setup", "agent"]
+# Other kinds of layer are duplicated. In a copy for set-up, that keeps what a step changes in them.
+_OVERLAID = {"commands": ("packages", "cache"), "setup": ("cache",), "agent": ()}
 
 
 class Environment(Protocol):
@@ -59,7 +61,7 @@ class Copy:
         self.service_data: Path | None = None
         self._shared = shared
         self._cleanup = cleanup
-        self._can_overlay = use == "commands" and runner.sandbox.overlays
+        self._overlaid = _OVERLAID[use] if runner.sandbox.overlays else ()
         self._overlays: list[Overlay] = []
         self._services: dict[str, int | None] = {}
         self._environment: Environment | None = None
@@ -113,13 +115,16 @@ class Copy:
             fresh = self._shared.service_data.fresh(self._services, data)
             self.service_data = self._cleanup.enter_context(fresh)
 
-    def edit(self, folder: Path, paths: Iterable[str]) -> None:
+    def edit(self, folder: Path, paths: Sequence[str]) -> None:
         """Make the tree's files as they are in `folder`, and no part of what is captured."""
-        paths = [path for path in paths if _is_direct(self.path / path)]
-        for path in paths:
-            (self.path / path).unlink(missing_ok=True)
+        for path in (path for path in paths if _is_direct(self.path / path)):
+            place = self.path / path
+            if place.is_dir() and not place.is_symlink():
+                remove_tree(place)
+            elif os.path.lexists(place):
+                place.unlink()
             if os.path.lexists(folder / path):
-                mounts.copy_file(folder / path, self.path / path)
+                mounts.copy_file(folder / path, place)
         if tracked := [path for path in paths if path in self.tree.entries]:
             self._shared.clones.leave_out(self.run_dir, *tracked)
 
@@ -143,7 +148,7 @@ class Copy:
         if layer.source.is_symlink() or not layer.source.is_dir():
             mounts.copy_file(layer.source, place)
             mounts.relocate(layer, place, self.root, self.home)
-        elif self._can_overlay and not layer.is_removable:
+        elif layer.kind in self._overlaid:
             place.mkdir()
             inside = self.run_dir.locate(layer.target, self.root, self.home)
             folder = self.run_dir.folder / f"layer{len(self.mounted)}"

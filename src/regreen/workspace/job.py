@@ -39,6 +39,7 @@ class CiVersions:
 @dataclass(frozen=True, eq=False)
 class Job:
     title: str
+    tree: Tree  # the one whose workflow defines it
     definition: str  # of all that set-up follows
     setup: tuple[int, ...]  # the steps to replay
     checks: tuple[int, ...]  # the steps that run offline afterwards

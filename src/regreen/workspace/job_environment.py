@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from regreen.ecosystems.commands import launched
@@ -36,10 +36,6 @@ from regreen.workspace.run import Runner
 from regreen.workspace.steps import Steps, settings_setup, wants_network
 
 _NOT_FOUND = 127
-_CACHES = (
-    "../home/.cache",
-    *(f"../home/{name}" for each in setups() for name in each.caches.split()),
-)
 
 
 class JobLayers:
@@ -65,10 +61,13 @@ class JobLayers:
         self._failed: dict[str, Execution] = {}
         self._provision = cache(self._provide)
 
-    def has_setup(self, tree: Tree) -> bool:
+    @cached_property
+    def has_setup(self) -> bool:
         """A job that sets nothing up counts on the machine, and so may use this one."""
         scripts = ((inline_script(c.argv) or "", c.directory) for c in self._commands())
-        fetches = (fetch_of(script, Source(tree).text, folder) for script, folder in scripts)
+        fetches = (
+            fetch_of(script, Source(self.job.tree).text, folder) for script, folder in scripts
+        )
         steps = (self.job.step(index, ()).command for index in self.job.setup)
         return bool(self.job.tools or self.job.services) or any(steps) or any(fetches)
 
@@ -85,7 +84,7 @@ class JobLayers:
     def for_an_agent(self, tree: Tree) -> Grant:
         """It has the user's own network and caches."""
         layer, provision = self.find(tree)
-        mounts = (each for each in layer.mounts() if not each.target.startswith(_CACHES))
+        mounts = (each for each in layer.mounts() if each.kind != "cache")
         programs = (each for each in provision.grant.programs if not each.endswith(SHIMS))
         return Grant(tuple(mounts), programs=tuple(programs))
 
@@ -128,8 +127,15 @@ class JobLayers:
             except PreparationFailed as failed:
                 if is_held and has_conflict(failed.execution.tail()):
                     continue
-                self._failed[trusted.id] = failed.execution
-                raise
+                execution = failed.execution
+                if (
+                    self._online[key]
+                    and trusted.uncommitted
+                    and not lacks_network(execution.tail())
+                ):
+                    execution = replace(execution, blocked="")  # the changed manifests are at fault
+                self._failed[trusted.id] = execution
+                raise PreparationFailed(execution) from None
             if not any(has_conflict(fetch.tail()) for fetch in layer.failed_fetches.values()):
                 break
         assert layer

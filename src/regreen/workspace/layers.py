@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from regreen.ecosystems.grants import Layer, cache_folder
 from regreen.ecosystems.install import holds_dependencies
-from regreen.ecosystems.setup import owner_of
+from regreen.ecosystems.setup import DOWNLOADS, owner_of
 from regreen.repo.trees import SUBMODULE, Tree
 from regreen.workspace.accesses import Accesses, Tracker
 from regreen.workspace.installer import prune
@@ -20,7 +20,8 @@ from regreen.workspace.job import StepResult
 from regreen.workspace.mounts import move
 from regreen.workspace.records import Execution, RunDir
 
-_FORMAT = 1
+_FORMAT = 2
+_DOWNLOADS = f"../home/{DOWNLOADS}"
 _MAX_AGE = 7 * 24 * 3600  # packages that nothing pins move on
 
 
@@ -48,6 +49,7 @@ class JobLayer:
     is_held: bool  # to CI's versions
     made: float
     failed_fetches: dict[int, Execution] = field(default_factory=dict)  # by the check's step
+    first: "JobLayer | None" = None  # the one that it was derived from, which has the downloads
 
     @property
     def results(self) -> list[StepResult]:
@@ -59,7 +61,12 @@ class JobLayer:
             source = RunDir(self.folder).locate(target, self.folder / "tree")
             # A mount point cannot be removed, and builds often start by removing their output.
             is_removable = not (target.startswith("../") or holds_dependencies(source))
-            yield Layer(source, target, self.root, self.home, is_removable)
+            if target != _DOWNLOADS:
+                kind: Literal["removable", "packages"] = "removable" if is_removable else "packages"
+                yield Layer(source, target, self.root, self.home, kind)
+        first = self.first or self
+        if (source := first.folder / "home" / DOWNLOADS).resolve() == source and source.is_dir():
+            yield Layer(source, _DOWNLOADS, first.root, first.home, "cache")
 
     def outdated_by(self, tree: Tree) -> dict[int, bool]:
         """The steps to run again, each with whether it touched a changed file itself."""
@@ -112,7 +119,11 @@ def take_files(
     products = sorted(p for p in new if _parent(p) in tracker.original and not p.startswith("../"))
     written = frozenset().union(*(step.accesses.written for step in steps)) & tracker.original
     edits = sorted(path for path in written if not path.startswith("../"))
-    edits = [path for path in edits if not (run_dir.tree / path).is_dir()]
+    edits = [
+        path
+        for path in edits
+        if (run_dir.tree / path).is_symlink() or not (run_dir.tree / path).is_dir()
+    ]
     for path in (*products, *edits):
         if path in tracker.present:
             move(run_dir.tree / path, folder / "tree" / path)

@@ -69,7 +69,7 @@ class Replay:
             if again is None and before.result:
                 self._steps.results.append(before.result)
             done.append(again or before)
-        return self._layer(done, folder)
+        return replace(self._layer(done, folder), first=earlier)
 
     def _tasks(self) -> Iterator[_Task]:
         yield _Task("before")

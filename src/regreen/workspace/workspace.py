@@ -98,7 +98,7 @@ class Workspace:
     def leave_job(self, tree: Tree, command: Command) -> bool:
         """From now on, run this job's steps in the user's environment. False if they did before."""
         job = self._jobs(tree, command)
-        if job is None or self._layers_of(job, tree) is None:
+        if job is None or self._layers_of(job) is None:
             return False
         self._left.add(job.title)
         return True
@@ -126,7 +126,7 @@ class Workspace:
 
     def _environment_for(self, copy: Copy, command: Command) -> Environment:
         job = self._job_of(copy.tree, command)
-        if job and (layers := self._layers_of(job, copy.tree)):
+        if job and (layers := self._layers_of(job)):
             return JobEnvironment(copy, layers)
         copy.receive(self._build_caches.grant(copy.tree.id, copy.root))
         return OwnEnvironment(copy, job, self._dependencies, self._builds)
@@ -136,7 +136,7 @@ class Workspace:
         self._first = self._first or [job]
         return job or self._first[0]
 
-    def _layers_of(self, job: Job, tree: Tree) -> JobLayers | None:
+    def _layers_of(self, job: Job) -> JobLayers | None:
         if job.definition not in self._layers:
             folder = self._folder / f"job{len(self._layers)}"
             new_copy = partial(self._copy, use="setup")
@@ -144,12 +144,12 @@ class Workspace:
                 job, self._runner, folder, new_copy, self._note
             )
         layers = self._layers[job.definition]
-        return layers if job.title not in self._left and layers.has_setup(tree) else None
+        return layers if job.title not in self._left and layers.has_setup else None
 
     def _for_an_agent(self, tree: Tree, command: Command) -> Grant:
         job = self._job_of(tree, command)
         try:
-            if job and (layers := self._layers_of(job, tree)):
+            if job and (layers := self._layers_of(job)):
                 return layers.for_an_agent(tree)
             grant = self._dependencies.grant(tree, [command])
         except (PreparationFailed, ServiceError):  # that may be what it is asked to fix

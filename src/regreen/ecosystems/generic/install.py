@@ -49,6 +49,7 @@ INSTALL = Install(
         in_home=".asdf .tool-versions .local/share/mise",
         installation_marks="Cellar bin/pg_ctl versions installs",
         scripts=".sh",
+        dependency_marks="CACHEDIR.TAG",
         pointers="bin/*",
         leftovers="""/.cache/ /coverage/ *.orig *.rej *.bak *.swp *~ .DS_Store nohup.out .aider*
             .claude/ .codex/ .gemini/""",

@@ -3,7 +3,7 @@
 from regreen.ecosystems.go.install import REGISTRY_VARIABLES, with_local_cache
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
-from regreen.ecosystems.setup import JobNeeds, Provision, Runtime, Setup, Words, on_path
+from regreen.ecosystems.setup import JobNeeds, Provision, Runtime, Setup, Words, downloads, on_path
 
 RUNTIME = Runtime(
     "go",
@@ -19,7 +19,12 @@ def provide(job: JobNeeds) -> Provision:
     if not (job.uses("go") or has_module):
         return Provision()
     runtime = on_path(RUNTIME, job)
-    own = Grant(programs=("../home/go/bin",), env={"GOFLAGS": "-modcacherw"})
+    env = {
+        "GOFLAGS": "-modcacherw",
+        "GOMODCACHE": downloads("go"),
+        "GOCACHE": downloads("go-build"),
+    }
+    own = Grant(programs=("../home/go/bin",), env=env)
     registries = with_local_cache(public_registries(REGISTRY_VARIABLES, (".config/go/env",)))
     after = "go mod download" if has_module else ""
     return Provision(registries | runtime.grant | own, after=after, notes=runtime.notes)

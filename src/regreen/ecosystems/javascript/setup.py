@@ -16,6 +16,7 @@ from regreen.ecosystems.setup import (
     Runtime,
     Setup,
     Words,
+    downloads,
     in_home,
     on_path,
     shims,
@@ -52,9 +53,15 @@ def provide(job: JobNeeds) -> Provision:
         "npm_config_prefix": in_home(".local"),
         "npm_config_audit": "false",
         "npm_config_fund": "false",
-        "COREPACK_HOME": in_home(".cache/node/corepack"),
+        "npm_config_cache": downloads("npm"),
+        "YARN_CACHE_FOLDER": downloads("yarn"),
+        "COREPACK_HOME": downloads("corepack"),
         "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
     }
+    if job.uses("pnpm"):  # npm warns of settings that are not its own
+        env |= for_npm_and_pnpm(store_dir=downloads("pnpm"), cache_dir=downloads("pnpm-metadata"))
+    if ".yarnrc.yml" in job.source.tree.entries:  # the project may keep its cache itself
+        env["YARN_GLOBAL_FOLDER"] = env.pop("YARN_CACHE_FOLDER")
     registries = public_registries(_REGISTRIES, saved=_saved_registries())
     is_locked = any(map(_LOCKS.search, job.source.tree.entries))
     return Provision(
@@ -84,8 +91,8 @@ def _saved_registries() -> dict[str, str]:
 
 
 def fetch(launcher: Words, tool: Words) -> Words:
-    downloads = re.search(r"\b(npx|pnpx|bunx|dlx|npm exec)\b", " ".join(launcher))
-    return (*launcher, tool[0], "--version") if downloads else ()
+    is_remote = re.search(r"\b(npx|pnpx|bunx|dlx|npm exec)\b", " ".join(launcher))
+    return (*launcher, tool[0], "--version") if is_remote else ()
 
 
 def besides_dependencies(path: str, text: str) -> object:
@@ -106,7 +113,6 @@ SETUP = Setup(
     provide,
     RUNTIME,
     personal="NODE_ENV NODE_PATH NODE_OPTIONS COREPACK_HOME",
-    caches=".npm .yarn",
     fetch=fetch,
     no_network=r"ENOTFOUND|EAI_AGAIN|ENOTCACHED|ERR_PNPM_NO_OFFLINE",
     conflict=r"ETARGET|ENOVERSIONS",

@@ -113,7 +113,7 @@ TOOLCHAIN = Toolchain(
     self_contained="../../node_modules/.bin",
     scripts=".js .mjs .cjs",
     leads_to=(_leads_to,),
-    dependency_marks="node_modules*/ .package-lock.json .modules.yaml",
+    dependency_marks="node_modules*/ .package-lock.json .modules.yaml _cacache",
     result_caches="""node_modules/.cache node_modules/.vite node_modules/.vite-temp
         node_modules/.vitest node_modules/.tmp""",
     pointers=".bin/*",

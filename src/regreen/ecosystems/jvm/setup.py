@@ -64,7 +64,6 @@ def besides_dependencies(path: str, text: str) -> object:
 SETUP = Setup(
     provide,
     RUNTIME,
-    caches=".m2 .gradle",
     fetch=fetch,
     offline=offline,
     no_network=r"in offline mode|available for offline mode|UnknownHostException",

@@ -24,6 +24,7 @@ from regreen.ecosystems.setup import (
     Runtime,
     Setup,
     Words,
+    downloads,
     in_home,
     installations,
     shims,
@@ -117,8 +118,9 @@ def provide(job: JobNeeds) -> Provision:
     index = {k: v for k, v in venv.pip_index().items() if not (has_lock and k.startswith("UV_"))}
     registries = public_registries(venv.REGISTRY_VARIABLES, (".config/uv/uv.toml",), index)
     env = {
-        "UV_CACHE_DIR": in_home(".cache/uv"),  # tox hides HOME
-        "UV_TOOL_DIR": in_home(".local/share/uv/tools"),
+        "UV_CACHE_DIR": downloads("uv"),
+        "PIP_CACHE_DIR": downloads("pip"),
+        "UV_TOOL_DIR": in_home(".local/share/uv/tools"),  # tox hides HOME
         "UV_LINK_MODE": "copy",
         "PIP_ROOT_USER_ACTION": "ignore",
     }

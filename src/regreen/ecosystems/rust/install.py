@@ -85,7 +85,6 @@ INSTALL = Install(
             .cargo/config.toml""",
         credentials="credentials.toml",
         installation_marks="lib/rustlib",
-        dependency_marks=".rustc_info.json",
         leftovers="/target/",
         source_suffixes=".rs",
         products=(Product(r"(^|/)vendor/$", r"(^|/)Cargo\.lock$"),),
