@@ -73,7 +73,8 @@ runs:
         for python in /usr/bin/python3 python3 python3.13 python3.12 python3.11; do
           if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null &&
             "$python" -m venv regreen-venv; then
-            exec regreen-venv/bin/pip install -q --disable-pip-version-check "$GITHUB_ACTION_PATH$EXTRAS"
+            exec regreen-venv/bin/pip install -q --disable-pip-version-check \
+              --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH$EXTRAS"
           fi
         done
         echo "::error::regreen needs Python 3.11 or later: add actions/setup-python before it"

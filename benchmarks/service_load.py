@@ -1,7 +1,7 @@
 """Red runs taken to pull requests by two workers on Postgres, one of which is killed midway.
 
 Each run is of a branch of its own, and is reproduced, patched and proved in the sandbox. GitHub and
-the model are stand-ins, and the project has one test. CPU time is that of every process but this
+the model are stand-ins, and the project has two tests. CPU time is that of every process but this
 one: the server, the workers, git, the sandboxes and Postgres. Linux only.
 
 Run: python benchmarks/service_load.py [RUNS]
@@ -11,6 +11,7 @@ import ctypes
 import os
 import resource
 import signal
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -23,27 +24,57 @@ from regreen.scratch import scratch_dir
 from regreen.trace import Handover, ToolCall, open_store
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.forges.shop import BAD, FILES, green_job, red_job
-from tests.forges.standins import GitHub
+from tests.forges.standins import GitHub, Job
 from tests.model_server import model_server
 from tests.postgres import new_database, running_postgres
 from tests.service.running import deliver, launched, variables
 from tests.support import new_project
 
 IDENTITY = {"NAME": "regreen benchmarks", "EMAIL": "benchmarks@example.com"}
+COMMAND = "python3 -m unittest"
+WORKFLOW = (
+    f"on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: {COMMAND}\n"
+)
+TEST = """\
+import unittest
+
+import shop
+
+
+class Shop(unittest.TestCase):
+    def test_{0}(self):
+        self.assertEqual(shop.{0}{1}, {2})
+"""
+COUNT = "def count(prices):\n    return len(prices)\n"
+GREEN = {
+    "shop.py": COUNT,
+    "test_count.py": TEST.format("count", "([5, 7])", 2),
+    ".gitignore": "__pycache__\n",
+    ".github/workflows/ci.yml": WORKFLOW,
+}
+RED = {
+    "shop.py": f"{COUNT}\n\ndef total(prices, discount):\n    return sum(prices) + discount\n",
+    "test_total.py": TEST.format("total", "([5, 7], 2)", 10),
+}
 PATCH = {"edits": [{"path": "shop.py", "search": "+ discount", "replace": "- discount"}]}
 SECONDS_A_RUN = 120  # at most, before the rest count as lost
 PR_SET_CHILD_SUBREAPER = 36
 
 
 def red_runs(forge, project, count):
-    green, commits = project.commit(FILES, "Add the shop"), {}
+    def run_ci(commit, branch):
+        done = subprocess.run(COMMAND.split(), cwd=project.path, capture_output=True, text=True)
+        log = forge.log(commit, COMMAND, done.stderr, done.returncode)
+        job = Job("test", "failure" if done.returncode else "success", log)
+        return forge.add_run(commit, [job], branch=branch)
+
+    green, reds = project.commit(GREEN, "Add the shop"), []
+    run_ci(green, "main")
     for branch in (f"change-{number}" for number in range(count)):
         project.git("checkout", "-qb", branch, green)
-        commits[branch] = project.commit({"shop.py": BAD, "NEWS": branch}, "Tidy up labels")
+        reds.append(run_ci(project.commit(RED | {"NEWS": branch}, "Add a total"), branch))
     forge.host(project)
-    forge.add_run(green, [green_job(forge, green)])
-    return [forge.add_run(c, [red_job(forge, c)], branch=name) for name, c in commits.items()]
+    return reds
 
 
 def workers_of(run):
