@@ -18,6 +18,7 @@ StopReason = Literal[
     "large_deletion",
     "test_change",
     "undoes_change",
+    "dependency_drift",
     "validation_incomplete",
     "approval",
     "budget",
@@ -173,6 +174,15 @@ class Compression:
 
 
 @dataclass(frozen=True)
+class Upgrade:
+    """A package of which the green run installed another version."""
+
+    name: str
+    green: str
+    red: str
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one log, or one command's output, shows."""
 
@@ -195,6 +205,7 @@ class Evidence:
     compression: Compression | None = None
     date: str | None = None  # when the job began, as 2026-01-05T10:00:00Z
     installed: dict[str, str] = field(default_factory=dict)  # versions, up to the failing step
+    upgraded: tuple[Upgrade, ...] = ()  # known only with a green run's log
 
 
 @dataclass(frozen=True)

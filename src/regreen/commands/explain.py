@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from regreen.evidence import Candidate, Category, Compression, Counts, Failure, Noise, Step
+from regreen.evidence import Candidate, Category, Compression, Counts, Failure, Noise, Step, Upgrade
+from regreen.locate.drift import describe_upgrades
 from regreen.repair.collect import collect
 from regreen.repair.request import Caller, Request
 from regreen.repair.run import Run
@@ -36,6 +37,7 @@ class Explanation:
     changes: str | None = None  # since the baseline
     diagnosis: Diagnosis | None = None
     comment: str | None = None  # its address
+    upgraded: tuple[Upgrade, ...] = ()  # since the green run
 
 
 def explain(request: Request, caller: Caller, *, comment: bool = False) -> Explanation:
@@ -58,6 +60,8 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
             run.remote.notes if run.remote else (),
             commit=run.remote.commit if run.remote else None,
         )
+        if not seen.passed and (upgrades := describe_upgrades(seen)):
+            result = replace(result, notes=(*result.notes, upgrades), upgraded=seen.upgraded)
         if not seen.passed and (run.tree or run.settings.model):
             result = _with_source_and_model(run, result)
         if comment:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from regreen.evidence import Compression, Evidence, Failure, Noise, Step
+from regreen.evidence import Compression, Evidence, Failure, Noise, Step, Upgrade
 from regreen.logs import summary
 from regreen.logs.analysis import Analysis, analyse
 from regreen.logs.brief import dropped_sections, write_brief
@@ -117,6 +117,15 @@ def _analyse(job: _Job, part: Part) -> Analysis:
     )
 
 
+def _upgraded(job: _Job, installed: dict[str, str]) -> Iterator[Upgrade]:
+    if job.green and installed:
+        with job.green.open("rb") as file:
+            before = installed_in(file.read(SET_UP_BYTES), job.redact)
+        for name, version in installed.items():
+            if before.get(name, version) != version:
+                yield Upgrade(name, before[name], version)
+
+
 def _evidence(
     job: _Job, cause: Analysis, later: Sequence[Analysis], earlier: Sequence[Analysis]
 ) -> Evidence:
@@ -127,6 +136,7 @@ def _evidence(
     setting = read_view(job.raw, job.outline.origin, job.redact).joined
     start, end = job.outline.start, [*job.outline.failed, job.outline.last][0].end
     set_up = job.raw.read(start, min(end, start + SET_UP_BYTES))
+    installed = installed_in(set_up, job.redact)
     return Evidence(
         category=failures[0].category if failures else "inconclusive",
         retry=cause.retry_reason is not None,
@@ -140,7 +150,8 @@ def _evidence(
         runtime=runtime_in(setting + cause.view.joined[:4000] + cause.view.joined[-500:]),
         job=job_in(setting),
         date=date_in(set_up[:4096]),
-        installed=installed_in(set_up, job.redact),
+        installed=installed,
+        upgraded=tuple(_upgraded(job, installed)),
         steps=tuple(job.steps.values()),
         passed=job.outline.passed or (plain and not failures and ends_green(cause.view)),
         retry_reason=cause.retry_reason,

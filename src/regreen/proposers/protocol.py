@@ -53,6 +53,8 @@ class Task:
     baseline: Tree | None = None  # the last green commit, or the best guess at it
     located: Located = field(default_factory=Located)
     spare_runs: Callable[[], int] = lambda: 0  # what the budget leaves for a search
+    failing_tests_pass: Callable[[Tree], bool] = lambda _: True  # alone, under a short time limit
+    seen: Evidence | None = None  # in CI's log
 
 
 @dataclass(frozen=True)

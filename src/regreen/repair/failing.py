@@ -112,6 +112,8 @@ class Failing:
             baseline=self.tree.repository.tree(baseline.commit) if baseline else None,
             located=self.suspects.located,
             spare_runs=self._spare_runs,
+            failing_tests_pass=lambda tree: self._probe(tree) is False,
+            seen=self.run.seen,
         )
 
     def after(self, attempt: Attempt, remaining: Reproduction) -> "Failing":

@@ -12,6 +12,7 @@ from regreen.evidence import Command, Evidence
 from regreen.locate.call_graph import unit_at
 from regreen.locate.changes import related_hunks, summarize_changes
 from regreen.locate.documents import conventions, find_specs
+from regreen.locate.drift import describe_upgrades
 from regreen.locate.excerpts import Excerpt, excerpt, excerpts
 from regreen.locate.located import Located, Unit
 from regreen.locate.repo_map import repository_map
@@ -50,6 +51,8 @@ def environment_item(run: Run, command: Command) -> Item:
     runtime = run.seen.runtime if run.seen else {}
     facts = [f"Source: {run.source}", f"Directory: {command.directory}"]
     text = ". ".join([*facts, *(f"CI's {name}: {value}" for name, value in runtime.items())])
+    if upgrades := run.seen and describe_upgrades(run.seen):
+        text += f". {upgrades}"
     return Item("environment", text, "state", "runtime", area="goal", layer="task", priority=1)
 
 

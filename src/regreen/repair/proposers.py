@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from regreen.proposers import fixers, names
+from regreen.proposers import fixers, names, packages, search
 from regreen.proposers.expectations import update_expectations
 from regreen.proposers.protocol import Proposal, Task
 from regreen.proposers.restore import restore
@@ -27,9 +27,12 @@ def in_order(rounds: Rounds) -> list[Proposer]:
         Proposer(_once(fixers.propose), is_mechanical=True),
         Proposer(_once(names.propose), is_mechanical=True),
         Proposer(rounds.proposals),
+        Proposer(_once(packages.declare)),
         *([] if rounds.author else [Proposer(_restores)]),
+        Proposer(_once(packages.hold_back), only_asks=True),
         Proposer(_expectations, only_asks=True),
         Proposer(_once(fixers.propose_unsafe), only_asks=True),
+        Proposer(_once(search.propose), only_asks=True),
     ]
 
 

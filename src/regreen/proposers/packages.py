@@ -1,0 +1,161 @@
+"""Failures that are about packages: one that is not declared, and a release that broke the code."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from regreen.ecosystems.language import any_language
+from regreen.ecosystems.packages import Packages, packages
+from regreen.ecosystems.remedy import remedies_for
+from regreen.ecosystems.roles import ecosystem_of, is_test_path
+from regreen.errors import RegreenError
+from regreen.locate.clues import read_clues
+from regreen.locate.drift import ranked_upgrades
+from regreen.proposers.diagnostics import output_of
+from regreen.proposers.protocol import Proposal, Task
+from regreen.repo.trees import Tree
+from regreen.source.index import index_of
+
+Version = tuple[int, ...]
+
+_MOST_SUSPECTS, _MOST_INSTALLS, _MOST_BLIND_STEPS = 4, 12, 5
+_PACKAGE = re.compile(r"@?\w[\w./-]*")
+
+
+def declare(task: Task) -> Proposal | None:
+    """The gate asks before it installs anything new, so this has not been run."""
+    clues = read_clues(index_of(task.red), task.evidence)
+    user = next((place.path for place in clues.places if ecosystem_of(place.path)), None)
+    known = packages().get(ecosystem_of(user or "") or "")
+    if not (clues.missing and known and (name := known.providing(clues.missing))):
+        return None
+    users = index_of(task.red).holding(clues.missing.partition(".")[0])
+    tree = known.added(task.red, task.command.directory, name, all(map(is_test_path, users)))
+    if not users or tree.id == task.red.id:
+        return None
+    summary = f"Declare {name}, as the package that usually provides {clues.missing}"
+    return Proposal("remedy", task.red.diff(tree), summary)
+
+
+def hold_back(task: Task) -> Proposal | None:
+    """A stopgap, for when the last green commit now fails in the same way."""
+    suspects = list(dict.fromkeys(_suspects(task)))[:_MOST_SUSPECTS]
+    if not suspects or (task.baseline and not _fails_alike(task, task.baseline)):
+        return None
+    budget = min(_MOST_INSTALLS, task.spare_runs() // 2)
+    for known, name, green in suspects:
+        search = _Releases(task, known, name, budget)
+        if proposal := search.first_red(green):
+            return proposal
+        budget -= len(search.results)
+    return None
+
+
+def _suspects(task: Task) -> Iterator[tuple[Packages, str, str | None]]:
+    """Those that changed since the green run. Without its log, those that the failure involves."""
+    index, known = index_of(task.red), packages()
+    paths = [
+        candidate.path for candidate in task.candidates if ecosystem_of(candidate.path) in known
+    ]
+    if not paths:
+        return
+    own = known[ecosystem_of(paths[0]) or ""]
+    if task.seen and task.seen.upgraded:
+        yield from ((own, each.name, each.green) for _, each in ranked_upgrades(task.seen))
+        return
+    output = output_of(task.run(task.red))
+    in_stack = any_language("installed", r"/{}/((?:@[\w.-]+/)?[\w-]+)").findall(output)[::-1]
+    imports, words = remedies_for(paths[0]).imports, set(re.findall(r"\w+", task.evidence.brief))
+    bound = [pair for p in paths[:2] for pair in imports.bound(p, index.text(p))] if imports else []
+    modules = [_module_of(origin) for name, origin in bound if name in words]
+    for module in (*in_stack, *modules):
+        if name := own.providing(module):
+            yield own, name, None
+
+
+def _module_of(origin: str) -> str:
+    words = origin.split()
+    return words[words.index("from") + 1 if "from" in words else -1].strip('"')
+
+
+def _fails_alike(task: Task, tree: Tree) -> bool:
+    trial = task.run(tree)
+    causes = {failure.fingerprint for failure in task.evidence.failures}
+    return not trial.is_green and any(f.fingerprint in causes for f in trial.evidence.failures)
+
+
+@dataclass
+class _Releases:
+    """Steps back through a package's releases by lowering a cap, so the installer lists them."""
+
+    task: Task
+    known: Packages
+    name: str
+    budget: int
+    results: dict[str, tuple[bool | None, Version | None]] = field(default_factory=dict)
+
+    def first_red(self, green: str | None) -> Proposal | None:
+        if not _PACKAGE.fullmatch(self.name) or self._capped("<0").id == self.task.red.id:
+            return None
+        # A log can name any package, so only one that is really installed is touched.
+        if (red := self._installed(self.task.red)) is None:
+            return None
+        good = _version(green or "")
+        if good and (good >= red or not self._try(f"<={_text(good)}")[0]):
+            return None
+        if good is None:
+            self.budget = min(self.budget, _MOST_BLIND_STEPS)
+        bound = f"<={_text(good)}" if good else None
+        # The release before is the likeliest to be good. Then whole series, then single steps.
+        for length, may_go_on in ((9, False), (1, True), (2, True), (9, True)):
+            while any(cap := red[:length]) and (
+                good is None or (_text(cap) != _text(good) and cap > good)
+            ):
+                passes, got = self._try(f"<{_text(cap)}")
+                if passes and got:
+                    good, bound, self.budget = got, f"<{_text(cap)}", _MOST_INSTALLS
+                if passes is not False or got is None or got >= red:
+                    break
+                red = got
+                if not may_go_on:
+                    break
+        return self._proposal(bound, good, red) if bound and good else None
+
+    def _proposal(self, bound: str, good: Version, red: Version) -> Proposal:
+        is_exact = bound == f"<{_text(red)}"
+        release = f"{self.name} {'.'.join(map(str, red))}"
+        broke = release if is_exact else f"A release up to {release}"
+        summary = f"{broke} broke unchanged code. As a stopgap, require {self.name}{bound}"
+        patch = self.task.red.diff(self._capped(bound))
+        return Proposal("drift", patch, summary, needs="dependency_drift")
+
+    def _try(self, bound: str) -> tuple[bool | None, Version | None]:
+        """Green, red in the same way, or neither; and the release that this bound gave."""
+        if bound not in self.results and len(self.results) < self.budget:
+            self.results[bound] = (None, None)
+            with suppress(RegreenError):  # there may be no such release
+                tree = self._capped(bound)
+                if (is_green := self.task.run(tree).is_green) or _fails_alike(self.task, tree):
+                    self.results[bound] = (is_green, self._installed(tree))
+        return self.results.get(bound, (None, None))
+
+    def _capped(self, bound: str) -> Tree:
+        return self.known.capped(self.task.red, self.task.command.directory, self.name, bound)
+
+    def _installed(self, tree: Tree) -> Version | None:
+        asking = replace(self.task.command, argv=self.known.version(self.name), script=None)
+        with suppress(RegreenError):
+            done = self.task.workspace.run(tree, asking, "read a package's version")
+            return None if done.exit_code else _version(output_of(done).strip())
+        return None
+
+
+def _version(text: str) -> Version | None:
+    found = re.match(r"v?(\d+(?:\.\d+)*)", text.rpartition("\n")[2])
+    return tuple(map(int, found[1].split("."))) if found else None
+
+
+def _text(version: Version) -> str:
+    """The same for 2.0.0 and 2."""
+    return re.sub(r"(\.0)+$", "", ".".join(map(str, version)))
