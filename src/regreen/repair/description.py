@@ -10,7 +10,16 @@ from regreen.repair.attempt import Attempt
 from regreen.repair.run import Run
 from regreen.repair.templates import render
 
-_ORIGINS = {"fixer": "the tool's own fixer", "model": "a model", "agent": "your agent"}
+_ORIGINS = {
+    "fixer": "a fixer",
+    "remedy": "what the error names",
+    "restore": "restoring earlier lines",
+    "expectation": "the test's run",
+    "search": "a search of one-token edits",
+    "drift": "trying earlier releases",
+    "model": "a model",
+    "agent": "your agent",
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ def describe(run: Run, best: Attempt, sandbox: str, notes: Sequence[str]) -> Des
         failure=evidence.observation,
         reverts=reverts and reverts[:12],
         proposals=best.proposals,
-        origins=_ORIGINS | {"restore": "restoring earlier lines", "expectation": "the test's run"},
+        origins=_ORIGINS,
         change=proof.change,
         gate=asdict(proof.gate),
         sandbox="with no sandbox" if sandbox == "none" else f"in a {sandbox} sandbox",
