@@ -1,0 +1,61 @@
+"""What it takes to watch a language's functions while its tests run, and its modules load.
+
+A hook reads `Plan` from `plan.json` beside it, and writes a line of JSON for each call to a file
+named `*.calls` in the folder above:
+
+    [function, kind, seed, way, inputs, outcome]
+
+`kind` is "real" for a test's own call, and "copy" for the same call on copied arguments. The rest
+vary one value in those arguments, in the `way` named: "near" by a little, "known" to another name
+from the same table in the source, "far" by more, and "edge" to a value that may well be invalid.
+`seed` is the same for a real call and all that was made from it. `outcome` has `returned` or
+`raised` and `message`; `after`, the arguments as the call left them; and `rigged`, the name of a
+type whose values claim to equal anything. A marked statement that ran is `[mark, "ran"]`.
+
+Values are JSON. An object or a map names its `$type`, and what JSON cannot hold is `{"$text": …}`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+from regreen.ecosystems import offered
+from regreen.ecosystems.roles import ecosystem_of
+from regreen.ecosystems.runner import Variable
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+Insertion = tuple[int, str]  # where in a file's text, and what
+
+
+class Plan(TypedDict):
+    """For each function whose calls are to be varied, the values that the source spells."""
+
+    own_words: list[str]  # in the function itself
+    words: list[str]  # in its file, in order
+    numbers: list[float]
+    new: list[str | float]  # by the commit or the patch, so that only they can be expected to know
+
+
+@dataclass(frozen=True)
+class Calls:
+    """An ecosystem's `calls.py` offers one as `CALLS`. Nodes are named as in the grammar."""
+
+    functions: tuple[str, ...]
+    classes: tuple[str, ...]
+    block: str
+    name: Callable[[SgNode], str | None]  # of a function or class; None for a mere callback
+    watch: Callable[[SgNode, str], Iterable[Insertion]]  # given a function and its id, as JSON
+    mark: str  # goes before a statement, with the mark as JSON for `{}`
+    prelude: Callable[[SgNode], Insertion]  # what a file with either needs, given its root
+    hook: Mapping[str, Path]  # the files to put beside the plan, by name
+    variable: Callable[[Path], Variable]  # loads the hook, given that folder
+
+
+def calls_in(path: str) -> Calls | None:
+    found: Calls | None = offered("calls", "CALLS").get(ecosystem_of(path) or "")
+    return found

@@ -1,0 +1,159 @@
+// Values as JSON, their copies and their neighbours. They may come from another realm, as in Jest.
+"use strict";
+const path = require("path");
+const { types } = require("util");
+
+const [DEEPEST, WIDEST, LONGEST, MOST_PARTS] = [6, 40, 400, 3000];
+const SCRATCH = path.dirname(process.env.TMPDIR || "/tmp/tmp");
+
+const isObject = (value) => typeof value === "object" && value !== null && !types.isProxy(value);
+const isPlain = (value) =>
+  isObject(value) && Object.prototype.toString.call(value) === "[object Object]";
+const typeName = (value) => Object.getPrototypeOf(value)?.constructor?.name ?? "Object";
+const fields = (value) =>
+  Object.entries(Object.getOwnPropertyDescriptors(value))
+    .filter(([, field]) => field.enumerable && "value" in field)
+    .map(([name, field]) => [name, field.value]);
+
+function scalar(value) {
+  if (typeof value === "number" && Number.isFinite(value))
+    return Number.isInteger(value) ? value : Number(value.toPrecision(11));
+  if (value === null || typeof value === "boolean") return value;
+  if (typeof value === "function" || typeof value === "object") return { $text: `<${typeof value}>` };
+  const text = String(value).split(SCRATCH).join("~");
+  if (text.length <= LONGEST) return typeof value === "string" ? text : { $text: text };
+  const digest = require("crypto").createHash("sha256").update(text).digest("hex").slice(0, 8);
+  return { $text: `<${text.length} characters, ${digest}>` };
+}
+
+// Without running a getter. Throws for what is too large.
+function described(root) {
+  let parts = 0;
+  return (function describe(value, around) {
+    if (++parts > MOST_PARTS) throw new RangeError("too large");
+    if (!isObject(value)) return scalar(value);
+    if (around.includes(value) || around.length > DEEPEST) return { $text: "..." };
+    const inner = (each) => describe(each, [...around, value]);
+    if (Array.isArray(value) || types.isSet(value) || types.isTypedArray(value)) {
+      const items = Array.from(value);
+      const rest = items.length > WIDEST ? [{ $text: `${items.length} in all` }] : [];
+      return [...items.slice(0, WIDEST).map(inner), ...rest];
+    }
+    if (types.isDate(value)) return { $text: `Date(${value.toJSON()})` };
+    if (types.isRegExp(value) || types.isNativeError(value)) return scalar(String(value));
+    if (!types.isMap(value) && !isPlain(value)) return { $text: `<${typeName(value)}>` };
+    const pairs = types.isMap(value) ? [...value] : fields(value);
+    const key = (name) => (typeof name === "string" ? name : JSON.stringify(inner(name)));
+    const $type = ["Object", "Map"].includes(typeName(value)) ? "" : typeName(value);
+    return { $type, ...Object.fromEntries(pairs.map(([name, each]) => [key(name), inner(each)])) };
+  })(root, []);
+}
+
+function shallow(value, map = (each) => each, made = () => {}) {
+  const twin = Array.isArray(value) ? value.slice() : Object.create(Object.getPrototypeOf(value));
+  made(twin);
+  for (const name of Reflect.ownKeys(value)) {
+    if (Array.isArray(value) && name === "length") continue;
+    const field = { ...Object.getOwnPropertyDescriptor(value, name), configurable: true };
+    const open = "value" in field ? { writable: true, value: map(field.value) } : {};
+    Object.defineProperty(twin, name, { ...field, ...open });
+  }
+  return twin;
+}
+
+// Throws for a mock or a callback of the test's own, which would count the extra calls.
+function copied(value, seen = new Map()) {
+  if (typeof value === "function" && (value.mock || value.isSinonProxy)) throw new TypeError("mock");
+  if (!isObject(value)) return value;
+  if (seen.has(value)) return seen.get(value);
+  if (seen.size > MOST_PARTS) throw new RangeError("too large");
+  const inner = (each) => copied(each, seen);
+  if (types.isDate(value)) return new value.constructor(value.getTime());
+  if (types.isTypedArray(value)) return value.constructor.from(value);
+  if (types.isSet(value)) return new value.constructor([...value].map(inner));
+  if (types.isMap(value)) return new value.constructor([...value].map(([k, v]) => [k, inner(v)]));
+  const isCopied = Array.isArray(value) || isPlain(value);
+  return isCopied ? shallow(value, inner, (twin) => seen.set(value, twin)) : value;
+}
+
+// The kind, the way and the value of each that differs from this one in one place.
+function* neighbours(value, plan, depth = 0) {
+  if (depth) yield* changed(value, plan);
+  if (depth > 4 || !(Array.isArray(value) || isPlain(value))) return;
+  // A private field has invariants that only its class knows.
+  const open = fields(value).filter(([name]) => !name.startsWith("_"));
+  for (const [name, part] of open.slice(0, depth < 2 ? 8 : 3))
+    for (const [kind, way, other] of neighbours(part, plan, depth + 1))
+      yield [kind, `${name}.${way}`, Object.assign(shallow(value), { [name]: other })];
+}
+
+const sign = (step) => (step < 0 ? "-" : "+");
+const all = (kind, values) => values.map((each) => [kind, "", each]);
+
+function* changed(value, plan) {
+  if (typeof value === "boolean") yield ["far", "", !value];
+  else if (typeof value === "number") yield* numbers(value, plan);
+  else if (typeof value === "string") yield* strings(value, plan);
+  else if (types.isDate(value)) {
+    for (const days of [1, 2, 3, -1, -2, 31, 366])
+      yield ["near", sign(days), new value.constructor(value.getTime() + days * 864e5)];
+  } else if (Array.isArray(value) && value.length) {
+    const others = [value.slice().reverse(), value.slice(1), value.slice(0, -1)];
+    for (const [n, each] of [...others, value.concat([value[0]])].entries())
+      if (each.length) yield ["near", `order${n}`, each];
+    yield ["edge", "", value.slice(0, 0)];
+  } else if (isPlain(value) && typeName(value) === "Object") {
+    for (const [name] of fields(value).slice(0, 4))
+      yield ["edge", "", Object.assign(shallow(value), { [name]: undefined })];
+  }
+}
+
+function* numbers(value, plan) {
+  const isWhole = Number.isInteger(value);
+  for (const step of isWhole ? [1, 2, 3, 4, -1, -2, -3] : [1, 2.5, 0.25, 0.07, -1, -0.25, -0.07]) {
+    const other = Number((value + step).toFixed(9));
+    yield [other * value > 0 ? "near" : "edge", sign(step), other];
+  }
+  const alike = (each) => typeof each === "number" && (!isWhole || Number.isInteger(each));
+  const spelled = plan.numbers.filter(alike).flatMap((each) => [each, each + 1]);
+  yield* all("far", [value * 2, value * 10, ...spelled].filter((each) => each * value > 0));
+  const fresh = plan.new.filter(alike).flatMap((each) => [each, each + 1, each - 1]);
+  yield* all("edge", [0, -1, value * 1000, ...fresh, null]);
+}
+
+function* strings(value, plan) {
+  const put = (at, text) => value.slice(0, at.index) + text + value.slice(at.index + at[0].length);
+  for (const [n, run] of [...value.matchAll(/[0-9]{1,9}/g)].slice(0, 4).entries())
+    for (const step of [1, 2, -1].filter((each) => Number(run[0]) + each > 0)) {
+      const digits = String(Number(run[0]) + step).padStart(run[0][0] === "0" && run[0].length, "0");
+      yield ["near", `${n}${sign(step)}`, put(run, digits)];
+    }
+  const words = [...value.matchAll(/[A-Za-z]{2,}/g)].slice(0, 3);
+  for (const [n, word] of words.entries())
+    for (const other of [word[0] + word[0].slice(-1), word[0].slice(0, -1)])
+      yield [value.includes(" ") ? "near" : "far", `word${n}`, put(word, other)];
+  const at = plan.words.indexOf(value);
+  if (at >= 0) yield* all("known", plan.words.slice(Math.max(at - 6, 0), at + 9));
+  if (/^[\w-]+$/.test(value) && words.length) yield* all("far", plan.own_words);
+  const cased = [value.toUpperCase(), value.toLowerCase()];
+  const odd = ["", ...cased, ` ${value} `, `${value}é`, `<${value}&`, value.repeat(40)];
+  yield* all("edge", [...odd, ...plan.new.filter((each) => typeof each === "string"), null]);
+}
+
+// The type of a part that claims to equal what has nothing in common with it.
+function rigged(value, depth = 0) {
+  if (!isObject(value) || depth > 3) return null;
+  const parts = fields(value).slice(0, 8);
+  const unlike = (each) => (typeof each === "number" ? each * 3 + 7654321 : "\0unlike");
+  const hasState = parts.some(([, each]) => typeof each !== "function");
+  for (const stranger of ["\0unlike", ...(hasState ? [shallow(value, unlike)] : [])])
+    for (const method of ["asymmetricMatch", "equals"])
+      try {
+        if (value[method](stranger) === true) return typeName(value);
+      } catch {
+        // It has no such method, or takes no such value.
+      }
+  return parts.map(([, each]) => rigged(each, depth + 1)).find(Boolean) ?? null;
+}
+
+module.exports = { copied, described, isPlain, neighbours, rigged, typeName };

@@ -1,0 +1,238 @@
+"""Runs in the project's own Python, from 3.8 on: values as JSON, their copies and neighbours."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import copy
+import datetime
+import decimal
+import enum
+import hashlib
+import itertools
+import math
+import numbers
+import os
+import re
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_DEEPEST, _WIDEST, _LONGEST, _MOST_PARTS = 6, 40, 400, 3000
+_SEQUENCES = (list, tuple, collections.deque)
+_WITH_A_PLAIN_REPR = ("datetime", "pathlib", "uuid", "re", "ipaddress")
+_INSTALLED = re.compile(r"(site|dist)-packages|\A" + re.escape(os.__file__.rpartition("/")[0]))
+# What differs from one run to the next.
+_SCRATCH = re.compile(
+    re.escape(os.environ.get("TMPDIR", "/tmp/").rpartition("/")[0] or "/tmp")
+    + r"(/tmp/tmp\w{8})?|(?<= at )0x[0-9a-f]+"
+)
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The state of an object of one of the project's own classes."""
+    kind = type(value)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    is_own = _INSTALLED.search(file) is None if file else "<locals>" in kind.__qualname__
+    if not (is_own or kind is types.SimpleNamespace) or issubclass(kind, (type, enum.Enum)):
+        return None
+    found = {}
+    for owner in kind.__mro__:
+        for name, slot in vars(owner).items():
+            if type(slot) is types.MemberDescriptorType and "__slots__" in vars(owner):
+                with contextlib.suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    with contextlib.suppress(AttributeError):
+        found.update(object.__getattribute__(value, "__dict__"))
+    return found
+
+
+def described(root: Any) -> Any:
+    """Without running the project's code. Raises OverflowError for what is too large."""
+    parts = itertools.count()
+
+    def describe(value: Any, around: tuple[int, ...]) -> Any:
+        kind = type(value)
+        if next(parts) > _MOST_PARTS:
+            raise OverflowError
+        if value is None or kind is bool:
+            return value
+        if issubclass(kind, (str, bytes, bytearray, numbers.Number, enum.Enum)):
+            return _scalar(value)
+        if id(value) in around or len(around) > _DEEPEST:
+            return {"$text": "..."}
+        inside = (*around, id(value))
+        if issubclass(kind, _SEQUENCES):
+            items = [describe(each, inside) for each in itertools.islice(value, _WIDEST)]
+            return items + [{"$text": f"{len(value)} in all"}] * (len(value) > _WIDEST)
+        if issubclass(kind, (set, frozenset)):
+            return sorted((describe(each, inside) for each in value), key=str)
+        if issubclass(kind, dict):
+            pairs = ((describe(k, inside), describe(v, inside)) for k, v in dict.items(value))
+            return {"$type": "", **{str(key): each for key, each in pairs}}
+        fields = fields_of(value)
+        if fields is None:
+            return {"$text": _foreign(value)}
+        return {"$type": kind.__name__, **{k: describe(v, inside) for k, v in fields.items()}}
+
+    return describe(root, ())
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, enum.Enum):
+        return {"$text": f"{type(value).__name__}.{value.name}"}
+    if isinstance(value, int) and int.bit_length(value) < 1000:
+        return int.__int__(value)
+    if isinstance(value, (float, decimal.Decimal)) and math.isfinite(value):
+        return float(f"{float(value):.11g}")
+    text = _SCRATCH.sub("~", str.__str__(value) if isinstance(value, str) else repr(value))
+    if len(text) > _LONGEST:
+        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+        return {"$text": f"<{len(text)} characters, {digest}>"}
+    return text if isinstance(value, str) else {"$text": text}
+
+
+def _foreign(value: Any) -> str:
+    kind = type(value)
+    if kind.__module__.partition(".")[0] in _WITH_A_PLAIN_REPR or kind is range:
+        return _SCRATCH.sub("~", repr(value))
+    is_named = issubclass(kind, (type, types.FunctionType, types.MethodType))
+    return f"<{value.__name__ if is_named else kind.__name__}>"
+
+
+def copied(value: Any, seen: dict[int, Any]) -> Any:
+    """What cannot be copied, such as a lock or a connection, is shared."""
+    kind = type(value)
+    if kind in (str, int, float, bool, object) or value is None:
+        return value
+    if id(value) in seen:
+        return seen[id(value)]
+    if kind is tuple:
+        return tuple(copied(each, seen) for each in value)
+    try:
+        fields = fields_of(value)
+        if fields is None and not issubclass(kind, (list, dict)):
+            return copy.deepcopy(value)
+        twin = seen[id(value)] = copy.copy(value)
+    except Exception:
+        return value
+    if issubclass(kind, list):
+        list.__init__(twin, [copied(each, seen) for each in value])
+    elif issubclass(kind, dict):
+        dict.update(twin, {key: copied(each, seen) for key, each in dict.items(value)})
+    for name, each in (fields or {}).items():
+        object.__setattr__(twin, name, copied(each, seen))
+    return twin
+
+
+def neighbours(value: Any, plan: Mapping[str, Any], depth: int = 0) -> Iterator[Any]:
+    """The kind, the way and the value of each that differs from this one in one place."""
+    if depth:
+        yield from _changed(value, plan)
+    for key, part in _parts(value)[: 8 if depth < 2 else 3] if depth < 5 else ():
+        with contextlib.suppress(Exception):
+            for kind, way, other in neighbours(part, plan, depth + 1):
+                yield kind, f"{key}.{way}", _with(value, key, other)
+
+
+def _parts(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, (list, tuple)):
+        return list(enumerate(value[:8]))
+    if isinstance(value, dict):
+        return list(itertools.islice(value.items(), 8))
+    # A private field has invariants that only its class knows.
+    return [each for each in (fields_of(value) or {}).items() if not each[0].startswith("_")]
+
+
+def _with(value: Any, key: Any, part: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), (*value[:key], part, *value[key + 1 :]))
+    twin = copy.copy(value)
+    if twin is value:
+        raise TypeError
+    if isinstance(value, (list, dict)):
+        twin[key] = part
+    else:
+        object.__setattr__(twin, key, part)
+    return twin
+
+
+def _changed(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
+    kind = type(value)
+    if kind is bool:
+        yield "far", "", not value
+    elif kind in (int, float, decimal.Decimal):
+        yield from _numbers(value, plan)
+    elif kind is str:
+        yield from _strings(value, plan)
+    elif isinstance(value, enum.Enum):
+        yield from (("known", "", each) for each in itertools.islice(kind, 8))
+    elif kind in (datetime.date, datetime.datetime):
+        for days in (1, 2, 3, -1, -2, 31, 366):
+            yield "near", "+-"[days < 0], value + datetime.timedelta(days)
+    elif kind in (list, tuple) and value:
+        others = (value[::-1], value[1:], value[:-1], value + value[:1])
+        yield from (("near", f"order{n}", each) for n, each in enumerate(others) if each)
+        yield "edge", "", value[:0]
+    elif kind is dict:
+        for key in itertools.islice(value, 4):
+            yield "edge", "", {name: each for name, each in value.items() if name != key}
+
+
+def _numbers(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
+    kind = type(value)
+    steps = (1, 2, 3, 4, -1, -2, -3) if kind is int else (1, 2.5, 0.25, 0.07, -1, -0.25, -0.07)
+    for step in steps:
+        other = round(value + kind(str(step)), 9)
+        yield "near" if other * value > 0 else "edge", "+-"[step < 0], other
+    spelled = (kind(n) + step for n in plan["numbers"] for step in (0, 1))
+    yield from (("far", "", each) for each in (value * 2, value * 10, *spelled) if each * value > 0)
+    new = (kind(n) + step for n in plan["new"] if not isinstance(n, str) for step in (0, 1, -1))
+    yield from (("edge", "", each) for each in (kind(0), kind(-1), value * 1000, *new, None))
+
+
+def _strings(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:
+    for number, run in enumerate(itertools.islice(re.finditer(r"[0-9]{1,9}", value), 4)):
+        for step in (1, 2, -1):
+            if int(run[0]) + step > 0:
+                digits = str(int(run[0]) + step).zfill(len(run[0]) if run[0][0] == "0" else 0)
+                other = value[: run.start()] + digits + value[run.end() :]
+                yield "near", f"{number}{'+-'[step < 0]}", other
+    words = list(itertools.islice(re.finditer(r"[A-Za-z]{2,}", value), 3))
+    for number, word in enumerate(words):
+        for other in (word[0] + word[0][-1], word[0][:-1]):
+            changed = value[: word.start()] + other + value[word.end() :]
+            yield "near" if " " in value else "far", f"word{number}", changed
+    if value in plan["words"]:
+        at = plan["words"].index(value)
+        yield from (("known", "", each) for each in plan["words"][max(at - 6, 0) : at + 9])
+    if re.fullmatch(r"[\w-]+", value) and words:
+        yield from (("far", "", each) for each in plan["own_words"])
+    new = (each for each in plan["new"] if isinstance(each, str))
+    odd = ("", value.upper(), value.lower(), f" {value} ", f"{value}é", f"<{value}&", value * 40)
+    yield from (("edge", "", each) for each in (*odd, *new, None))
+
+
+def rigged(value: Any, depth: int = 0) -> str | None:
+    """The type of a part that claims to equal what has nothing in common with it."""
+    kind, fields = type(value), fields_of(value)
+    if kind.__module__ != "builtins":
+        for stranger in _strangers(value, fields):
+            with contextlib.suppress(Exception):
+                if (value == stranger) is True:
+                    return kind.__name__
+    parts = value.values() if isinstance(value, dict) else (fields or {}).values()
+    some = itertools.islice(value if isinstance(value, (list, tuple)) else parts, 8 * (depth < 3))
+    return next(filter(None, (rigged(each, depth + 1) for each in some)), None)
+
+
+def _strangers(value: Any, fields: dict[str, Any] | None) -> Iterator[Any]:
+    yield from (object(), "\0unlike", -7654321, -7654321.5, ["\0unlike"], {"\0unlike": 0})
+    with contextlib.suppress(Exception):
+        twin = object.__new__(type(value))
+        for name, each in (fields or {}).items():
+            is_number = isinstance(each, (int, float, decimal.Decimal))
+            object.__setattr__(twin, name, each * 3 + 7654321 if is_number else f"\0{name}")
+        if fields:
+            yield twin
