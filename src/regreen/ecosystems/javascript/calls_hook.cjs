@@ -111,8 +111,7 @@ function vary(id, seed, target, self, original) {
       ...returned(result, own),
       rigged: kind === "copy" ? values.rigged([result, own]) : null,
     });
-    const done = (outcome) =>
-      state.acts || varying.exit(() => report(id, kind, seed, way, inputs, outcome));
+    const done = (outcome) => state.acts || report(id, kind, seed, way, inputs, outcome);
     const call = () => finished(Reflect.apply(target, own.this ?? self, args));
     const result = varying.run(state, () => quietly(() => settle(call, describe, done)));
     if (types.isPromise(result)) result.catch(() => {});
@@ -128,7 +127,7 @@ function vary(id, seed, target, self, original) {
   // Only a script can be stopped in the middle of an endless loop.
   process[Symbol.for("regreen.run")] = run;
   quietly(() => vm.runInThisContext('process[Symbol.for("regreen.run")]()', { timeout: MS_STUCK }));
-  varying.disable();
+  if (varying.getStore()) varying.enterWith(undefined); // it was stopped inside a call
   spent[id] = (spent[id] ?? 0) + cpu() - start;
   spent.all += cpu() - start;
 }
@@ -158,6 +157,6 @@ process.regreenCalls = {
   watch: (id, target) =>
     new Proxy(target, { apply: (_, self, args) => observed(id, target, self, args) }),
   ran(mark) {
-    if (!seen.has(mark) && seen.add(mark)) varying.exit(() => report(mark, "ran"));
+    if (!seen.has(mark) && seen.add(mark)) report(mark, "ran");
   },
 };

@@ -1,0 +1,1 @@
+"""What a patch changes beyond what the failing check asked for, shown by running it."""

@@ -1,0 +1,268 @@
+"""Which functions a patch bears on, and the trees in which they report their calls."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from regreen.ecosystems.calls import Calls, Insertion, Plan, calls_in
+from regreen.ecosystems.roles import is_source, is_test_path
+from regreen.repo.trees import Tree
+from regreen.source.graph import importers, is_comment
+from regreen.source.index import index_of
+from regreen.source.symbols import innermost, syntax_tree
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_MOST_WATCHED = 24
+_MOST_FILES = 40  # of the commit's, and of those that may call a changed function
+_TOKEN = re.compile(r"""\d+\.\d+|\w+|[-+*/%<>=!&|^~?]+""")
+_WORD = re.compile(r"""(["'])([A-Za-z][\w .-]{0,30})\1""")
+_NUMBER = re.compile(r"(?<![\w.])\d[\d_]{0,11}(?:\.\d{1,9})?(?![\w.])")
+
+
+@dataclass(frozen=True)
+class Function:
+    path: str
+    name: str  # with those of the classes and functions around it
+    node: SgNode
+
+    @property
+    def id(self) -> str:
+        return f"{self.path}:{self.name}"
+
+    @property
+    def line(self) -> int:
+        return self.node.range().start.line + 1
+
+    @cached_property
+    def code(self) -> str:
+        return code_of(self.node.text())
+
+    @property
+    def called_as(self) -> set[str]:
+        """Its own name, and its class's."""
+        return set(re.findall(r"[\w$]+", self.name.partition("#")[0])[-2:])
+
+    def mentions(self, names: Iterable[str]) -> bool:
+        return not tokens(self.code).keys().isdisjoint(names)
+
+
+def code_of(text: str) -> str:
+    lines = (line.rstrip() for line in text.split("\n"))
+    return "\n".join(line for line in lines if line and not is_comment(line))
+
+
+def tokens(code: str) -> Counter[str]:
+    return Counter(_TOKEN.findall(code))
+
+
+def literals(code: str) -> list[str | float]:
+    numbers = (float(each) if "." in each else int(each) for each in _spelled_numbers(code))
+    return list(dict.fromkeys([*(found[2] for found in _WORD.finditer(code)), *numbers]))
+
+
+def _spelled_numbers(code: str) -> Iterator[str]:
+    return (each.replace("_", "") for each in _NUMBER.findall(code))
+
+
+def functions(tree: Tree, path: str) -> dict[str, Function]:
+    return _functions(path, index_of(tree).text(path))
+
+
+@lru_cache(maxsize=256)
+def _functions(path: str, text: str) -> dict[str, Function]:
+    calls, root = calls_in(path), syntax_tree(path, text)
+    if calls is None or root is None:
+        return {}
+    found: dict[str, Function] = {}
+    scopes = (*calls.functions, *calls.classes)
+    for node in root.find_all(any=[{"kind": kind} for kind in calls.functions]):
+        if name := calls.name(node):
+            around = [calls.name(each) for each in node.ancestors() if each.kind() in scopes]
+            name = ".".join([*filter(None, reversed(around)), name])
+            while f"{path}:{name}" in found:  # a property's setter, or an overload
+                name += "#"
+            found[f"{path}:{name}"] = Function(path, name, node)
+    return found
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The source before the commit, after it, and with the patch. All have today's tests."""
+
+    green: Tree
+    red: Tree
+    patched: Tree
+
+    @cached_property
+    def patch_paths(self) -> list[str]:
+        return _sources(self.red, self.patched)
+
+    @cached_property
+    def commit_paths(self) -> list[str]:
+        paths = _sources(self.green, self.red)
+        return sorted(paths, key=lambda path: path not in self.patch_paths)[:_MOST_FILES]
+
+    @cached_property
+    def own(self) -> dict[str, Function]:
+        """Those that the patch changes, in their text or in a definition that they name."""
+        return _changed(self.red, self.patched, self.patch_paths)
+
+    @cached_property
+    def committed(self) -> dict[str, Function]:
+        return _changed(self.green, self.red, self.commit_paths)
+
+    @cached_property
+    def watched(self) -> dict[str, Function]:
+        """The patch's, their callers and the commit's, as they are with the patch."""
+        callers = (each.id for id in self.own for each in self.callers[id])
+        ids = list(dict.fromkeys([*self.own, *callers, *self.committed]))[:_MOST_WATCHED]
+        found = ((id, functions(self.patched, id.partition(":")[0]).get(id)) for id in ids)
+        return {id: function for id, function in found if function}
+
+    @cached_property
+    def callers(self) -> dict[str, list[Function]]:
+        """Of each of the patch's functions, by name, outside the tests."""
+        paths = [path for path in self._users if not is_test_path(path)][:_MOST_FILES]
+        known = [each for path in paths for each in functions(self.patched, path).values()]
+        return {
+            id: [each for each in known if each.id != id and each.mentions([_last(function)])]
+            for id, function in list(self.own.items())[:_MOST_WATCHED]
+        } | {id: [] for id in list(self.own)[_MOST_WATCHED:]}
+
+    @cached_property
+    def _users(self) -> list[str]:
+        return [*self.patch_paths, *sorted(importers(index_of(self.patched), self.patch_paths))]
+
+    def is_internal(self, id: str) -> bool:
+        """Only changed code calls it, so what it should do may have changed with them."""
+        callers = self.callers.get(id)
+        if not callers or any(c.id not in self.own and c.id not in self.committed for c in callers):
+            return False
+        tests = index_of(self.patched).texts(filter(is_test_path, self._users))
+        return not any(_last(self.own[id]) in tokens(text) for text in tests.values())
+
+    def code(self, tree: Tree) -> str:
+        """Of the files that the commit or the patch changes."""
+        paths = sorted({*self.patch_paths, *self.commit_paths})
+        return "\n".join(map(code_of, index_of(tree).texts(paths).values()))
+
+    @cached_property
+    def marks(self) -> dict[str, Function]:
+        """The plain statements that the commit wrote and the patch keeps."""
+        old = set(map(str.strip, self.code(self.green).split("\n")))
+        return {
+            mark: self.watched[id]
+            for id, function in self.committed.items()
+            if id in self.watched
+            for mark in _statements(function).keys() & _statements(self.watched[id]).keys()
+            if not old.issuperset(map(str.strip, mark.removeprefix(f"{id} ").split("\n")))
+        }
+
+    @cached_property
+    def plans(self) -> dict[str, Plan]:
+        green, red, patched = (literals(self.code(t)) for t in (self.green, self.red, self.patched))
+        new = [each for each in dict.fromkeys([*patched, *red]) if each not in {*green} & {*red}]
+        plans = {}
+        for id, function in self.watched.items():
+            before = functions(self.red, function.path).get(id, function)
+            near, known = (
+                [each for each in literals(code) if each not in new]
+                for code in (before.code, code_of(index_of(self.red).text(function.path)))
+            )
+            numbers = (each for each in [*near, *known] if not isinstance(each, str) and each > 1)
+            plans[id] = Plan(
+                own_words=[each for each in near if isinstance(each, str)][:8],
+                words=[each for each in known if isinstance(each, str)][:500],
+                numbers=list(dict.fromkeys(numbers))[:6],
+                new=new[:10],
+            )
+        return plans
+
+    def watching(self, tree: Tree) -> Tree:
+        """The tree with each watched function, and each marked statement, reporting."""
+        files = {}
+        for path in {function.path for function in self.watched.values()}:
+            present = [each for id, each in functions(tree, path).items() if id in self.watched]
+            if present and (calls := calls_in(path)):
+                insertions = _insertions(calls, present, self.marks)
+                files[path] = _inserted(index_of(tree).text(path), insertions).encode()
+        return tree.with_files(files)
+
+
+def _last(function: Function) -> str:
+    """The name by which code calls it. A constructor or an operator goes by its class's."""
+    *around, name = function.name.rstrip("#").split(".")
+    is_implicit = around and (name.startswith("__") or name in ("constructor", "returned"))
+    return around[-1] if is_implicit else name
+
+
+def _sources(older: Tree, newer: Tree) -> list[str]:
+    return [path for path in older.changed_paths(newer) if calls_in(path) and is_source(newer, path)]
+
+
+def _changed(older: Tree, newer: Tree, paths: list[str]) -> dict[str, Function]:
+    rewritten, affected = {}, {}
+    for path in paths:
+        before, after = functions(older, path), functions(newer, path)
+        names = _definitions_changed(older, newer, path)
+        for id, function in after.items():
+            if id not in before or before[id].code != function.code:
+                rewritten[id] = function
+            elif function.mentions(names) or function.called_as & names:
+                affected[id] = function
+    return rewritten | affected
+
+
+def _definitions_changed(older: Tree, newer: Tree, path: str) -> set[str]:
+    """The constants and classes of a file in which a line outside any watched function changed."""
+    names = set()
+    for tree, other in ((older, newer), (newer, older)):
+        index, known = index_of(tree), set(index_of(other).lines(path))
+        for number, line in enumerate(index.lines(path), 1):
+            is_new = line not in known and code_of(line)
+            if is_new and (found := innermost(index.definitions(path), number)):
+                is_function = f"{path}:{found.qualified}" in functions(tree, path)
+                is_data = not is_function or found.name == "constructor"
+                names |= set(found.qualified.split(".")) if is_data else set()
+    return names
+
+
+def _statements(function: Function) -> dict[str, SgNode]:
+    """Those with no block inside, by their marks."""
+    calls = calls_in(function.path)
+    assert calls
+    return {
+        f"{function.id} {code_of(node.text())}": node
+        for block in function.node.find_all(kind=calls.block)
+        for node in block.children()
+        if node.kind().endswith(("_statement", "_declaration"))
+        and not node.find(kind=calls.block)
+        and not node.text().startswith(('"', "'"))
+    }
+
+
+def _insertions(
+    calls: Calls, present: list[Function], marks: Mapping[str, Function]
+) -> Iterator[Insertion]:
+    yield calls.prelude(present[0].node.get_root().root())
+    for function in present:
+        for mark, node in _statements(function).items():
+            if mark in marks:
+                yield node.range().start.index, calls.mark.format(json.dumps(mark))
+        yield from calls.watch(function.node, json.dumps(function.id))
+
+
+def _inserted(text: str, insertions: Iterable[Insertion]) -> str:
+    pieces, done = [], 0
+    for at, piece in sorted(insertions, key=lambda each: each[0]):
+        pieces += [text[done:at], piece]
+        done = at
+    return "".join([*pieces, text[done:]])

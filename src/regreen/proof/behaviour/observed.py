@@ -1,0 +1,172 @@
+"""The calls that one tree reported, keyed so that another tree's can be set beside them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+Kind = Literal["real", "copy", "near", "known", "far", "edge"]
+Path = tuple[str, ...]  # to a part of an outcome
+Fields = Collection[tuple[str, str]]  # by type and name
+
+
+class Key(NamedTuple):
+    function: str
+    seed: str  # the inputs of the real call that this one was made from, as JSON
+    inputs: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    returned: Any = None
+    after: Any = None  # the arguments, as the call left them
+    raised: str | None = None
+    message: Any = field(default=None, compare=False)
+    rigged: str | None = field(default=None, compare=False)
+
+    @cached_property
+    def parts(self) -> dict[Path, Any]:
+        """Each field of a record by itself, so that a commit may change one and a patch another."""
+        if self.raised:
+            return {("raised",): self.raised}
+        return dict([*_parts(("returned",), self.returned), *_parts(("after",), self.after)])
+
+
+class Row(NamedTuple):
+    function: str
+    kind: Kind
+    seed: str
+    way: str
+    inputs: dict[str, Any]
+    outcome: Outcome | None
+
+
+@dataclass(frozen=True)
+class Call:
+    kind: Kind
+    way: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Observed:
+    rows: tuple[Row, ...] = ()
+    ran: frozenset[str] = frozenset()  # marks
+
+    def __add__(self, other: "Observed") -> "Observed":
+        again = (row._replace(seed=f"{row.seed}+") for row in other.rows)
+        return Observed((*self.rows, *again), self.ran | other.ran)
+
+    @property
+    def rigged(self) -> dict[str, str]:
+        """The types that equal anything, each with a function that handled one."""
+        return {r.outcome.rigged: r.function for r in self.rows if r.outcome and r.outcome.rigged}
+
+    @cached_property
+    def fields(self) -> set[tuple[str, str]]:
+        real = [row for row in self.rows if row.kind == "real"]
+        values = [[row.inputs, row.outcome and [*vars(row.outcome).values()]] for row in real]
+        return set(_fields(values))
+
+    def calls(self, unshared: Fields) -> dict[Key, Call]:
+        """Less any that ended in two ways, and the neighbours of a call that its copy did not match."""
+        by_seed: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row in self.rows:
+            by_seed[row.function, row.seed].append(row)
+        found: dict[Key, Call] = {}
+        unstable = set()
+        for rows in by_seed.values():
+            for key, call in _of_one_seed(rows, unshared):
+                if found.setdefault(key, call).outcome != call.outcome:
+                    unstable.add(key)
+        return {
+            key: call
+            for key, call in found.items()
+            if key not in unstable and key._replace(inputs=key.seed) not in unstable
+        }
+
+
+_ROW = TypeAdapter(Row)
+
+
+def observed(reports: bytes) -> Observed:
+    """The project's code could have written anything there."""
+    rows, ran = [], set()
+    for line in reports.splitlines():
+        with suppress(ValidationError, ValueError, RecursionError):
+            if line.endswith(b'"ran"]'):
+                ran.add(str(json.loads(line)[0]))
+            else:
+                rows.append(_ROW.validate_python(json.loads(line)))
+    return Observed(tuple(rows), frozenset(ran))
+
+
+def unshared_fields(one: Observed, other: Observed) -> Fields:
+    """Those that a class has in only one of two versions. They say nothing of the other."""
+    types = {kind for kind, _ in one.fields} & {kind for kind, _ in other.fields}
+    return {(kind, name) for kind, name in one.fields ^ other.fields if kind in types}
+
+
+def _of_one_seed(rows: list[Row], unshared: Fields) -> Iterator[tuple[Key, Call]]:
+    def text(row: Row) -> str:
+        return json.dumps(_without(row.inputs, unshared), sort_keys=True)
+
+    def call(row: Row, outcome: Outcome) -> Call:
+        if not unshared:
+            return Call(row.kind, row.way, outcome)
+        returned, after = _without([outcome.returned, outcome.after], unshared)
+        return Call(row.kind, row.way, Outcome(returned, after, outcome.raised, outcome.message))
+
+    real = next((row for row in rows if row.kind == "real"), None)
+    copies = [row.outcome for row in rows if row.kind == "copy"]
+    if real is None or (outcome := real.outcome or next(iter(copies), None)) is None:
+        return
+    seed = text(real)
+    is_faithful = copies == [outcome, outcome]
+    if real.outcome or is_faithful:
+        yield Key(real.function, seed, seed), call(real, outcome)
+    for row in rows if is_faithful else ():
+        if row.outcome and row.kind not in ("real", "copy") and (inputs := text(row)) != seed:
+            yield Key(row.function, seed, inputs), call(row, row.outcome)
+
+
+def _parts(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict) and "$type" in value:
+        for name, each in value.items():
+            yield from _parts((*path, name), each)
+    else:
+        yield path, value
+
+
+def _fields(value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from ((str(value["$type"]), name) for name in value if value.get("$type"))
+        value = list(value.values())
+    for each in value if isinstance(value, list) else ():
+        yield from _fields(each)
+
+
+def _without(value: Any, fields: Fields) -> Any:
+    if fields and isinstance(value, dict):
+        kind = str(value.get("$type"))
+        return {k: _without(each, fields) for k, each in value.items() if (kind, k) not in fields}
+    return [_without(each, fields) for each in value] if fields and type(value) is list else value
+
+
+def shown(value: Any) -> str:
+    """Much as it would be written."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(shown, value))}]"
+    if not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    if "$text" in value:
+        return str(value["$text"])
+    pairs = [(name, shown(each)) for name, each in value.items() if name != "$type"]
+    if kind := value.get("$type"):
+        return f"{kind}({', '.join(f'{name}={each}' for name, each in pairs)})"
+    return f"{{{', '.join(f'{name}: {each}' for name, each in pairs)}}}"
