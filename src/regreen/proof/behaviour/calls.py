@@ -29,6 +29,7 @@ _SHARE_OF_TIME = 0.1  # of max_seconds, for one run
 _LONGEST_VALUE = 160
 _IMPORT = re.compile(rb".*\b(import|require)\b")
 
+_PAST = {"raises": "raised", "gives": "gave", "leaves": "left"}
 _SAYS = {
     "rigged": "with the patch, a `{detail}` equals values that have nothing in common with it",
     "unchecked": "{call} {was}, before the commit and after it, and now {now}. "
@@ -120,7 +121,7 @@ class _Runs:
         trees = [versions.patched, *[versions.green] * (versions.green.id != versions.red.id)]
         watching = [versions.watching(tree) for tree in trees]
         _ = self._tests
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor(1) as pool:
             patched, *greens = pool.map(self._run, watching, ("the patch", "green"))
         if greens and any(case.broken for case in greens[0].report.cases) and self._tests_only_grew:
             greens = [self._run(versions.watching(self.then), "green, with its own tests")]
@@ -156,7 +157,7 @@ class _Runs:
         files += related_tests(self.versions.patched, self.versions.patch_paths)
         is_quick = self.full.seconds < QUICK_SECONDS
         count = _MOST_TESTS if is_quick else min(_MOST_TESTS, int(len(passed) * _SHARE_OF_TESTS))
-        words = {w.lower() for each in self.versions.own.values() for w in each.called_as}
+        words = {each.called_as.strip("_").lower() for each in self.versions.own.values()}
         others = sorted(
             (case for case in passed if case.file in files and case not in self._failing),
             key=lambda c: (not any(word in c.id.lower() for word in words), files.index(c.file)),
@@ -196,13 +197,18 @@ def _finding(witness: Witness, versions: Versions, redact: Callable[[str], str])
     )
     message = _SAYS[witness.fault].format(
         call=f"`{function.name.rstrip('#')}({', '.join(arguments)})`",
-        was=_told(witness.was, witness.now, short),
+        was=_past(_told(witness.was, witness.now, short)),
         now=_told(witness.now, witness.was, short),
         detail=witness.detail,
     )
     if witness.fault == "switched_off":
         return Finding("keeps_purpose", function.path, function.line, message, stop="undoes_change")
     return Finding(CONSTRAINT, function.path, function.line, message, stop="behavior_change")
+
+
+def _past(told: str) -> str:
+    verb, _, rest = told.partition(" ")
+    return f"{_PAST.get(verb)} {rest}"
 
 
 def _told(outcome: Outcome | None, other: Outcome | None, short: Callable[[object], str]) -> str:

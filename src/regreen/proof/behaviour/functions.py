@@ -46,9 +46,15 @@ class Function:
         return code_of(self.node.text())
 
     @property
-    def called_as(self) -> set[str]:
-        """Its own name, and its class's."""
-        return set(re.findall(r"[\w$]+", self.name.partition("#")[0])[-2:])
+    def parts(self) -> list[str]:
+        return re.findall(r"[\w$]+", self.name)
+
+    @property
+    def called_as(self) -> str:
+        """A constructor, an operator or a closure goes by the name around it."""
+        *around, name = self.parts or [self.name]
+        is_implicit = around and (name.startswith("__") or name in ("constructor", "returned"))
+        return around[-1] if is_implicit else name
 
     def mentions(self, names: Iterable[str]) -> bool:
         return not tokens(self.code).keys().isdisjoint(names)
@@ -133,7 +139,7 @@ class Versions:
         paths = [path for path in self._users if not is_test_path(path)][:_MOST_FILES]
         known = [each for path in paths for each in functions(self.patched, path).values()]
         return {
-            id: [each for each in known if each.id != id and each.mentions([_last(function)])]
+            id: [each for each in known if each.id != id and each.mentions([function.called_as])]
             for id, function in list(self.own.items())[:_MOST_WATCHED]
         } | {id: [] for id in list(self.own)[_MOST_WATCHED:]}
 
@@ -147,7 +153,7 @@ class Versions:
         if not callers or any(c.id not in self.own and c.id not in self.committed for c in callers):
             return False
         tests = index_of(self.patched).texts(filter(is_test_path, self._users))
-        return not any(_last(self.own[id]) in tokens(text) for text in tests.values())
+        return not any(self.own[id].called_as in tokens(text) for text in tests.values())
 
     def code(self, tree: Tree) -> str:
         """Of the files that the commit or the patch changes."""
@@ -197,13 +203,6 @@ class Versions:
         return tree.with_files(files)
 
 
-def _last(function: Function) -> str:
-    """The name by which code calls it. A constructor or an operator goes by its class's."""
-    *around, name = function.name.rstrip("#").split(".")
-    is_implicit = around and (name.startswith("__") or name in ("constructor", "returned"))
-    return around[-1] if is_implicit else name
-
-
 def _sources(older: Tree, newer: Tree) -> list[str]:
     return [path for path in older.changed_paths(newer) if calls_in(path) and is_source(newer, path)]
 
@@ -216,7 +215,7 @@ def _changed(older: Tree, newer: Tree, paths: list[str]) -> dict[str, Function]:
         for id, function in after.items():
             if id not in before or before[id].code != function.code:
                 rewritten[id] = function
-            elif function.mentions(names) or function.called_as & names:
+            elif function.mentions(names) or names.intersection(function.parts):
                 affected[id] = function
     return rewritten | affected
 

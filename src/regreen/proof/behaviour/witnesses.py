@@ -5,14 +5,14 @@ what the commit was about, so each rule asks for more before it believes those.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
-from regreen.proof.behaviour.functions import Versions, literals, tokens
+from regreen.proof.behaviour.functions import Versions, functions, literals, tokens
 from regreen.proof.behaviour.observed import (
     Call,
     Key,
@@ -110,13 +110,16 @@ class Comparison:
 
     @cached_property
     def _differences(self) -> list[_Difference]:
-        """Less those where the patch changes nothing but what a bad argument trips over."""
-        found = (
-            _Difference(key, self.patched[key], self.green[key].outcome, self.red[key].outcome)
-            for key in self._differing
-            if not (self.green[key].outcome.raised and self.patched[key].outcome.raised)
-            and key in self.red
-        )
+        """Those that could show anything. Only for these does red have to run."""
+        found = []
+        for key in self._differing:
+            call, green = self.patched[key], self.green[key].outcome
+            if green.raised:
+                is_usable = not call.outcome.raised and (call.kind == "real" or self._cuts_old_code)
+            else:
+                is_usable = call.kind != "edge"
+            if is_usable and key in self.red:
+                found.append(_Difference(key, call, green, self.red[key].outcome))
         return sorted(found, key=lambda each: (each.call.kind != "real", len(each.key.inputs)))
 
     def _rigged(self) -> Iterator[Witness]:
@@ -131,32 +134,36 @@ class Comparison:
 
     def _unchecked(self) -> Iterator[Witness]:
         """An input that the source took care to refuse, before the commit and after it."""
-        refused = [
-            each.witness("unchecked")
-            for each in self._differences
-            if each.green.raised and each.green == each.red and not each.call.outcome.raised
-        ]
-        for key, call in self.patched.items() if self.on_green.rows else ():
-            # Green never made this call, but the code that refuses it on red is green's.
-            is_new = call.kind == "real" and key not in self.green and not call.outcome.raised
-            is_old = key.function in self.versions.own and key.function not in self.versions.committed
-            if is_new and is_old and (was := self.red.get(key)) and was.outcome.raised:
-                refused.insert(0, Witness("unchecked", key.function, key, was.outcome, call.outcome))
+        # To accept a name that the commit brought in is to finish its work.
         named = [f'"{each}"' for each in self._committed_literals if isinstance(each, str)]
-        for witness in refused:
-            assert witness.key and witness.was
-            is_introduced = any(name in witness.key.inputs for name in named)
-            if self._is_deliberate(witness.was) and not is_introduced:
-                yield witness
+        for each in [*self._unmade_on_green, *self._differences]:
+            code = self._red_code if each.call.kind == "real" else self._cut_code
+            is_refused = each.green.raised and each.green == each.red and _spells(code, each.red)
+            if is_refused and not any(name in each.key.inputs for name in named):
+                yield each.witness("unchecked")
 
-    def _is_deliberate(self, error: Outcome) -> bool:
-        """The files that the patch changes spell its message, or else its name."""
-        words = re.findall(r"[A-Za-z']+", error.message) if isinstance(error.message, str) else []
-        if len(words) > 1:
-            phrases = (" ".join(pair) for pair in pairwise(words))
-            return any(len(each) > 6 and each in self._red_code for each in phrases)
-        raises = rf"\b(raise|throw new) [\w.]*\b{re.escape(error.raised or '')}\b"
-        return bool(re.search(raises, self._red_code)) or error.raised == "AssertionError"
+    @property
+    def _unmade_on_green(self) -> Iterator[_Difference]:
+        """The real calls that only the commit's code makes, to a function that is still green's."""
+        untouched = self.versions.own.keys() - self.versions.committed.keys()
+        for key, call in self.patched.items() if self.on_green.rows else ():
+            is_new = call.kind == "real" and key not in self.green and key.function in untouched
+            if is_new and not call.outcome.raised and (was := self.red.get(key)):
+                yield _Difference(key, call, was.outcome, was.outcome)
+
+    @cached_property
+    def _cuts_old_code(self) -> bool:
+        """The patch takes away from what is older than the commit, or catches more errors."""
+        green, red, now = self._tokens
+        return bool((green & red) - now) or not {"except", "catch"}.isdisjoint(self._written)
+
+    @cached_property
+    def _cut_code(self) -> str:
+        """The red text of the functions that the patch changes, or calls less often."""
+        _, red, now = self._tokens
+        versions, fewer = self.versions, red - now
+        known = (f for path in versions.patch_paths for f in functions(versions.red, path).values())
+        return "\n".join(f.code for f in known if f.id in versions.own or f.called_as in fewer)
 
     def _swallowed(self) -> Iterator[Witness]:
         """Where red raised, a default now stands in for what green worked out."""
@@ -179,7 +186,7 @@ class Comparison:
             if each.broken and is_believed and not self._follows_its_callers(each.key):
                 if each.call.kind == "real":
                     yield each.witness("side_effect")
-                elif each.call.kind != "edge":
+                else:
                     varied[each.key.function].append(each)
         for function, found in varied.items():
             telling = [each for each in found if self.is_refactor or self._is_telling(each)]
@@ -271,7 +278,7 @@ class Comparison:
             return
         marks = self.versions.marks
         dead = [mark for mark in marks if mark not in self.on_patched.ran]
-        if dead and (len(dead) == len(marks) or self._adds_a_switch):
+        if dead and (len(dead) == len(marks) or self._written):
             for mark in (each for each in dead if each in self.on_red().ran):
                 statement = mark.partition(" ")[2].partition("\n")[0]
                 if not self._waits_for_an_input(marks[mark].id):
@@ -287,14 +294,10 @@ class Comparison:
         names = {name for each in lists if each for name in tokens(each.text())} | {"this"}
         return any(name in names and name.isidentifier() for name in self._written)
 
-    @property
-    def _adds_a_switch(self) -> bool:
-        return bool(self._written)
-
     @cached_property
     def _lost_names(self) -> list[str]:
         """The commit's, if the patch drops them all and goes back to most of what they replaced."""
-        green, red, now = map(_names, (self._green_code, self._red_code, self._patched_code))
+        green, red, now = ({*filter(str.isidentifier, each)} for each in self._tokens)
         brought, dropped = red - green, green - red
         is_back = len(dropped & now) >= len(dropped) / 2
         return sorted(brought) if len(brought) > 1 and is_back and not brought & now else []
@@ -302,8 +305,12 @@ class Comparison:
     @cached_property
     def _written(self) -> list[str]:
         """The tokens that the patch adds, other than those that it brings back."""
-        green, red, now = map(tokens, (self._green_code, self._red_code, self._patched_code))
+        green, red, now = self._tokens
         return list((now - (red | green)).elements())
+
+    @cached_property
+    def _tokens(self) -> list[Counter[str]]:
+        return [tokens(code) for code in (self._green_code, self._red_code, self._patched_code)]
 
     @property
     def _writes_logic(self) -> bool:
@@ -330,12 +337,18 @@ class Comparison:
         return self.versions.code(self.versions.patched)
 
 
+def _spells(code: str, error: Outcome) -> bool:
+    """Whether the code raises it on purpose: it holds some of the message, or else the name."""
+    words = re.findall(r"[A-Za-z']+", error.message) if isinstance(error.message, str) else []
+    phrases = (" ".join(pair) for pair in pairwise(words))
+    if any(len(each) > 6 and each in code for each in phrases):
+        return True
+    raises = rf"\b(raise|throw new) [\w.]*\b{re.escape(error.raised or '')}\b"
+    return len(words) < 2 and (bool(re.search(raises, code)) or error.raised == "AssertionError")
+
+
 def _seed(key: Key) -> Key:
     return key._replace(inputs=key.seed)
-
-
-def _names(code: str) -> set[str]:
-    return {token for token in tokens(code) if token.isidentifier()}
 
 
 def _answers(calls: dict[Key, Call], keys: list[Key]) -> set[str]:
