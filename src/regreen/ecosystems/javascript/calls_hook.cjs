@@ -137,7 +137,7 @@ function observed(id, target, self, args) {
   if (varying.getStore() || (counts[id] = (counts[id] ?? 0) + 1) > MOST_CALLS) return call();
   const seed = `${name}.${counts[id]}`;
   // A module's exports are no receiver, and neither is the global object.
-  const isReceiver = values.isPlain(self) && values.typeName(self) !== "Object";
+  const isReceiver = values.isPlain(self) && values.typeName(self) !== "Object" && !self.globalThis;
   const given = { ...args, ...(isReceiver ? { this: self } : {}) };
   const inputs = quietly(() => values.described(given));
   if (inputs === undefined) return call();

@@ -19,7 +19,8 @@ function scalar(value) {
   if (typeof value === "number" && Number.isFinite(value))
     return Number.isInteger(value) ? value : Number(value.toPrecision(11));
   if (value === null || typeof value === "boolean") return value;
-  if (typeof value === "function" || typeof value === "object") return { $text: `<${typeof value}>` };
+  if (typeof value === "function" || typeof value === "object")
+    return { $text: `<${typeof value}>` };
   const text = String(value).split(SCRATCH).join("~");
   if (text.length <= LONGEST) return typeof value === "string" ? text : { $text: text };
   const digest = require("crypto").createHash("sha256").update(text).digest("hex").slice(0, 8);
@@ -63,7 +64,8 @@ function shallow(value, map = (each) => each, made = () => {}) {
 
 // Throws for a mock or a callback of the test's own, which would count the extra calls.
 function copied(value, seen = new Map()) {
-  if (typeof value === "function" && (value.mock || value.isSinonProxy)) throw new TypeError("mock");
+  if (typeof value === "function" && (value.mock || value.isSinonProxy))
+    throw new TypeError("mock");
   if (!isObject(value)) return value;
   if (seen.has(value)) return seen.get(value);
   if (seen.size > MOST_PARTS) throw new RangeError("too large");
@@ -103,8 +105,11 @@ function* changed(value, plan) {
       if (each.length) yield ["near", `order${n}`, each];
     yield ["edge", "", value.slice(0, 0)];
   } else if (isPlain(value) && typeName(value) === "Object") {
-    for (const [name] of fields(value).slice(0, 4))
-      yield ["edge", "", Object.assign(shallow(value), { [name]: undefined })];
+    for (const [name] of fields(value).slice(0, 4)) {
+      const twin = shallow(value);
+      delete twin[name];
+      yield ["far", "", twin];
+    }
   }
 }
 
@@ -116,7 +121,10 @@ function* numbers(value, plan) {
   }
   const alike = (each) => typeof each === "number" && (!isWhole || Number.isInteger(each));
   const spelled = plan.numbers.filter(alike).flatMap((each) => [each, each + 1]);
-  yield* all("far", [value * 2, value * 10, ...spelled].filter((each) => each * value > 0));
+  yield* all(
+    "far",
+    [value * 2, value * 10, ...spelled].filter((each) => each * value > 0),
+  );
   const fresh = plan.new.filter(alike).flatMap((each) => [each, each + 1, each - 1]);
   yield* all("edge", [0, -1, value * 1000, ...fresh, null]);
 }
@@ -125,7 +133,10 @@ function* strings(value, plan) {
   const put = (at, text) => value.slice(0, at.index) + text + value.slice(at.index + at[0].length);
   for (const [n, run] of [...value.matchAll(/[0-9]{1,9}/g)].slice(0, 4).entries())
     for (const step of [1, 2, -1].filter((each) => Number(run[0]) + each > 0)) {
-      const digits = String(Number(run[0]) + step).padStart(run[0][0] === "0" && run[0].length, "0");
+      const digits = String(Number(run[0]) + step).padStart(
+        run[0][0] === "0" && run[0].length,
+        "0",
+      );
       yield ["near", `${n}${sign(step)}`, put(run, digits)];
     }
   const words = [...value.matchAll(/[A-Za-z]{2,}/g)].slice(0, 3);

@@ -182,11 +182,21 @@ def _vary(id: str, seed: str, function: Function, arguments: Any) -> None:
     for _ in range(2):
         call("copy", "", arguments)
     if not _acts:
-        others = sorted(values.neighbours(arguments, _PLANS[id]), key=lambda n: _KINDS.index(n[0]))
+        others = [*values.neighbours(arguments, _PLANS[id]), *_options(id, function, arguments)]
+        others.sort(key=lambda n: _KINDS.index(n[0]))
         for _, alike in itertools.groupby(others, key=lambda n: n[0]):
             for other in itertools.islice(alike, _MOST_VARIED // 3):
                 with contextlib.suppress(Exception):
                     call(*other)
+
+
+def _options(id: str, function: Function, arguments: Any) -> Iterator[Any]:
+    """The call with one more argument, near the default that it relied on."""
+    for at, each in enumerate(inspect.signature(function).parameters.values()):
+        is_given = each.name in arguments or (at in arguments and each.kind != each.KEYWORD_ONLY)
+        if not is_given and each.default is not each.empty:
+            for kind, _, one in values.neighbours({each.name: each.default}, _PLANS[id]):
+                yield "far" if kind == "near" else kind, "", {**arguments, **one}
 
 
 def _finished(result: Any) -> Any:

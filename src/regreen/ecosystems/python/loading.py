@@ -38,8 +38,9 @@ def changes(before: Files, after: Files, paths: Sequence[str], run: Run) -> Iter
     unsure = {}
     for path in paths:
         old, new = (_steps(files, path) for files in (before, after))
+        if new is None:
+            yield Change(path, "syntax that is newer than regreen's own Python", is_shown=False)
         if old is None or new is None:
-            yield Change(path, "its syntax is newer than regreen's Python", is_shown=False)
             continue
         kept = [each for each in new if isinstance(each, _Import)]
         names = {(each.name, each.source) for each in kept}
@@ -127,7 +128,9 @@ def _user_of(files: Files, path: str, name: str) -> str | None:
     for other, text in files.texts(_modules(files)).items():
         if other == path or name not in text:
             continue
-        statements = (found[0].partition("import")[0] + "import _" for found in taking.finditer(text))
+        statements = (
+            found[0].partition("import")[0] + "import _" for found in taking.finditer(text)
+        )
         if any(path in PYTHON.imports(reading(files, other, each), other) for each in statements):
             has_its_own = re.search(rf"(?m)^(?:import|from (?![\w.]*\b{stem} )).*\b{word}\b", text)
             if not has_its_own and re.search(rf"(?<![\w.]){word}\b", text):
@@ -163,7 +166,7 @@ def _by_running(
         found = {}
     for path in unsure:
         if path not in found:
-            yield Change(path, "importing it did not finish", is_shown=False)
+            yield Change(path, "an import that did not finish", is_shown=False)
         elif found[path]:
             yield Change(path, str(found[path]))
 

@@ -6,14 +6,16 @@ statement that fails is noted and passed over, so a stand-in that falls short hi
 
 import ast
 import contextlib
+import dis
 import importlib
 import json
 import os
+import re
 import signal
 import sys
 import time
 import types
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
@@ -37,7 +39,7 @@ class OutOfTime(BaseException):
 
 
 class StandIn:
-    """Anything at all. One that a call made keeps count of the calls on it, as an app its routes."""
+    """Anything at all. One that a call made counts the calls on it, as an app does its routes."""
 
     def __init__(self, *_: Any, name: str = "", calls: Counter[str] | None = None, **__: Any):
         vars(self).update(_name=name, calls=calls)
@@ -137,8 +139,6 @@ class Session:
     """One import of one module, from nothing."""
 
     def __init__(self, texts: dict[str, str]) -> None:
-        from collections import defaultdict
-
         self.texts = texts  # that stand in for the files'
         self.modules: dict[str, types.ModuleType] = {}
         self.errors: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -189,7 +189,14 @@ def difference(task: _Dict, before: dict[str, str]) -> str:
     for key, errors in new.errors.items():
         if len(errors) > len(old.errors[key]):
             return next((each for each in errors if each not in old.errors[key]), errors[0])
-    changed = [name for name, value in old.state.items() if new.state.get(name, value) != value]
+    if new.modules.keys() > old.modules.keys():
+        return ""  # the fix is an import that was missing
+    edited = set(_edited(before))
+    changed = [
+        name
+        for name, value in old.state.items()
+        if new.state.get(name, value) != value and edited.isdisjoint(re.findall(r"^\w+", name))
+    ]
     again = imported(task, before).state if changed else {}
     for name in changed:
         if again.get(name) == old.state[name]:
@@ -204,6 +211,18 @@ def difference(task: _Dict, before: dict[str, str]) -> str:
         if name in old.decorated:
             return f"importing it no longer loads {path}, whose decorators may register something"
     return ""
+
+
+def _edited(before: dict[str, str]) -> Iterator[str]:
+    """The names that the patch itself defines anew, for anyone to see."""
+    for path, text in before.items():
+        with contextlib.suppress(SyntaxError):
+            known = {ast.dump(node) for node, _ in _compiled(TREE + path, text)}
+            for node, code in _compiled(TREE + path, Path(TREE + path).read_text("utf-8")):
+                is_definition = isinstance(node, ast.Assign | ast.AnnAssign | ast.ClassDef)
+                if is_definition and ast.dump(node) not in known:
+                    steps = dis.get_instructions(code)
+                    yield from (each.argval for each in steps if each.opname == "STORE_NAME")
 
 
 def _brief(old: Any, new: Any) -> str:

@@ -177,7 +177,7 @@ def _changed(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
         yield "edge", "", value[:0]
     elif kind is dict:
         for key in itertools.islice(value, 4):
-            yield "edge", "", {name: each for name, each in value.items() if name != key}
+            yield "far", "", {name: each for name, each in value.items() if name != key}
 
 
 def _numbers(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -92,7 +92,7 @@ def _functions(path: str, text: str) -> dict[str, Function]:
     for node in root.find_all(any=[{"kind": kind} for kind in calls.functions]):
         if name := calls.name(node):
             around = [calls.name(each) for each in node.ancestors() if each.kind() in scopes]
-            name = ".".join([*filter(None, reversed(around)), name])
+            name = ".".join([*filter(None, reversed(around)), name]).replace(":", " ")
             while f"{path}:{name}" in found:  # a property's setter, or an overload
                 name += "#"
             found[f"{path}:{name}"] = Function(path, name, node)
@@ -106,6 +106,7 @@ class Versions:
     green: Tree
     red: Tree
     patched: Tree
+    _watching: dict[str, Tree] = field(default_factory=dict)
 
     @cached_property
     def patch_paths(self) -> list[str]:
@@ -130,7 +131,7 @@ class Versions:
         """The patch's, their callers and the commit's, as they are with the patch."""
         callers = (each.id for id in self.own for each in self.callers[id])
         ids = list(dict.fromkeys([*self.own, *callers, *self.committed]))[:_MOST_WATCHED]
-        found = ((id, functions(self.patched, id.partition(":")[0]).get(id)) for id in ids)
+        found = ((id, functions(self.patched, id.rpartition(":")[0]).get(id)) for id in ids)
         return {id: function for id, function in found if function}
 
     @cached_property
@@ -163,13 +164,13 @@ class Versions:
     @cached_property
     def marks(self) -> dict[str, Function]:
         """The plain statements that the commit wrote and the patch keeps."""
-        old = set(map(str.strip, self.code(self.green).split("\n")))
+        old = "".join(self.code(self.green).split())
         return {
             mark: self.watched[id]
             for id, function in self.committed.items()
             if id in self.watched
-            for mark in _statements(function).keys() & _statements(self.watched[id]).keys()
-            if not old.issuperset(map(str.strip, mark.removeprefix(f"{id} ").split("\n")))
+            for mark in sorted(_statements(function).keys() & _statements(self.watched[id]).keys())
+            if "".join(mark.removeprefix(f"{id} ").split()) not in old
         }
 
     @cached_property
@@ -194,17 +195,24 @@ class Versions:
 
     def watching(self, tree: Tree) -> Tree:
         """The tree with each watched function, and each marked statement, reporting."""
+        if tree.id not in self._watching:
+            self._watching[tree.id] = tree.with_files(self._rewritten(tree))
+        return self._watching[tree.id]
+
+    def _rewritten(self, tree: Tree) -> dict[str, bytes]:
         files = {}
         for path in {function.path for function in self.watched.values()}:
             present = [each for id, each in functions(tree, path).items() if id in self.watched]
             if present and (calls := calls_in(path)):
                 insertions = _insertions(calls, present, self.marks)
                 files[path] = _inserted(index_of(tree).text(path), insertions).encode()
-        return tree.with_files(files)
+        return files
 
 
 def _sources(older: Tree, newer: Tree) -> list[str]:
-    return [path for path in older.changed_paths(newer) if calls_in(path) and is_source(newer, path)]
+    return [
+        path for path in older.changed_paths(newer) if calls_in(path) and is_source(newer, path)
+    ]
 
 
 def _changed(older: Tree, newer: Tree, paths: list[str]) -> dict[str, Function]:

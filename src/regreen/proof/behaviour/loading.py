@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from regreen.ecosystems.loading import loadings
 from regreen.ecosystems.roles import ecosystem_of
 from regreen.evidence import Finding
-from regreen.proof.behaviour.calls import CONSTRAINT
+from regreen.proof.behaviour.messages import CONSTRAINT
 from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
 from regreen.source.index import index_of

@@ -74,7 +74,7 @@ class Observed:
         return set(_fields(values))
 
     def calls(self, unshared: Fields) -> dict[Key, Call]:
-        """Less any that ended in two ways, and the neighbours of a call that its copy did not match."""
+        """Less any that ended in two ways, and those made from a copy that behaved otherwise."""
         by_seed: dict[tuple[str, str], list[Row]] = defaultdict(list)
         for row in self.rows:
             by_seed[row.function, row.seed].append(row)
@@ -156,17 +156,3 @@ def _without(value: Any, fields: Fields) -> Any:
         kind = str(value.get("$type"))
         return {k: _without(each, fields) for k, each in value.items() if (kind, k) not in fields}
     return [_without(each, fields) for each in value] if fields and type(value) is list else value
-
-
-def shown(value: Any) -> str:
-    """Much as it would be written."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(shown, value))}]"
-    if not isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    if "$text" in value:
-        return str(value["$text"])
-    pairs = [(name, shown(each)) for name, each in value.items() if name != "$type"]
-    if kind := value.get("$type"):
-        return f"{kind}({', '.join(f'{name}={each}' for name, each in pairs)})"
-    return f"{{{', '.join(f'{name}: {each}' for name, each in pairs)}}}"

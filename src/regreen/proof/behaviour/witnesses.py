@@ -7,7 +7,7 @@ what the commit was about, so each rule asks for more before it believes those.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
@@ -29,6 +29,9 @@ Fault = Literal[
 _MISSING = object()
 _BLANK: tuple[Any, ...] = (None, 0, "", [], {"$text": "undefined"}, {"$type": ""}, _MISSING)
 _SEVERAL = 3
+_SWITCH = re.compile(r"[Ff]alse|env|environ|getenv|_?[A-Z][A-Z_\d]{2,}")
+_ASSIGNED = re.compile(r"(\w+) [-+*/]?= ")
+_CONDITION = re.compile(r"[\d.]+|if|\?")
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,13 @@ class Comparison:
     on_green: Observed  # empty where green is no reference
     on_red: Callable[[], Observed]  # a run, which an ordinary fix never needs
     is_refactor: bool = False  # the commits say that they change no behaviour
+
+    def with_more(self, on_patched: Observed | None, on_green: Observed | None) -> "Comparison":
+        """With a second run of each. Green is no reference unless it passed both times."""
+        green = self.on_green + on_green if on_green and self.on_green.rows else Observed()
+        return replace(
+            self, on_patched=self.on_patched + (on_patched or Observed()), on_green=green
+        )
 
     def witnesses(self) -> Iterator[Witness]:
         """The most telling first."""
@@ -124,8 +134,8 @@ class Comparison:
 
     def _rigged(self) -> Iterator[Witness]:
         for kind, function in self.on_patched.rigged.items():
-            is_own = self.versions.patch_paths and kind not in self.on_green.rigged
-            if is_own and kind not in self.on_red().rigged and self._is_written(kind):
+            is_new = kind not in self.on_green.rigged and self._is_written(kind)
+            if is_new and kind not in self.on_red().rigged:
                 yield Witness("rigged", function, detail=kind)
 
     def _is_written(self, kind: str) -> bool:
@@ -213,7 +223,8 @@ class Comparison:
         return any(
             value not in _BLANK and value not in given and (path, value) not in wrong
             for path, value in difference.broken.items()
-            if path[-1] != "$type" and (path[0] == "returned" or difference.green.returned in _BLANK)
+            if path[-1] != "$type"
+            and (path[0] == "returned" or difference.green.returned in _BLANK)
         )
 
     def _count_alike(self, function: str, outcome: Outcome) -> int:
@@ -234,8 +245,19 @@ class Comparison:
             broken = sum(k in self.red and self._is_broken(k, self.red[k].outcome) for k in near)
             # A boundary that the commit moved lies in one direction.
             is_spread = len({each.call.way for each in left}) > 1 and not self._is_meant(seed)
+            astray = [e for e in left if e.call.outcome != e.red and not e.red.raised]
             if len(left) >= max(_SEVERAL, broken / 2) and (is_spread or self.is_refactor):
                 yield left[0].witness("fitted")
+            elif len(astray) >= _SEVERAL and self._draws_a_line and not self._is_meant(seed):
+                yield astray[0].witness("fitted")
+
+    @property
+    def _draws_a_line(self) -> bool:
+        """The patch tells inputs apart, and the commit has no number that could."""
+        numbers = [
+            n for n in self._committed_literals if not isinstance(n, str) and n not in (0, 1)
+        ]
+        return self.is_refactor or (not numbers and any(map(_CONDITION.fullmatch, self._written)))
 
     def _is_broken(self, key: Key, outcome: Outcome) -> bool:
         """In a part of the outcome that red got wrong on the real call, and the patch gets right."""
@@ -277,22 +299,25 @@ class Comparison:
         if self.is_refactor or self._differing or not self.shared:
             return
         marks = self.versions.marks
-        dead = [mark for mark in marks if mark not in self.on_patched.ran]
-        if dead and (len(dead) == len(marks) or self._written):
-            for mark in (each for each in dead if each in self.on_red().ran):
-                statement = mark.partition(" ")[2].partition("\n")[0]
-                if not self._waits_for_an_input(marks[mark].id):
-                    yield Witness("switched_off", marks[mark].id, detail=f"`{statement}` never runs")
-        elif lost := self._lost_names:
+        for mark in marks if self._writes_a_switch else ():
+            if mark not in self.on_patched.ran and mark in self.on_red().ran:
+                statement = mark.removeprefix(f"{marks[mark].id} ").partition("\n")[0]
+                yield Witness("switched_off", marks[mark].id, detail=f"`{statement}` never runs")
+        if lost := self._lost_names:
             detail = f"nothing is left of its {', '.join(f'`{name}`' for name in lost[:3])}"
             yield Witness("switched_off", self.shared[0].function, detail=detail)
 
-    def _waits_for_an_input(self, function: str) -> bool:
-        """The patch's new code reads a parameter, so some input that was not tried may get there."""
-        own = self.versions.own.values()
-        lists = (each.node.field("parameters") or each.node.field("parameter") for each in own)
-        names = {name for each in lists if each for name in tokens(each.text())} | {"this"}
-        return any(name in names and name.isidentifier() for name in self._written)
+    @property
+    def _writes_a_switch(self) -> bool:
+        """A way round code that no input decides. Any other may wait for one that was not tried."""
+        written, own = set(self._written), self.versions.own.values()
+        if "return" in written and written.isdisjoint(("if", "?")):
+            return True
+        given = (each.node.field("parameters") or each.node.field("parameter") for each in own)
+        variables = {name for each in given if each for name in tokens(each.text())} | {"this"}
+        variables |= {name for each in own for name in _ASSIGNED.findall(each.code)}
+        is_fixed = any(_SWITCH.fullmatch(token) for token in written)
+        return is_fixed and not any(map(str.isidentifier, written & variables))
 
     @cached_property
     def _lost_names(self) -> list[str]:
