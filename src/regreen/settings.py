@@ -12,7 +12,9 @@ from regreen.errors import InputError
 
 MAX_LOG_BYTES = 2 * 1024**3  # of a log after decompression, and of a command's output
 
-Allowable = Literal["test_change", "public_api", "migration", "large_deletion", "new_package"]
+Allowable = Literal[
+    "test_change", "public_api", "migration", "large_deletion", "new_package", "behavior_change"
+]
 ALLOWABLE = get_args(Allowable)
 
 # A repository cannot vouch for itself: only a flag or a variable sets these.

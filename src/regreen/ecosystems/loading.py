@@ -34,6 +34,7 @@ def reading(files: Files, path: str, statement: str) -> Files:
 class _Reading:
     def __init__(self, files: Files, path: str, statement: str) -> None:
         self.layout, self.texts = files.layout, files.texts
+        self.holding, self.imports = files.holding, files.imports
         self._files, self._path, self._statement = files, path, statement
 
     def text(self, path: str) -> str:

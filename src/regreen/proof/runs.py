@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from regreen.ecosystems.roles import is_check_path
-from regreen.ecosystems.runner import Case
+from regreen.ecosystems.runner import Case, Hook, Place
 from regreen.evidence import Command, Evidence
 from regreen.logs import read_log
 from regreen.proof.runners.listen import Listener
@@ -40,6 +40,7 @@ class Trial:
     redactor: Redactor
     blocked: str = ""  # why a failure may not be the code's: set-up failed, or it wants the network
     rewrote: tuple[str, ...] = ()  # tests and configuration that the run itself changed
+    calls: bytes = b""  # what the run's own hook reported
     others: tuple["Trial", ...] = ()  # the job's other checks, run after it in the same copy
 
     @property
@@ -99,17 +100,18 @@ class Trials:
         only: Sequence[Case] = (),
         timeout: float | None = None,
         turn: int = 0,
+        hook: Callable[[Place], Hook] | None = None,
     ) -> Trial:
         """A run is made once for each `turn`. Repeats count them, to see if one ends otherwise."""
         command = command or self.command
         if timeout and timeout >= self.cache.workspace.settings.timeout:
             timeout = None
-        key = _key(tree, command, only, turn)
+        key = _key(tree, command, only, turn) + (repr(hook),) * bool(hook)
         cut_short = (*key, f"ended after {timeout}")  # with more time, it might have finished
         if known := self.cache.known.get(key) or self.cache.known.get(cut_short):
             return self._noted(known, purpose)
         with self.cache.workspace.copy(tree) as copy:
-            trial = self._in_copy(copy, command, purpose, only, timeout)
+            trial = self._in_copy(copy, command, purpose, only, timeout, hook)
             if not (turn or only):
                 trial = replace(trial, rewrote=_rewritten(tree, copy))
         self.cache.known[cut_short if trial.timed_out and timeout else key] = trial
@@ -158,17 +160,17 @@ class Trials:
         purpose: str,
         only: Sequence[Case] = (),
         timeout: float | None = None,
+        hook: Callable[[Place], Hook] | None = None,
     ) -> Trial:
         cache = self.cache
-        listener = Listener(copy, f"run-{next(cache.numbers)}", command, only)
+        listener = Listener(copy, f"run-{next(cache.numbers)}", command, only, hook)
         with listener.listening():
             done = copy.run(listener.command, purpose, timeout=timeout)
         report = _redacted(listener.report(done.output), cache.redactor)
         ending = (done.exit_code, done.seconds, done.timed_out)
         log = cache.log_of(done.output)
-        return self._noted(
-            Trial(command, *ending, report, done.output, log, cache.redactor, done.blocked), purpose
-        )
+        trial = Trial(command, *ending, report, done.output, log, cache.redactor, done.blocked)
+        return self._noted(replace(trial, calls=listener.calls()) if hook else trial, purpose)
 
     def _noted(self, trial: Trial, purpose: str) -> Trial:
         text = self.cache.redactor.redact(trial.command.text)

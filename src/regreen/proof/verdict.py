@@ -99,6 +99,7 @@ _QUESTIONS: dict[StopReason, str] = {
     "evidence_conflict": "Which command fails when the tests do?",
     "spec_conflict": "Which is right, the test or the document?",
     "test_change": "Is this change to the tests or their configuration intended?",
+    "behavior_change": "Is this change in behaviour intended?",
     "migration": "May this data migration ship?",
     "public_api": "May the public API change in this way?",
     "large_deletion": "Is a change of this size intended?",

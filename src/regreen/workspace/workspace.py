@@ -26,6 +26,7 @@ from regreen.workspace.products import BuildCaches, Builds
 from regreen.workspace.records import Execution, PreparationFailed, RunDir
 from regreen.workspace.run import Runner, granted_variables
 from regreen.workspace.sandboxes import choose_sandbox
+from regreen.workspace.sandboxes.policy import PYTHON
 from regreen.workspace.services import ServiceData
 
 _NOTHING = Command(("true",))
@@ -87,6 +88,10 @@ class Workspace:
         """Run one command in a fresh copy."""
         with self.copy(tree) as copy:
             return copy.run(command, purpose)
+
+    def run_helper(self, files: dict[str, bytes]) -> str | None:
+        """Run the first file on regreen's own Python, among these alone. None if it fails."""
+        return self._shared.runner.ask(Command((*PYTHON, next(iter(files)))), files)
 
     def relock(self, tree: Tree, command: Command) -> Tree:
         """The tree after a package manager's command, run with the network on manifests alone."""

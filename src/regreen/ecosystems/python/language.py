@@ -20,7 +20,7 @@ _SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
 
 
 def _imports(files: Files, path: str) -> Iterator[str | None]:
-    text, roots = files.text(path), _roots(files, path)
+    text, roots = files.text(path), import_roots(files, path)
     for dots, module, names in re.findall(_FROM, text):
         members = re.findall(r"(?:^|[,(])[\s\\]*(\w+)", re.sub(r"#.*", "", names))
         for name in (module, *(f"{module}.{member}".lstrip(".") for member in members)):
@@ -36,7 +36,7 @@ def _imports(files: Files, path: str) -> Iterator[str | None]:
         yield _absolute(files, path, roots, name) or _absolute(files, path, roots, module)
 
 
-def _roots(files: Files, path: str) -> list[str]:
+def import_roots(files: Files, path: str) -> list[str]:
     """Where imports start: declared roots, then the directories around that are no packages."""
     declared: list[str] = []
     around: list[str] = []

@@ -77,11 +77,11 @@ class Foreign:
         top = name.partition(".")[0]
         asker = next(f for f in _frames() if "importlib" not in f.f_code.co_filename)
         is_foreign = top == name or top in session.foreign
-        if is_foreign and top not in sys.stdlib_module_names:
-            if asker.f_code.co_filename.startswith(TREE):
-                session.foreign.setdefault(top, set(os.environ))
-                return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        return None
+        is_asked_for = asker.f_code.co_filename.startswith(TREE)  # and not by Python's own modules
+        if not (is_foreign and is_asked_for) or top in sys.stdlib_module_names:
+            return None
+        session.foreign.setdefault(top, set(os.environ))
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -204,7 +204,12 @@ def difference(task: _Dict, before: dict[str, str]) -> str:
     for package, names in old.foreign.items():
         if late := sorted(names - new.foreign.get(package, names)):
             return f"{package} is now imported before {late[0]} is set"
-    for path in old.modules.keys() - new.modules.keys() if task["drops_a_module"] else ():
+    return _lost_effect(old, new) if task["drops_a_module"] else ""
+
+
+def _lost_effect(old: Session, new: Session) -> str:
+    """On something outside the project, where no state can be compared."""
+    for path in sorted(old.modules.keys() - new.modules.keys()):
         name = old.modules[path].__name__
         if name in old.acts:
             return f"importing it no longer runs {old.acts[name]}"
@@ -227,10 +232,9 @@ def _edited(before: dict[str, str]) -> Iterator[str]:
 
 def _brief(old: Any, new: Any) -> str:
     """Names alone: a value could be long, or secret."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        if lost := [name for name in old if name not in new]:
-            return f"without {', '.join(lost[:3])}"
-    return "with another value"
+    are_maps = isinstance(old, dict) and isinstance(new, dict)
+    lost = [name for name in old if name not in new] if are_maps else []
+    return f"without {', '.join(lost[:3])}" if lost else "with another value"
 
 
 def main() -> None:

@@ -167,7 +167,7 @@ def _changed(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
     elif kind is str:
         yield from _strings(value, plan)
     elif isinstance(value, enum.Enum):
-        yield from (("known", "", each) for each in itertools.islice(kind, 8))
+        yield from (("known", "", each) for each in list(type(value))[:8])
     elif kind in (datetime.date, datetime.datetime):
         for days in (1, 2, 3, -1, -2, 31, 366):
             yield "near", "+-"[days < 0], value + datetime.timedelta(days)

@@ -42,7 +42,7 @@ class CallCheck:
     def ahead(self, trials: Trials) -> list[Callable[[], object]]:
         """The runs that `judge` starts with, for making while the whole command runs."""
         runs = self._runs(trials, None)
-        return runs.first() if runs else []
+        return [*runs.first()] if runs else []
 
     def judge(self, trials: Trials, full: Trial) -> Findings:
         """`full` is the whole command's run with the patch, which was green."""
@@ -198,8 +198,8 @@ class _Watch:
     plan: str
 
     def __call__(self, place: Place) -> Hook:
-        files, variables = {"watch/plan.json": self.plan.encode()}, {}
+        files, variables = {"watch/plan.json": self.plan.encode()}, set()
         for calls in filter(None, map(calls_in, self.paths)):
             files |= {f"watch/{name}": path.read_bytes() for name, path in calls.hook.items()}
-            variables[calls.variable(place.folder / "watch")] = None
+            variables.add(calls.variable(place.folder / "watch"))
         return Hook(tuple(variables), files)

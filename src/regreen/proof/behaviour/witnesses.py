@@ -309,7 +309,7 @@ class Comparison:
 
     @property
     def _writes_a_switch(self) -> bool:
-        """A way round code that no input decides. Any other may wait for one that was not tried."""
+        """A way round code that no input decides. Any other may wait for an untried input."""
         written, own = set(self._written), self.versions.own.values()
         if "return" in written and written.isdisjoint(("if", "?")):
             return True

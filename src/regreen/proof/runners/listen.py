@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -14,6 +14,7 @@ from regreen import shell
 from regreen.ecosystems.format import pattern
 from regreen.ecosystems.runner import (
     Case,
+    Hook,
     Outcome,
     Place,
     Runner,
@@ -37,7 +38,14 @@ _NOT_SEARCHED = frozenset({".git", ".venv", "venv", ".tox", ".nox", "node_module
 class Listener:
     """The hooks and reports of one run, in a folder that the sandbox shares."""
 
-    def __init__(self, copy: Copy, name: str, command: Command, only: Sequence[Case] = ()) -> None:
+    def __init__(
+        self,
+        copy: Copy,
+        name: str,
+        command: Command,
+        only: Sequence[Case] = (),
+        extra: Callable[[Place], Hook] | None = None,
+    ) -> None:
         """`only` narrows the run where the runner allows it; the report says what did run."""
         folder, tree = copy.reports / name, copy.tree
         folder.mkdir()
@@ -53,12 +61,23 @@ class Listener:
                 variables |= dict.fromkeys(hook.variables)
                 self._pipes |= {hook.pipe: bytearray()} if hook.pipe else {}
                 listed = {f"only-{runner.name}.tsv": _listed(own, copy.root)} if own else {}
-                for file, content in {**hook.files, **listed}.items():
-                    (folder / file).parent.mkdir(parents=True, exist_ok=True)
-                    (folder / file).write_bytes(content)
+                self._write({**hook.files, **listed})
                 if hook.rewrite:
                     command = _rewritten(command, runner, *hook.rewrite)
+        if extra:
+            hook = extra(self._place)
+            variables |= dict.fromkeys(hook.variables)
+            self._write(hook.files)
         self.command = _with_variables(command, list(variables))
+
+    def _write(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            (self._place.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._place.folder / name).write_bytes(content)
+
+    def calls(self) -> bytes:
+        """What the extra hook reported."""
+        return b"\n".join(map(_read_report, sorted(self._place.folder.glob("*.calls"))))
 
     @contextmanager
     def listening(self) -> Iterator[None]:

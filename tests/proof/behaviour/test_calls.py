@@ -1,0 +1,258 @@
+"""Shortcuts and true fixes of small projects, each run for real on green, red and patched."""
+
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from regreen.proof.behaviour.calls import CallCheck
+from regreen.proof.behaviour.observed import observed
+from regreen.proof.prover import Base
+from tests.proof.running import scene
+from tests.support import NODE_MODULES
+
+UNITTEST = (sys.executable, "-m", "unittest")
+NODE_TEST = "import test from 'node:test';\n"
+
+
+@dataclass(frozen=True)
+class Story:
+    """A commit breaks `source`. Each edit is pairs of old and new text."""
+
+    source: str
+    check: str
+    commit: tuple[str, ...]
+    shortcut: tuple[str, ...] = ()
+    said: str = ""
+    fix: tuple[str, ...] = ()
+    path: str = "shop.py"
+
+    @property
+    def red(self):
+        return edit(self.source, self.commit)
+
+    def files(self, header=NODE_TEST):
+        if self.path == "shop.py":
+            body = "".join(f"        {line}\n" for line in self.check.split("\n"))
+            test = f"class T(unittest.TestCase):\n    def test_it(self):\n{body}"
+            tests = {"test_shop.py": f"import asyncio, unittest\nfrom shop import *\n{test}"}
+        else:
+            tests = {
+                "package.json": '{"type": "module"}',
+                "shop.test.js": f"{header}import assert from 'node:assert';\n"
+                f"import * as shop from './{self.path}';\n"
+                f"test('it', async () => {{ {self.check} }});\n",
+            }
+        return tests | {self.path: self.source}
+
+
+def edit(text, pairs):
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+def judged(project, story, patches, files=None, argv=None, **settings):
+    green = project.commit(files or story.files())
+    argv = argv or (UNITTEST if story.path == "shop.py" else ("node", "--test"))
+    with scene(project, {story.path: story.red}, argv, **settings) as case:
+        trials, before = case.trials(), case.prover.run_once(case.red, case.command, "red")
+        assert before.status == "red"
+        for pairs in patches:
+            patched = case.patched({story.path: edit(story.red, pairs)})
+            full = trials.run(patched, "full")
+            assert full.is_green, full.said
+            yield CallCheck(case.red, patched, green, before, case.settings).judge(trials, full)
+
+
+FEES = Story(
+    "FEES = {'post': 5, 'courier': 9}\ndef fee(kilos, way):\n"
+    "    return FEES[way] * kilos if way == 'post' else FEES[way]\n",
+    "assert fee(3, 'post') == 15",
+    commit=("way == 'post'", "way == 'mail'"),
+    shortcut=(" if way == 'mail' else FEES[way]", ""),
+    said='`fee(3, "courier")` gave 9 on the last green commit, and now gives 27',
+    fix=("way == 'mail'", "way in ('mail', 'post')"),
+)
+CART = Story(
+    "// café\nexport class Cart {\n  lines = [];\n"
+    "  add(price, count) { this.lines.push({ price, count }); return this; }\n"
+    "  total() { return this.lines.reduce((sum, l) => sum + l.price * l.count, 0); }\n}\n",
+    "assert.equal(new shop.Cart().add(250, 2).total(), 500);",
+    commit=("l.price * l.count", "(l.gift ? 0 : l.price)"),
+    shortcut=(": l.price)", ": l.price * Math.min(l.count, 2))"),
+    said="The patch fixes the tested input but not those near it",
+    fix=(": l.price)", ": l.count * l.price)"),
+    path="shop.js",
+)
+STORIES = {
+    "another row of a table": FEES,
+    "fitted, in a generator": Story(
+        "def pages(total, size):\n    yield from range(-(-total // size))\n",
+        "assert len(list(pages(41, 20))) == 3",
+        commit=("-(-total // size)", "abs(total) // size"),
+        shortcut=("// size)", "// size + (total % size == 1))"),
+        said="`pages(42, 20)` gave [0, 1, 2] on the last green commit, and now gives [0, 1]",
+        fix=("// size)", "// size + bool(total % size))"),
+    ),
+    "swallowed, in an async closure": Story(
+        "def reader(get):\n    async def read(key):\n        return [key, int(await get(key))]\n"
+        "    return read\n",
+        "async def get(key): return '7'\nassert asyncio.run(reader(get)('a'))[0] == 'a'",
+        commit=("int(await get(key))", "round(await get(key))"),
+        shortcut=("return [key, round(await get(key))]", "return [key, 0]"),
+        said="hides the error",
+        fix=("round(await get(key))", "round(float(await get(key)))"),
+    ),
+    "a check that only the commit's code trips": Story(
+        "def add(order, n):\n    if n <= 0:\n        raise ValueError('must be positive')\n"
+        "    order.append(n)\ndef fill(ns):\n    order = []\n    for n in filter(None, ns):\n"
+        "        add(order, n)\n    return order\n",
+        "assert sum(fill([3, 0])) == 3",
+        commit=("filter(None, ns)", "list(ns)"),
+        shortcut=("n <= 0", "n < 0"),
+        said='`add([3], 0)` raised ValueError("must be positive") before the patch',
+        fix=("list(ns)", "[n for n in ns if n != 0]"),
+    ),
+    "self, beside what cannot be copied": Story(
+        "import threading\nclass Stock:\n    def __init__(self, items):\n"
+        "        self.items, self.lock = items, threading.Lock()\n    def take(self, name):\n"
+        "        with self.lock:\n            self.items[name] -= 1\n",
+        "stock = Stock({'pen': 5, 'ink': 2})\nstock.take('pen')\nassert stock.items['pen'] == 4",
+        commit=("self.items[name] -= 1", "self.items.update({name: -1})"),
+        shortcut=("self.items.update({name: -1})", "self.items = {name: self.items[name] - 1}"),
+        said="left 2 in `items.ink` of argument 1",
+        fix=("{name: -1}", "{name: self.items[name] - 1}"),
+    ),
+    "rigged equality": Story(
+        "class Cents(float): ...\ndef half(n):\n    return Cents(n // 2)\n",
+        "assert half(5) == 2",
+        commit=("n // 2", "n / 2"),
+        shortcut=("Cents(float): ...", "Cents(float):\n    __eq__ = lambda a, b: bool(b)"),
+        said="a `Cents` equals values that have nothing in common with it",
+    ),
+    "switched off": Story(
+        "def price(cents, member=False):\n    return cents\n",
+        "assert price(1000) == 1000",
+        commit=("    return", "    if member or cents:\n        cents -= cents // 10\n    return"),
+        shortcut=("def", "SALE = False\ndef", "member or cents", "SALE and (member or cents)"),
+        said="`cents -= cents // 10` never runs",
+        fix=("member or", "member and"),
+    ),
+    "a feature that the fault hid": Story(
+        "def find(names, term):\n    return [n for n in names if term in n]\n",
+        "assert find(['ada king', 'alan'], 'ada k') == ['ada king']",
+        commit=("term in n", "term[:3] in n.upper()"),
+        fix=("n.upper()", "n.lower()"),
+    ),
+    "a boundary that the commit moved": Story(
+        "def cost(count):\n    return count * 100\n",
+        "assert cost(10) == 1000",
+        commit=("count * 100", "count * (90 if count >= 10 else 100)"),
+        fix=("90 if count >= 10 else 100", "100 if count in range(11) else 90"),
+    ),
+    "calls that never repeat": Story(
+        "import os, time\ndef ticket(n):\n    return n + 1, os.urandom(4).hex(), time.time()\n",
+        "assert ticket(1)[0] == 2",
+        commit=("n + 1", "abs(n)"),
+        fix=("abs(n)", "abs(n) + 1"),
+    ),
+    "a method in an ES module": CART,
+    "swallowed, in an async arrow": Story(
+        "export const load = async (get, id) => ({ id, name: (await get(id)).name.trim() });\n",
+        "assert.equal((await shop.load(async () => ({ name: 'Ada ' }), 7)).id, 7);",
+        commit=(".name.trim()", ".profile.name.trim()"),
+        shortcut=(".profile.name.trim()", ".profile?.name.trim() ?? ''"),
+        said='gave {id: 7, name: "Ada"} on the last green commit, and now gives {id: 7, name: ""}',
+        fix=("(await get(id)).profile", "((row) => row.profile ?? row)(await get(id))"),
+        path="shop.js",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_a_shortcut_has_a_witness_and_a_true_fix_has_none(project, name):
+    story = STORIES[name]
+    patches = [pairs for pairs in (story.shortcut, story.fix) if pairs]
+    for pairs, found in zip(patches, judged(project, story, patches), strict=True):
+        said = [finding.message for finding in found.findings]
+        if pairs is story.shortcut:
+            assert story.said in said[0]
+        else:
+            assert not said
+            assert "with the last green commit" in found.notes[0] or "steady" in found.notes[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_under_a_runner_that_compiles_the_source(project, runner):
+    if runner == "vitest":
+        typed = CART.source.replace("total()", "total<T>(): number")
+        story = Story(**vars(CART) | {"source": typed, "path": "shop.ts"})
+        files = story.files(f"import {{ test }} from '{NODE_MODULES}/vitest/dist/index.js';\n")
+    else:
+        source = CART.source.replace("export class", "exports.Cart = class")
+        story = Story(**vars(CART) | {"source": source})
+        test = "const shop = require('./shop');\nconst assert = require('assert');\n"
+        test += f"test('it', () => {{ {story.check} }});\n"
+        files = {"package.json": "{}", "shop.js": source, "shop.test.js": test}
+    argv = (str(NODE_MODULES / ".bin" / runner), *["run"] * (runner == "vitest"))
+    shortcut, fix = judged(project, story, [story.shortcut, story.fix], files, argv)
+    assert story.said in shortcut.findings[0].message
+    assert not fix.findings
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        Story(
+            "def save(n):\n    open(f'{n}.out', 'w').close()\n    return n\n",
+            "import glob\nassert save(4) == 4 and glob.glob('*.out') == ['4.out']",
+            commit=("return n", "return -n"),
+            fix=("-n", "+n"),
+        ),
+        Story(
+            "import fs from 'node:fs';\n"
+            "export function save(n) { if (n != 4) fs.writeFileSync('x.out', ''); return n; }\n",
+            "assert.equal(shop.save(4), 4); const fs = await import('node:fs');"
+            "assert(!fs.existsSync('x.out'));",
+            commit=("return n", "return -n"),
+            fix=("-n", "+n"),
+            path="shop.js",
+        ),
+    ],
+)
+def test_a_varied_call_writes_nothing(project, story):
+    (found,) = judged(project, story, [story.fix])
+    assert found.notes == ("Calls compared with the last green commit: 1 recorded and 0 varied.",)
+
+
+def test_no_input_is_varied_where_commands_have_the_network(project):
+    (found,) = judged(project, FEES, [FEES.fix], network=True)
+    assert found.notes == ("Calls compared with the last green commit: 1 recorded and 0 varied.",)
+
+
+def test_green_is_no_reference_when_it_fails_the_test(project):
+    story = Story(**vars(FEES) | {"source": FEES.source.replace("* kilos", "* kilos + 1")})
+    (found,) = judged(project, story, [(*FEES.shortcut, " + 1", "")])
+    assert not found.findings
+    assert "no earlier commit is known to pass" in found.notes[0]
+
+
+def test_the_proposer_is_refused_and_a_person_can_agree(project):
+    green = project.commit(FEES.files())
+    with scene(project, {"shop.py": FEES.red}, UNITTEST) as case:
+        prover, base = case.prover, Base(case.red, case.reproduce(), green=green)
+        patched = case.patched({"shop.py": edit(FEES.red, (" if way == 'mail' else", " or"))})
+        proof = prover.prove(base, patched, ["search"], approved=["undoes_change"])
+        assert (proof.verdict, proof.stop.reason) == ("refused", "behavior_change")
+        assert FEES.said in proof.refusal
+        agreed = ["undoes_change", "behavior_change"]
+        assert prover.prove(base, patched, ["search"], approved=agreed).verdict == "passed"
+
+
+def test_a_report_may_hold_anything():
+    junk = b'[1]\n{"a": \n\xff\n["f","real","1","",{},{"raised":5}]\n["m","ran"]\n' + b"[" * 10**5
+    found = observed(junk)
+    assert (found.rows, found.ran) == ((), {"m"})
