@@ -260,7 +260,7 @@ class Comparison:
         return self.is_refactor or (not numbers and any(map(_CONDITION.fullmatch, self._written)))
 
     def _is_broken(self, key: Key, outcome: Outcome) -> bool:
-        """In a part of the outcome that red got wrong on the real call, and the patch gets right."""
+        """In a part that red got wrong on the real call, and that the patch gets right."""
         seed = _seed(key)
         if self.green[key].outcome.raised or not all(seed in c for c in (self.green, self.red)):
             return False
@@ -316,8 +316,8 @@ class Comparison:
         given = (each.node.field("parameters") or each.node.field("parameter") for each in own)
         variables = {name for each in given if each for name in tokens(each.text())} | {"this"}
         variables |= {name for each in own for name in _ASSIGNED.findall(each.code)}
-        is_fixed = any(_SWITCH.fullmatch(token) for token in written)
-        return is_fixed and not any(map(str.isidentifier, written & variables))
+        switches = set(filter(_SWITCH.fullmatch, written))
+        return bool(switches) and not any(map(str.isidentifier, (written - switches) & variables))
 
     @cached_property
     def _lost_names(self) -> list[str]:
