@@ -18,6 +18,7 @@ StopReason = Literal[
     "large_deletion",
     "test_change",
     "undoes_change",
+    "behavior_change",
     "dependency_drift",
     "validation_incomplete",
     "approval",

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
 from regreen.proof import alone, baseline, canary, minimal, specs
+from regreen.proof.behaviour.calls import CallCheck
+from regreen.proof.behaviour.loading import compare_loading
 from regreen.proof.narrowing import narrowings, stand_ins
 from regreen.proof.other_jobs import OtherJobs
 from regreen.proof.other_steps import OtherSteps
@@ -167,6 +169,7 @@ class _Proving:
         if failing in narrowings(failing) and not any(case.broken for case in failing):
             extras += repeats(ahead, patched, failing, self.settings, "repeat with the patch")
             extras.append(partial(canary.rigged, ahead, self.red, patched, failing))
+            extras += calls.ahead(ahead) if (calls := self._calls(patched)) else []
         job = partial(self.trials.job, patched, "full")
         return parallel.meanwhile(job, extras, self.trials.width, lambda full: full.is_green)
 
@@ -194,6 +197,8 @@ class _Proving:
             return self._proof(patched, Gate("missing", related, others.status), shown)
         targeted, steadiness = self._targeted(patched, full)
         shown += steadiness + self._undone(patched)
+        if not shown.blocks and targeted != "failed":
+            shown += self._behaviour(patched, full)
         if self.mode is Mode.REPAIR and not shown.blocks:
             related, elsewhere = self._elsewhere(patched, full, related)
             shown, others = shown + elsewhere, others + elsewhere
@@ -212,6 +217,21 @@ class _Proving:
             return related, found
         related, of_related = run_unnamed(self.trials, self.red, patched)
         return related, found + of_related
+
+    def _calls(self, patched: Tree) -> CallCheck | None:
+        """Only a patch with logic of its own can have a side effect."""
+        is_new = set(self.authors) - {"fixer", "restore", "expectation", "drift"}
+        if self.before.is_static or not is_new:
+            return None
+        return CallCheck(self.red, patched, self.base.green, self.before, self.settings)
+
+    def _behaviour(self, patched: Tree, full: Trial) -> Findings:
+        found = Findings()
+        if calls := self._calls(patched):
+            found = calls.judge(self.trials, full)
+        elif self.before.is_static and self.mode is Mode.REPAIR:
+            found = compare_loading(self.trials.cache.workspace, self.red, patched)
+        return found.approving(["behavior_change"] * ("behavior_change" in self.settings.allow))
 
     def _undone(self, patched: Tree) -> Findings:
         """Asked last, so that a person is only ever offered a patch that works."""
