@@ -82,6 +82,12 @@ def test_only_the_reported_finding_is_fixed_however_it_was_printed(remedy, outpu
             '"""One two three four five six seven\neight.\n"""\n',
         ),
         (
+            2,
+            LONG,
+            '"""\n* one two three four five six seven eight\n"""\n',
+            '"""\n* one two three four five six seven\n  eight\n"""\n',
+        ),
+        (
             1,
             LONG,
             "names = ('first', 'second', 'third', 'fourth')\n",
@@ -98,6 +104,12 @@ def test_only_the_reported_finding_is_fixed_however_it_was_printed(remedy, outpu
             'error: Unused "type: ignore" comment  [unused-ignore]',
             "a = 1\nb = 2  # type: ignore[misc]  # why\n",
             "a = 1\nb = 2  # why\n",
+        ),
+        (
+            1,
+            'error: Unused "type: ignore[misc]" comment  [unused-ignore]',
+            "a = 1  # type: ignore[misc, index]\n",
+            "a = 1  # type: ignore[index]\n",
         ),
         (
             2,
@@ -118,6 +130,7 @@ def test_a_finding_in_python(remedy, line, said, text, expected):
         ("E712 comparison to True", "if a == True: b\n"),
         ("W291 trailing whitespace", 'a = """b \n"""\n'),
         ("F841 local variable 'a' is never used", "def f(): a = g()\n"),
+        ("E402 module level import not at top of file", "a = 1\nimport b\n"),
         ("teh ==> the, tech", "# teh\n"),
     ],
 )
@@ -228,3 +241,10 @@ def test_an_old_version_gets_the_options_that_it_knows(project):
     project.write({"bin/ruff": old})
     (project.path / "bin/ruff").chmod(0o755)
     assert fix(project, {"a.py": "b\n"}, "bin/ruff .") == {"a.py": "sorted\n"}
+
+
+def test_an_unknown_tool_runs_without_its_check_flag(project):
+    tool = 'if [ "$1" = --check ]; then cmp a.py wanted; else cp wanted a.py; fi'
+    files = {"tool": tool, "a.py": "a=1\n", "wanted": "a = 1\n"}
+    assert fix(project, files, "sh tool --check") == {"a.py": "a = 1\n"}
+    assert offer(project, {"wanted": "a = 2\n"}, "sh tool --check") == {"a.py": "a = 2\n"}

@@ -30,6 +30,7 @@ class Index:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self._by_blob = _contents.setdefault(tree.repository, {})  # None: binary or too large
+        self._holders: dict[str, list[str]] = {}
         self._imports: dict[str, list[str]] = {}
 
     @cached_property
@@ -93,7 +94,9 @@ class Index:
 
     def holding(self, word: str) -> dict[str, str]:
         """The text of the code files that hold a word."""
-        return self.texts(self.search([word], self.code_files())[word][:_MAX_HOLDERS])
+        if word not in self._holders:
+            self._holders[word] = self.search([word], self.code_files())[word][:_MAX_HOLDERS]
+        return self.texts(self._holders[word])
 
     def code_files(self) -> list[str]:
         return [path for path in self.layout.paths if language_of(path) and not why_foreign(path)]

@@ -22,7 +22,7 @@ _CODES = {
     "W0301": "E703", "W0107": "PIE790", "W0311": "E111", "C0305": "W391", "C0321": "E701",
     "C0410": "E401", "C0121": "E711", "C0117": "SIM208", "C0209": "UP031", "C3001": "E731",
     "R0205": "UP004", "R1725": "UP008", "R1705": "RET505", "R1720": "RET506", "R1723": "RET508",
-    "R1724": "RET507", "R1734": "C408", "R1735": "C408", "W0702": "E722",
+    "R1724": "RET507", "R1734": "C408", "R1735": "C408", "W0702": "E722", "C0413": "E402",
 }  # fmt: skip
 _WITHOUT_CODES = {  # as pyflakes words them
     "imported but unused": "F401",
@@ -84,6 +84,14 @@ def long_lines(source: Source, found: Sequence[Diagnostic]) -> Iterator[Fix]:
             yield Fix(parts, "Wrap long lines")
         elif (split := _split_string(source, each.line, limit)) and _is_same(source, [split]):
             yield Fix([split], "Split long strings")
+
+
+def late_imports(source: Source, found: Sequence[Diagnostic]) -> Iterator[Fix]:
+    import autopep8
+
+    if any(_code(each) == "E402" for each in found):
+        parts = list(source.changes_to(autopep8.fix_code(source.text, {"select": ["E402"]})))
+        yield Fix(parts, "Move imports to the top", "The code above them may have to run first")
 
 
 def bare_excepts(source: Source, found: Sequence[Diagnostic]) -> Iterator[Fix]:
@@ -161,7 +169,9 @@ def _is_layout(source: Source, part: Replacement, limit: int | None) -> bool:
 
 
 def _fits(part: Replacement, limit: int) -> bool:
-    return all(len(row) <= limit and not row.endswith("\\") for row in part.text.split("\n"))
+    """With no break by a backslash, nor in a subscript."""
+    rows = part.text.split("\n")
+    return all(len(row) <= limit and not re.search(r"(\\|[\w)\]]\[)$", row) for row in rows)
 
 
 def _is_same(source: Source, parts: Sequence[Replacement]) -> bool:

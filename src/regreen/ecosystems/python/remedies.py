@@ -113,9 +113,8 @@ def _why_imported(source: Source, name: str, origin: str) -> str | None:
         return f"importing {own[0]} has an effect"
     if stem(source.path) == "conftest" or re.search(rf"def test\w*\([^)]*\b{name}\b", source.text):
         return "it may be a fixture"
-    holders = files.holding(name)
     module = ".".join([*_package(source.path), stem(source.path)]).removesuffix(".__init__")
-    for path, text in holders.items():
+    for path, text in files.holding(module.rpartition(".")[2]).items():
         is_taken = f"from {module} import {name}" in {
             o.split(" as ")[0] for _, o in _bound(path, text)
         }
@@ -123,7 +122,7 @@ def _why_imported(source: Source, name: str, origin: str) -> str | None:
             return f"{path} gets it from there"
     use = re.compile(rf"(?m)^(?!\s*(?:from|import) ).*\b{name}\.\w")
     is_plain = not own and origin == f"import {imported}"
-    if is_plain and not any(map(use.search, [source.before, *holders.values()])):
+    if is_plain and not any(map(use.search, [source.before, *files.holding(name).values()])):
         return "nothing uses its names, so it may be there for its effect"
     return None
 
@@ -143,7 +142,13 @@ def _acts_on_import(text: str) -> bool:
 
 
 REMEDIES = Remedies(
-    findings=(findings.by_ruff, findings.by_autopep8, findings.long_lines, findings.bare_excepts),
+    findings=(
+        findings.by_ruff,
+        findings.by_autopep8,
+        findings.long_lines,
+        findings.late_imports,
+        findings.bare_excepts,
+    ),
     doubt=_doubt,
     imports=Imports(_bound, _add, _standard),
     undefined=r"""[Uu]ndefined (?:name|variable) ['`](\w+)|["'](\w+)["'] is not defined""",
@@ -153,6 +158,6 @@ REMEDIES = Remedies(
     suppression=r"# *(?:(?:type|pyright|ty): *ignore(?:\[[^\]]*\])?"
     r"|noqa(?:: *[A-Z]+\d+(?:, *[A-Z]+\d+)*)?|pylint: *disable=[\w-]+(?:, *[\w-]+)*"
     r"|pragma: no \w+|fmt: \w+|nosec)",
-    unused_suppression=r"""[Uu]n(?:used|necessary) ["`#\s]*(?:type|pyright|ty): ignore["`] """
+    unused_suppression=r"""[Uu]n(?:used|necessary) ["`#\s]*(?:type|pyright|ty): ignore[\["`]"""
     r"|Useless suppression|M001|NQA10\d",
 )

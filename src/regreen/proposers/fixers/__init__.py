@@ -1,5 +1,6 @@
 """The first proposer: the failing tool's own fixer, then remedies for what that leaves."""
 
+from collections.abc import Callable
 from functools import partial
 
 from regreen.ecosystems.remedy import remedies_for
@@ -41,10 +42,11 @@ def advance(task: Task, step: Step, trial: Trial, *, bold: bool) -> Step:
     if tools.only_tests_fail:
         return step
     found = read_diagnostics(step.tree, output_of(trial), task.command.directory)
-    ways = [
+    ways: list[Callable[[], Step]] = [
         tools.safe_fixes,
         lambda: remedied(task, step, found, fixes_for, bold=False),
         *([] if found else [tools.own_rewrites]),
+        lambda: tools.by_convention(bold=bold),
     ]
     if bold:
         ways += [tools.unsafe_fixes, lambda: remedied(task, step, found, fixes_for, bold=True)]

@@ -8,6 +8,8 @@ from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.fixer import Fixer
 from regreen.shell import Call, unwrapped
 
+_CHECKS = re.compile(r"--(check([-_]only)?|verify-no-changes|set-exit-if-changed)")
+
 
 def fixing_words(fixer: Fixer, call: Call | None, fix: str) -> tuple[str, ...]:
     program, *verb = fixer.name.split()
@@ -34,6 +36,13 @@ def position(fixer: Fixer, call: Call) -> int | None:
         if " " not in program and any(map(pattern.fullmatch, (program, f"{program} {verb}"))):
             return at
     return None
+
+
+def unchecked(call: Call) -> tuple[str, ...]:
+    """The call without the flags that keep a tool from writing; empty if it has no such flag."""
+    if not any(map(_CHECKS.fullmatch, call.words)) or call.runs[0] == "git":
+        return ()
+    return tuple(word for word in call.words if not _CHECKS.fullmatch(word) and word != "--diff")
 
 
 def _carried_over(fixer: Fixer, arguments: tuple[str, ...]) -> Iterator[str]:

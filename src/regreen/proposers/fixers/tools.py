@@ -2,24 +2,27 @@
 
 import posixpath
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from regreen.ecosystems.commands import purposes
 from regreen.ecosystems.fixer import Fixer, Replacement, apart, fixers, locks, replaced, rewriters
 from regreen.ecosystems.layout import join
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.proposers.diagnostics import Step, output_of
-from regreen.proposers.fixers.calls import fixing_words, position
+from regreen.proposers.fixers.calls import fixing_words, position, unchecked
 from regreen.proposers.protocol import Task, Trial
 from regreen.repo.trees import Tree
 from regreen.shell import Call
 from regreen.source.index import index_of
 from regreen.source.prose import prose_only
+from regreen.source.same_syntax import same_syntax
 
 _FILES_PER_CALL = 500
 _BAD_OPTION = re.compile(
@@ -71,6 +74,25 @@ class Tools:
         tree = self.step.tree
         taken = _kept(tree, self._left(), self._files, is_prose=False) if self._files else tree
         return self.step.then(taken, "Apply the command's own changes")
+
+    def by_convention(self, *, bold: bool) -> Step:
+        """An unknown tool: without its `--check`, or with the `--fix` that its output suggests."""
+        tree = self.step.tree
+        for call in self.calls:
+            if any(position(fixer, call) is not None for fixer in fixers()):
+                continue
+            is_invited = "--fix" in self._output and "lint" in purposes(call.words)
+            words = unchecked(call) or ((*call.words, "--fix") if is_invited else ())
+            if not words or not call.is_literal or purposes(call.words) & {"deploy", "install"}:
+                continue
+            with suppress(InputError), self.task.workspace.copy(tree) as copy:
+                copy.run(self._command(words, call.directory), "fixer")
+                after = _kept(tree, copy.capture(), self._files or tree.entries, is_prose=False)
+                is_safe = words[-1] == "--fix" or same_syntax(tree, after)
+                if after.id != tree.id and (is_safe or bold):
+                    doubt = None if is_safe else "It changes more than layout"
+                    return self.step.then(after, f"Apply {shlex.join(words)}", doubt)
+        return self.step
 
     def _known_rewrites(self) -> Step:
         tree, script = self.step.tree, "\n".join(" ".join(call.words) for call in self.calls)
@@ -147,7 +169,7 @@ def _only_lists(fixer: Fixer, call: Call) -> bool:
     return fixer.lists in call.words and fixer.fix not in call.words and position(fixer, call) == 0
 
 
-def _kept(tree: Tree, after: Tree, files: list[str], *, is_prose: bool) -> Tree:
+def _kept(tree: Tree, after: Tree, files: Collection[str], *, is_prose: bool) -> Tree:
     changes = [c for c in tree.changes(after) if c.path in files and c.after is not None]
     kept = {
         c.path: prose_only(c.path, c.before or b"", c.after or b"") if is_prose else c.after
