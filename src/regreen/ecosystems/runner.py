@@ -1,6 +1,7 @@
 """What it takes to describe a test runner: how it starts, reports, narrows and fails on purpose."""
 
 import json
+import math
 import os
 import posixpath
 import re
@@ -31,6 +32,7 @@ class Case:
     outcome: Outcome
     file: str | None = None  # relative to the repository's root
     broken: bool = False  # no test, but a scope that failed to load or to set up
+    hung: bool = False  # it was still running when the time was up
 
     @property
     def id(self) -> str:
@@ -58,6 +60,12 @@ class Place:
     paths: Collection[str]  # the tree's files
     folder: Path  # for hooks and reports; outside the tree, and the same inside the sandbox
     read: Callable[[str], bytes | None] = lambda _: None  # one of those files
+    seconds: float = math.inf  # the command's time limit
+
+    def tracked(self, path: str) -> str | None:
+        """The tree's file for a path from the command's directory or from the root."""
+        paths = (posixpath.normpath(posixpath.join(start, path)) for start in (self.directory, "."))
+        return next((each for each in paths if each in self.paths), None)
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,18 @@ class Plant:
 
 
 @dataclass(frozen=True)
+class Stack:
+    """How a process whose time is up says where it is: in its output, or in a `*.stack` file."""
+
+    process: str  # matches its name
+    signal: int
+    heading: str  # matches the start of one thread's stack
+    frame: str  # with groups `path`, `line` and `symbol`
+    mark: str = ""  # shows that a stack is this runner's, where the command does not
+    needs: tuple[Variable, ...] = ()  # what only a run that is known to hang can be given
+
+
+@dataclass(frozen=True)
 class Runner:
     """One that gives no way to read its results is only known by name."""
 
@@ -122,6 +142,7 @@ class Runner:
     junit: Callable[[Place], Callable[[str, str, Outcome], Case | None]] | None = None
     files: Files | None = None
     plant: Plant | None = None
+    stack: Stack | None = None
     # For one that prints no totals: the tests in a file's text, and whether each may make more.
     declared: Callable[[str], Iterable[tuple[str, bool]]] | None = None
     parameters: str = ""  # matches the part of a test's name that follows its input

@@ -37,12 +37,8 @@ def stand_ins(tests: Sequence[Case], green: Report) -> list[Case]:
     """To load a file that failed to load, it is enough to run one of its tests."""
     first = {case.file or case.scope: case for case in reversed(green.having("passed"))}
     first.pop("", None)
-    return [
-        first.get(test.file or test.scope, test)
-        if test.broken and not (test.name and test.scope)
-        else test
-        for test in tests
-    ]
+    unloaded = [t for t in tests if t.broken and not (t.hung or (t.name and t.scope))]
+    return [first.get(t.file or t.scope, t) if t in unloaded else t for t in tests]
 
 
 def outcome_alone(trial: Trial, tests: Sequence[Case], failure: Evidence | None) -> bool | None:

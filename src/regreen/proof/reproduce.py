@@ -7,7 +7,7 @@ from typing import Literal
 from regreen.ecosystems.runner import Case
 from regreen.errors import InputError
 from regreen.evidence import Command, Counts, Evidence, Stop
-from regreen.proof import ci_differences
+from regreen.proof import ci_differences, hangs
 from regreen.proof.narrowing import named_in
 from regreen.proof.runners.report import Report
 from regreen.proof.runs import Trial, Trials
@@ -71,7 +71,11 @@ def _as_logged(trials: Trials, tree: Tree, seen: Evidence) -> Reproduction | Non
     is_all = among(named, trial.report.ids("failed")) == named and (
         not seen.counts or (here and here.failed == seen.counts.failed)
     )
-    if is_all and _matches(trial, seen) and not any(case.broken for case in trial.report.cases):
+    if (
+        is_all
+        and _matches(trial, seen)
+        and not any(case.broken or case.hung for case in trial.report.cases)
+    ):
         return replace(found, only_here=(), is_partial=True, totals_in_ci=seen.counts)
     return None
 
@@ -80,6 +84,8 @@ def _whole(
     trials: Trials, tree: Tree, plan: JobPlan, settings: Settings, seen: Evidence | None
 ) -> Reproduction:
     trial = trials.job(tree, "reproduce")
+    if trial.timed_out or trial.report.hung:
+        trial = hangs.confirmed(trials, tree, trial)
     if trial.is_green and trial.report.having("failed"):
         return _contradiction(trial)
     if trial.blocked and not (seen and shows_cause(trial.evidence, seen)):
@@ -164,7 +170,7 @@ def _matches(trial: Trial, seen: Evidence) -> bool:
         return False
     if not causes(seen):  # the log says only that the step failed
         return trial.exit_code != _NOT_FOUND and trial.evidence.category != "infra"
-    return shows_cause(trial.evidence, seen)
+    return shows_cause(trial.evidence, seen) or hangs.is_as_logged(trial, seen)
 
 
 def _try_harder(

@@ -15,6 +15,7 @@ from regreen.evidence import Command, Evidence
 from regreen.logs import read_log
 from regreen.proof.runners.listen import Listener
 from regreen.proof.runners.report import Report
+from regreen.proof.runners.stacks import Hang
 from regreen.proof.verdict import Ran
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
@@ -22,6 +23,7 @@ from regreen.workflow import JobCheck
 from regreen.workspace import Copy, Workspace, parallel
 
 QUICK_SECONDS = 3  # below this, narrowing a run saves too little to be worth a difference
+_LEAST_FOR_A_HANG, _SHARE_FOR_A_HANG = 10, 0.05  # seconds, and of the time limit, when it is alone
 
 T = TypeVar("T")
 
@@ -42,6 +44,7 @@ class Trial:
     rewrote: tuple[str, ...] = ()  # tests and configuration that the run itself changed
     calls: bytes = b""  # what the run's own hook reported
     others: tuple["Trial", ...] = ()  # the job's other checks, run after it in the same copy
+    hang: Hang | None = None
 
     @property
     def is_green(self) -> bool:
@@ -54,9 +57,10 @@ class Trial:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return read_log(
+        read = read_log(
             self.output, redactor=self.redactor, exit_code=self.exit_code, command=self.command.text
         )
+        return self.hang.shown_in(read) if self.hang else read
 
 
 @dataclass
@@ -104,8 +108,10 @@ class Trials:
     ) -> Trial:
         """A run is made once for each `turn`. Repeats count them, to see if one ends otherwise."""
         command = command or self.command
-        if timeout and timeout >= self.cache.workspace.settings.timeout:
-            timeout = None
+        most = self.cache.workspace.settings.timeout
+        if any(case.hung for case in only):
+            timeout = max(_LEAST_FOR_A_HANG, most * _SHARE_FOR_A_HANG)
+        timeout = timeout if timeout and timeout < most else None
         key = _key(tree, command, only, turn) + (repr(hook),) * bool(hook)
         cut_short = (*key, f"ended after {timeout}")  # with more time, it might have finished
         if known := self.cache.known.get(key) or self.cache.known.get(cut_short):
@@ -163,14 +169,19 @@ class Trials:
         hook: Callable[[Place], Hook] | None = None,
     ) -> Trial:
         cache = self.cache
-        listener = Listener(copy, f"run-{next(cache.numbers)}", command, only, hook)
+        seconds = timeout or cache.workspace.settings.timeout
+        listener = Listener(copy, f"run-{next(cache.numbers)}", command, only, seconds, hook)
         with listener.listening():
             done = copy.run(listener.command, purpose, timeout=timeout)
-        report = _redacted(listener.report(done.output), cache.redactor)
+        report = listener.report(done.output)
+        if hang := listener.hang(done.output) if done.timed_out else None:
+            report = Report((hang.test,))  # the signal may have cut the other tests short
+        report = _redacted(report, cache.redactor)
         ending = (done.exit_code, done.seconds, done.timed_out)
         log = cache.log_of(done.output)
         trial = Trial(command, *ending, report, done.output, log, cache.redactor, done.blocked)
-        return self._noted(replace(trial, calls=listener.calls()) if hook else trial, purpose)
+        trial = replace(trial, hang=hang, calls=listener.calls() if hook else b"")
+        return self._noted(trial, purpose)
 
     def _noted(self, trial: Trial, purpose: str) -> Trial:
         text = self.cache.redactor.redact(trial.command.text)

@@ -149,11 +149,6 @@ class Run:
                 f"`{done.command.text}` was ended at memory_mb = {self.settings.memory_mb}, "
                 "which is no failure of its own: raise REGREEN_MEMORY_MB"
             )
-        if done.timed_out and done.purpose == "reproduce":
-            raise InputError(
-                f"`{done.command.text}` was ended after {self.settings.timeout:g} s: "
-                f"raise --timeout, or see where it hung: regreen runs log {self.id} {raw[:8]}"
-            )
         if self.spent.commands > self.settings.max_commands:
             raise self._out_of("max_commands")
         self.seconds_left()

@@ -1,16 +1,18 @@
 """Running a command to its end or to a limit, with its output streamed to disk."""
 
 import os
+import re
 import select
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from regreen import process
+from regreen.ecosystems.runner import runners
 from regreen.settings import MAX_LOG_BYTES
 from regreen.workspace import parallel
 from regreen.workspace.records import Limit
@@ -18,6 +20,7 @@ from regreen.workspace.records import Limit
 KILLED = 137
 STARTED = "regreen: the command starts here"  # printed inside, once all is ready
 _MEMORY_INTERVAL = 0.1  # seconds between looks at memory
+_FOR_STACKS = 1  # second
 _LINGER = 5  # seconds for killed processes to let go of the output
 
 
@@ -70,6 +73,8 @@ def watch(
         pipe = child.stdout.fileno()
         try:
             limit = _follow(child, pipe, limits, recording)
+            for _ in _asking_for_stacks(child.pid) if limit == "time" else ():
+                _follow(child, pipe, replace(limits, seconds=_FOR_STACKS), recording)
             code = KILLED if limit else child.wait()
         finally:
             process.end_group(child)
@@ -100,6 +105,25 @@ def _follow(
             if _uses_more_than(child.pid, limits.memory_mb << 20):
                 return "memory"
             next_look = now + max(_MEMORY_INTERVAL, 20 * (time.monotonic() - now))
+
+
+def _asking_for_stacks(pid: int) -> Iterator[None]:
+    """Pauses after each round. Children come first: their parents may have to pass it on."""
+    import psutil
+
+    signals = {runner.stack.process: runner.stack.signal for runner in runners() if runner.stack}
+    asked, parents = {}, set()
+    with suppress(psutil.Error):
+        for member in (root := psutil.Process(pid), *root.children(recursive=True)):
+            with suppress(psutil.Error):
+                for name in (name for name in signals if re.fullmatch(name, member.name())):
+                    asked[member] = signals[name]
+                    parents.update(member.parents())
+    for members in filter(None, (asked.keys() - parents, asked.keys() & parents)):
+        for member in members:
+            with suppress(psutil.Error):
+                member.send_signal(asked[member])
+        yield
 
 
 def _drain(pipe: int) -> None:

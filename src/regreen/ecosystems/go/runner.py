@@ -12,12 +12,16 @@ from regreen.ecosystems.runner import Case, Files, Hook, Outcome, Place, Plant, 
 _TEST = re.compile(r"\s*--- (PASS|FAIL|SKIP): (\S+)")
 _PACKAGE = re.compile(r"(ok|FAIL) *\t(\S+)")
 _EVERY_PACKAGE = r"(?<!-coverpkg )(?<!\S)\./\.\.\.(?!\S)"
+_RUNNING = re.compile(r"\t\t(\S+) \([\dhms.]+\)$")  # in the panic at the time limit
+_SHARE_OF_TIME, _USUAL_LIMIT = 0.8, 600
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 
 def _listen(place: Place, only: Sequence[Case]) -> Hook:
     names = {case.name.split("/")[0] for case in only}
     run = [f"-run=^({'|'.join(sorted(names))})$"] if names and "" not in names else []
+    if (seconds := place.seconds * _SHARE_OF_TIME) < _USUAL_LIMIT:  # so that Go names a hung test
+        run.append(f"-timeout={seconds:.1f}s")
     # Every other package would be linked, only to find that it has none of these tests.
     packages = {case.scope or _package(case.file, place) for case in only}
     rewrite = (_EVERY_PACKAGE, shlex.join(sorted(packages))) if only and all(packages) else None
@@ -30,16 +34,21 @@ def _package(file: str | None, place: Place) -> str:
 
 def _cases(lines: list[str], place: Place) -> Iterator[Case]:
     waiting: list[tuple[str, Outcome]] = []
+    hung: list[str] = []
     for line in _as_text(lines):
         if test := _TEST.match(line):
             waiting.append((test[2], _OUTCOMES[test[1]]))
+        elif running := _RUNNING.match(line):
+            hung.append(running[1])
         elif package := _PACKAGE.match(line):
             yield from (Case("go", package[2], name, outcome) for name, outcome in waiting)
-            if package[1] == "FAIL" and all(outcome != "failed" for _, outcome in waiting):
+            if package[1] == "FAIL" and hung:
+                yield from (Case("go", package[2], name, "failed", hung=True) for name in hung)
+            elif package[1] == "FAIL" and all(outcome != "failed" for _, outcome in waiting):
                 yield Case("go", package[2], "", "failed", broken=True)
             elif not waiting:
                 yield Case("go", package[2], "", "skipped")
-            waiting = []
+            waiting, hung = [], []
 
 
 def _as_text(lines: list[str]) -> list[str]:
@@ -75,7 +84,7 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         logged_as="go test",
-        prints=r'\s*---\s|ok\s|FAIL\s|\{"Time"',
+        prints=r'\s*---\s|ok\s|FAIL\s|\{"Time"|\t\t\S+ \(\d',
         printed=_cases,
         files=Files(r".*_test\.go", _packages, start=("go", "test")),
         plant=Plant(

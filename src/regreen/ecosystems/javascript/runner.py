@@ -2,8 +2,8 @@
 
 import json
 import os
-import posixpath
 import re
+import signal
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -16,6 +16,7 @@ from regreen.ecosystems.runner import (
     Place,
     Plant,
     Runner,
+    Stack,
     Variable,
     Wrapper,
     hook_cases,
@@ -36,7 +37,8 @@ _MARKS: dict[str, Outcome] = {"ok": "passed", "✔": "passed", "not ok": "failed
 def _listen(place: Place, only: Sequence[Case]) -> Hook:
     hook = Path(__file__).with_name("runner_hook.cjs")
     option = f"--require={json.dumps(str(place.folder / hook.name))}"
-    return Hook((Variable("NODE_OPTIONS", option),), {hook.name: hook.read_bytes()})
+    traced = _STACK.needs if any(case.hung for case in only) else ()
+    return Hook((Variable("NODE_OPTIONS", option), *traced), {hook.name: hook.read_bytes()})
 
 
 def _jest_cases(content: bytes, runner: str, place: Place) -> Iterator[Case]:
@@ -77,7 +79,7 @@ def _tap_cases(lines: list[str], place: Place) -> Iterator[Case]:
 
 def _file_case(name: str, outcome: Outcome, place: Place) -> Case:
     """A script that only asserts has passed. One that is made for tests and has none has not."""
-    file = _tracked(name, place)
+    file = place.tracked(name)
     if outcome == "passed" and file and b"node:test" in (place.read(file) or b""):
         outcome = "skipped"
     return Case("node:test", "", name, outcome, file, broken=outcome == "failed")
@@ -91,14 +93,9 @@ def _files_of_failures(lines: list[str], place: Place) -> dict[str, str | None]:
         if not (where and test):
             where, test = _LOCATION.match(first), _SPEC.fullmatch(second)
         if where and test:
-            file = _tracked(where[1].replace(f"{place.checkout}/", ""), place)
+            file = place.tracked(where[1].replace(f"{place.checkout}/", ""))
             files[test[2]] = file if files.get(test[2], file) == file else None
     return files
-
-
-def _tracked(path: str, place: Place) -> str | None:
-    paths = (posixpath.normpath(posixpath.join(start, path)) for start in (place.directory, "."))
-    return next((each for each in paths if each in place.paths), None)
 
 
 def _planted(name: str, source: str) -> str:
@@ -113,6 +110,14 @@ def _planted(name: str, source: str) -> str:
 
 
 _PLANT = Plant(r".*\.(?:[cm]?[jt]s|[jt]sx)", _planted, defined_by=lambda name: name)
+# The option changes what Ctrl-C does in every Node process, so ordinary runs go without it.
+_STACK = Stack(
+    r"node.*|MainThread",
+    signal.SIGINT,
+    heading="KEYBOARD_INTERRUPT",
+    frame=r"\bat (?:(?P<symbol>\S+) \()?(?:file://)?(?P<path>/[^():\n]+):(?P<line>\d+):\d",
+    needs=(Variable("NODE_OPTIONS", "--trace-sigint"),),
+)
 
 RUNNERS = (
     Runner(
@@ -124,6 +129,7 @@ RUNNERS = (
         written=_jest_cases,
         files=Files(_TEST_FILE, start=("node_modules/.bin/jest",)),
         plant=_PLANT,
+        stack=_STACK,
         parameters=r".*",  # a title is any string
         names_repeat=True,
     ),
@@ -138,6 +144,7 @@ RUNNERS = (
             _TEST_FILE, lambda _, paths: ["run", *paths], start=("node_modules/.bin/vitest",)
         ),
         plant=_PLANT,
+        stack=_STACK,
         parameters=r".*",
         names_repeat=True,
     ),
@@ -149,6 +156,7 @@ RUNNERS = (
         written=hook_cases,
         files=Files(_TEST_FILE, start=("node_modules/.bin/mocha",)),
         plant=_PLANT,
+        stack=_STACK,
         parameters=r".*",
         names_repeat=True,
     ),
@@ -162,6 +170,7 @@ RUNNERS = (
         printed=_tap_cases,
         files=Files(_TEST_FILE),
         plant=_PLANT,
+        stack=_STACK,
         parameters=r".*",
         names_repeat=True,
     ),

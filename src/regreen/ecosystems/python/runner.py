@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import shlex
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -18,6 +19,7 @@ from regreen.ecosystems.runner import (
     Place,
     Plant,
     Runner,
+    Stack,
     Variable,
     Wrapper,
     hook_cases,
@@ -32,6 +34,12 @@ class Test_{name}(_unittest.TestCase):
         self.assertEqual(1, 2)
 """
 _PLANT = Plant(r".*\.py", lambda name, _: _PLANTED.format(name=name))
+_STACK = Stack(
+    r"(?i:python).*|py\.?test.*|coverage.*|\[pytest.*",
+    signal.SIGURG,
+    heading=r"(?m)^(?:Current thread|Thread) 0x",
+    frame=r'File "(?P<path>[^"]+)", line (?P<line>\d+) in (?P<symbol>\S+)',
+)
 
 
 def _listen_to_pytest(place: Place, only: Sequence[Case]) -> Hook:
@@ -116,6 +124,7 @@ RUNNERS = (
         junit=_pytest_cases,
         files=Files(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py", start=("pytest",)),
         plant=_PLANT,
+        stack=replace(_STACK, mark="/_pytest/"),
         parameters=r"\[.*",
         own_tests=r"(?:\w+::)*test\w*(?:\[|$)",
     ),
@@ -128,6 +137,7 @@ RUNNERS = (
         written=_unittest_cases,
         files=Files(r"(?:.*/)?test[^/]*\.py", start=("python3", "-m", "unittest")),
         plant=_PLANT,
+        stack=replace(_STACK, mark=r"/unittest/(?:case|loader)\.py"),
         parameters=r" .*",
         names_are_whole=True,
     ),

@@ -75,9 +75,21 @@ def narrow(listed: str) -> None:
     loader.getTestCaseNames, loader._match_path = some_names, some_files
 
 
+def give_stacks() -> None:
+    """When the time is up, regreen sends a signal that a process would otherwise ignore."""
+    import faulthandler
+    import signal
+
+    with contextlib.suppress(OSError):
+        file = os.open(f"{HERE}/{os.getpid()}.stack", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        faulthandler.register(signal.SIGURG, file)
+
+
 def install() -> None:
     words = [word.rpartition("/")[2] for word in getattr(sys, "orig_argv", ["", "test"])[1:]]
     is_nested = INSIDE in os.environ or "PYTEST_CURRENT_TEST" in os.environ
+    if not is_nested:
+        give_stacks()
     if any("test" in word for word in words) and "pytest" not in words and not is_nested:
         # Opened now: by the time a test has ended, it may have replaced `open`.
         report = os.open(f"{HERE}/{os.getpid()}.unittest", os.O_WRONLY | os.O_CREAT | os.O_APPEND)

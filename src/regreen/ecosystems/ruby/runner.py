@@ -1,7 +1,9 @@
 """RSpec and minitest, and Rake and Rails in front of them."""
 
 import os
+import signal
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from regreen.ecosystems.runner import (
@@ -11,6 +13,7 @@ from regreen.ecosystems.runner import (
     Place,
     Plant,
     Runner,
+    Stack,
     Variable,
     Wrapper,
     hook_cases,
@@ -18,6 +21,12 @@ from regreen.ecosystems.runner import (
 
 _EXAMPLE = '\nRSpec.describe {{ it("{0}") {{ expect(1).to eq(2) }} }}\n'
 _TEST = "\nclass Test_{0} < Minitest::Test\n  def {0}\n    assert_equal 1, 2\n  end\nend\n"
+_STACK = Stack(
+    r"ruby.*|rspec|rake|rails|bundler?",
+    signal.SIGURG,
+    heading=r"(?m)^Thread$",
+    frame=r"(?m)^(?P<path>[^:\n]+):(?P<line>\d+):in [`'](?:\S+#)?(?P<symbol>[^']*)'",
+)
 
 
 def _listen(place: Place, only: Sequence[Case]) -> Hook:
@@ -37,6 +46,7 @@ RUNNERS = (
         written=hook_cases,
         files=Files(r".*_spec\.rb", start=("rspec",)),
         plant=Plant(r".*\.rb", lambda name, _: _EXAMPLE.format(name)),
+        stack=replace(_STACK, mark="/rspec/core/"),
         parameters=r".*",  # a description is any string
         names_repeat=True,
     ),
@@ -47,6 +57,7 @@ RUNNERS = (
         narrows=True,
         written=hook_cases,
         plant=Plant(r".*\.rb", lambda name, _: _TEST.format(name)),
+        stack=replace(_STACK, mark="/minitest/test"),
         parameters=r"(?<=#test_)\d{4}_.*",  # of a spec, which is numbered and titled
     ),
 )

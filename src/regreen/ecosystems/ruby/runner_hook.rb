@@ -24,7 +24,14 @@ module RegreenHook
     def open_report
       ENV[INSIDE] = "1"
       @root ||= Dir.pwd
+      trap("URG") { give_stacks }
       @report ||= File.open(File.join(__dir__, "#{Process.pid}.#{@runner}"), "ab")
+    end
+
+    # When the time is up, regreen sends a signal that a process would otherwise ignore.
+    def give_stacks
+      lines = Thread.list.flat_map { |thread| ["Thread", *thread.backtrace] }
+      File.write(File.join(__dir__, "#{Process.pid}.stack"), lines.join("\n"))
     end
 
     def quoted(text)

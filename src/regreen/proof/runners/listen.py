@@ -27,11 +27,13 @@ from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.logs import count_tests, read_junit
 from regreen.proof.runners.report import Report, merged
+from regreen.proof.runners.stacks import Hang, find_hang
 from regreen.redact import MASK
 from regreen.text import without_escapes
 from regreen.workspace import Copy
 
 _MAX_REPORT_BYTES = 256 * 1024**2
+_LAST_WORDS = 256 * 1024  # bytes
 _NOT_SEARCHED = frozenset({".git", ".venv", "venv", ".tox", ".nox", "node_modules", "classes"})
 
 
@@ -43,7 +45,8 @@ class Listener:
         copy: Copy,
         name: str,
         command: Command,
-        only: Sequence[Case] = (),
+        only: Sequence[Case],
+        seconds: float,
         extra: Callable[[Place], Hook] | None = None,
     ) -> None:
         """`only` narrows the run where the runner allows it; the report says what did run."""
@@ -51,7 +54,7 @@ class Listener:
         folder.mkdir()
         self._copy = copy
         where = (copy.root, tree.repository.root, command.directory)
-        self._place = Place(*where, tree.entries, folder, tree.read)
+        self._place = Place(*where, tree.entries, folder, tree.read, seconds)
         self._pipes: dict[str, bytearray] = {}
         variables: dict[Variable, None] = {}
         for runner in runners():
@@ -104,6 +107,13 @@ class Listener:
             sessions = [_whole(partial(self._junit_cases, xml)) for xml in left]
         return Report(merged(sessions), count_tests(lines))
 
+    def hang(self, output: Path) -> Hang | None:
+        """For a command that was stopped at its time limit."""
+        with output.open("rb") as stream:
+            stream.seek(max(0, output.stat().st_size - _LAST_WORDS))
+            texts = [stream.read(), *map(_read_report, sorted(self._place.folder.glob("*.stack")))]
+        return find_hang(b"\n".join(texts).decode(errors="replace"), self.command, self._place)
+
     @cached_property
     def _junit_readers(self) -> list[Callable[[str, str, Outcome], Case | None]]:
         return [runner.junit(self._place) for runner in runners() if runner.junit]
@@ -133,7 +143,7 @@ def _telling() -> re.Pattern[str]:
 
 def _as_wanted(test: Case) -> Case:
     """Under the name that its runner has for it. With none that would find it, all of its file."""
-    is_unnamed = test.broken or MASK.search(test.name)
+    is_unnamed = (test.broken and not test.hung) or MASK.search(test.name)
     return replace(test, name="" if is_unnamed else test.title.replace("\t", " "))
 
 

@@ -25,6 +25,10 @@ class Report:
     def saw_tests(self) -> bool:
         return bool(self.cases or self.counted)
 
+    @property
+    def hung(self) -> list[Case]:
+        return [case for case in self.cases if case.hung]
+
     def having(self, outcome: Outcome) -> list[Case]:
         return [case for case in self.cases if case.outcome == outcome]
 
@@ -93,6 +97,9 @@ def _family(case: Case) -> str:
 
 
 def _loads_now(broken: Case, before: Report, after: Report) -> bool:
+    if broken.hung and broken.name:
+        passed = (case.name for case in after.having("passed") if case.file in (None, broken.file))
+        return any(re.search(rf"\b{re.escape(broken.name)}\b", name) for name in passed)
     if not broken.scope:
         no_new_skip = after.ids("skipped") <= before.ids("skipped")
         return bool(after.ids("passed") - before.ids("passed")) or (no_new_skip and after.saw_tests)
