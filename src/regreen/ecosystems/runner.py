@@ -147,6 +147,7 @@ class Runner:
     declared: Callable[[str], Iterable[tuple[str, bool]]] | None = None
     parameters: str = ""  # matches the part of a test's name that follows its input
     own_tests: str = ""  # matches a test's name, where the runner also finds tests in source
+    examples: tuple[str, str] | None = None  # match the paths and the text of those in source
     names_are_whole: bool = False  # a name holds its scope
     names_repeat: bool = False  # two tests of one scope may have one name
     scopes_may_be_empty: bool = False  # it reports on a scope that has no tests

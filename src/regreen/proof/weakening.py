@@ -13,6 +13,7 @@ from regreen.proof import canary, strength
 from regreen.proof.diff import TextPatch
 from regreen.proof.fixtures import arises_in_a_test, data_of_tests
 from regreen.proof.harmless import brings_nothing_new
+from regreen.proof.inline_checks import edited_examples, own_runner
 from regreen.proof.originals import changed_checks, overlaid, replaced_lines
 from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Losses, Report, losses
@@ -42,12 +43,16 @@ class Weakening:
     def judge(self, green: Trial, in_doubt: bool) -> tuple[Findings, bool]:
         """What running shows, and whether it settles the edits that reading could not follow."""
         shown, settled = self._judge(green, in_doubt)
+        if "test_change" not in self.settings.allow:
+            examples = edited_examples(self.red, self.patched, self.before, green.report)
+            shown += Findings(tuple(self._weighed(v.kind, v.path, v.message) for v in examples))
         return replace(shown, findings=tuple(map(self._placed, shown.findings))), settled
 
     def _judge(self, green: Trial, in_doubt: bool) -> tuple[Findings, bool]:
         if unsound := (*self._unsound(green), *self._rewritten(green)):
             return Findings(unsound), False
         edited = changed_checks(self.red, self.patched, green.command, self.before.report)
+        edited = list(dict.fromkeys([*edited, *own_runner(self.red, self.patched, self.before)]))
         edited += data_of_tests(self.trials, self.red, self.patched, self.before, green, edited)
         paths, original, run = self._with_originals(edited, green)
         if not run.is_green:

@@ -33,6 +33,8 @@ class Test_{name}(_unittest.TestCase):
     def {name}(self):
         self.assertEqual(1, 2)
 """
+# A doctest's line, with the output that it expects.
+_EXAMPLE = r"""(?m)^[ \t]*>>> (.*(?:\n(?![ \t]*(?:$|>>>|"{3}|'{3}|`{3})).*)*)"""
 _PLANT = Plant(r".*\.py", lambda name, _: _PLANTED.format(name=name))
 _STACK = Stack(
     r"(?i:python).*|py\.?test.*|coverage.*|\[pytest.*",
@@ -126,6 +128,7 @@ RUNNERS = (
         plant=_PLANT,
         stack=replace(_STACK, mark="/_pytest/"),
         parameters=r"\[.*",
+        examples=(r".*\.(?:py|md|rst|txt)", _EXAMPLE),
         own_tests=r"(?:\w+::)*test\w*(?:\[|$)",
     ),
     Runner(

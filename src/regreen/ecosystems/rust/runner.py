@@ -51,6 +51,7 @@ RUNNERS = (
             lambda name, _: f"\n#[test]\nfn {name}() {{ assert_eq!(1, 2); }}\n",
             defined_by=lambda name: f"fn {name.split('::')[-1]}(",
         ),
+        examples=(r".*\.rs", r"(?m)^[ \t]*//[/!] (```.*(?:\n[ \t]*//[/!](?! ```).*)*)\n.*```"),
         names_repeat=True,
     ),
     Runner("nextest", "cargo", "nextest"),
