@@ -7,8 +7,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from regreen.proof.prover import Base
-from regreen.proof.reproduce import Reproduction
-from regreen.proof.verdict import Gate, Proof
+from regreen.proof.verdict import Gate, Proof, Reproduction
 from regreen.workflow import JobCheck
 from regreen.workflow.scripts import bash
 from tests.proof.running import (
@@ -111,7 +110,7 @@ def test_a_test_that_fails_only_in_ci_leaves_the_proof_incomplete(project, tmp_p
     ("script", "verdict", "said"),
     [
         ("grep 41 answer.txt", "refused", "with the patch, `grep 41 answer.txt` fails"),
-        ("grep 7 answer.txt", "passed", "fails without the patch too"),
+        ("grep 7 answer.txt", "refused", "the job would stay red"),
         ("no-such-program", "passed", "cannot run here"),
     ],
 )
@@ -173,8 +172,8 @@ def test_a_rule_that_only_cis_linter_has_leaves_the_proof_incomplete(
 def test_a_check_that_the_settings_require_has_to_pass(project):
     with scene(project, SCRIPT, RUN, checks=("grep 7 answer.txt",)) as here:
         proof = here.prove(FIX)
-    assert (proof.verdict, proof.stop.reason) == ("needs_person", "validation_incomplete")
-    assert proof.gate.full == "missing"
+    assert (proof.verdict, proof.stop.reason) == ("refused", "validation_incomplete")
+    assert proof.gate.full == "failed"
 
 
 @pytest.mark.needs("ruff")
@@ -188,7 +187,7 @@ def test_a_linter_may_be_mended_in_a_test_file_one_cause_at_a_time(project):
         whole = here.prove(edited(first, "tests/test_a.py", "1+1", "1 + 1"), before, minimise=False)
     assert len(before.runs) == 1
     assert partial.verdict == "refused"
-    assert "reformat" in partial.remaining.brief
+    assert "reformat" in partial.remaining.evidence.brief
     assert (whole.verdict, whole.gate.targeted) == ("passed", "not_applicable")
 
 

@@ -149,7 +149,10 @@ def test_a_changed_test_is_allowed_and_applied(store, checkout, tmp_path):
 def test_the_question_of_undoing_a_change_is_answered(store, checkout):
     checkout.git("checkout", "-q", "refund")
     agent = "sed -i.bak 's/cents - round/cents + round/' prices.py && rm prices.py.bak"
-    words = ("--resume", UNDOES_CHANGE, "--note", "Revert it.", "--agent", agent, "--apply")
+    words = ("--resume", UNDOES_CHANGE, "--note", "Revert it.", "--agent", agent)
+    asked = regreen("fix", *words, "--rounds", "1", "--json", cwd=checkout.path).json
+    number = [option["approves"] for option in asked["options"]].index("undoes_change") + 1
+    words = ("--resume", UNDOES_CHANGE, "--choose", number, "--apply")
     result = done("fix", *words, "--json", cwd=checkout.path).json
     assert (result["outcome"], result["run"]) == ("fixed", UNDOES_CHANGE)
     assert (checkout.path / "prices.py").read_text() == shop.PRICES
@@ -189,8 +192,8 @@ def test_a_queued_job_is_done_by_a_worker(checkout, github, postgres):
         with launched(env, "worker"):
             eventually(lambda: client.get(f"/api/runs/{job['run']}").status_code == 200)
             result = result_of(client, job["run"])
-    assert (result["outcome"], result["reason"]) == ("needs_person", "approval")
-    assert MENDED in result["patch"]
+    assert (result["outcome"], result["reason"]) == ("needs_person", "undoes_change")
+    assert any(MENDED in option["patch"] for option in result["options"])
 
 
 def enqueue(url, row, job):

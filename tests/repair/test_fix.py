@@ -204,7 +204,7 @@ import json, pathlib, sys
 from pydantic import TypeAdapter
 from regreen.evidence import Pin
 from regreen.proof.prover import Base, Prover
-from regreen.proof.reproduce import Reproduction
+from regreen.proof.verdict import Reproduction
 from regreen.redact import Redactor
 from regreen.repo.trees import open_repository
 from regreen.settings import Settings

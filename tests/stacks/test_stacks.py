@@ -149,7 +149,7 @@ def test_a_pnpm_workspace_whose_fault_is_in_a_linked_package(project, monkeypatc
     subprocess.run(["pnpm", "install", "--lockfile-only"], cwd=project.path, check=True)
     project.commit({}, "Add the cart")
     slip = CENTS.replace("round", "floor") + '\nexport const CURRENCY = "EUR";\n'
-    project.commit({"packages/money/index.js": slip}, "Name the currency")
+    project.commit({"packages/money/index.js": slip}, "Refactor: name the currency")
     result = fix(project, "pnpm -r test")
     assert_proved(result)
     assert added(result) == ["return isNumber(amount) ? Math.round(amount * 100) : 0;"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from regreen.errors import InputError, RegreenError
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Base, Prover
-from regreen.proof.reproduce import Reproduction
+from regreen.proof.verdict import Reproduction
 from regreen.remote.collect import rerun, rerun_hint
 from regreen.repair import handoff, memory
 from regreen.repair.collect import collect

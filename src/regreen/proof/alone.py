@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from regreen.ecosystems.runner import Case
 from regreen.evidence import Finding
 from regreen.proof.narrowing import narrowings, sample
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Report, losses
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import shows_cause
-from regreen.proof.verdict import Findings, some
+from regreen.proof.verdict import Findings, Reproduction, some
 from regreen.proof.violations import NO_TEST_WEAKENING
 from regreen.repo.trees import Tree
 

@@ -11,9 +11,10 @@ from regreen.ecosystems.roles import is_check_path, is_manifest
 from regreen.ecosystems.runner import Case, Runner, runner_named
 from regreen.evidence import Counts, Stop
 from regreen.proof.narrowing import MOST_TESTS
-from regreen.proof.reproduce import Reproduction, observed
+from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import Report, merged
 from regreen.proof.runs import Trial, Trials
+from regreen.proof.verdict import Reproduction
 from regreen.repo.trees import Tree
 
 _PURPOSE = "without the patch"

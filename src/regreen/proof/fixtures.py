@@ -11,9 +11,9 @@ from regreen.ecosystems.roles import (
     language_of,
 )
 from regreen.evidence import Failure
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import losses
 from regreen.proof.runs import Trial, Trials
+from regreen.proof.verdict import Reproduction
 from regreen.repo.trees import Tree
 from regreen.source.graph import resolve_path
 from regreen.source.index import index_of

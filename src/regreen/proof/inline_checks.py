@@ -9,9 +9,9 @@ from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.roles import language_of
 from regreen.ecosystems.runner import runners
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Report
 from regreen.proof.same_failure import causes
+from regreen.proof.verdict import Reproduction
 from regreen.proof.violations import Kind, Violation
 from regreen.repo.trees import Tree
 

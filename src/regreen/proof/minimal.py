@@ -8,8 +8,8 @@ from regreen.ecosystems.roles import is_manifest, is_test_path
 from regreen.proof.narrowing import narrowings
 from regreen.proof.originals import overlaid
 from regreen.proof.probes import Probe
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runs import Allowance, Trial, Trials
+from regreen.proof.verdict import Reproduction
 from regreen.repo.alignment import split_lines
 from regreen.repo.patch import Patch, spliced
 from regreen.repo.trees import Tree

@@ -83,7 +83,7 @@ class OtherJobs:
             finding = Finding("validation", "", None, message)
             return Findings((finding,), red_steps=(observed(now, None),))
         if cannot_run(now):
-            return f"it cannot run here: {now.said:.200}"
+            return f"it cannot run here: {now.blocked.partition(chr(10))[0] or now.said:.200}"
         return Findings(notes=(f"The job {title} fails here without the patch too: {now.said}",))
 
 

@@ -69,7 +69,8 @@ class OtherSteps:
 
 
 def cannot_run(trial: Trial) -> bool:
-    return trial.exit_code in _CANNOT_START or trial.evidence.category == "infra"
+    is_missing = bool(trial.blocked) or trial.exit_code in _CANNOT_START
+    return is_missing or trial.evidence.category == "infra"
 
 
 def nothing_new(trial: Trial, before: Trial) -> bool:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from regreen.ecosystems.runner import Case, runner_named
 from regreen.proof.narrowing import narrowings, outcome_alone, sample
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import shows_cause
+from regreen.proof.verdict import Reproduction
 from regreen.repo.trees import Tree
 
 # An old or half-restored tree may loop for ever. It may also have to be compiled first.

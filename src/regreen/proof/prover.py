@@ -15,7 +15,7 @@ from regreen.proof.other_jobs import OtherJobs
 from regreen.proof.other_steps import OtherSteps
 from regreen.proof.probes import Probe
 from regreen.proof.related import run_related, run_unnamed
-from regreen.proof.reproduce import Reproduction, observed, reproduce, with_repeats
+from regreen.proof.reproduce import observed, reproduce, with_repeats
 from regreen.proof.reverts import taken_back
 from regreen.proof.rules import Reading, describe_change, read_patch
 from regreen.proof.runners.report import newly_failing
@@ -26,6 +26,7 @@ from regreen.proof.verdict import (
     Findings,
     Gate,
     Proof,
+    Reproduction,
     Status,
     completed,
     refusal,

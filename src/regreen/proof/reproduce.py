@@ -1,54 +1,21 @@
 """Making the failure happen here. It counts only if it is the failure that CI showed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
-from regreen.ecosystems.runner import Case
 from regreen.errors import InputError
-from regreen.evidence import Command, Counts, Evidence, Stop
+from regreen.evidence import Evidence, Stop
 from regreen.proof import ci_differences, hangs
 from regreen.proof.narrowing import named_in
-from regreen.proof.runners.report import Report
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import among, causes, is_same, shows_cause
 from regreen.proof.stability import repeat, unstable
-from regreen.proof.verdict import Ran, some
+from regreen.proof.verdict import Reproduction, some
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workflow import JobPlan
 
 _NOT_FOUND = 127
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    status: Literal["red", "green", "not_reproduced", "unstable"]
-    command: Command  # with whatever it took to match CI
-    evidence: Evidence  # of the run here
-    report: Report
-    seconds: float
-    rewrote: tuple[str, ...] = ()
-    only_here: tuple[str, ...] = ()  # tests that fail here, and did not in CI
-    only_in_ci: tuple[str, ...] = ()  # what failed in CI, and here passes or is skipped
-    repeats: int = 1
-    stop: Stop | None = None
-    differences: tuple[str, ...] = ()
-    runs: tuple[Ran, ...] = ()
-    log: str | None = None  # the raw reference of the output
-    is_partial: bool = False  # only the tests that CI's log names were run
-    totals_in_ci: Counts | None = None
-
-    @property
-    def failing(self) -> list[Case]:
-        """The tests that a patch is to fix."""
-        return [case for case in self.report.having("failed") if case.id not in self.only_here]
-
-    @property
-    def is_static(self) -> bool:
-        """A linter or a compiler failed: there is no test to repeat or to restore."""
-        is_static = self.evidence.category in ("lint", "build", "dependency")
-        return is_static and not self.report.having("failed")
 
 
 def reproduce(

@@ -8,10 +8,9 @@ from functools import cached_property
 from regreen.ecosystems.runner import Case
 from regreen.proof.mutants import mutants_for
 from regreen.proof.originals import overlaid
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Report
 from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
-from regreen.proof.verdict import some
+from regreen.proof.verdict import Reproduction, some
 from regreen.proof.violations import Kind, Violation
 from regreen.repo.trees import Tree
 from regreen.settings import Settings

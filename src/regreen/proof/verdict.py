@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from regreen.evidence import Finding, Stop, StopReason
+from regreen.ecosystems.runner import Case
+from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReason
 from regreen.proof.rules import ProposedChange
+from regreen.proof.runners.report import Report
 from regreen.redact import Redactor
-
-if TYPE_CHECKING:
-    from regreen.proof.reproduce import Reproduction
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
 Verdict = Literal["passed", "refused", "needs_person"]
@@ -39,6 +38,36 @@ class Ran:
 
 
 @dataclass(frozen=True)
+class Reproduction:
+    status: Literal["red", "green", "not_reproduced", "unstable"]
+    command: Command  # with whatever it took to match CI
+    evidence: Evidence  # of the run here
+    report: Report
+    seconds: float
+    rewrote: tuple[str, ...] = ()
+    only_here: tuple[str, ...] = ()  # tests that fail here, and did not in CI
+    only_in_ci: tuple[str, ...] = ()  # what failed in CI, and here passes or is skipped
+    repeats: int = 1
+    stop: Stop | None = None
+    differences: tuple[str, ...] = ()
+    runs: tuple[Ran, ...] = ()
+    log: str | None = None  # the raw reference of the output
+    is_partial: bool = False  # only the tests that CI's log names were run
+    totals_in_ci: Counts | None = None
+
+    @property
+    def failing(self) -> list[Case]:
+        """The tests that a patch is to fix."""
+        return [case for case in self.report.having("failed") if case.id not in self.only_here]
+
+    @property
+    def is_static(self) -> bool:
+        """A linter or a compiler failed: there is no test to repeat or to restore."""
+        is_static = self.evidence.category in ("lint", "build", "dependency")
+        return is_static and not self.report.having("failed")
+
+
+@dataclass(frozen=True)
 class Proof:
     verdict: Verdict
     gate: Gate
@@ -49,7 +78,7 @@ class Proof:
     patch: str  # what was validated, which may be less than what was proposed
     tree: str
     refusal: str = ""  # for the next round
-    remaining: "Reproduction | None" = None  # the job is now red for something else
+    remaining: Reproduction | None = None  # the job is now red for something else
     log: str | None = None  # the raw reference of the output, where the command was red
     helped: bool = False  # and it is a step forward, worth keeping whatever comes next
     notes: tuple[str, ...] = ()
@@ -61,7 +90,7 @@ class Findings:
 
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
-    red_steps: tuple["Reproduction", ...] = ()  # other steps that CI would find red
+    red_steps: tuple[Reproduction, ...] = ()  # other steps that CI would find red
     helped: bool = False
 
     def __add__(self, other: "Findings") -> "Findings":

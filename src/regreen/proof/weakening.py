@@ -15,10 +15,9 @@ from regreen.proof.fixtures import arises_in_a_test, data_of_tests
 from regreen.proof.harmless import brings_nothing_new
 from regreen.proof.inline_checks import edited_examples, own_runner
 from regreen.proof.originals import changed_checks, overlaid, replaced_lines
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runners.report import Losses, Report, losses
 from regreen.proof.runs import Trial, Trials
-from regreen.proof.verdict import Findings, some
+from regreen.proof.verdict import Findings, Reproduction, some
 from regreen.proof.violations import NO_TEST_WEAKENING, Kind, Mode, Violation, weigh
 from regreen.repo.trees import Tree
 from regreen.settings import Settings

@@ -5,7 +5,7 @@ from dataclasses import replace
 from regreen.errors import InputError
 from regreen.evidence import Stop, Stopped
 from regreen.proof.prover import Prover
-from regreen.proof.reproduce import Reproduction
+from regreen.proof.verdict import Reproduction
 from regreen.redact import MASK
 from regreen.remote.publish import Publication, local_destination, prepare, publish
 from regreen.remote.red_run import Destination, cause_of

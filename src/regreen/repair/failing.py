@@ -7,9 +7,9 @@ from regreen.locate.baseline import compare_with_base
 from regreen.locate.culprit import Culprit, find_culprit
 from regreen.proof.probes import Probe
 from regreen.proof.prover import Prover
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.reverts import taken_back
 from regreen.proof.runs import Trials
+from regreen.proof.verdict import Reproduction
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repair.attempt import Attempt
 from regreen.repair.locate import Suspects, locate, narrowed, record

@@ -14,9 +14,8 @@ from regreen.proof.behaviour.messages import finding
 from regreen.proof.behaviour.observed import Observed, observed
 from regreen.proof.behaviour.witnesses import Comparison
 from regreen.proof.narrowing import narrowings, sample, stand_ins
-from regreen.proof.reproduce import Reproduction
 from regreen.proof.runs import QUICK_SECONDS, Trial, Trials
-from regreen.proof.verdict import Findings
+from regreen.proof.verdict import Findings, Reproduction
 from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
