@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from regreen.evidence import Command
 from regreen.locate.rank import rank_files
+from regreen.proof.behaviour.lines import lines_run
 from regreen.proof.runs import RunCache, Trials
 from regreen.proposers import fixers
 from regreen.proposers.protocol import Task
@@ -35,6 +36,7 @@ def red_task(project, files, script, green=None, **settings):
             run=lambda tree: trials.run(tree, "try"),
             baseline=baseline,
             located=located,
+            lines_run=lambda paths: lines_run(trials, red, (), paths),
             spare_runs=lambda: 50,
         )
 

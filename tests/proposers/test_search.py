@@ -36,3 +36,9 @@ def test_lines_that_the_change_did_not_touch_are_not_searched(project):
     before = {"shop.py": new_code("total > limit")}
     with red_task(project, {"test_shop.py": TEST}, UNITTEST, before) as task:
         assert search.propose(task) is None
+
+
+def test_a_run_shows_which_lines_the_test_reaches(project):
+    shop = f"{OLD}def ships_free(a, b):\n    if a < 0:\n        return None\n    return a > b\n"
+    with red_task(project, {"shop.py": shop, "test_shop.py": TEST}, UNITTEST) as task:
+        assert task.lines_run(["shop.py"]) == {"shop.py": {3, 4, 6}}

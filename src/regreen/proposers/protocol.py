@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -54,6 +54,8 @@ class Task:
     located: Located = field(default_factory=Located)
     spare_runs: Callable[[], int] = lambda: 0  # what the budget leaves for a search
     failing_tests_pass: Callable[[Tree], bool] = lambda _: True  # alone, under a short time limit
+    # By the failing tests, in those of these files whose language can be watched.
+    lines_run: Callable[[Sequence[str]], dict[str, set[int]]] = lambda _: {}
     seen: Evidence | None = None  # in CI's log
 
 

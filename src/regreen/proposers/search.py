@@ -1,4 +1,4 @@
-"""A slip in new code: one token on a changed line of the failing path. Only ever an option."""
+"""A slip in new code: one token on a changed line that the failing tests run."""
 
 import re
 from collections.abc import Iterator
@@ -14,12 +14,13 @@ from regreen.locate.located import ON_THE_PATH
 from regreen.proposers.diagnostics import Step, source_of, with_fixes
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repo.patch import Patch
+from regreen.source.index import index_of
 from regreen.source.symbols import definitions, innermost
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_MOST_RUNS, _MOST_LINES = 24, 60
+_MOST_RUNS, _MOST_LINES, _MOST_FILES = 24, 60, 20
 # The members of a group are mistaken for one another, the nearer ones more often.
 _GROUPS = (
     "<= < > >=", "== !=", "=== !==", "+ - *", "* / //", "+= -=", "and or", "&& ||", "| &",
@@ -47,18 +48,24 @@ def _edits(task: Task) -> Iterator[tuple[float, Source, Replacement]]:
     """Each with its cost: how unlikely that slip is, and how far its line is from the failure."""
     assert task.baseline
     patch, located = Patch.between(task.baseline, task.red), task.located
-    reached = {unit.path for unit in located.units if language_of(unit.path)}
-    files = [f for f in patch.files if f.path in reached and is_source(task.red, f.path)]
-    near = [
-        (located.nearness(path, (number + 1, number + 1), ""), path, number + 1)
-        for path, spans in patch.spans(files).items()
-        for span in spans
-        for number in span.new
-    ]
-    sources = {file.path: source_of(task, task.red, file.path) for file in files}
-    for nearness, path, line in sorted(near, key=lambda row: -row[0])[:_MOST_LINES]:
-        for cost, part in slips(sources[path], line) if nearness >= ON_THE_PATH else ():
-            yield cost - nearness, sources[path], part
+    files = [f for f in patch.files if language_of(f.path) and is_source(task.red, f.path)]
+    files.sort(key=lambda file: -located.nearness(file.path, (1, 10**9), ""))
+    spans = patch.spans(files[:_MOST_FILES])
+    changed = [(path, n + 1) for path in spans for span in spans[path] for n in span.new]
+    ran = task.lines_run(list(spans)) if changed else {}
+    nearness = {(path, n): located.nearness(path, (n, n), "") for path, n in changed}
+
+    def is_reached(path: str, line: int) -> bool:
+        around = innermost(index_of(task.red).definitions(path), line)
+        if path in ran and around and around.kind in ("function", "method"):
+            return line in ran[path]
+        return line in ran.get(path, ()) or nearness[path, line] >= ON_THE_PATH
+
+    reached = [place for place in changed if is_reached(*place)]
+    sources = {path: source_of(task, task.red, path) for path in dict(reached)}
+    for path, line in sorted(reached, key=lambda place: -nearness[place])[:_MOST_LINES]:
+        for cost, part in slips(sources[path], line):
+            yield cost - nearness[path, line] / 2, sources[path], part
 
 
 def slips(source: Source, line: int) -> Iterator[tuple[float, Replacement]]:

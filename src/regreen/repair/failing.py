@@ -5,6 +5,7 @@ from functools import cached_property
 
 from regreen.locate.baseline import compare_with_base
 from regreen.locate.culprit import Culprit, find_culprit
+from regreen.proof.behaviour.lines import lines_run
 from regreen.proof.probes import Probe
 from regreen.proof.prover import Prover
 from regreen.proof.reverts import taken_back
@@ -113,6 +114,7 @@ class Failing:
             located=self.suspects.located,
             spare_runs=self._spare_runs,
             failing_tests_pass=lambda tree: self._probe(tree) is False,
+            lines_run=lambda paths: lines_run(trials, self.tree, found.failing, paths),
             seen=self.run.seen,
         )
 

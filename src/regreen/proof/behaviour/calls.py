@@ -186,13 +186,13 @@ class _Runs:
         return bool(hunks) and all(map(_IMPORT.match, removed))
 
     @property
-    def _hook(self) -> "_Watch":
+    def _hook(self) -> "Watch":
         paths = sorted({function.path for function in self.versions.watched.values()})
-        return _Watch(tuple(paths), json.dumps(self.versions.plans if self.varies else {}))
+        return Watch(tuple(paths), json.dumps(self.versions.plans if self.varies else {}))
 
 
 @dataclass(frozen=True)
-class _Watch:
+class Watch:
     paths: tuple[str, ...]
     plan: str
 
