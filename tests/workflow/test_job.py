@@ -216,3 +216,10 @@ def test_a_named_job_runs_here_and_its_red_step_is_fixed(project):
     agent = ("--agent", "sed -i s/wrong/right,/ value")
     fixed = regreen("fix", "--job", "checks", *agent, "--json", cwd=project.path).json
     assert fixed["outcome"] == "fixed" and "+right," in fixed["patch"], fixed["message"]
+
+
+@pytest.mark.slow
+def test_a_program_that_this_machine_lacks_is_no_fault_of_the_code(project):
+    project.commit({".gitlab-ci.yml": "lint: {script: [only-on-the-runner --check]}"})
+    result = regreen("fix", "--job", "lint", "--json", cwd=project.path).json
+    assert result["reason"] == "not_reproduced" and "lacks a program" in result["message"]

@@ -2,10 +2,12 @@
 
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Prover
-from regreen.proof.runs import Trials
+from regreen.proof.runs import Trial, Trials
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 from regreen.workflow import JobPlan, plan_later
+
+_NOT_FOUND = 127
 
 
 def first_red_step(
@@ -18,14 +20,22 @@ def first_red_step(
     # Inside the job, the checkout has all that its steps left, and stands in for the log.
     ran_on = tree.repository.working_tree() if run.caller.inside else tree
     first = trials.job(ran_on, "run the job")
-    if not first.is_green:
-        return plan, None if ran_on.id == tree.id else first.evidence
-    for check, trial in zip(trials.others, first.others, strict=True):
-        if trial.blocked:
-            raise Stopped(Stop("not_reproduced", run.redactor.redact(trial.blocked)))
-        if not trial.is_green:
+    for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
+        if why := trial.blocked or _missing_program(trial):
+            raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))
+        if not trial.is_green and check:
             return plan_later(plan, check, run.settings), trial.evidence
+        if not trial.is_green:
+            return plan, None if ran_on.id == tree.id else trial.evidence
     skipped = [step for step in plan.job.steps if step.skipped and not step.is_off]
     left_out = "".join(f" Not run: `{step.name}`, as {step.skipped}." for step in skipped)
     said = f"The job {plan.job.title} of {plan.job.path} passes.{left_out}"
     raise Stopped(Stop(None, run.redactor.redact(said), "already_green"))
+
+
+def _missing_program(trial: Trial) -> str:
+    """With no log to say that CI lacks it too, it is this machine's failure and not the code's."""
+    if trial.exit_code != _NOT_FOUND:
+        return ""
+    advice = "Install it, or correct its name in the workflow."
+    return f"`{trial.command.text}` lacks a program here: {trial.said}\n{advice}"
