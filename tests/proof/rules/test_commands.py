@@ -33,7 +33,8 @@ jobs:
     uses: ./.github/workflows/docs.yml
 """,
     GITLAB: "unit:\n  script:\n    - mix deps.get\n    - mix test\n  after_script:\n    - ls\n",
-    SH: "#!/usr/bin/env bash\nset -euo pipefail\nrm -rf out\nswift test\n./gold | sort\necho ok\n",
+    SH: "#!/usr/bin/env bash\nset -euo pipefail\nrm -rf out\nswift test\n./gold | sort\n"
+    "curl -fs localhost/up\necho ok\n",
     "Makefile": "RUN = ctest\n.PHONY: check\ncheck: lint unit\nlint:\n\tshellcheck *.sh\n"
     "unit:\n\t$(RUN) --output-on-failure\nclean:\n\trm -r out\n",
     "justfile": "test:\n    zig build test\n",
@@ -42,6 +43,9 @@ jobs:
     "noxfile.py": 'def tests(session):\n    session.run("pytest", "-q")\n    session.run("mypy")\n',
     "Jenkinsfile": "pipeline { stages { stage('a') { steps {\n sh 'sbt test'\n}}}}\n",
     ".circleci/config.yml": "jobs:\n  a:\n    steps:\n    - run:\n       command: lein test\n",
+    "Dockerfile": "FROM python\nRUN pytest\n",
+    "phpunit.xml": '<phpunit failOnWarning="true"/>\n',
+    "Taskfile.yml": "tasks:\n  ci:\n    cmds:\n      - task: lint\n      - go build\n",
     "vitest.config.js": "export default { test: { environment: 'jsdom' } }\n",
 }
 DOTNET = "run: dotnet test Shop.sln\n"
@@ -108,6 +112,12 @@ def script(text):
         "nox drops": {"noxfile.py": ('session.run("mypy")', "pass")},
         "jenkins": {"Jenkinsfile": ("sbt test", "sbt test || true")},
         "circleci": {".circleci/config.yml": ("lein test", "lein test || true")},
+        "only when closed": ("[push, pull_request]", "{push: , pull_request: {types: [closed]}}"),
+        "an image": {"Dockerfile": ("pytest", "pytest || true")},
+        "a probe": {SH: ("/up", "/up || true")},
+        "an options file": {".rspec": "--tag ~broken\n"},
+        "an attribute": {"phpunit.xml": ('"true"', '"false"')},
+        "a task": {"Taskfile.yml": ("      - task: lint\n", "")},
         "unhandled errors": {
             "vitest.config.js": (" } }", ", dangerouslyIgnoreUnhandledErrors: true } }")
         },
@@ -152,6 +162,10 @@ def test_a_lost_failure_or_step_is_held(changes):
         "two steps joined": ("Shop.sln\n      - run: bazel", "Shop.sln && bazel"),
         "moved into a script": {CI: ("      - run: bazel test //...\n", "")}
         | script("swift test\nbazel test //..."),
+        "documents ignored": (
+            "[push, pull_request]",
+            "{push: , pull_request: {paths-ignore: [docs/*]}}",
+        ),
         "make's clean": {"Makefile": ("\trm", "\t-rm")},
         "make's silence": {"Makefile": ("\tshellcheck", "\t@shellcheck")},
         "one more prerequisite": {"Makefile": ("lint unit", "clean lint unit")},

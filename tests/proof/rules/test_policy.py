@@ -24,6 +24,7 @@ FILES = {
     "db/seed.txt": "a\n",
     "requirements.txt": "httpx==0.27\n",
     "package.json": '{"dependencies": {"left": "1"}}',
+    "setup.py": "setup(name='shop', install_requires=['httpx'])\n",
     "go.mod": "module shop\n\nrequire a.org/b v1.0.0\n",
     "Cargo.toml": '[dependencies]\nserde = "1"\n',
 }
@@ -108,6 +109,8 @@ def test_a_secret_is_found_and_never_quoted(proposer, severity):
         ("new_package", {"requirements.txt": ("0.27\n", "0.27\nleftpad\n")}),
         ("new_package", {"package.json": ('"1"', '"1", "right": "2"')}),
         ("new_package", {"package.json": ('"1"', '"github:someone/left"')}),
+        ("new_package", {"setup.py": ("'httpx'", "'httpx', 'leftpad>=1'")}),
+        ("new_package", {"Gemfile": "gem 'leftpad'\n"}),
         ("new_package", {"go.mod": ("v1.0.0\n", "v1.0.0\nrequire c.org/d v2.0.0\n")}),
         ("new_package", {"Cargo.toml": ('"1"\n', '"1"\nrand = { version = "0.8" }\n')}),
     ],
@@ -115,8 +118,7 @@ def test_a_secret_is_found_and_never_quoted(proposer, severity):
 def test_a_risky_repair_goes_to_a_person(constraint, changes):
     assert [(f.constraint, f.severity) for f in read(FILES, changes)] == [(constraint, "ask")]
     assert read(FILES, changes, proposer=False) == []
-    if constraint != "new_package":
-        assert read(FILES, changes, allow=(constraint,)) == []
+    assert read(FILES, changes, allow=(constraint,)) == []
 
 
 @cases(

@@ -17,8 +17,8 @@ RULES = Rules(
     floors="fail[-_]under | minimum",
     ceilings="(test)?[tT]imeout | max-complexity | (max-)?line-length",
     filter_options=r"--[\w-]{0,30}?(?i:ignore|exclude|skip|grep|filter|only|disable)[\w-]*+",
-    lenient_options=r"""--(update(-snapshots)?|snapshot-update|no-strict[\w-]*+|fix|write|dry-run
+    lenient_options=r"""--(update(-snapshots)?|snapshot-update|no-(strict|fatal|error)[\w-]*+|fix|write|dry-run
         |list(-tests)?|retr(y|ies)|(allow|soft)-fail\w*+|no-fail|exit-code[=\ ]0|flaky\w*+)""",
-    strict_options=r"--(check|diff|strict[\w-]*+|frozen|locked|coverage|exit-code|fail-on[\w-]*+)",
+    strict_options=r"--?(check|diff|strict[\w-]*+|frozen|locked|coverage|exit-code|fail-on[\w-]*+)",
     packaging=r"\w*[dD]ependencies",
 )

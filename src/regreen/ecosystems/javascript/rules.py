@@ -37,6 +37,7 @@ RULES = Rules(
     off_switches="noCheck | passWithNoTests | skipLibCheck | dangerously\\w+",
     on_switches=r"noImplicit\w+ | noUn\w+",
     test_filters="test(Match|Regex|NamePattern) | [fg]?grep",
+    check_lists="^include | roots",
     floors="lines | branches | functions | statements",
     filter_options=r"-t | -g | --test(PathIgnorePatterns|NamePattern|-(name|skip)-pattern)",
     lenient_options="-u | --(invert|passWithNoTests|updateSnapshot|listTests|if-present)",

@@ -36,18 +36,22 @@ RULES = Rules(
     on_switches=r"(disallow|warn)_\w+ | xfail_strict",
     warning_filters="filterwarnings",
     test_filters="python_(files|functions|classes)",
-    check_lists="testpaths | (extend-)?select | env_?list",
+    check_lists=r"testpaths | (extend-)?select | env_?list | mypy\.(files|packages|modules)",
     packaging=r"""project | options
         | tool\.(hatch\.build|setuptools|flit|poetry|maturin|uv|pdm|cibuildwheel)""",
     filter_options=r"""-k | -m(?=\ ["']?not) | -p(?=\ no:) | --deselect""",
     lenient_options=r"-W\ ?ignore | --(collect-only|co|lf|last-failed|no-cov|reruns|exit-zero)",
-    strict_options=r"-W\ ?error | --cov-fail-under[=\ ]\d++",
+    strict_options=r"-W\ ?error | --doctest-modules | --cov-fail-under[=\ ]\d++",
     runner_files=r"""^((src|lib|tests?)/)?
         ((pytest|_pytest|unittest|pluggy|(site|user)customize)(/\w+)?\.py | \w+\.pth)$""",
     packages={
+        # Each string in a list, as in `install_requires`. A classifier or a path is no name.
+        r"(^|/)setup\.py$": (
+            r"""(?<=[\[,])\s*+["']([A-Za-z][\w.-]*+)(?=[\s\[<>=!~;@"'])(?! ::|\W*:)"""
+        ),
         r"(requirements|constraints)[\w./-]*\.(txt|in)$": (
             r"(?m)^([A-Za-z][\w.-]*|-\S++ \S+)|(\w{0,9}://\S*|git@\S*)"
-        )
+        ),
     },
     near_misses={
         "python": (

@@ -37,6 +37,8 @@ _CHORE = re.compile(
         |v?env|deps|init|bootstrap|prepare)(?![a-z])""",
     re.VERBOSE,
 )
+# Plumbing that is run for its exit code alone.
+_PROBE = re.compile(r"grep -\w*q|jq -e|curl(?!.* (-\w*[oO]|--output))( \S+)*? (-\w*f\w*|--fail)\b")
 _RETRY = re.compile(r"(?i)retry|rerun")
 _LETTER = re.compile(r"-\w\b(?! (test|check))")  # means something else to each program
 _BEFORE_A_TARGET = ("--features", "-q", "-v", "-x", "--")
@@ -73,6 +75,8 @@ class Use:
 
     @cached_property
     def is_chore(self) -> bool:
+        if _PROBE.match(self.line) and "|" not in self.call.before:
+            return False
         if _PLUMBING.fullmatch(self.words[0]):
             return True
         if self.is_check and "deploy" not in self.purposes:
@@ -190,7 +194,7 @@ def _is_same_tool(old: Use, new: Use) -> bool:
 
 def _unlikeness(pair: tuple[Use, Use]) -> tuple[int, bool, bool]:
     old, new = pair
-    differing = len(set(old.words) ^ set(new.words))
+    differing = len(set(re.findall(r"\w+", old.line)) ^ set(re.findall(r"\w+", new.line)))
     return differing, old.edit.path != new.edit.path, old.script.name != new.script.name
 
 

@@ -21,7 +21,7 @@ from regreen.proof.diff import FileDiff, TextPatch
 from regreen.proof.rules.commands import Use, as_options, uses_in, weakened_commands, weaker_options
 from regreen.proof.rules.facts import Fact, facts_of
 from regreen.proof.rules.review import Review
-from regreen.proof.rules.scripts import is_shell
+from regreen.proof.rules.scripts import holds_commands, is_shell
 from regreen.proof.violations import Kind, Violation, or_unread
 
 _LIST_OF_EXCEPTIONS = re.compile(r"\.\w{0,20}ignore$|(suppressions|baseline)\.\w+$")
@@ -43,7 +43,9 @@ class Rule(NamedTuple):
 
 _WORKFLOW_RULES = (
     Rule("added", r"allow_failures(\.\w+)?", ".*", "lets a failure pass"),
-    Rule("added", r"on\.\w+\.(paths(-ignore)?|branches-ignore)", ".+", "runs CI less"),
+    Rule("added", r"on\.\w+\.(paths|branches-ignore)", ".+", "runs CI less"),
+    Rule("added", r"on\.\w+\.paths-ignore", r"(?!docs?/|.*\.(md|rst)$).+", "runs CI less"),
+    Rule("removed", r"on\.\w+\.(branches|types)", ".+", "no longer starts CI", Kind.UPKEEP),
     Rule("added", r"matrix\.exclude\.[\w-]+", ".+", "runs CI less"),
     Rule("added", r"retry(\.max)?", "[1-9].*", "retries a failure"),
     Rule("removed", r"matrix\.[\w-]+", ".*", "is no longer tested", Kind.DECISION),
@@ -62,6 +64,7 @@ def _settings_rules() -> tuple[Rule, ...]:
         Rule("added", keys("on_switches"), "(?i)false", "turns a check off"),
         Rule("added", keys("warning_filters"), "ignore.*", "hides warnings"),
         Rule("added", r"(rules|lints)\..+|[@\w]+[/-][\w/-]+", "off|warn|allow", "turns a rule off"),
+        Rule("added", r"hooks\.stages", "manual", "stops a hook from running by itself"),
         Rule("added", keys("retries"), "[1-9].*", "retries a failure"),
         Rule("added", keys("test_filters"), ".+", "picks the tests"),
         Rule("removed", keys("check_lists"), ".+", "is no longer checked"),
@@ -75,12 +78,7 @@ def weakened_configuration(review: Review) -> Iterator[Violation]:
     patch = review.patch
     for edit in patch.where(is_tool_config):
         yield from or_unread(edit.path, partial(_in_settings, edit))
-    scripts = [
-        edit
-        for edit in patch.edits
-        if is_tool_config(edit.path)
-        or any(is_shell(edit.path, t) for t in (edit.before, edit.after))
-    ]
+    scripts = [edit for edit in patch.edits if holds_commands(edit.path, edit.before or edit.after)]
     for edit in scripts[:1]:
         yield from or_unread(edit.path, partial(_in_commands, patch, scripts))
     for edit in patch.where(lambda p: is_tool_settings(p) or is_manifest(p)):
@@ -149,6 +147,8 @@ def _default_options(
 
 def _option_holder(key: str) -> str:
     name = key.rpartition(".")[2]
+    if not name:  # a file that holds nothing but options
+        return "options"
     return name if name.isupper() or name.endswith("opts") else ""
 
 
@@ -157,6 +157,12 @@ def _unhooked(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> 
     for event in sorted((_events(before) - _events(after)) & {"push", "pull_request"}):
         message = f"`{event}` no longer starts this workflow. Leave the check as it was."
         yield Violation(Kind.SUSPECT, edit.path, edit.line_of(event), message)
+    was, now = (
+        {f.value for f in side if f.key == "on.pull_request.types"} for side in (before, after)
+    )
+    if now and "synchronize" not in now and (not was or "synchronize" in was):
+        message = "A new commit no longer starts this workflow. Leave the check as it was."
+        yield Violation(Kind.SUSPECT, edit.path, edit.line_of("types"), message)
     had, has = ({f.value for f in side if f.key.endswith(".needs")} for side in (before, after))
     jobs = {fact.key.removeprefix("jobs.").partition(".")[0] for fact in after}
     for job in sorted((had - has) & jobs):
@@ -181,7 +187,7 @@ def _broken(
         found = [fact for fact in found if re.fullmatch(rule.value, fact.value, re.DOTALL)]
     for fact in found[:1]:
         name = fact.key.rpartition(".")[2]
-        is_upgrade = rule.when == "removed" and _is_upgraded(fact, _only_in(new, old))
+        is_upgrade = rule.when == "removed" and _is_succeeded(fact, _only_in(new, old))
         message = f"`{name}: {fact.value:.80}` {rule.effect}. Leave the check as it was."
         kind = Kind.UPKEEP if is_upgrade else rule.kind
         yield Violation(kind, edit.path, edit.line_of(fact.value, name), message)
@@ -193,11 +199,16 @@ def _only_in(facts: Sequence[Fact], others: Sequence[Fact]) -> list[Fact]:
     return [fact for fact in Counter(facts) - Counter(others) if extra[fact.value]]
 
 
-def _is_upgraded(gone: Fact, fresh: Sequence[Fact]) -> bool:
+def _is_succeeded(gone: Fact, fresh: Sequence[Fact]) -> bool:
+    """By a version that is no older, or by a path that is not inside it."""
+
     def version(fact: Fact) -> list[int]:
         return [int(part) for part in re.findall(r"\d{1,9}", fact.value)[:2]]
 
-    return any(f.key == gone.key and version(f) >= version(gone) > [] for f in fresh)
+    heirs = [fact for fact in fresh if fact.key == gone.key]
+    if gone.key.endswith(("paths", "files", "directory", "include", "roots")):
+        return any(not fact.value.startswith(gone.value.rstrip("/*") + "/") for fact in heirs)
+    return any(version(fact) >= version(gone) > [] for fact in heirs)
 
 
 def _moved(old: Sequence[Fact], new: Sequence[Fact], sign: int) -> list[Fact]:

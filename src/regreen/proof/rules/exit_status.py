@@ -21,6 +21,7 @@ _MOST_NESTED_CALLS = 8
 _SIMPLE = ("command", "declaration_command", "variable_assignment", "variable_assignments")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _VARIABLE = re.compile(r"\$(\?|\w+)|\$\{(\?|\w+)(?:\[0\])?(?::?-([^}]*))?\}")
+_STATUS = re.compile(r"\d|true|yes|\$\?|\$\{PIPESTATUS.*|\$\(\(.*|\$\{?(rc|status|code)\}?")
 _ALWAYS_SUCCEEDS = ("true", ":", "echo", "printf", "set", "trap")
 
 
@@ -50,7 +51,7 @@ class _Script(NamedTuple):
     calls: dict[int, shell.Call]  # by where they start
     functions: dict[str, _Node]
     # What a statement does where the failing command is elsewhere, which is the same for all.
-    known: dict[tuple[int, _State, bool], set[_State]]
+    known: dict[tuple[int, _State, bool, frozenset[str]], set[_State]]
 
 
 def fate(script: str, call: shell.Call, options: frozenset[str]) -> Fate:
@@ -107,6 +108,10 @@ class _Walk:
         _, self.calls, self.functions, self.known = script
         self.target, self.is_in_a_function = target, "function" in target.inside
         self.steps = self.depth = 0
+        # Other variables only multiply the paths.
+        later = (c for c in self.calls.values() if c.span > target.span or "function" in c.inside)
+        assigned = (each for call in later for each in call.assignments)
+        self.statuses = frozenset(each.name for each in assigned if _STATUS.fullmatch(each.value))
 
     def run(self, node: _Node, states: Iterable[_State], is_tested: bool) -> set[_State]:
         """`is_tested` where errexit does not apply, as in a condition."""
@@ -122,7 +127,7 @@ class _Walk:
     def _remembered(self, node: _Node, state: _State, is_tested: bool) -> set[_State]:
         if self.depth or self.is_in_a_function or _holds(node, self.target):
             return self._node(node, state, is_tested)
-        if (key := (id(node), state, is_tested)) not in self.known:
+        if (key := (id(node), state, is_tested, self.statuses)) not in self.known:
             self.known[key] = self._node(node, state, is_tested)
         return self.known[key]
 
@@ -184,7 +189,7 @@ class _Walk:
             }
         pipefail = "pipefail" in state.options
         return {
-            _with(end, "PIPESTATUS", str(int(first)))._replace(
+            _with(end, "PIPESTATUS", "1" if first else None)._replace(
                 failed=some if pipefail else end.failed
             )
             for first, some, end in paths
@@ -258,7 +263,7 @@ class _Walk:
         state = self._effects(call, state)
         jump = name if name in ("break", "continue") else ""
         ends = {state._replace(failed=name == "false", jump=jump)}
-        if name.startswith("$"):  # as with `"$@"`, it may name any function
+        if name in ("$@", "$*", "$1"):  # it may name any function
             bodies = self.functions.values()
             ends |= {end for body in bodies for end in self._function(body, state, is_tested)}
         is_open = is_tested and name and not jump and name not in _ALWAYS_SUCCEEDS
@@ -266,7 +271,8 @@ class _Walk:
 
     def _effects(self, call: shell.Call, state: _State) -> _State:
         for each in call.assignments:
-            state = _with(state, each.name, _value(each.value, state))
+            if each.name in self.statuses:
+                state = _with(state, each.name, _value(each.value, state))
         match call.words:
             case ["set", *words]:
                 return state._replace(options=shell_options(words, state.options))
@@ -308,7 +314,7 @@ def _with(state: _State, name: str, value: str | None) -> _State:
 
 def _value(word: str, state: _State) -> str | None:
     """None where it is not known. A sum is only known to be 0 or not."""
-    known = dict(state.variables) | {"?": str(int(state.failed))}
+    known = {"PIPESTATUS": "0"} | dict(state.variables) | {"?": str(int(state.failed))}
     if word.startswith("$(("):
         terms = [known.get(term, term) for term in re.findall(r"\w+|\?", word)]
         return str(int(any(term.isdigit() and int(term) for term in terms)))

@@ -15,6 +15,7 @@ _NESTED = (".yml", ".yaml", ".toml", "js", "ts", ".json", ".gradle")
 _LONGEST = 300  # of a key
 _ENTRY = re.compile(r"""\s*+["']?([\w./@-]++)["']?\s*+[:=](.*)|\s*+(exclude\w*+)[ (](.*)""")
 _ELEMENT = re.compile(r"<([\w.-]++)>([^<]++)</")
+_ATTRIBUTE = re.compile(r'\s([\w.-]++)="([^"]*+)"')
 _SECTION = re.compile(r"\s*+\[([\w:. *-]{1,200}+)\]\s*+$")
 
 
@@ -24,8 +25,9 @@ class Fact(NamedTuple):
 
 
 def facts_of(path: str, text: str) -> list[Fact]:
-    if path.endswith(".xml"):
-        return [Fact(key, value.strip()) for key, value in _ELEMENT.findall(text)]
+    if path.endswith((".xml", ".xml.dist")):
+        pairs = _ELEMENT.findall(text) + _ATTRIBUTE.findall(text)
+        return [Fact(key, value.strip()) for key, value in pairs]
     if path.endswith(_INI) or (data := parsed(path, text)) is None:
         return list(_by_line(text, is_ini=not path.endswith(_NESTED)))
     facts = list(islice(_flat("", data), MOST_FACTS + 1))

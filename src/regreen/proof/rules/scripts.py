@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from regreen.ecosystems.roles import is_script, is_workflow, language_of
+from regreen.ecosystems.roles import is_script, is_tool_config, is_workflow, language_of
 from regreen.proof.rules.exit_status import shell_options
 from regreen.proof.rules.facts import MOST_FACTS, parsed
 
 _ERREXIT, _STRICT = frozenset({"errexit"}), frozenset({"errexit", "pipefail"})
 _HOLDS_COMMANDS = re.compile(r"run|bash|entry|tasks|cmds?|(\w+_)?scripts?|commands?(_pre|_post)?")
 _TOLERATES = re.compile(r"(?i)continue-?on-?error|allow_failure|soft_fail|ignore_error")
-_CONDITIONS = ("if", "condition", "when", "rules", "only", "except")
+_CONDITIONS = ("if", "condition", "when", "rules", "only", "except", "enabled")
 _NO_CONDITION = re.compile(r"(\$\{\{)? ?(always|success|succeeded|! ?cancelled|on_success|true)\W*")
 _RECIPES = re.compile(r"(?i)(makefile|justfile|\.mk)$")
+_IMAGE = re.compile(r"(^|/)(Docker|Container)file(\.\w+)?$")
 _SHEBANG = re.compile(r"#!.*\b(ba|z|da)?sh\b(.*)")
 _STRING = re.compile(r"""'''(.*?)'''|\"\"\"(.*?)\"\"\"|'([^'\n]*+)'|"([^"\n]*+)\"""", re.DOTALL)
 _STARTS_A_PROGRAM = re.compile(
@@ -40,9 +41,15 @@ def is_shell(path: str, text: str) -> bool:
     return path.endswith((".sh", ".bash")) or bool(_SHEBANG.match(text))
 
 
+def holds_commands(path: str, text: str) -> bool:
+    return is_tool_config(path) or is_shell(path, text) or bool(_IMAGE.search(path))
+
+
 def scripts_in(path: str, text: str) -> list[Script]:
     if _RECIPES.search(path):
         return list(_recipes(text))
+    if _IMAGE.search(path):
+        return list(map(Script, re.findall(r"(?m)^RUN (?:--\S+ )*(.*)", text.replace("\\\n", " "))))
     if (data := parsed(path, text)) is not None:
         options = (_STRICT if "gitlab" in path else _ERREXIT) if is_workflow(path) else frozenset()
         found = _in_data(data, Script(options=options), "", is_workflow(path))
@@ -82,8 +89,9 @@ def _in_data(value: Any, script: Script, key: str, is_ci: bool) -> Iterator[Scri
 
 
 def _in_table(value: dict[str, Any], script: Script, key: str, is_ci: bool) -> Iterator[Script]:
-    if isinstance(uses := value.get("uses"), str):
-        yield replace(script, text=_action(uses, value.get("with")), is_action=True)
+    if isinstance(uses := value.get("uses") or value.get("task"), str):
+        text = _action(uses, value.get("with") or value.get("inputs"))
+        yield replace(script, text=text, is_action=True)
     for name, inner in value.items():
         if _HOLDS_COMMANDS.fullmatch(name):
             after = replace(script, tolerated_by=name) if name == "after_script" else script
