@@ -41,7 +41,7 @@ RUNTIME = Runtime(
         .local/share/mise/installs/python/3.*/bin/python3 /opt/homebrew/bin/python3.*[0-9]
         $TOOL_CACHE/Python/3.*/*64/bin/python3""",
 )
-_PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
+_PROGRAMS = rf"{TOOLS}|python|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
 _PREFIX, _OTHERS, _WHEELS, _PINS = (f"{OWN}/{n}" for n in ("python", "pythons", "wheels", "pins"))
 # A runner's Python is no virtual environment, and tools tell the difference. This makes an
 # installation of links to the real one, with packages of its own. It runs on any Python 3.
