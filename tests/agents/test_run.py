@@ -68,7 +68,7 @@ def test_a_broken_store_stops_neither_run_nor_explain(tmp_path, monkeypatch):
     (tmp_path / "job.log").write_text("a.c:1:1: error: expected a semicolon\n")
     monkeypatch.setenv("REGREEN_HOME", str(tmp_path))
     answer = regreen("run", "echo ran; exit 7", cwd=tmp_path)
-    assert answer.exit_code == 7 and answer.stdout.startswith("ran\nThe output was not stored")
+    assert answer.exit_code == 7 and answer.stdout.startswith("ran\nthis run is not stored")
     assert "semicolon" in regreen("explain", "job.log", cwd=tmp_path).stdout
 
 

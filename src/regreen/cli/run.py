@@ -37,7 +37,7 @@ def command(budget: int, timeout: float | None, as_json: bool, words: tuple[str,
     if seen.cut_short:
         say(f"The command did not finish: {seen.cut_short}.")
     if seen.not_stored:
-        say(f"The output was not stored: {seen.not_stored}")
+        say(seen.not_stored)
     elif not seen.whole:
         say(f"All {seen.lines:,} line(s): regreen runs log {seen.run} [--lines FIRST-LAST]")
     return seen.exit_code

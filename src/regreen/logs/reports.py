@@ -41,6 +41,7 @@ class _Entry:
     lines: list[str]
     row: int = 0  # among the report's own
     minor: bool = False
+    words: str = ""  # by which to find that row
 
 
 @dataclass
@@ -137,12 +138,11 @@ def _json_at(texts: list[str], start: int) -> tuple[int, list[_Entry]]:
     with suppress(RecursionError):
         found = list(_entries(_parsed("\n".join(own)), None))
     unique = {tuple(entry.lines): entry for entry in found}.values()
-    entries, row = [entry for entry in unique if not entry.minor] or list(unique), 0
-    for entry in entries[:1000]:
-        words = json.dumps(entry.hit.test or entry.hit.message, ensure_ascii=False)[-25:-1]
-        row = entry.row = next((r for r in range(row, len(own)) if words in own[r]), row)
-    for entry in entries[1000:]:
-        entry.row = row
+    entries = [entry for entry in unique if not entry.minor] or list(unique)
+    rows, row = iter(range(len(own))), 0  # one pass: what is not found stays at the last place
+    for entry in entries:
+        words = json.dumps(entry.words, ensure_ascii=False)[1:-1][:60]
+        row = entry.row = next((r for r in rows if words in own[r]), row)
     return (stop if entries else start + 1), entries
 
 
@@ -167,7 +167,7 @@ def _failed_test(keys: dict[str, Any], path: str | None) -> _Entry | None:
     if not (detail := _detail(keys)):
         return None
     name = " ".join(name.split())
-    return _Entry(Hit(_TEST, range(0), name, path), [name, *_lines(detail)])
+    return _Entry(Hit(_TEST, range(0), name, path), [name, *_lines(detail)], words=name)
 
 
 def _detail(value: Any) -> str:
@@ -198,7 +198,7 @@ def _finding(keys: dict[str, Any], path: str | None) -> _Entry | None:
     said = " ".join(f"{_text(keys, _RULE) or ''} {message}".split())
     hit = Hit(_FINDING, range(0), file=path, line=line, message=said)
     minor = keys.get("level", keys.get("severity")) in _LESSER
-    return _Entry(hit, [f"{path}:{line or 1}: {said}"], minor=minor)
+    return _Entry(hit, [f"{path}:{line or 1}: {said}"], minor=minor, words=message)
 
 
 def _text(keys: dict[str, Any], names: Sequence[str]) -> str | None:

@@ -27,9 +27,8 @@ FORMATS = (
     Format(
         "coverage",
         "test",
-        ("overage", "covered ratio"),
-        r"(?P<message>(?i:(?!.*(?:✓|✔|passed)).*(?:coverage|covered ratio)\b.*\d.*"
-        r"(?:not met|does not meet|is (?:less than|below)|not reached|expected minimum).*))",
+        ("not met", "does not meet", "is less than", "is below", "not reached", "expected minimum"),
+        r"(?=.*(?i:coverage|covered ratio)\b)(?=.*\d)(?!.*[✓✔])(?P<message>.+)",
         extent="line",
         loose=True,
     ),

@@ -306,10 +306,10 @@ OUTPUT = Output(
     installs={
         "Successfully installed ": r" (?P<name>[\w.-]+)-(?P<version>\d[\w.+!]*)(?= |$)",
         "Successfully uninstalled ": r"(?P<gone> )(?P<name>[\w.-]+)-(?P<version>\d[\w.+!]*)$",
-        "Requirement already satisfied: ": r": (?P<name>[\w.-]+).* \((?P<version>\d[\w.+!]*)\)$",
+        "Requirement already satisfied: ": r"ed: (?P<name>[\w.-]++).* \((?P<version>\d[\w.+!]*)\)$",
         # uv's changes, and the list that tox prints
-        "==": r"(?:^ (?:\+|(?P<gone>-)) |^\S+(?: installed)?: (?=\S+$)|(?<=\w),(?=\S+$))"
-        r"(?P<name>[\w.-]+)==(?P<version>[\w.+!]+)",
+        "==": r"(?:^ (?:\+|(?P<gone>-)) |^\S+(?: installed)?: (?=\S+$)|(?<=\w),)"
+        r"(?P<name>[\w.-]+)==(?P<version>[\w.+!]++)(?=,|$)",
         " Installing ": r"[-•] Installing (?P<name>[\w.-]+) \((?P<version>\d[\w.+!]*)\)",
         " -> ": r"[-•] (?:Updat|Downgrad)ing (?P<name>[\w.-]+) \(\S+ -> (?P<version>\d[\w.+!]*)\)",
     },
