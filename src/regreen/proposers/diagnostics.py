@@ -31,6 +31,7 @@ _SHAPES = [
         r"(?:\S+:\d+:\d+: )?(?P<rest>.+)",
     )
 ]
+_PLACE = re.compile(r"[:(=]\[?\d")  # every shape has one in its first two lines
 _SEVERITY = re.compile(r"(error|warning|note)\b:? *")
 _CODE = re.compile(r"^\[?([A-Z]{1,5}\d{3,4})\b|(?:  | \[| \()([a-z@][\w/@-]+)[\])]?$")
 
@@ -95,9 +96,10 @@ def read_diagnostics(tree: Tree, output: str, directory: str) -> list[Diagnostic
 
 def _parsed(output: str) -> Iterator[tuple[str, dict[str, str]]]:
     lines, heading = [line[:_MAX_LINE] for line in output.splitlines()], ""
+    placed = {at - up for at, line in enumerate(lines) if _PLACE.search(line) for up in (0, 1)}
     for at, line in enumerate(lines):
-        text = "\n".join(lines[at : at + 4])
-        if found := next(filter(None, (shape.match(text) for shape in _SHAPES)), None):
+        text = "\n".join(lines[at : at + 4]) if at in placed else ""
+        if text and (found := next(filter(None, (s.match(text) for s in _SHAPES)), None)):
             yield found.groupdict().get("path") or heading, found.groupdict()
         elif line[:1].strip():
             heading = line.rstrip(": ")

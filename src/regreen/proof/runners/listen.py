@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from operator import itemgetter
 from pathlib import Path
 
 from regreen import shell
@@ -129,9 +130,14 @@ class Listener:
 def telling_lines(output: Path) -> list[str]:
     """The lines that a runner may have printed about its tests."""
     with output.open(encoding="utf-8", errors="replace") as stream:
-        pieces = iter(lambda: stream.readline(4096), "")
-        lines = (without_escapes(piece).rstrip() for piece in pieces)
-        return list(filter(_telling().match, lines))
+        blocks = iter(lambda: stream.read(1 << 20) + stream.readline(4096), "")
+        return [line for block in blocks for line in _telling_in(without_escapes(block))]
+
+
+def _telling_in(block: str) -> Iterator[str]:
+    """A test may print millions of lines, so the loop over them stays out of Python."""
+    lines = map(str.rstrip, map(itemgetter(slice(4096)), block.split("\n")))
+    return filter(_telling().match, lines)
 
 
 @cache
