@@ -9,7 +9,7 @@ from regreen.proof.behaviour.lines import lines_run
 from regreen.proof.probes import Probe
 from regreen.proof.prover import Prover
 from regreen.proof.reverts import taken_back
-from regreen.proof.runs import Trials
+from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Reproduction
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repair.attempt import Attempt
@@ -109,7 +109,7 @@ class Failing:
             self.suspects.located.candidates,
             is_static=found.is_static,
             culprit=lambda: self.culprit,
-            run=lambda tree: trials.run(tree, "try a candidate"),
+            run=self._trial_on,
             baseline=self.tree.repository.tree(baseline.commit) if baseline else None,
             located=self.suspects.located,
             spare_runs=self._spare_runs,
@@ -120,6 +120,13 @@ class Failing:
 
     def after(self, attempt: Attempt, remaining: Reproduction) -> "Failing":
         return Failing(self.run, self.prover, attempt.tree, remaining, attempt.proposals)
+
+    def _trial_on(self, tree: Tree) -> Trial:
+        found = self.reproduction
+        trials = Trials(self.prover.cache, found.command)
+        if found.is_partial and tree.id == self.tree.id:  # a repeat has shown the failure already
+            return trials.run(tree, "see the failure", only=found.failing, turn=1)
+        return trials.run(tree, "try a candidate")
 
     def _spare_runs(self) -> int:
         run = self.run
