@@ -64,16 +64,20 @@ def main() -> int:
         reading, read = timed(CHECK, root, 5)
         write(root, MODULES, LONG + 2)
         long, read_long = timed(CHECK, root, 5)
+        for number in range(MODULES):
+            write(root, number, FUNCTIONS + 1)
+        many, read_many = timed(CHECK, root, 1)
     proof = json.loads(proved)
     print(
         f"reading {2 * EDITED} changed files: {reading:.2f} s, {reading / bare:.1f}x a bare Python"
     )
     print(f"with a test file of {4 * LONG} lines among them: {long:.2f} s, {long / bare:.1f}x")
+    print(f"reading {2 * MODULES} changed files: {many:.1f} s, {many / bare:.0f}x")
     print(
         f"proving a fix: {proving:.1f} s for {len(proof['runs'])} runs, "
         f"{proving / len(proof['runs']) / tests:.1f}x the bare command for each"
     )
-    outcomes = {json.loads(answer)["outcome"] for answer in (read, read_long, proved)}
+    outcomes = {json.loads(answer)["outcome"] for answer in (read, read_long, read_many, proved)}
     return int(max(reading, long) >= 1 or outcomes != {"passed"})
 
 

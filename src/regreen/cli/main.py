@@ -1,6 +1,7 @@
 """The entry point, the table of commands, and the one error handler."""
 
 import errno
+import gc
 import importlib
 import io
 import json
@@ -73,6 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale must not end a run
         sys.stdout.reconfigure(errors="replace")
+    gc.set_threshold(50_000)  # by default, a quarter of the time goes on walking syntax trees
     # Unwind on these as on Ctrl-C, so that children end and scratch copies go.
     for name in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(name, signal.default_int_handler)

@@ -2,13 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
-
-from pydantic import TypeAdapter, ValidationError
 
 Kind = Literal["real", "copy", "near", "known", "far", "edge"]
 Path = tuple[str, ...]  # to a part of an outcome
@@ -91,18 +89,22 @@ class Observed:
         }
 
 
-_ROW = TypeAdapter(Row)
+@cache
+def _row_reader() -> Callable[[object], Row]:
+    from pydantic import TypeAdapter  # slow to import, and a lint fix never gets here
+
+    return TypeAdapter(Row).validate_python
 
 
 def observed(reports: bytes) -> Observed:
     """The project's code could have written anything there."""
     rows, ran = [], set()
     for line in reports.splitlines():
-        with suppress(ValidationError, ValueError, RecursionError):
+        with suppress(ValueError, RecursionError):
             if line.endswith(b'"ran"]'):
                 ran.add(str(json.loads(line)[0]))
             else:
-                rows.append(_ROW.validate_python(json.loads(line)))
+                rows.append(_row_reader()(json.loads(line)))
     return Observed(tuple(rows), frozenset(ran))
 
 
