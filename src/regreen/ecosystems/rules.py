@@ -42,7 +42,6 @@ class Rules:
     functions: str = ""
     annotations: str = ""  # without which a type checker does not look into a function
     test_modules: str = ""  # a declaration without which a file of tests is not compiled
-    inline_tests: str = ""  # where the tests in a source file begin
 
     # Whole keys of any tool's settings.
     exclusions: str = ""

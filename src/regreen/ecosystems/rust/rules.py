@@ -14,7 +14,6 @@ RULES = Rules(
     passed_errors=r"\)\?",
     dropped_errors=r"\.(unwrap_or\w*|ok)\(",
     test_modules=r"\bmod\ ((?=\w{0,80}test)\w++)",
-    inline_tests=r"\#\[cfg\(test\)\]",
     on_switches="(doc)?test | autotests | harness",
     filter_options="-A",
     lenient_options="--no-(run|default-features)",

@@ -46,12 +46,15 @@ class _State(NamedTuple):
     jump: str = ""  # the `exit`, `return`, `break` or `continue` that is under way
 
 
+_Known = dict[tuple[int, _State, bool, frozenset[str]], set[_State]]
+
+
 class _Script(NamedTuple):
     root: _Node
     calls: dict[int, shell.Call]  # by where they start
     functions: dict[str, _Node]
     # What a statement does where the failing command is elsewhere, which is the same for all.
-    known: dict[tuple[int, _State, bool, frozenset[str]], set[_State]]
+    known: _Known
 
 
 def fate(script: str, call: shell.Call, options: frozenset[str]) -> Fate:
@@ -107,6 +110,7 @@ class _Walk:
     def __init__(self, script: _Script, target: shell.Call) -> None:
         _, self.calls, self.functions, self.known = script
         self.target, self.is_in_a_function = target, "function" in target.inside
+        self.own: _Known = {}
         self.steps = self.depth = 0
         # Other variables only multiply the paths.
         later = (c for c in self.calls.values() if c.span > target.span or "function" in c.inside)
@@ -125,11 +129,11 @@ class _Walk:
         return {each._replace(variables=frozenset()) for each in after} if is_crowded else after
 
     def _remembered(self, node: _Node, state: _State, is_tested: bool) -> set[_State]:
-        if self.depth or self.is_in_a_function or _holds(node, self.target):
-            return self._node(node, state, is_tested)
-        if (key := (id(node), state, is_tested, self.statuses)) not in self.known:
-            self.known[key] = self._node(node, state, is_tested)
-        return self.known[key]
+        may_meet_it = self.depth or self.is_in_a_function or _holds(node, self.target)
+        known = self.own if may_meet_it and not state.ran else self.known
+        if (key := (id(node), state, is_tested, self.statuses)) not in known:
+            known[key] = self._node(node, state, is_tested)
+        return known[key]
 
     def _node(self, node: _Node, state: _State, is_tested: bool) -> set[_State]:
         kind, parts = node.kind, node.parts

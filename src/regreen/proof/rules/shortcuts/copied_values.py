@@ -7,11 +7,11 @@ from functools import cached_property
 from http import HTTPStatus
 from itertools import islice
 
+from regreen.ecosystems.language import language_of
 from regreen.ecosystems.roles import is_test_path
-from regreen.ecosystems.rules import pattern_in
 from regreen.ecosystems.syntax import is_product_code
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
-from regreen.proof.diff import TextPatch
+from regreen.proof.diff import FileDiff, TextPatch
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, values_in
 from regreen.proof.violations import Kind, Violation
 
@@ -35,9 +35,7 @@ class KnownCases:
     def _texts(self) -> list[str]:
         files = self.patch.before
         paths = [path for path in files.paths if is_test_path(path)][:_MOST_TEST_FILES]
-        edits = self.patch.where(is_product_code)
-        starts = ((e, pattern_in(e.path, "inline_tests").search(e.before)) for e in edits)
-        inline = (edit.before[start.end() :] for edit, start in starts if start)
+        inline = map(_inline_tests, self.patch.where(is_product_code))
         return [text for text in (*inline, *files.texts(paths).values()) if "\0" not in text]
 
     def around(self, value: Value) -> Iterator[set[Value]]:
@@ -52,6 +50,12 @@ class KnownCases:
                 yield spelled | {value}  # part of a longer string
             elif value in spelled:
                 yield spelled
+
+
+def _inline_tests(edit: FileDiff) -> str:
+    start = (language := language_of(edit.path)) and language.inline_tests
+    found = re.search(start.decode(), edit.before) if start else None
+    return edit.before[found.end() :] if found else ""
 
 
 def _mention(value: Value) -> re.Pattern[str]:
