@@ -103,6 +103,22 @@ def test_unittest_values_are_updated(project):
     assert updated(project, files, f"{sys.executable} -m unittest") == {"test_shop.py": new}
 
 
+def test_a_mocks_expected_call_is_updated(project):
+    lines = 'from unittest import mock; send = mock.Mock(); send(tax(1), to="b")\n'
+    old, new = marked(unit_test(lines + '        send.assert_called_with(1«→, to="b"»)'))
+    files = {"shop.py": SHOP, "test_shop.py": old}
+    assert updated(project, files, f"{sys.executable} -m unittest") == {"test_shop.py": new}
+
+
+@pytest.mark.parametrize(
+    "runner", ["doctest", pytest.param("pytest -q --doctest-modules", marks=slow)]
+)
+def test_a_doctest_is_updated(project, runner):
+    examples = "    >>> f(2)\n    2\n    >>> f(1) + 2\n    «2→3»\n"
+    old, new = marked(f'def f(n):\n    """\n{examples}    """\n    return n\n')
+    assert updated(project, {"a.py": old}, f"{sys.executable} -m {runner} a.py") == {"a.py": new}
+
+
 def test_a_tests_input_is_never_changed_in_place_of_its_expectation(project):
     files = {"shop.py": SHOP, "test_shop.py": unit_test("self.assertEqual(tax(1), 1 + 2)")}
     with red_task(project, files, f"{sys.executable} -m unittest") as task:

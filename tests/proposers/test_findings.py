@@ -62,6 +62,12 @@ def test_only_the_reported_finding_is_fixed_however_it_was_printed(remedy, outpu
         (2, "E302 expected 2 blank lines", "a = 1\ndef f(): ...\n", "a = 1\n\n\ndef f(): ...\n"),
         (2, "E128 continuation line", "f(a,\n b)\nf(a,\n b)\n", "f(a,\n  b)\nf(a,\n b)\n"),
         (1, "E711 comparison to None", "if a == None:\n    b\n", "if a is None:\n    b\n"),
+        (
+            1,
+            "error: Function is missing a return type annotation",
+            "def f():\n    a()\n",
+            "def f() -> None:\n    a()\n",
+        ),
         (2, "D400 needs a period", 'def f():\n    """Go"""\n', 'def f():\n    """Go."""\n'),
         (
             1,

@@ -42,6 +42,8 @@ class Expectations:
     probe: str = ""
     # Patterns for a message that was not the one expected: groups `pattern` and `text`.
     wrong_messages: tuple[str, ...] = ()
+    # Patterns for a stale example in a document: `path`, `line`, and the blocks `old` and `new`.
+    wrong_examples: tuple[str, ...] = ()
     update_modes: tuple[UpdateMode, ...] = ()
 
 
@@ -53,6 +55,11 @@ def expectations_for(path: str) -> Expectations:
 def update_modes() -> list[UpdateMode]:
     known = offered("expectations", "EXPECTATIONS").values()
     return [mode for each in known for mode in each.update_modes]
+
+
+def wrong_examples() -> list[str]:
+    known = offered("expectations", "EXPECTATIONS").values()
+    return [shape for each in known for shape in each.wrong_examples]
 
 
 def operands(node: SgNode | None) -> list[SgNode]:

@@ -1,4 +1,4 @@
-"""`assert`, unittest's assertions, and pytest's snapshot plug-ins."""
+"""`assert`, unittest's assertions, doctests, and pytest's snapshot plug-ins."""
 
 import re
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 _METHOD = re.compile(
     r"(?:\w+\.)?(?:assert(?:[A-Z]\w*(?<!Not)(?<!Almost)(?<!Count))?Equals?|(assertIn))"
 )
+_EXAMPLE = r"Expected:\n(?P<old>(?:    .*\n)+)Got:\n(?P<new>(?:    .*\n)+)"
 _PROBE = f"""
 def {PROBE}(number, is_part, actual, expected, arguments):
     import json, os
@@ -60,6 +61,11 @@ EXPECTATIONS = Expectations(
     wrong_messages=(
         r"(?:Regex|Expected regex): (?P<pattern>.+)\n.*(?:Input|Actual message): (?P<text>.+)",
         r'AssertionError: (?P<pattern>".+") does not match (?P<text>".+")',
+    ),
+    wrong_examples=(
+        rf"{_EXAMPLE}\n?(?P<path>[^\s:]+):(?P<line>\d+): DocTestFailure",
+        rf'File "(?P<path>.+)", line (?P<line>\d+), in .*\n'
+        rf"Failed example:\n(?:    .*\n)+{_EXAMPLE}",
     ),
     update_modes=(
         _pytest(r"\d+ snapshots? failed|--snapshot-update", "--snapshot-update"),

@@ -24,12 +24,14 @@ _CODES = {
     "R0205": "UP004", "R1725": "UP008", "R1705": "RET505", "R1720": "RET506", "R1723": "RET508",
     "R1724": "RET507", "R1734": "C408", "R1735": "C408", "W0702": "E722", "C0413": "E402",
 }  # fmt: skip
-_WITHOUT_CODES = {  # as pyflakes words them
+_WITHOUT_CODES = {  # as pyflakes, pyright and mypy word them
     "imported but unused": "F401",
     "is assigned to but never used": "F841",
     "f-string is missing placeholders": "F541",
     "redefinition of unused": "F811",
     "use ==/!= to compare": "F632",
+    "reportUnusedImport": "F401",
+    "missing a return type annotation": "ANN20",
 }
 _NEEDS_SETTINGS = re.compile(r"(I|Q|TCH?|TID|PT|ICN)\d|RUF100")
 _LAYOUT = re.compile(r"E[123]\d\d|E50[12]|E70[1-4]|W[23]\d\d|W50[34]")
@@ -44,8 +46,11 @@ def by_ruff(source: Source, found: Sequence[Diagnostic]) -> Iterator[Fix]:
     for each in json.loads(_ruff(source, "check", *options) or "[]"):
         edits = each["fix"]["edits"] if each["fix"] else []
         rows = [one[end]["row"] for one in (each, *edits) for end in ("location", "end_location")]
+        codes = (each["code"], str(each["code"])[:-1])  # a finding may stand for a family of rules
         first = min(rows) - str(each["code"]).startswith("D")  # some tools point at the `def`
-        if edits and any((each["code"], row) in wanted for row in range(first, max(rows) + 1)):
+        if edits and any(
+            (code, row) in wanted for code in codes for row in range(first, max(rows) + 1)
+        ):
             parts = [_replacement(source, edit) for edit in edits]
             is_safe = each["fix"]["applicability"] == "safe" or _is_harmless(source, each, parts)
             doubt = (
@@ -117,7 +122,7 @@ def _code(found: Diagnostic) -> str:
     if re.fullmatch(r"[CRWEF]\d{4}", found.code):
         return _CODES.get(found.code, f"PL{found.code}")
     worded = (code for words, code in _WITHOUT_CODES.items() if words in found.message)
-    return found.code or next(worded, "")
+    return next(worded, found.code)
 
 
 def _ruff(source: Source, *words: str) -> str:
@@ -145,6 +150,8 @@ def _is_harmless(source: Source, found: dict[str, Any], parts: Sequence[Replacem
         scopes = [node.kind() for node in source.nodes(found["location"]["row"])]
         definitions = [kind for kind in scopes if kind.endswith("_definition")]
         return definitions[-1:] != ["class_definition"]
+    if found["code"].startswith("ANN20"):
+        return [part.text for part in parts] == [" -> None"]
     if found["code"] == "F841":
         return _is_left_over(source, line)
     return _is_same(source, parts)

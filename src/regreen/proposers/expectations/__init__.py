@@ -1,12 +1,14 @@
 """Makes failing tests expect what the code now gives. Only a person may accept that."""
 
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from regreen.ecosystems.expectation import UpdateMode, update_modes
+from regreen.ecosystems.expectation import UpdateMode, update_modes, wrong_examples
+from regreen.ecosystems.fixer import Replacement
 from regreen.ecosystems.language import language_of
 from regreen.ecosystems.remedy import Fix
 from regreen.ecosystems.roles import is_test_path
@@ -41,7 +43,7 @@ def update_expectations(task: Task) -> Proposal | None:
 
 
 def _advance(task: Task, step: Step, trial: Trial) -> Step:
-    for way in (_with_snapshots, _with_values):
+    for way in (_with_snapshots, _with_examples, _with_values):
         if (after := way(task, step, trial)).tree.id != step.tree.id:
             return after
     return fixers.advance(task, step, trial, bold=False) if step.whats else step
@@ -72,6 +74,24 @@ def _updating(task: Task, mode: UpdateMode) -> Command | None:
             argv = (*unwrapped(call.words), *mode.arguments)
             return replace(command, argv=argv, directory=call.directory, env=env, script=None)
     return None
+
+
+def _with_examples(task: Task, step: Step, trial: Trial) -> Step:
+    layout, output = index_of(step.tree).layout, output_of(trial)
+    examples = [each for shape in wrong_examples() for each in re.finditer(shape, output)]
+    for each in sorted(
+        examples, key=lambda each: -int(each["line"])
+    ):  # lines above keep their place
+        if path := layout.resolve(each["path"], (), task.command.directory):
+            source, line = source_of(task, step.tree, path), int(each["line"])
+            old, new = (
+                textwrap.indent(textwrap.dedent(each[n]), source.indent(line))
+                for n in ("old", "new")
+            )
+            at = source.text.find(f"\n{old}", source.start(line), source.start(line + 50)) + 1
+            if at:
+                step = with_fixes(step, source, [Fix([Replacement(at, at + len(old), new)], _WHAT)])
+    return step
 
 
 def _with_values(task: Task, step: Step, trial: Trial) -> Step:

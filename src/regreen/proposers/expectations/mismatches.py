@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _MAX_RECORDS, _MAX_PROBED_BYTES = 200, 8 << 20
 _ALIKE = 0.6
+_CALLS = re.compile(r"Expected: [\w.]+(?P<expected>\(.*\))\n.*Actual: [\w.]+(?P<actual>\(.*\))")
 _TOKEN = re.compile(r"\w+|\s+|.")
 
 
@@ -68,6 +69,9 @@ def printed(failure: Failure, path: str, line: int) -> Iterator[Mismatch]:
         sides = failure.actual, failure.expected
         for actual, expected in ((parse(path, side) for side in sides), map(of_string, sides)):
             yield Mismatch(path, line, actual, expected, tests=failure.tests)
+    if calls := _CALLS.search(failure.excerpt):  # of a mock, whose name the test does not spell
+        actual, expected = (Literal("code", calls[side]) for side in ("actual", "expected"))
+        yield Mismatch(path, line, actual, expected)
     for shape in expectations_for(path).wrong_messages:
         if found := re.search(shape, failure.excerpt):
             pattern, text = (parse(path, found[name]).string for name in ("pattern", "text"))

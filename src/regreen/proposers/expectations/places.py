@@ -88,9 +88,13 @@ class Places:
             re.sub(r"\w+$", "", posixpath.commonprefix([was[head:][::-1], now[head:][::-1]]))
         )
         before, after = was[head : len(was) - tail], now[head : len(now) - tail]
-        for context in _CONTEXTS if not re.search(r"""["'\\\n]|\.\.\.""", before + after) else ():
+        # Inside a string, a quote or an escape would have to be spelled anew.
+        if re.search(r"""["'\\\n]""" if old.string else r"\.\.\.", before + after):
+            return []
+        after = requoted(after, self.source.text)
+        for context in _CONTEXTS:
             left, right = was[max(0, head - context) : head], was[len(was) - tail :][:context]
-            pattern = rf"(?<!\w){re.escape(left)}({re.escape(before)}){re.escape(right)}(?!\w)"
+            pattern = rf"(?<!\w){_loosely(left)}({_loosely(before)}){_loosely(right)}(?!\w)"
             hits = list(re.finditer(pattern, self.source.text[start:end]))
             if len(hits) == 1 and hits[0][0]:
                 return [Replacement(start + hits[0].start(1), start + hits[0].end(1), after)]
@@ -99,6 +103,11 @@ class Places:
     @cached_property
     def _literals(self) -> list[tuple["SgNode", Literal]]:
         return list(_literals_in(self.source.root)) if self.source.root else []
+
+
+def _loosely(text: str) -> str:
+    """A pattern for it with either quote, and with a line break for any space."""
+    return re.sub("[\"']", "[\"']", re.escape(text)).replace("\\ ", r"\s+")
 
 
 def _literals_in(root: "SgNode") -> Iterator[tuple["SgNode", Literal]]:
