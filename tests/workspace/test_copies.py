@@ -49,6 +49,18 @@ def test_a_shallow_clone_and_a_linked_worktree_work(bench, project, tmp_path):
     assert bench().output("git rev-list --count HEAD; cat a.txt") == "1\n2"
 
 
+def test_a_commit_from_deepened_history_is_whole_in_its_copy(bench, project, tmp_path):
+    for number in range(3):
+        project.commit({"a.txt": str(number)})
+    project.git("clone", "-q", "--depth=1", project.path.as_uri(), str(tmp_path / "shallow"))
+    project.path = tmp_path / "shallow"
+    opened = bench()
+    opened.output(("true",))
+    repository = opened.tree.repository
+    opened.tree = repository.tree(repository.history(opened.tree.commit, 2)[1])
+    assert opened.output("git status --short; git show HEAD:a.txt") == "1"
+
+
 def test_submodules_are_in_every_copy_with_their_uncommitted_work(bench, project, tmp_path):
     library = new_project(tmp_path / "library")
     library.commit({"lib.txt": "pinned"})

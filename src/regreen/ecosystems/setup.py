@@ -183,13 +183,14 @@ def _says(output: bytes, patterns: Iterator[str]) -> bool:
 
 def on_path(runtime: Runtime, job: JobNeeds) -> Provision:
     """The job's version of a runtime that is only ever read."""
-    if not (wanted := job.wanted(runtime)) or not job.uses(f"{runtime.name}|{runtime.ask[0]}"):
-        return Provision()
-    found = runtime.find(wanted)
-    if found is None:
-        return Provision(notes=(substituted(runtime, wanted),))
+    found = runtime.find(wanted := job.wanted(runtime))
+    notes = (substituted(runtime, wanted),) if wanted and not found else ()
+    if (found := found or runtime.find("")) is None:
+        return Provision(notes=notes)
     is_default = str(found.program) == shutil.which(runtime.ask[0])
-    return Provision(Grant(programs=() if is_default else (str(found.program.parent),)))
+    grant = Grant(programs=() if is_default else (str(found.program.parent),))
+    # Packages compiled for one version are of no use to the next, so a layer holds it.
+    return Provision(grant, {f"{OWN}/{runtime.name}-version": found.version}, notes=notes)
 
 
 def substituted(runtime: Runtime, wanted: str) -> str:

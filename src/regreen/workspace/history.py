@@ -12,6 +12,7 @@ from regreen.ecosystems.grants import cache_folder
 from regreen.git import GitError
 from regreen.repo.trees import Repository
 from regreen.scratch import remove_tree
+from regreen.workspace.installer import prune
 from regreen.workspace.mounts import move
 
 
@@ -22,22 +23,27 @@ class History:
         self._numbers = itertools.count()
         self.stores = [folder / "objects"]
         (folder / "objects/pack").mkdir(parents=True)
+        self._cut = self._shallow()
         published = {tip for ref, tip in refs.items() if not ref.startswith("refs/heads/")}
         self._packed = self._keep(published) if published else set()
         self._waiting = set(refs.values())
 
     def add(self, commit: str) -> None:
         if wanted := {commit, *self._waiting} - self._packed:
-            self._pack(wanted, self._packed, self.stores[0])
+            # Once history is deepened, a tip leads to more than was packed for it.
+            self._pack(wanted, self._packed if self._cut == self._shallow() else (), self.stores[0])
             self._packed |= wanted
+
+    def _shallow(self) -> bytes:
+        file = self._repository.shallow_file
+        return file.read_bytes() if file.exists() else b""
 
     def _keep(self, tips: set[str]) -> set[str]:
         """Most of history is behind tags and remote branches, so that part lasts between runs."""
-        shallow = self._repository.shallow_file
-        cut = shallow.read_bytes() if shallow.exists() else b""
-        key = hashlib.sha256(bytes(self._repository.root) + cut).hexdigest()[:20]
+        key = hashlib.sha256(bytes(self._repository.root) + self._cut).hexdigest()[:20]
         store = cache_folder("environments") / f"history-{key}"
         listed = store / "ready"
+        prune(store.parent)
         known = set(listed.read_text().split()) if listed.exists() else set()
         if tips - known:
             try:

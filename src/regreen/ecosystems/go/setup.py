@@ -18,7 +18,6 @@ def provide(job: JobNeeds) -> Provision:
     has_module = "go.mod" in job.source.tree.entries
     if not (job.uses("go") or has_module):
         return Provision()
-    runtime = on_path(RUNTIME, job)
     env = {
         "GOFLAGS": "-modcacherw",
         "GOMODCACHE": downloads("go"),
@@ -27,7 +26,7 @@ def provide(job: JobNeeds) -> Provision:
     own = Grant(programs=("../home/go/bin",), env=env)
     registries = with_local_cache(public_registries(REGISTRY_VARIABLES, (".config/go/env",)))
     after = "go mod download" if has_module else ""
-    return Provision(registries | runtime.grant | own, after=after, notes=runtime.notes)
+    return on_path(RUNTIME, job) | Provision(registries | own, after=after)
 
 
 def fetch(launcher: Words, tool: Words) -> Words:

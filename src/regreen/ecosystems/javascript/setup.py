@@ -48,7 +48,6 @@ exec "$corepack" "$@"
 def provide(job: JobNeeds) -> Provision:
     if not (job.uses("node|np[mx]|pnp[mx]|yarn|bun") or "package.json" in job.source.tree.entries):
         return Provision()
-    runtime = on_path(RUNTIME, job)
     env = {
         "npm_config_prefix": in_home(".local"),
         "npm_config_audit": "false",
@@ -64,12 +63,11 @@ def provide(job: JobNeeds) -> Provision:
         env["YARN_GLOBAL_FOLDER"] = env.pop("YARN_CACHE_FOLDER")
     registries = public_registries(_REGISTRIES, saved=_saved_registries())
     is_locked = any(map(_LOCKS.search, job.source.tree.entries))
-    return Provision(
-        registries | runtime.grant | Grant(env=env),
+    return on_path(RUNTIME, job) | Provision(
+        registries | Grant(env=env),
         shims(corepack=_COREPACK),
         before="\n".join(_before(job)),
         held={"npm_config_before": job.ci_date} if job.ci_date and not is_locked else {},
-        notes=runtime.notes,
     )
 
 

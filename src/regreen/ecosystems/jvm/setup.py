@@ -35,8 +35,8 @@ def provide(job: JobNeeds) -> Provision:
     home = (
         {"JAVA_HOME": chosen[0].removesuffix("/bin")} if (chosen := runtime.grant.programs) else {}
     )
-    grant = public_registries("", (".m2/settings.xml",)) | runtime.grant | Grant(env=home)
-    return Provision(grant, {".gradle/init.d/resolve.gradle": _RESOLVE}, notes=runtime.notes)
+    grant = public_registries("", (".m2/settings.xml",)) | Grant(env=home)
+    return runtime | Provision(grant, {".gradle/init.d/resolve.gradle": _RESOLVE})
 
 
 def fetch(launcher: Words, tool: Words) -> Words:

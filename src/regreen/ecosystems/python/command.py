@@ -6,11 +6,8 @@ from pathlib import PurePosixPath
 from regreen.ecosystems.install import Need, Source, joined, words_of
 from regreen.ecosystems.python.manifests import Declared, add_file, name_of, read_declared
 
-# These read source without importing it, so they need none of the project's dependencies.
-_STANDALONE = r"ruff|black|isort|flake8|codespell|pre-commit|tox|nox"
-TOOLS = rf"{_STANDALONE}|pytest|mypy|pylint|pyright|coverage"
+TOOLS = r"ruff|black|isort|flake8|codespell|pre-commit|tox|nox|pytest|mypy|pylint|pyright|coverage"
 INTERPRETER = r"python[\d.]*"
-_RUNS_NOTHING = re.compile(r"\s*($|#|(cd|set|echo|git|export) |uv sync|.*pip3? install )")
 _PIP_INSTALL = re.compile(r"\bpip3? install( [^\n;&|#]*)")
 _UV_CHOICES = re.compile(r"--all-(?:extras|groups)|--(?:extra|group)[ =][\w.-]+")
 # One outside the checkout cannot be installed into, and project managers would not use it.
@@ -19,7 +16,7 @@ NEEDS_ITS_OWN = re.compile(r"\bpip3? install |\b(uv|poetry|pdm) (run|install|syn
 
 def declared_for(need: Need, source: Source, root: str) -> Declared:
     """What the manifests ask for, and what the command itself would install."""
-    declared = _narrowed(read_declared(source, root), need.script)
+    declared = read_declared(source, root)
     for arguments in _PIP_INSTALL.findall(need.script):
         words = re.sub(r"\s-(?:[rcif]|-\S+-(?:url|links))[ =]\S+|['\"]", "", arguments).split()
         declared.required += [word for word in words if name_of(word) and "$" not in word]
@@ -37,25 +34,6 @@ def names_used(need: Need) -> set[str]:
     scripts = [name for name in files if name.endswith((".sh", "Makefile"))]
     text = " ".join(need.source.text(joined(need.directory, name)) for name in scripts)
     return _names(f"{need.script} {text}")
-
-
-def _narrowed(declared: Declared, script: str) -> Declared:
-    """Only the tools themselves, if the command runs nothing that imports the project."""
-    parts = [part for part in re.split(r"[\n;&|]", script) if not _RUNS_NOTHING.match(part)]
-    used = [{name for name in _names(part) if re.fullmatch(TOOLS, name)} for part in parts]
-    tools = set().union(*used)
-    if not (used and all(used) and all(re.fullmatch(_STANDALONE, tool) for tool in tools)):
-        return declared
-
-    def is_tool(name: str) -> bool:
-        return any(name == tool or name.startswith(f"{tool}-") for tool in tools)
-
-    return Declared(
-        [line for line in declared.required + declared.for_checks if is_tool(name_of(line))],
-        constraints=declared.constraints,
-        options=declared.options,
-        locked={name: pins for name, pins in declared.locked.items() if is_tool(name)},
-    )
 
 
 def _names(script: str) -> set[str]:

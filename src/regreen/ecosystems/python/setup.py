@@ -113,7 +113,7 @@ def provide(job: JobNeeds) -> Provision:
     markers = ("pyproject.toml", "setup.py", "requirements.txt")
     if not (job.uses(_PROGRAMS) or any(name in job.source.tree.entries for name in markers)):
         return Provision()
-    has_lock = any(path.endswith("uv.lock") for path in job.source.tree.entries)
+    has_lock = job.uses("uv") and any(path.endswith("uv.lock") for path in job.source.tree.entries)
     # uv would write pip's indexes into its lock file.
     index = {k: v for k, v in venv.pip_index().items() if not (has_lock and k.startswith("UV_"))}
     registries = public_registries(venv.REGISTRY_VARIABLES, (".config/uv/uv.toml",), index)

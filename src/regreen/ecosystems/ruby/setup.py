@@ -17,11 +17,8 @@ RUNTIME = Runtime(
 def provide(job: JobNeeds) -> Provision:
     if not job.uses("ruby|gem|bundler?|rake"):
         return Provision()
-    runtime = on_path(RUNTIME, job)
     own = Grant(programs=(f"../home/{OWN}/gems/bin",), env={"GEM_HOME": in_home(f"{OWN}/gems")})
-    return Provision(
-        public_registries(r"BUNDLE_MIRROR__\w+") | runtime.grant | own, notes=runtime.notes
-    )
+    return on_path(RUNTIME, job) | Provision(public_registries(r"BUNDLE_MIRROR__\w+") | own)
 
 
 SETUP = Setup(

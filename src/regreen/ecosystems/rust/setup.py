@@ -30,13 +30,11 @@ def provide(job: JobNeeds) -> Provision:
     has_crate = "Cargo.toml" in job.source.tree.entries
     if not (job.uses("cargo|rust") or has_crate):
         return Provision()
-    runtime = on_path(RUNTIME, job)
     registries = public_registries(r"CARGO_(REGISTR|HTTP_|NET_)\w+", (".cargo/config.toml",))
-    return Provision(
-        registries | runtime.grant | Grant(programs=("../home/.cargo/bin",)),
+    return on_path(RUNTIME, job) | Provision(
+        registries | Grant(programs=("../home/.cargo/bin",)),
         shims(rustup=_RUSTUP),
         after="cargo fetch" if has_crate else "",
-        notes=runtime.notes,
     )
 
 
