@@ -154,10 +154,11 @@ class Clones:
         for path, entry in tree.entries.items() if ".gitmodules" in tree.entries else ():
             module = tree.repository.submodule(path) if entry.mode == SUBMODULE else None
             if module and module.resolve(entry.blob):
+                pinned = module.tree(entry.blob)
                 with module.index() as env:
                     words = ("--work-tree", str(target / path), "read-tree", "--reset", "-u")
-                    module.git(*words, entry.blob, env=env, config=["submodule.recurse=false"])
-                self._fill_submodules(module.tree(entry.blob), target / path)
+                    module.git(*words, pinned.id, env=env, config=["submodule.recurse=false"])
+                self._fill_submodules(pinned, target / path)
             elif entry.mode == SUBMODULE:
                 self._note(f"The submodule {path} is empty: run git submodule update --init.")
 
