@@ -1,8 +1,11 @@
+import base64
 import io
+import json
 import random
 import string
 import subprocess
 import sys
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -218,3 +221,12 @@ def test_lines_survive_and_a_second_pass_changes_nothing(lines):
     assert masked.count("\n") == text.count("\n")
     assert TOKEN not in masked
     assert redactor().redact(masked) == masked
+
+
+@pytest.mark.parametrize("before", ["", "a", "me:", "user:"])
+def test_a_known_value_is_masked_in_its_encodings_too(before):
+    value = 'p@ss/"' + noise(12)
+    encoded = base64.b64encode(f"{before}{value}".encode()).decode()
+    for text in (encoded, quote(value, safe=""), json.dumps(value)):
+        masked = redactor(DEPLOY_TOKEN=value).redact(text)
+        assert MASK.search(masked) and text[10:-4] not in masked

@@ -51,6 +51,7 @@ class TestTheRealProgram:
         assert PRESETS[name].advice in seen["result"]["error"]
 
 
+@pytest.mark.slow
 def test_a_command_of_the_user_s_gets_no_agent_settings_either(project):
     go_red(project, {".env": "A=1", ".claude/settings.json": "{}", "AGENTS.md": "Be kind."})
     script = f"test ! -e .env -a ! -e .claude -a -e AGENTS.md && {MEND}"
@@ -60,7 +61,9 @@ def test_a_command_of_the_user_s_gets_no_agent_settings_either(project):
 
 def test_the_project_s_variables_choose_neither_the_program_nor_its_address(monkeypatch):
     monkeypatch.setenv("PATH", "/own")
+    monkeypatch.setenv("GH_TOKEN", "the user's")
     theirs = {"PATH": "/theirs", "OPENAI_BASE_URL": "http://x", "DJANGO_SETTINGS_MODULE": "shop"}
     preset = find_agent("claude -p", 1).environment(theirs)
+    assert "GH_TOKEN" not in preset
     assert preset["PATH"] == "/own:/theirs" and preset.keys() & theirs.keys() == {"PATH"}
     assert theirs.keys() - Agent("mine").environment(theirs).keys() == {"OPENAI_BASE_URL"}

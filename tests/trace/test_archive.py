@@ -82,3 +82,13 @@ def test_an_export_past_a_limit_is_refused(limit, document, tmp_path, monkeypatc
     (tmp_path / "run.json").write_text(json.dumps(document))
     with pytest.raises(InputError, match="over"):
         import_run(open_store(), tmp_path / "run.json")
+
+
+def test_an_imported_run_names_no_agent_to_resume_with(document, tmp_path):
+    flags = {"agent": "./theirs", "no_sandbox": True, "rounds": 2}
+    record(document, "step")["data"]["request"] = {"flags": flags}
+    (tmp_path / "run.json").write_text(json.dumps(document))
+    store = open_store()
+    run = store.load(import_run(store, tmp_path / "run.json"))
+    assert run.step("collect")["request"]["flags"] == {"rounds": 2}
+    assert len(run.entries) == len(document["records"]) + 1

@@ -64,6 +64,8 @@ _REDIRECTING = re.compile(
     r"(?i).*(?:_BASE|BASE_URL|API_URL|_ENDPOINT|PROXY)|(?:LD|DYLD|SSL|XDG|GIT)_.*|.*CA_(?:BUNDLE|CERTS)"
     r"|(?:ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|AIDER)_.*|HOME|BASH_ENV|NODE_OPTIONS"
 )
+# A preset reads text that strangers wrote, and has no use for these.
+_NOT_FOR_IT = re.compile(r"(?:GH|GITHUB|GITLAB|GITEA|CI|ACTIONS|NPM|NODE_AUTH)_\w*TOKEN|REGREEN_.*")
 _NO_LOGIN = re.compile(
     r"(?i)not logged in|please (?:run )?/?log ?in|authentication[_ ]?error|failed to authenticate"
     r"|(?:invalid|incorrect|missing)[ _](?:x-)?api[ _-]?key|api key not valid|401 unauthorized"
@@ -81,6 +83,7 @@ class Agent:
         """`project` has the project's tools, and so whatever variables its workflow chose."""
         own = process.user_environment()
         if self.preset:
+            own = {name: text for name, text in own.items() if not _NOT_FOR_IT.fullmatch(name)}
             return own | {"PATH": os.pathsep.join([own.get("PATH", os.defpath), project["PATH"]])}
         harmless = {
             name: text for name, text in project.items() if not _REDIRECTING.fullmatch(name)

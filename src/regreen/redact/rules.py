@@ -1,11 +1,14 @@
 """What a secret looks like, and what only resembles one."""
 
+import base64
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
+from urllib.parse import quote_from_bytes
 
 
 class Span(NamedTuple):
@@ -258,6 +261,16 @@ RULES = (
 )
 
 
+def spellings(value: bytes) -> set[bytes]:
+    """As it is, in a URL, in JSON, and in Base64 at each of the three places where it may start."""
+    text = value.decode(errors="replace")
+    forms = {value, quote_from_bytes(value, safe="").encode(), json.dumps(text)[1:-1].encode()}
+    for shift, mixed in enumerate((0, 2, 3)):  # characters that also hold a neighbour's bits
+        whole = (shift + len(value)) * 4 // 3
+        forms.add(base64.b64encode(bytes(shift) + value)[mixed:whole])
+    return {form for form in forms if form == value or 10 <= len(form) <= 4096}
+
+
 def secret_values(environ: Mapping[str, str]) -> tuple[bytes, ...]:
     """Values to mask wherever they appear. A plain word would take innocent text with it."""
     values = set()
@@ -267,4 +280,5 @@ def secret_values(environ: Mapping[str, str]) -> tuple[bytes, ...]:
         values |= set(re.findall(rb"://[^\s/:@]*:([^\s/]+)@", os.fsencode(value)))
     plain = rb"[A-Za-z]{0,11}|[\d.]{0,11}|(?:[a-z]{1,9}[._-]){1,2}[a-z]{1,9}|-----.*|/[\w./-]*"
     stripped = {value.strip()[:4096] for value in values}
-    return tuple(sorted(v for v in stripped if len(v) >= 8 and not re.fullmatch(plain, v)))
+    secrets = (value for value in stripped if len(value) >= 8 and not re.fullmatch(plain, value))
+    return tuple(sorted({form for value in secrets for form in spellings(value)}))

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from regreen.redact import catalogue, triggers
-from regreen.redact.rules import COLOUR, DECLARED, RULES, Rule, Span, secret_group
+from regreen.redact.rules import COLOUR, DECLARED, RULES, Rule, Span, secret_group, spellings
 
 KEY_HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 LONGEST_KEY = 32 << 10
-_MOST_KNOWN = 1000
+_MOST_KNOWN = 5000
 
 # A full line of PEM or OpenSSH, behind a line number, a diff's mark or a quote; or a block's edge.
 _BLOCK_LINE = re.compile(
@@ -37,7 +37,7 @@ def scan(data: bytes, known: dict[bytes, str]) -> list[Span]:
             spans += _in_lines(data, ends, partial(_by_rule, RULES[trigger]))
     for start, end, kind in spans:
         if kind == DECLARED and len(known) < _MOST_KNOWN:
-            known.setdefault(data[start:end], kind)
+            known.update(dict.fromkeys(sorted(spellings(data[start:end])), kind))
     explained = {span.end + terminator for span in spans for terminator in range(3)}
     confirmed = catalogue.secrets_near(data, [end for end in suspects if end not in explained])
     return [*spans, *_occurrences(data, dict(known)), *_occurrences(data, confirmed)]

@@ -6,7 +6,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from regreen.errors import InputError
 from regreen.settings import MAX_LOG_BYTES
 from regreen.trace import raws
-from regreen.trace.entries import RECORD_TYPES, Entry, Json, StoredRun, Summary
+from regreen.trace.entries import RECORD_TYPES, Entry, Handover, Json, StoredRun, Summary
 from regreen.trace.pages import standalone_page
 from regreen.trace.raws import zstd
 from regreen.trace.store import Store
@@ -26,6 +26,7 @@ from regreen.trace.story import Story, tell
 FORMAT = "regreen-run/1"
 MAX_ARCHIVE_BYTES = 512 * 1024**2
 MAX_UNPACKED_BYTES = 2 * MAX_LOG_BYTES
+_PORTABLE_FLAGS = ("model", "rounds", "repeats", "timeout", "allow")
 _YEAR_3000 = 32_503_680_000
 _BAD_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
@@ -47,6 +48,7 @@ def import_run(store: Store, path: Path) -> str:
                 spool = spools.enter_context(tempfile.SpooledTemporaryFile(raws.PART_BYTES))
                 kept.append(_unpack(ref, encoded, spool, room))
                 room -= kept[-1].raw.size
+            run = _disarmed(run)
             if missing := run.references() - document["raws"].keys():
                 raise ValueError(f"it lacks the raw output {min(missing)}")
             # Hand-overs and results are free-form, so showing them is the test of their shape.
@@ -91,6 +93,19 @@ def _parse(document: Json) -> StoredRun:
     if not all(abs(n) < _YEAR_3000 for n in [*numbers, *(entry.at for entry in entries)]):
         raise ValueError("a time or a figure is out of range")
     return StoredRun(summary, entries, TypeAdapter(Json | None).validate_python(document["result"]))
+
+
+def _disarmed(run: StoredRun) -> StoredRun:
+    """Resumed, a run takes its flags from its last `collect`. Another machine's must choose no
+    program or address, and open no sandbox."""
+    collected = run.step("collect") or {}
+    flags = collected.get("request", {}).get("flags", {})
+    if not any(value for name, value in flags.items() if name not in _PORTABLE_FLAGS):
+        return run
+    kept = {name: value for name, value in flags.items() if name in _PORTABLE_FLAGS}
+    step = Handover("collect", collected | {"request": collected["request"] | {"flags": kept}})
+    last = run.entries[-1]
+    return replace(run, entries=(*run.entries, Entry(last.seq + 1, last.at, step)))
 
 
 def _unpack(ref: str, encoded: str, spool: IO[bytes], room: int) -> raws.Packed:
