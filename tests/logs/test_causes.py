@@ -36,6 +36,7 @@ def failed(printed, command="./ci"):
          "Oops: Error: bad"),
         ("Changes not staged for commit:\n\tmodified:   a.go",
          "The file differs from what is committed"),
+        ("Compiling a\nerror: could not compile `a`\nsys 0m1s", "error: could not compile `a`"),
         ("error: no build\n\nCaused by:\n  disk is odd", "error: no build (caused by disk is odd)"),
     ],
     ids=lambda value: value[:20],
@@ -166,3 +167,14 @@ def test_the_versions_that_a_job_installed_and_its_date(read):
 def test_the_start_of_an_endless_line_is_its_message(read):
     message = read("Error: bad input " + "x" * 6_000_000 + "\n", exit_code=1).failures[0].message
     assert message.startswith("Error: bad input xxx")
+
+
+def test_a_wrapper_is_not_followed_back_into_an_earlier_attempt(read):
+    goal = "[ERROR] Failed to execute goal a:b on project c: You have 2 style violations.\n"
+    first = read(failed(f"ERROR: mirror is odd\n{goal}{CHATTER * 3}{goal}")).failures[0]
+    assert first.message.endswith("2 style violations.")
+
+
+def test_a_test_that_is_killed_for_memory_is_named_and_may_be_retried(read):
+    evidence = read(github(run_step("./ci", "=== RUN   TestBig\nError: logged", 137)))
+    assert (evidence.failures[0].tests, evidence.retry_reason) == (("TestBig",), "out of memory")

@@ -128,7 +128,9 @@ def _likeliest(
     late = [hit for hit in late if hit.tool != "diff" and not (hit.tool == "coverage" and strong)]
     own = [hit for hit in late if not _passes_on(view, hit)]
     if late and not own:  # a wrapper's closing words: the cause is above them
-        above = [hit for hit in [*loose, *general] if hit.rows.start < late[0].rows.start]
+        attempts = [h.rows.stop for h in loose if h.form is late[0].form and h not in late]
+        since = range(max(attempts, default=0), late[0].rows.start)
+        above = [hit for hit in [*loose, *general] if hit.rows.start in since]
         above = [hit for hit in above if hit.tool != "diff" and not _passes_on(view, hit)]
         near = [hit for hit in above if late[0].rows.start - hit.rows.stop <= _ENDING]
         near = [hit for hit in near if hit.form is not UNKNOWN or not late[0].form.wraps]
@@ -151,10 +153,16 @@ def _last_words(view: View) -> list[Hit]:
     rows = view.filled(range(len(view) - 30, len(view)))
     own = [row for row in rows if not EXIT.search(view.bare[row])]
     last = (own or rows or [len(view) - 1])[-10:]
-    telling = [row for row in own[-10:] if not _is_formality(view.bare[row])] or own
+    # What follows a wrapper's report is clean-up.
+    errors = [row for row in own if wording.is_error(view.bare[row])][:1]
+    before = [row for row in own if not errors or row <= errors[0]][-10:]
+    telling = [row for row in before if not _is_formality(view.bare[row])]
+    telling = (
+        [r for r in telling if not (errors and wording.is_harmless(view.bare[r]))] or errors or own
+    )
     said = view.bare[telling[-1]].strip() if own else NO_WORDS
     anchor = (telling or last)[-1]
-    return [Hit(UNKNOWN, range(last[0], last[-1] + 1), message=said, anchor=anchor)]
+    return [Hit(UNKNOWN, range(min(last[0], anchor), last[-1] + 1), message=said, anchor=anchor)]
 
 
 def _is_formality(text: str) -> bool:
@@ -168,6 +176,7 @@ def _retry_reason(view: View, cause: Found, weights: dict[int, int], green: Set[
     in_code = failure.category in ("lint", "build") and failure.frames
     if failure.category == "test" or in_code:
         said = [] if is_assertion(failure.message) else [failure.message]
+        said += view.bare[-3:] if failure.tool == "unknown" else []  # its process was ended
         return transient_reason(said, in_project=True)
     if pattern("unreachable").search(view.bare[cause.anchor]):
         above = view.bare[max(0, cause.anchor - 3) : cause.anchor]

@@ -172,7 +172,8 @@ def categorise(failure: Failure, form: Format, signs: Signs) -> Category:
         return "config"
     if failure.category == "build" and not form.wraps:  # the goal or task says what it was for
         return by_message or _first(_LINTS, signs.said) or "build"
-    by_closing = None if by_command == "lint" else _first(_BY_CLOSING, signs.closing)
+    only_lints = by_command == "lint" and not _first(_WORK[:1], _bare(script))
+    by_closing = None if only_lints else _first(_BY_CLOSING, signs.closing)
     if by_closing == "test" or (by_command == "test" and FAILED_TEST.search(failure.message)):
         return "test"
     if by_command != "lint" and len(failure.message) > 12 and failure.message[:24] in script:

@@ -1,5 +1,6 @@
 """Rank the rows of the steps that failed by how much a reader needs them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -14,6 +15,7 @@ from regreen.logs.wording import LIKELY, STRONG
 Place = tuple[int, int]  # which analysis, and which row of its view
 
 _FOREIGN_FRAME = pattern("foreign_frame")
+_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _KEY_LINE = pattern("gutter", r"> |\S+:\d+: |\s*(?:Expected|Received|left|right)\b")
 
 
@@ -86,6 +88,8 @@ def _surroundings(analysis: Analysis) -> Iterator[int]:
 
 def _is_distraction(analysis: Analysis, row: int) -> bool:
     """Beside a failure that a format has pinned down, a warning is only counted."""
+    if row not in analysis.weights and _DIGEST.search(analysis.view.bare[row]):
+        return True  # progress, and dear in tokens
     return (
         analysis.found[0].failure.confidence > 0.9
         and is_noise(analysis.view.bare[row])

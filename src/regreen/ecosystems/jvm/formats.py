@@ -124,7 +124,8 @@ OUTPUT = Output(
     markers=("Exception in thread",),
     error=r"^Exception in thread",
     relay=r"BUILD FAIL|^FAILURE: Build failed"
-    r"|^\[ERROR\] *(?:$|To see the full|Re-run Maven|For more info|\[Help|-> \[Help|After corr)",
+    r"|^\[ERROR\] *(?:$|To see the full|Re-run Maven|For more info|\[Help|-> \[Help|After corr"
+    r"|mvn <goals>|The build could not read|The project .* has \d+ error)",
     totals=r"(?:\[\w+\] )?Tests run: (?!.*Time elapsed)|\d+ tests? completed, ",
     label=r"Caused an ERROR",
     suffixes=r"java|kts?|scala|groovy",
