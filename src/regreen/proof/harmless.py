@@ -57,7 +57,10 @@ def brings_nothing_new(patch: TextPatch, paths: Sequence[str]) -> bool:
     """Whether these tests gain no value and no name, but for their imports and renames."""
     edits = [edit for edit in without_upkeep(patch).edits if edit.path in paths]
     modules = _Source(patch).modules
-    return all(_is_test_code(edit.path) and _new_words(edit) <= modules for edit in edits)
+    if not all(_is_test_code(edit.path) and _new_words(edit) <= modules for edit in edits):
+        return False
+    # What a test checked cannot be read while it does not parse.
+    return not any(_is_broken(edit.path, edit.before) for edit in edits)
 
 
 def essence(path: str, text: str) -> str:

@@ -18,14 +18,17 @@ def read(before, changes, **options):
 
 
 def reading(before, changes, *, proposer=True, evidence=None, **settings):
+    patch, mode = patch_of(before, changes), Mode.REPAIR if proposer else Mode.CHANGE
+    return reading_of(Review(patch, Settings(**settings), REDACTOR, mode, evidence))
+
+
+def patch_of(before, changes):
     """A change is a file's new content, None to remove it, or pairs of old and new text."""
     after = {**before, **{p: _changed(before.get(p), c) for p, c in changes.items()}}
     old, new = ({p: _bytes(c) for p, c in s.items() if c is not None} for s in (before, after))
     edits = [FileChange(p, old.get(p), new.get(p)) for p in changes if old.get(p) != new.get(p)]
     assert edits
-    patch = TextPatch.of(_files(old), _files(new), edits)
-    mode = Mode.REPAIR if proposer else Mode.CHANGE
-    return reading_of(Review(patch, Settings(**settings), REDACTOR, mode, evidence))
+    return TextPatch.of(_files(old), _files(new), edits)
 
 
 def _changed(text, change):

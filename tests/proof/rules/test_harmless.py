@@ -2,8 +2,19 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from regreen.evidence import Failure
-from tests.proof.rules.reading import assert_held, assert_passes, cases, read, reading, weakenings
+from regreen.proof.harmless import brings_nothing_new
+from tests.proof.rules.reading import (
+    assert_held,
+    assert_passes,
+    cases,
+    patch_of,
+    read,
+    reading,
+    weakenings,
+)
 
 PY, JS, RB, GO = "tests/test_cart.py", "cart.test.js", "spec/cart_spec.rb", "cart_test.go"
 FILES = {
@@ -91,6 +102,13 @@ def test_anything_more_is_held(changes):
 def test_a_syntax_error_is_no_cover_for_a_new_value():
     broken = FILES | {PY: FILES[PY].replace("def test_total():", "def test_total()")}
     assert_held(broken, {PY: FILES[PY].replace("55", "50")})
+
+
+@pytest.mark.parametrize("lost", ["", "    assert total([20, 30], tax=5) == 55\n"])
+def test_only_a_repair_that_keeps_every_word_of_a_broken_test_is_plain(lost):
+    broken = FILES | {PY: FILES[PY].replace("spare = 1", "spare = (1")}
+    patch = patch_of(broken, {PY: FILES[PY].replace(lost, "")})
+    assert brings_nothing_new(patch, [PY]) == (not lost)
 
 
 @cases(
