@@ -137,6 +137,7 @@ def _outside_the_job(
     workspace = prover.workspace
     if plan.command and workspace.leave_job(red, plan.command):
         prover.cache.known.clear()
+        notes = list(workspace.notes)
         with suppress(RegreenError):
             if (found := prover.reproduce(red, plan, seen)).status == "red":
                 workspace.notes[:] = [
@@ -144,6 +145,7 @@ def _outside_the_job(
                     "so commands ran in that."
                 ]
                 return found
+        workspace.notes[:] = notes
     return None
 
 
