@@ -65,7 +65,9 @@ def diagnose(run: Run, seen: Evidence, suspects: Suspects | None) -> Diagnosis:
 def _account(run: Run, seen: Evidence, suspects: Suspects | None, chat: Chat) -> Account | Miss:
     budget = _SMALL_CONTEXT if chat.small else run.settings.context_tokens
     session = RecordedSession(run, "Explain why CI is red.", budget)
-    session.show([prompt.policy("policy", render("diagnose")), prompt.failure_item(seen, run.log)])
+    session.show(
+        [prompt.policy("policy", render("diagnose")), prompt.failure_item(seen, run.log, run.tree)]
+    )
     if run.tree and suspects:
         memories, versions = recall(run, run.tree, seen, suspects.located)
         source = prompt.source_items(run.tree, seen, suspects)

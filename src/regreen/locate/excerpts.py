@@ -33,7 +33,7 @@ class Excerpt:
     reason: str
 
 
-def excerpts(tree: Tree, located: Located) -> list[Excerpt]:
+def excerpts(tree: Tree, located: Located, most: int = _LONG_UNIT) -> list[Excerpt]:
     """The units nearest to the failure, read from `tree`; the best of each file first."""
     index = index_of(tree)
     readable = index.texts(candidate.path for candidate in located.candidates)
@@ -54,7 +54,7 @@ def excerpts(tree: Tree, located: Located) -> list[Excerpt]:
         later = f"used by {unit.via}" if unit.via else "on the failing path"
         focus = [*candidate.lines, *_lines_naming(index, unit, words)]
         found.append(
-            excerpt(index, unit.path, unit.lines, later if place else candidate.reason, focus)
+            excerpt(index, unit.path, unit.lines, later if place else candidate.reason, focus, most)
         )
     return found[:_MAX_EXCERPTS]
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from regreen.context import Item, Observation, count_tokens
 from regreen.ecosystems.roles import is_test_path
-from regreen.evidence import Command, Evidence
+from regreen.evidence import Command, Evidence, Failure
 from regreen.locate.call_graph import unit_at
 from regreen.locate.changes import related_hunks, summarize_changes
 from regreen.locate.documents import conventions, find_specs
@@ -27,6 +27,8 @@ from regreen.source.intent import commits_since
 _CODE = "code:"
 _LONG_FAILURE, _MAP_TOKENS = 500, 150  # tokens
 _MOST_FAILURES, _MOST_PLACES, _HEAD_LINES, _LONGEST_MESSAGE = 12, 4, 40, 400
+_LONGEST_UNIT = 40  # lines; of a longer one, those around the failing lines are shown
+_BY_A_PLAIN_WORD = re.compile(r"contains '[a-z]+'")
 _ABOUT_A_NAME = re.compile(r"(?i)import|undefined|not defined|cannot find|unresolved")
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
 
@@ -64,15 +66,29 @@ def dispute_items(dispute: Dispute) -> list[Item]:
     ]
 
 
-def failure_item(evidence: Evidence, log: str | None, *, short: bool = False) -> Item:
+def failure_item(
+    evidence: Evidence, log: str | None, tree: Tree | None, *, short: bool = False
+) -> Item:
     first = evidence.failures[0] if evidence.failures else None
     seen = Observation(first.command, first.exit_code) if first and first.command else None
     where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
     text = evidence.observation if short else evidence.brief
     if first and not short and count_tokens(text) > _LONG_FAILURE:
         text = min(text, _each_failure(evidence), key=len)
+    if tree and first and first.tests:
+        text = _without_source(text, tree, first)
     item = Item("failure", text, "tool", "runtime", area="failure", key=True, origin=where)
     return replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)
+
+
+def _without_source(text: str, tree: Tree, failure: Failure) -> str:
+    """Some runners print the whole test, which is shown anyway."""
+    path = resolve_path(tree, failure.test_file) if failure.test_file else None
+    source = set(map(str.strip, index_of(tree).lines(path))) if path else set()
+    rows = text.split("\n")
+    runs = [list(run) for _, run in groupby(rows, lambda row: row.strip() in source)]
+    is_listing = (len(run) > 2 and run[0].strip() in source for run in runs)
+    return "\n".join(row for run in runs for row in (["    ..."] if next(is_listing) else run))
 
 
 def _each_failure(evidence: Evidence) -> str:
@@ -135,7 +151,8 @@ def source_items(tree: Tree, evidence: Evidence, suspects: Suspects) -> list[Ite
 
 def code_items(tree: Tree, located: Located) -> list[Item]:
     """The likeliest source and one failing test always, and the rest as far as there is room."""
-    found = excerpts(tree, located)
+    found = excerpts(tree, located, _LONGEST_UNIT)
+    found = [each for each in found if not _BY_A_PLAIN_WORD.fullmatch(each.reason)] or found
     firsts = {is_test_path(each.path): each for each in reversed(found)}
     needed = [replace(code_item(each), priority=1) for each in found if each in firsts.values()]
     others = _best_first(code_item(each) for each in found if each not in firsts.values())
@@ -149,7 +166,9 @@ def _place_items(tree: Tree, evidence: Evidence) -> list[Item]:
         frames = ((resolve_path(tree, f.path), f.line) for f in failure.frames if f.line)
         path, line = next(((p, n) for p, n in frames if p and n <= len(index.lines(p))), (None, 0))
         if path and (unit := unit_at(index, path, line)):
-            found.append(excerpt(index, path, unit.lines, "where it fails", [line], most=40))
+            found.append(
+                excerpt(index, path, unit.lines, "where it fails", [line], most=_LONGEST_UNIT)
+            )
             first = min((each.lines[0] for each in index.definitions(path)), default=0)
             if _ABOUT_A_NAME.search(failure.message) and 1 < first <= unit.lines[0]:
                 head = (1, first - 1)
@@ -236,7 +255,9 @@ def _change_items(tree: Tree, suspects: Suspects) -> Iterator[Item]:
     yield _repository("changes", summary, "diff", origin=suspects.baseline.why)
     yield from _intent_items(tree, suspects.baseline.commit, paths_of(suspects.located.candidates))
     if suspects.culprit and suspects.culprit.hunks:
-        found = _repository("culprit", suspects.culprit.text, "diff", origin="found by running")
+        text = suspects.culprit.text  # a new test only reveals the fault, and is shown as code
+        text = text if suspects.is_pinned_down else text.partition("\n")[0]
+        found = _repository("culprit", text, "diff", origin="found by running")
         yield replace(found, authority="runtime", priority=2)
     if suspects.is_pinned_down:
         return

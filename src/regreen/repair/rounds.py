@@ -154,7 +154,7 @@ class Rounds:
         found = failing.reproduction
         if self._reader == "small model":
             return prompt.plain_failure_item(found.evidence)
-        return prompt.failure_item(found.evidence, found.log, short=short)
+        return prompt.failure_item(found.evidence, found.log, failing.tree, short=short)
 
     def _briefing(self, failing: Failing) -> Briefing:
         settings, made = self._run.settings, self._made

@@ -11,7 +11,7 @@ from regreen.trace.packages import package_records
 
 # A budget is a ceiling and no target. Beyond what must be shown, this much goes to the best of
 # the rest, and the reader can ask for more.
-_OPTIONAL_TOKENS = 900
+_OPTIONAL_TOKENS = 600
 _HEADING_TOKENS = 25  # of one item
 
 
