@@ -108,7 +108,7 @@ class _Loop:
         is_ready = held is not None and options.is_ready(failing, held)
         answers = options.answers(held if is_ready else None, self.offers)
         stop = held.proof.stop if held and (is_ready or not answers) else None
-        if question and not (question.reason == "budget" and (stop or answers)):
+        if question and not (question.reason == "budget" and stop):
             stop = question
         stop = stop or options.question(answers)
         return Ending(
