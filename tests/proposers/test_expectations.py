@@ -120,7 +120,8 @@ def test_a_doctest_is_updated(project, runner):
 
 
 def test_a_tests_input_is_never_changed_in_place_of_its_expectation(project):
-    files = {"shop.py": SHOP, "test_shop.py": unit_test("self.assertEqual(tax(1), 1 + 2)")}
+    test = unit_test("got = abs(1)\n        self.assertEqual(got, 1 + 2)")
+    files = {"test_shop.py": test, "shop.py": ""}
     with red_task(project, files, f"{sys.executable} -m unittest") as task:
         assert update_expectations(task) is None
 

@@ -17,6 +17,16 @@ TEST = {
     "    def test(self):\n        self.assertEqual(rates.today(), 1)\n",
     **QUICK,
 }
+FAILED = """ERROR: test (test_a.T.test)
+----------------------------------------------------------------------
+Traceback (most recent call last):
+  File "/work/test_a.py", line 7, in test
+    self.assertEqual(rates.today(), 1)
+AttributeError: module 'rates' has no attribute 'today'
+
+Ran 1 test in 0.001s
+
+FAILED (errors=1)"""
 COMMAND = ("--", "python3", "-m", "unittest")
 
 
@@ -45,6 +55,20 @@ def test_the_release_that_broke_unchanged_code_is_named_and_a_cap_offered(projec
     words = ("fix", "--json", "--resume", asked["run"], "--choose", "1")
     ended = regreen(*words, cwd=project.path).json
     assert ended.get("outcome") == "fixed", ended
+
+
+@pytest.mark.slow
+def test_drift_is_confirmed_on_the_jobs_own_set_up(project, registry, tmp_path):
+    install, check = "pip install -r requirements.txt", "python -m unittest"
+    workflow = f"jobs:\n  unit:\n    steps:\n      - run: {install}\n      - run: {check}\n"
+    project.commit(TEST | {"requirements.txt": "rates\n", ".github/workflows/ci.yml": workflow})
+    for name, version, printed in (("green", "1.9", "OK"), ("red", "2.2", FAILED)):
+        steps = run_step(install, f"Successfully installed rates-{version}")
+        (tmp_path / name).write_text(github(steps, run_step(check, printed, int(name == "red"))))
+    logs = (tmp_path / "red", "--green", tmp_path / "green")
+    asked = regreen("fix", "--json", *logs, cwd=project.path).json
+    assert asked.get("reason") == "dependency_drift", asked
+    assert "+rates<2.1.1" in asked["patch"]
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems.expectation import operands
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 _EXPECTED = re.compile(r"(?i)expect|want|golden")
 _BINDS = re.compile(r"assignment|declarator|var_declaration|_spec$|pair|keyed_element|keyword_arg")
 _CONTEXTS = (24, 8, 0)  # characters around a difference, to find it by
-_MAX_DEPTH = 3
+_MAX_DEPTH, _MAX_ROW_LINES = 3, 60
+_TELLING = 12  # a longer literal is unlikely to be there by chance
 
 
 @dataclass
@@ -130,29 +132,38 @@ def _rank(
     site, line = found.assertion, lines_of(node).start
     if site and span_of(site.whole) in inside and not is_operand:
         return None
-    row = next((n for n in around if len(operands(n)) > 1 and not _BINDS.search(n.kind())), node)
     binding = next((n for n in around[:4] if _BINDS.search(n.kind())), None)
     names = set(re.findall(r"\w+", operands(binding)[0].text())) if binding else set()
     is_named = bool(names & set(re.findall(r"\w+", operand.text()))) if operand else False
-    is_named = is_named or any(map(_EXPECTED.search, names))
-    cells = [read(cell) for cell in operands(row)]
+    is_expected = any(map(_EXPECTED.search, names)) or (
+        is_named and site and operand is site.expected
+    )
+    fit = _fit(node, literal, found)
+    is_here = is_operand or (site is None and line == found.line)
+    if not (is_here or is_expected or fit > 0):
+        is_far = line not in test and not is_named and len(literal.text) <= _TELLING
+        if is_far or _is_argument(node):
+            return None
+    nearness = -abs(line - found.line)
+    return is_here, line in test, bool(is_named or is_expected), fit, nearness, literal.start
+
+
+def _fit(node: "SgNode", literal: Literal, found: Mismatch) -> int:
+    """How well the row around a literal matches the failing test's arguments and name."""
+    rows = (n for n in node.ancestors() if len(operands(n)) > 1 and not _BINDS.search(n.kind()))
+    row = next(rows, node)
+    if len(lines_of(row)) > _MAX_ROW_LINES:
+        return 0
     given = {argument.key for argument in found.arguments}
-    fit = sum(
-        1 if c.key in given else -1
-        for c in cells
-        if given and c.kind != "code" and c.start != literal.start
-    )
-    titles = (
-        re.findall(r"""["']([^"'\n]{2,})["']""", row.text()[:500])
-        if len(lines_of(row)) < 30
-        else []
-    )
-    fit += sum(
-        any(name.endswith((title, f"{title}]", title.replace(" ", "_"))) for name in found.tests)
-        for title in titles
-    )
-    is_in_test = line in test
-    if not (is_operand or is_in_test or is_named or fit > 0 or len(literal.text) > 12):
-        return None
-    is_here = site is None and line == found.line
-    return is_operand or is_here, is_in_test, is_named, fit, -abs(line - found.line), literal.start
+    cells = [c for c in map(read, operands(row)) if c.kind != "code" and c.start != literal.start]
+    titles = re.findall(r"""["']([^"'\n]{2,})["']""", row.text())
+    endings = [(title, f"{title}]", title.replace(" ", "_")) for title in titles]
+    by_name = sum(any(name.endswith(each) for name in found.tests) for each in endings)
+    return by_name + sum(1 if cell.key in given else -1 for cell in cells if given)
+
+
+def _is_argument(node: "SgNode") -> bool:
+    """Of a call in the test, and not of a decorator, which may hold its table."""
+    kinds = [each.kind() for each in node.ancestors()]
+    statement = list(takewhile(lambda kind: "block" not in kind, kinds))
+    return any("argument" in kind for kind in statement) and "decorator" not in statement
