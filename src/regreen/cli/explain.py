@@ -18,7 +18,6 @@ _SHOWN_FILES = 6
 @click.command(epilog="Example: gh run view --log-failed | regreen explain -")
 @click.argument("target", required=False)
 @target_options
-@click.option("--green", metavar="LOG", help="A passing run's log, whose lines count as noise.")
 @click.option(
     "--budget",
     type=click.IntRange(min=100),

@@ -11,6 +11,7 @@ _OPTIONS = (
     click.option("--repo", metavar="DIR", help="The checkout. Default: the one around here."),
     click.option("--commit", metavar="SHA", help="The commit that failed."),
     click.option("--baseline", metavar="REF", help="The last commit known to be green."),
+    click.option("--green", metavar="LOG", help="A passing run's log, to compare with."),
     click.option(
         "--job", metavar="NAME", help="The red job to start from; alone, the job to run here."
     ),
