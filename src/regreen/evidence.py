@@ -65,6 +65,7 @@ class StepId:
     job: str  # with its row of the matrix
     index: int
     shown: str = ""  # the job's name in CI, where that chooses a row
+    held: str = ""  # an `if:` that is false here, but that CI's log shows to have been true
 
 
 @dataclass(frozen=True)

@@ -303,3 +303,17 @@ def test_a_log_never_names_what_is_fetched(tree_of, script):
     tree = tree_of({CI: workflow([f"run: {script.format('${{ vars.TOOL }}')}"])})
     plan = planned(tree, script.format("planted"))
     assert plan.stop is None and "planted" not in plan.command.script
+
+
+def test_a_condition_that_held_in_ci_holds_for_the_steps_that_share_it(tree_of):
+    steps = [
+        "{id: gate, uses: acme/gate@v1}",
+        "{id: changed, uses: dorny/paths-filter@v3}",
+        "{run: npm ci, if: steps.gate.outputs.open}",
+        "{run: npm test, if: steps.gate.outputs.open}",
+        "{run: npm run lint, if: \"steps.changed.outputs.web == 'true'\"}",
+    ]
+    tree = tree_of({CI: workflow(steps)})
+    assert scripts(job_in(tree)) == ["npm run lint"]
+    job = job_of(tree, planned(tree, "npm test").command.step)
+    assert setup_of(job, 4) == (3,) and job.step(3, STATE).command.script == "npm ci"

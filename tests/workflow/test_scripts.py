@@ -26,6 +26,7 @@ from regreen.workflow import scripts
         ("echo 'now run npm publish'; mkdir build tests", ""),
         ("pytest --version", ""),
         ("scripts/test", "test"),
+        ("npx announce -m 'eslint-scope is out'", ""),
         ("make test-deps", ""),
     ],
 )

@@ -20,7 +20,7 @@ class Action:
     tools: dict[str, str] = field(default_factory=dict)  # with their versions
     run: tuple[str | tuple[str, str], ...] = ()  # scripts, each perhaps after its `if:`
     defaults: dict[str, str] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)  # a name may hold a `*`
     uploads: dict[str, str] = field(default_factory=dict)  # artifacts, with their folders
 
 

@@ -64,7 +64,7 @@ def purposes(words: Sequence[str], depth: int = 0) -> frozenset[Purpose]:
     runner = None if known else _runner(stages[-1])
     is_tool = isinstance(runner, Runner) or (bool(known) and not _pattern("tasks").match(lines[-1]))
     known |= {"test"} if runner else set()
-    found = known if is_tool else _named(lines[-1], known)
+    found = known if is_tool else _named(stages[-1], known)
     # A tool's arguments are its own. Any other program may run them, as `retry 3 ssh` does.
     if any(map(_deploying().match, lines)) or (not is_tool and _runs_a_deploy(words, depth)):
         found.add("deploy")
@@ -102,9 +102,9 @@ def _runner(words: Sequence[str]) -> Runner | Wrapper | None:
     return start.tool if start and is_program else None
 
 
-def _named(line: str, usually: set[Purpose]) -> set[Purpose]:
+def _named(command: Sequence[str], usually: set[Purpose]) -> set[Purpose]:
     """By the names in it, a tool's among them, as in `make mypy`."""
-    words = [posixpath.basename(word) for word in line.split() if word[0] != "-"]
+    words = [posixpath.basename(w) for w in command if re.fullmatch(r"[^\s-]\S{0,200}", w)]
     names = re.findall(r"[a-z][a-z\d]*", " ".join(words[:_NAMING_WORDS]).lower())
     if any(re.fullmatch(_PREPARING, name) for name in names):
         return set()

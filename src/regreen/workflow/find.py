@@ -64,7 +64,7 @@ def job_of(tree: Tree, step: StepId) -> WorkflowJob | None:
 @lru_cache(maxsize=64)
 def _shown_as(repository: Repository, step: StepId) -> WorkflowJob | None:
     job = same_job(_workflows(repository, step.tree, step.commit), step)
-    return replace(job, shown=step.shown) if job and step.shown else job
+    return job and replace(job, shown=step.shown, held=step.held)
 
 
 def same_job(workflows: Workflows, step: StepId) -> WorkflowJob | None:
@@ -153,7 +153,8 @@ def step_in_log(
         or (script and words_from_log(held, script) is not None)
     ]
     job, index = max(matches, key=fit, default=(None, 0))
-    return (_chosen(job, shown), index) if job else None
+    # Steps under the same condition ran too.
+    return (replace(_chosen(job, shown), held=job.steps[index].condition), index) if job else None
 
 
 def words_from_log(held: JobStep, logged: str) -> dict[str, str] | None:

@@ -52,6 +52,7 @@ class JobStep:
     action: str = ""  # the `uses:` that it is, or stands for a part of
     command: Command | None = None
     skipped: str = ""  # why it does not run here, although CI may run it
+    condition: str = ""  # the `if:` for which it is skipped
     is_off: bool = False  # CI would not run it either, or it does nothing that matters here
     tolerated: bool = False
     tools: tuple[Tool, ...] = ()
@@ -110,6 +111,7 @@ class WorkflowJob(ABC):
     on_change: bool = True  # it runs for a push or a request, and its failure counts
     obstacle: str = ""  # why the whole of it cannot run here
     shown: str = ""  # the name that chose it, which also chooses a row of a computed matrix
+    held: str = ""  # an `if:` to take as true
 
     @cached_property
     def steps(self) -> tuple[JobStep, ...]:
@@ -160,7 +162,9 @@ class WorkflowJob(ABC):
         if directory.startswith(("/", "..")):
             return None
         command = scripts.shell_command(script, shell, directory, {"CI": "true"} | env)
-        step = StepId(self.tree.id, self.tree.commit, self.path, self.id, index, self.shown)
+        step = StepId(
+            self.tree.id, self.tree.commit, self.path, self.id, index, self.shown, self.held
+        )
         return command and replace(command, step=step)
 
     @abstractmethod

@@ -23,6 +23,7 @@ def as_patched(tree: Tree, command: Command) -> Command:
     after = same_job(workflows_of(tree), step)
     if after is None:
         return command
+    after = replace(after, held=step.held)
     places = _places(before.steps, after.steps)
     if (index := places.get(step.index)) is None or after.steps[index].skipped:
         return command

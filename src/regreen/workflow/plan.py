@@ -241,8 +241,10 @@ def _whole(job: WorkflowJob, settings: Settings) -> JobPlan:
 
 
 def checks_changes(job: WorkflowJob) -> bool:
-    purposes = {p for step in job.steps if _may_check(step) for p in step.purposes}
-    return bool(purposes & {"lint", "test"}) or ("build" in purposes and "deploy" not in purposes)
+    kinds = [step.purposes for step in job.steps if _may_check(step)]
+    if any("deploy" in each for each in kinds):
+        return any(each & {"lint", "test"} for each in kinds if "deploy" not in each)
+    return any(each & _CHECKS for each in kinds)
 
 
 def _first_check(job: WorkflowJob) -> int | None:

@@ -10,6 +10,9 @@ ACTIONS = (
     Action(
         "pre-commit-ci/lite-action|actions/upload-pages-artifact|[\\w-]+/[\\w-]*problem-matchers?"
     ),
+    # Any file may have changed.
+    Action("dorny/paths-filter", outputs={"*_files": "", "changes": "[]", "*": "true"}),
+    Action("tj-actions/changed-files", outputs={"*any_changed": "true", "*any_modified": "true"}),
     Action("nick-fields/retry|nick-invision/retry", run=("${{ inputs.command }}",)),
     Action("liskin/gh-problem-matcher-wrap", run=("${{ inputs.run }}",)),
 )

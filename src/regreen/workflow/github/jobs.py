@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any
 
@@ -139,13 +140,16 @@ class GitHubJob(WorkflowJob):
         return self._under_conditions(step, entry, state)
 
     def _under_conditions(self, step: JobStep, entry: Entry, state: JobState | None) -> JobStep:
-        for each in (each for each in entry.chain if text(each.step.get("if"))):
+        for each in (
+            each for each in entry.chain if text(each.step.get("if")) not in ("", self.held)
+        ):
             condition = text(each.step["if"])
             if holds(condition, self._frame(each, self._moment(None)).contexts) is False:
                 return replace(step, is_off=True)
             moments = [self._moment(state, event) for event in self.scope.events or ["push"]]
             if all(holds(condition, self._frame(each, m).contexts) is False for m in moments):
-                return replace(step, skipped=step.skipped or f"it is conditional ({condition})")
+                why = step.skipped or f"it is conditional ({condition})"
+                return replace(step, skipped=why, condition=condition)
         return step
 
     def _is_tolerated(self, entry: Entry, moment: Moment) -> bool:
@@ -236,8 +240,11 @@ class GitHubJob(WorkflowJob):
 
             def output(name: str) -> Any:
                 if entry.action and not entry.problem:
-                    value = mapping(outputs.get(name)).get("value")
+                    fitting = (each for each in outputs if fnmatchcase(name.lower(), each.lower()))
+                    value = mapping(outputs.get(next(fitting, ""))).get("value")
                     return value and resolve(value, self._inside(entry, moment).contexts)
+                if entry.problem and moment.event:  # it is skipped here
+                    return None
                 return state.outputs.get(index, {}).get(name) if state else UNKNOWN
 
             outcome = (
