@@ -181,7 +181,7 @@ def test_files_that_another_job_builds_are_built_here(tree_of):
 
 def test_common_actions_give_tools_and_others_are_named(tree_of):
     steps = [
-        "{uses: actions/checkout@v4, with: {submodules: recursive}}",
+        "uses: actions/checkout@v4",
         "{uses: actions/setup-node@v4, with: {node-version-file: .nvmrc}}",
         "uses: pnpm/action-setup@v4",
         "{uses: actions/setup-go@v5, with: {go-version-file: go.mod}}",
@@ -196,7 +196,7 @@ def test_common_actions_give_tools_and_others_are_named(tree_of):
     job = job_in(tree_of({CI: text, "go.mod": "module a\n\ngo 1.22\n", **files}))
     tools = [tool for step in job.steps for tool in step.tools]
     assert tools == [Tool("node", "20.1"), Tool("pnpm", "9.1.0"), Tool("go", "1.22")]
-    assert job.steps[1].checkout.submodules and scripts(job) == ["pnpm install"]
+    assert scripts(job) == ["pnpm install"]
     assert [step.name for step in job.steps if step.skipped] == ["acme/magic@v1"]
     assert job.services == (Service("db", "postgres:16", {"A": "1"}, ((5433, 5432),)),)
 

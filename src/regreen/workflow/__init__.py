@@ -8,7 +8,6 @@ from regreen.workflow.plan import (
     plan_job,
     plan_later,
     plan_named,
-    plan_step,
 )
 
 __all__ = [
@@ -19,5 +18,4 @@ __all__ = [
     "plan_job",
     "plan_later",
     "plan_named",
-    "plan_step",
 ]

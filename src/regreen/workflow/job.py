@@ -32,12 +32,6 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Checkout:
-    submodules: bool = False
-    full_history: bool = False
-
-
-@dataclass(frozen=True)
 class Service:
     name: str  # also its host name, where the job runs in a container
     image: str
@@ -56,7 +50,6 @@ class JobStep:
     is_off: bool = False  # CI would not run it either, or it does nothing that matters here
     tolerated: bool = False
     tools: tuple[Tool, ...] = ()
-    checkout: Checkout | None = None
     is_borrowed: bool = False  # from a job whose outputs or files this one needs
 
     @property

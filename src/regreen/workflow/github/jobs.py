@@ -29,7 +29,6 @@ from regreen.workflow.github.steps import Entry, StepList, reason
 from regreen.workflow.job import (
     OTHER_REPOSITORY,
     THIS_SYSTEM,
-    Checkout,
     JobState,
     JobStep,
     Service,
@@ -126,7 +125,9 @@ class GitHubJob(WorkflowJob):
             is_borrowed=entry.scope.address != self.scope.address,
         )
         if entry.uses.startswith("actions/checkout@"):
-            step = _checkout(step, mapping(resolve(entry.step.get("with"), frame.contexts)))
+            other = resolve(mapping(entry.step.get("with")).get("repository"), frame.contexts)
+            if other and other is not UNKNOWN:
+                step = replace(step, is_off=False, skipped=OTHER_REPOSITORY)
         if script:
             shell, directory = self._place(entry, moment)
             command = self._command(index, script, shell, directory, frame.variables)
@@ -320,16 +321,6 @@ def _service(name: str, defined: Any) -> Service | None:
     pairs = (re.findall(r"\d+", text(port))[-2:] for port in listed(mapping(defined).get("ports")))
     ports = tuple((int(pair[0]), int(pair[-1])) for pair in pairs if pair)
     return Service(name, image, known, ports) if image else None
-
-
-def _checkout(step: JobStep, given: dict[str, Any]) -> JobStep:
-    if isinstance(other := given.get("repository"), str) and other:
-        return replace(step, is_off=False, skipped=OTHER_REPOSITORY)
-    checkout = Checkout(
-        submodules=_is_set(given.get("submodules")),
-        full_history=text(given.get("fetch-depth")) == "0",
-    )
-    return replace(step, is_off=False, checkout=checkout)
 
 
 def _is_set(value: Any) -> bool:
