@@ -6,6 +6,7 @@ is timed before and after. Exits 1 if a fix is not proved or a wall-clock ratio 
 """
 
 import argparse
+import ctypes
 import json
 import os
 import shlex
@@ -15,12 +16,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 FILES, TESTS = 5, 10  # of slow tests, and in each
 LIMITS = {"command": 3.0, "log": 2.0}
 FORMATTER_SECONDS = 1.0
+ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 NODE_MODULES = Path(__file__).parents[1] / "tests/node/node_modules"
 IDENTITY = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com")
 
@@ -122,6 +125,12 @@ def timed(argv: list[str], root: Path) -> Timed:
 
 
 def used() -> float:
+    """A sandbox's first process outlives its parent, so its time counts only if we reap it."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(ADOPT_ORPHANS, 1, 0, 0, 0)
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
     return sum(os.times()[2:4])
 
 
@@ -169,8 +178,9 @@ def measure(name: str, stack: Stack, seconds: float, root: Path) -> bool:
         commands = commands_of(root, result["run"])
         whole = [each for each in commands if each["seconds"] > wall / 2]
         print(
-            f"{name:10} fix with a {mode:8} bare {wall:4.1f} s, wall {spent.wall / wall:4.2f}x, "
-            f"processor {spent.cpu / cpu:4.2f}x, {len(whole)} whole of {len(commands)} runs, "
+            f"{name:10} fix with a {mode:8} wall {spent.wall / wall:4.2f} x {wall:.1f} s, "
+            f"processor {spent.cpu / cpu:4.2f} x {cpu:.1f} s, "
+            f"{len(whole)} whole of {len(commands)} runs, "
             f"{result.get('outcome')}",
             flush=True,
         )
