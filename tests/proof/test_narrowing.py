@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from collections import Counter
 
 import pytest
 
@@ -123,20 +122,25 @@ def test_later():
 FIX = edited(SUITE, "calc.py", "a - b", "a + b")
 
 
+def whole_runs(prover):
+    """Those with a test that never failed, but for the neighbours whose calls are compared."""
+    trials = [trial for trial in prover.cache.known.values() if not trial.calls]
+    return sum("test_calc.py::test_twice" in trial.report.ids("passed") for trial in trials)
+
+
 def proved_from_a_log(here, files):
     """The proof, and how often the whole command ran for it."""
     seen = here.trials().run(here.red, "in CI").evidence
     prover = here.prover
     before = prover.reproduce(here.red, JobPlan(here.command), seen)
     proof = prover.prove(Base(here.red, before), here.patched(files), ["agent"], minimise=False)
-    sizes = Counter(len(t.report.ids("passed")) > 1 for t in prover.cache.known.values())
-    return proof, sizes[True]
+    return proof, whole_runs(prover)
 
 
 def test_with_a_log_the_whole_command_runs_once(project):
     with scene(project, SUITE) as here:
-        proof, whole_runs = proved_from_a_log(here, FIX)
-    assert (proof.verdict, proof.gate.targeted, whole_runs) == ("passed", "passed", 1)
+        proof, whole = proved_from_a_log(here, FIX)
+    assert (proof.verdict, proof.gate.targeted, whole) == ("passed", "passed", 1)
 
 
 @pytest.mark.parametrize(
@@ -175,12 +179,7 @@ def test_a_hunk_that_the_failing_test_needs_costs_no_whole_run(project):
         prover = here.prover
         before = prover.reproduce(here.red, JobPlan(here.command), None)
         proof = prover.prove(Base(here.red, before), here.patched(fix), ["agent"])
-        whole = [
-            t
-            for t in prover.cache.known.values()
-            if "test_calc.py::test_twice" in t.report.ids("passed")
-        ]
-    assert (proof.verdict, len(whole)) == ("passed", 2)
+    assert (proof.verdict, whole_runs(prover)) == ("passed", 2)
 
 
 CACHED = {
