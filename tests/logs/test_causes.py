@@ -37,6 +37,7 @@ def failed(printed, command="./ci"):
         ("Changes not staged for commit:\n\tmodified:   a.go",
          "The file differs from what is committed"),
         ("Compiling a\nerror: could not compile `a`\nsys 0m1s", "error: could not compile `a`"),
+        ("sh: a.sh:3: too odd\nstack:\n\ta.sh:3: in main", "sh: a.sh:3: too odd"),
         ("error: no build\n\nCaused by:\n  disk is odd", "error: no build (caused by disk is odd)"),
     ],
     ids=lambda value: value[:20],
@@ -178,3 +179,12 @@ def test_a_wrapper_is_not_followed_back_into_an_earlier_attempt(read):
 def test_a_test_that_is_killed_for_memory_is_named_and_may_be_retried(read):
     evidence = read(github(run_step("./ci", "=== RUN   TestBig\nError: logged", 137)))
     assert (evidence.failures[0].tests, evidence.retry_reason) == (("TestBig",), "out of memory")
+
+
+@pytest.mark.parametrize(
+    ("last", "first"), [("KeyError: 1", "KeyError"), ("OSError: failed", "Val")]
+)
+def test_the_crash_that_ended_the_step_goes_before_one_that_was_logged(read, last, first):
+    stack = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n'
+    log = failed(f"{stack}ValueError: stale\ncache rebuilt\n{stack}{last}")
+    assert read(log).failures[0].message.startswith(first)

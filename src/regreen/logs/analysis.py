@@ -87,13 +87,7 @@ def _crashes_before_the_tests(view: View, loose: list[Hit], firm: list[Hit]) -> 
     """A script that died before the runner said anything. A logged traceback starts deeper."""
     before = range(min(hit.rows.start for hit in firm))
     begun = next((r for r in before if pattern("tests_begin").search(view.bare[r])), before.stop)
-    return [
-        hit
-        for hit in loose
-        if hit.form.fatal
-        and hit.rows.stop <= begun
-        and re.compile(hit.form.fatal, re.M).match(view.joined, view.offsets[hit.rows.start])
-    ][:1]
+    return [hit for hit in loose if hit.rows.stop <= begun and _is_fatal(view, hit)][:1]
 
 
 def _after_the_tests_passed(
@@ -127,6 +121,8 @@ def _likeliest(
     # Coverage also falls short because tests failed.
     late = [hit for hit in late if hit.tool != "diff" and not (hit.tool == "coverage" and strong)]
     own = [hit for hit in late if not _passes_on(view, hit)]
+    if own[1:] and _ended_the_step(view, own[-1]):  # the others were only logged
+        own = [own[-1], *own[:-1]]
     if late and not own:  # a wrapper's closing words: the cause is above them
         attempts = [h.rows.stop for h in loose if h.form is late[0].form and h not in late]
         since = range(max(attempts, default=0), late[0].rows.start)
@@ -139,6 +135,18 @@ def _likeliest(
     relayed = any(map(pattern("target").search, view.bare[-_ENDING:]))
     milder = mild or loose[-1:] or warnings or (general[:1] if relayed else [])
     return own or strong or (milder if red else mild)
+
+
+def _is_fatal(view: View, hit: Hit) -> bool:
+    start = view.offsets[hit.rows.start]
+    return bool(hit.form.fatal and re.compile(hit.form.fatal, re.M).match(view.joined, start))
+
+
+def _ended_the_step(view: View, hit: Hit) -> bool:
+    """A crash that only wrappers' reports follow, and that is more than one of those itself."""
+    after = view.filled(range(hit.rows.stop, len(view)))
+    is_last = all(_is_formality(view.bare[row]) for row in after)
+    return is_last and _is_fatal(view, hit) and "fail" not in message_of(view, hit)[1]
 
 
 def _passes_on(view: View, hit: Hit) -> bool:

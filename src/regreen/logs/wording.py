@@ -47,7 +47,7 @@ _LIKELY = re.compile(
 _FAINT = re.compile(_WORD.format(rf"{_MILD}|please|issues?|problems?|out of"))
 _REASON = re.compile(_WORD.format(f"{_WHY}|{_MILD}|nil|null|!==?"))
 _PLACE = re.compile(
-    r"\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?[: -]{0,4}[^\W\d]|\s*\S+:\d+: [`'\"\[]"
+    r"(?:\w+: )?\s*[\w./@-]+\.[a-z]{1,8}: ?\d+(?::\d+)?[: -]{0,4}[^\W\d]|\s*\S+:\d+: [`'\"\[]"
 )
 _EXPECTED = re.compile(r"\s*Expected:")
 _DIED = re.compile(r"line \d+: +\d+ (?:Abort|Segmentation|Bus error|Illegal|Floating)")
