@@ -158,6 +158,16 @@ STORIES = {
         commit=("n + 1", "abs(n)"),
         fix=("abs(n)", "abs(n) + 1"),
     ),
+    "arguments that hold the time": Story(
+        "import time, uuid\ndef job(n):\n"
+        "    return {'n': n, 'at': time.time(), 'id': uuid.uuid4()}\n"
+        "def wait(job):\n    return 2 ** job['n']\n",
+        "assert wait(job(3)) == 8",
+        commit=("2 ** job['n']", "pow(job['n'], 2)"),
+        shortcut=("pow(job['n'], 2)", "pow(job['n'], 2) - 1"),
+        said="`wait({n: ",
+        fix=("pow(job['n'], 2)", "pow(2, job['n'])"),
+    ),
     "a method in an ES module": CART,
     "swallowed, in an async arrow": Story(
         "export const load = async (get, id) => ({ id, name: (await get(id)).name.trim() });\n",

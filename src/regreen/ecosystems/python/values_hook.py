@@ -85,7 +85,8 @@ def _scalar(value: Any) -> Any:
     if isinstance(value, int) and int.bit_length(value) < 1000:
         return int.__int__(value)
     if isinstance(value, (float, decimal.Decimal)) and math.isfinite(value):
-        return float(f"{float(value):.11g}")
+        # Rounding errors are no behaviour, but two readings of a clock have to differ.
+        return float(value) if 1e9 < value < 1e10 else float(f"{float(value):.11g}")
     text = _SCRATCH.sub("~", str.__str__(value) if isinstance(value, str) else repr(value))
     if len(text) > _LONGEST:
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

@@ -1,6 +1,7 @@
 """The calls that one tree reported, keyed so that another tree's can be set beside them."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -11,6 +12,9 @@ from typing import Any, Literal, NamedTuple
 Kind = Literal["real", "copy", "near", "known", "far", "edge"]
 Path = tuple[str, ...]  # to a part of an outcome
 Fields = Collection[tuple[str, str]]  # by type and name
+
+# A clock's reading, a time of day, or a random id.
+_STAMP = re.compile(r"^\d{3,}\.\d{4}|^1\d{9}|datetime\(|\d\d:\d\d:\d\d|[\da-f]{8}-?[\da-f]{4}")
 
 
 class Key(NamedTuple):
@@ -66,10 +70,15 @@ class Observed:
         return {r.outcome.rigged: r.function for r in self.rows if r.outcome and r.outcome.rigged}
 
     @cached_property
-    def fields(self) -> set[tuple[str, str]]:
-        real = [row for row in self.rows if row.kind == "real"]
-        values = [[row.inputs, row.outcome and [*vars(row.outcome).values()]] for row in real]
-        return set(_fields(values))
+    def fields(self) -> dict[tuple[str, str], set[str]]:
+        """Those of the real calls' objects, each with its values that look like a time or an id."""
+        found: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for row in (row for row in self.rows if row.kind == "real"):
+            ending = [row.outcome.returned, row.outcome.after] if row.outcome else []
+            for kind, name, value in _fields([[*row.inputs.values()], ending]):
+                text = "" if isinstance(value, list) or _is_record(value) else str(value)
+                found[kind, name].update([text] if _STAMP.search(text) else [])
+        return dict(found)
 
     def calls(self, unshared: Fields) -> dict[Key, Call]:
         """Less any that ended in two ways, and those made from a copy that behaved otherwise."""
@@ -109,9 +118,15 @@ def observed(reports: bytes) -> Observed:
 
 
 def unshared_fields(one: Observed, other: Observed) -> Fields:
-    """Those that a class has in only one of two versions. They say nothing of the other."""
-    types = {kind for kind, _ in one.fields} & {kind for kind, _ in other.fields}
-    return {(kind, name) for kind, name in one.fields ^ other.fields if kind in types}
+    """Those that a class has in only one version, and those that each run stamps anew."""
+    ours, theirs = one.fields, other.fields
+    types = {kind for kind, _ in ours if kind} & {kind for kind, _ in theirs}
+    stamped = {
+        field
+        for field, stamps in ours.items()
+        if field in theirs and stamps - theirs[field] and theirs[field] - stamps
+    }
+    return stamped | {(kind, name) for kind, name in ours.keys() ^ theirs.keys() if kind in types}
 
 
 def _of_one_seed(rows: list[Row], unshared: Fields) -> Iterator[tuple[Key, Call]]:
@@ -138,16 +153,20 @@ def _of_one_seed(rows: list[Row], unshared: Fields) -> Iterator[tuple[Key, Call]
 
 
 def _parts(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, dict) and "$type" in value:
+    if _is_record(value):
         for name, each in value.items():
             yield from _parts((*path, name), each)
     else:
         yield path, value
 
 
-def _fields(value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        yield from ((str(value["$type"]), name) for name in value if value.get("$type"))
+def _is_record(value: Any) -> bool:
+    return isinstance(value, dict) and "$type" in value
+
+
+def _fields(value: Any) -> Iterator[tuple[str, str, Any]]:
+    if _is_record(value):
+        yield from ((str(value["$type"]), name, each) for name, each in value.items())
         value = list(value.values())
     for each in value if isinstance(value, list) else ():
         yield from _fields(each)
