@@ -11,8 +11,9 @@ from regreen.logs.view import View
 
 _WIDTH, _LEAD_WIDTH = 300, 110
 _GUTTER = re.compile(rf"^(?:{pattern('gutter').pattern})")
-_CAUSED_BY = re.compile(r"(?i)\W*(?:\[\w+\] )?(?:caused by|\[cause\]):(.*)")
+_CAUSED_BY = re.compile(r"(?i)\W*(?:\[\w+\] )?(?:caused by|cause|\[cause\]):(.*)")
 _FRAME = re.compile(r"\s+at \S|(?i:\s*stack (?:back)?trace:)")
+_GAVE_UP = re.compile(r"\S+ (?:failed|aborted)\W*$")  # a program's name, and no more
 _UNFINISHED = re.compile(r"[:;]$|^[\w.$:]+(?:Error|Exception)$")
 
 
@@ -55,12 +56,15 @@ def _continuation(view: View, hit: Hit, rows: range, said: str) -> str:
     """What follows a line that ends in a colon, or that says no more than where."""
     below = takewhile(lambda row: not _FRAME.match(view.bare[row]), view.filled(rows[1:9]))
     lines = [(row, text) for row in below if _tells(text := said_at(view, row))]
+    lines = [(row, text) for row, text in lines if text.strip() not in said]
     if lines and (_UNFINISHED.search(said) or wording.is_vague(said)):
         texts = [text.strip() for _, text in lines]
         weighty = (text for text in texts if wording.weight(text) >= wording.LIKELY)
         if hit.form is UNKNOWN and (text := next(weighty, "")):
             return text
         return " ".join(texts[: 2 if texts[0].endswith(":") else 1])
+    if lines and _GAVE_UP.match(said) and not wording.is_harmless(lines[0][1]):
+        return lines[0][1]
     if hit.form is not UNKNOWN or wording.has_reason(said):
         return ""
     # Without a format, a line belongs to the one above if it is indented, or follows a verdict.

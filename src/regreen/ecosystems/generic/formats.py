@@ -109,7 +109,7 @@ FORMATS = (
 OUTPUT = Output(
     prefix=r"#\d+ \d+\.\d+(?: |(?=\n))|[a-z][\w.-]*[_-]\d+ ++\| ?",  # docker buildx and compose
     markers=("not ok ",),
-    error=r"^E: |^curl: \(\d|^CONFLICT \(",
+    error=r"^E: |^curl: \(\d|\d: \*\*\* |^CONFLICT \(",
     harmless=r"^\W*(?:Get:\d|Unpacking|Setting up|Selecting|Preparing to|inflating"
     r"|new (?:branch|tag))\b",
     relay=rf"make(?:\[\d+\])?: \*\*\* .*(?:Error|{ERROR_ABROAD}) \d"

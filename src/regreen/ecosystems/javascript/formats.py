@@ -190,6 +190,18 @@ FORMATS = (
         ),
         r"(?:error|➤ YN00(?:28|82|35):(?: │)?) (?P<message>.+)",
     ),
+    Format(
+        "node",
+        "inconclusive",
+        ("^",),
+        r"\S+:\d+\n.*\n *\^+\n\n?(?=\S)",
+        above=2,
+        extent="end",
+        end=r"Node\.js v",
+        reach=80,
+        needs=("\nNode.js v",),
+        loose=True,
+    ),
 )
 
 
@@ -235,7 +247,8 @@ OUTPUT = Output(
     relay=rf"^{_NPM}(?: (?:code (?:ELIFE|\d)|errno|path|command"
     r"|workspace|location|Lifecycle|  in|  at"
     r"|A complete log|This is probably|Failed at|Test failed|\S+@\S+ |Exit status| +\S+\.log)|$)"
-    r"|ELIFECYCLE|error Command failed|ERR_PNPM_RECURSIVE|^info Visit |^lerna ERR!.* exited"
+    r"|ELIFECYCLE|^Error: Command failed"
+    r"|error Command failed|ERR_PNPM_RECURSIVE|^info Visit |^lerna ERR!.* exited"
     r"|command finished with error|run failed: command|compiled with \d+ error",
     totals=r"\s*Tests:? +\d|\s+\d+ (?:passing|failing|pending)\b"
     r"|\s+\d+ (?:passed|failed|skipped)(?: \(.*\))?$|[#ℹ] (?:pass|fail|skipped) \d+$",
