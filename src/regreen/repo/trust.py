@@ -22,7 +22,7 @@ Read = Callable[[str], bytes | None]
 def settings_with_trust(
     root: Path, read: Read, flags: Mapping[str, Any] | None, warn: Callable[[str], None]
 ) -> Settings:
-    """All that the file sets, if it is trusted. Else `warn` hears what was left out."""
+    """All that the file sets, if it is trusted. Else `warn` is told what was left out."""
     cautious = load_settings(read, flags)
     if not (wanted := privileged_settings(read)):
         return cautious

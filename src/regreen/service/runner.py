@@ -119,7 +119,7 @@ def _do(operator: Store, order: dict[str, Any]) -> str:
     try:
         perform(job, caller, order["model"])
     except Exception as error:
-        if store.summary(job.run).outcome == UNFINISHED:  # the pipeline had not taken the run over
+        if store.summary(job.run).outcome == UNFINISHED:  # the command had not taken the run over
             said = str(error) if isinstance(error, RegreenError) else f"a bug: {error!r}"
             store.resume(job.run).finish({"run": job.run, "error": Redactor().redact(said)})
         return "outage" if isinstance(error, ServiceError) else "done"
