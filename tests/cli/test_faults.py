@@ -15,25 +15,34 @@ def with_mount(project, *mount):
     argv = ["bwrap", "--dev-bind", "/", "/", *map(str, mount), sys.executable, "-m", "regreen"]
     words = ["fix", "--json", "--no-sandbox", "--apply", "--", *COMMAND]
     done = subprocess.run([*argv, *words], cwd=project.path, capture_output=True)
-    assert project.git("status", "--porcelain", "--ignored") == ""
-    return done.returncode, json.loads(done.stdout)["error"]
+    changed = project.git("status", "--porcelain", "--ignored")
+    return done.returncode, changed, json.loads(done.stdout), done.stderr.decode()
 
 
-@pytest.mark.needs("bwrap")
-@pytest.mark.parametrize("full", ["REGREEN_HOME", "TMPDIR"])
-def test_a_full_disk(project, tmp_path, monkeypatch, full):
+def with_small_disk(project, folder, variable, monkeypatch):
     go_red(project, {"large.txt": "".join(f"{n * n}\n" for n in range(100_000))})
-    (tmp_path / "small").mkdir()
-    monkeypatch.setenv(full, str(tmp_path / "small"))
-    exit_code, message = with_mount(project, "--size", 160_000, "--tmpfs", tmp_path / "small")
-    assert exit_code == 2 and "full" in message and full in message
+    folder.mkdir()
+    monkeypatch.setenv(variable, str(folder))
+    return with_mount(project, "--size", 160_000, "--tmpfs", folder)
 
 
 @pytest.mark.needs("bwrap")
-def test_a_read_only_home(project, home):
-    go_red(project)
-    exit_code, message = with_mount(project, "--ro-bind", home, home)
-    assert exit_code == 2 and "REGREEN_HOME" in message
+def test_a_full_disk_under_the_copies(project, tmp_path, monkeypatch):
+    code, changed, result, _ = with_small_disk(project, tmp_path / "small", "TMPDIR", monkeypatch)
+    assert (code, changed) == (2, "") and "full" in result["error"] and "TMPDIR" in result["error"]
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize("fault", ["full", "read-only"])
+def test_a_home_that_takes_no_writes_costs_only_the_record(project, home, monkeypatch, fault):
+    if fault == "full":
+        done = with_small_disk(project, home / "small", "REGREEN_HOME", monkeypatch)
+    else:
+        go_red(project)
+        done = with_mount(project, "--ro-bind", home, home)
+    code, changed, result, said = done
+    assert (code, changed, result["outcome"]) == (0, "M prices.py", "fixed")
+    assert "this run is not stored" in said
 
 
 def test_two_runs_on_one_repository_with_a_detached_head(project):
