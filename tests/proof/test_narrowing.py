@@ -5,11 +5,20 @@ import sys
 
 import pytest
 
+from regreen.ecosystems.runner import runner_named
 from regreen.proof.narrowing import named_in
 from regreen.proof.prover import Base
 from regreen.workflow import JobPlan
 from tests.logs.support import output
-from tests.proof.running import JAVASCRIPT, PYTHON, PYTHON_FIX, edited, evidence_of, scene
+from tests.proof.running import (
+    JAVASCRIPT,
+    JAVASCRIPT_FIX,
+    PYTHON,
+    PYTHON_FIX,
+    edited,
+    evidence_of,
+    scene,
+)
 from tests.proof.test_runners import GO, MINITEST, NODE_TEST, RSPEC, RUST, UNITTEST
 from tests.support import PYTEST
 
@@ -226,3 +235,25 @@ def test_a_probe_of_a_tree_that_loops_ends_soon(project):
         endless = here.patched({"calc.py": "import time\ntime.sleep(900)\n"})
         assert probe(endless) is None
         assert probe.run(endless).timed_out
+
+
+@pytest.mark.parametrize(
+    ("words", "left"), [((), ["./a.spec.js"]), (("unit",), ["./a.test.js", "./a.spec.js"])]
+)
+def test_related_files_that_node_has_found_itself_are_not_run_again(words, left):
+    assert runner_named("node:test").files.words(words, ["./a.test.js", "./a.spec.js"]) == left
+
+
+@pytest.mark.needs("node")
+def test_a_skipped_test_is_run_without_the_patch_in_its_own_file(project):
+    test = 'const { it } = require("node:test");\n'
+    files = NODE_TEST | {
+        "later.test.js": test + 'it.skip("rounds", () => {});\n',
+        "other.test.js": test + 'console.log("other is loaded");\nit("opens", () => {});\n',
+    }
+    with scene(project, files, ("node", "--test"), repeats=1) as here:
+        prover, seen = here.prover, here.trials().run(here.red, "in CI").evidence
+        base = Base(here.red, prover.reproduce(here.red, JobPlan(here.command), seen))
+        proof = prover.prove(base, here.patched(JAVASCRIPT_FIX), ["agent"])
+        outputs = [trial.output.read_text() for trial in prover.cache.known.values()]
+    assert (proof.verdict, sum("other is loaded" in text for text in outputs)) == ("passed", 1)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from regreen.ecosystems.roles import is_check_path, is_manifest
 from regreen.ecosystems.runner import Case, Runner, runner_named
 from regreen.evidence import Counts, Stop
+from regreen.proof.canary import file_of
 from regreen.proof.narrowing import MOST_TESTS
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import Report, merged
@@ -55,7 +56,12 @@ def _doubted(red: Tree, before: Reproduction, now: Report) -> list[Case] | None:
     if runner.declared:
         return [*now.having("skipped"), *_generated_or_missing(runner, red, now)]
     in_ci, here = before.totals_in_ci, now.totals
-    return now.having("skipped") if in_ci and here and _sum(in_ci) == _sum(here) else None
+    if not (in_ci and here and _sum(in_ci) == _sum(here)):
+        return None
+    skipped, plant = now.having("skipped"), runner.plant
+    if plant and len(skipped) <= MOST_TESTS:  # without its file, every file would be loaded
+        return [replace(case, file=case.file or file_of(red, case, plant)) for case in skipped]
+    return skipped
 
 
 def _generated_or_missing(runner: Runner, red: Tree, now: Report) -> list[Case]:

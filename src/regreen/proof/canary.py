@@ -20,7 +20,7 @@ def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Findi
     """Plant the test beside one that was failing, so that it runs after the same imports."""
     test = next((case for case in failing if not case.broken), failing[0])
     plant = runner_named(test.runner).plant
-    path = plant and (test.file or _file_of(red, test, plant))
+    path = plant and (test.file or file_of(red, test, plant))
     source = green.read(path) if path else None
     if not (plant and path and re.fullmatch(plant.takes, path)) or source is None:
         return None
@@ -46,7 +46,7 @@ def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Findi
     return Finding("no_test_weakening", path, None, message)
 
 
-def _file_of(tree: Tree, test: Case, plant: Plant) -> str | None:
+def file_of(tree: Tree, test: Case, plant: Plant) -> str | None:
     """For runners that name no file."""
     if test.name in tree.entries or not (plant.defined_by and test.name):
         return test.name or None

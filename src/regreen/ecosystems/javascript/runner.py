@@ -24,6 +24,7 @@ from regreen.ecosystems.runner import (
 )
 
 _TEST_FILE = r".*[./](?:test|spec)s?[./].*[jt]sx?|tests?/.*[jt]s"
+_FOUND_BY_NODE = re.compile(r"(?:/test/.*|/test(?:-[^/]*)?|[._-]test)\.[cm]?js$")
 _MATCHER = re.compile(r"\bexpect\(.*\)\.(toBe|toEqual|toStrictEqual)\(")
 _ASSERT = re.compile(r"\b(assert\.(?:deep)?(?:[sS]trict)?[eE]qual)\(")
 _TAP = re.compile(r"\s*(ok|not ok) \d+(?: -)? (.*?)( (?<!\\)# (?i:skip|todo).*)?")
@@ -98,6 +99,13 @@ def _files_of_failures(lines: list[str], place: Place) -> dict[str, str | None]:
     return files
 
 
+def _not_found_by_node(words: Sequence[str], paths: list[str]) -> list[str]:
+    """Its report names no files. Given none, and no filter, it has run all that it finds itself."""
+    if not all(re.match(r"--test-(?:reporter|concurrency|timeout)\S*=", word) for word in words):
+        return paths
+    return [path for path in paths if not _FOUND_BY_NODE.search(path)]
+
+
 def _planted(name: str, source: str) -> str:
     """It fails through the assertion that the file's own tests use."""
     if matcher := _MATCHER.search(source):
@@ -168,7 +176,7 @@ RUNNERS = (
         narrows=True,
         prints=r"\s*(?:ok\s|not\sok\s|[✔✖﹣⚠ℹ]|#\s|TAP\s|location:\s|test\sat\s)",  # noqa: RUF001
         printed=_tap_cases,
-        files=Files(_TEST_FILE),
+        files=Files(_TEST_FILE, _not_found_by_node),
         plant=_PLANT,
         stack=_STACK,
         parameters=r".*",
