@@ -75,11 +75,22 @@ class Command:
     env: dict[str, str] = field(default_factory=dict)
     script: str | None = None  # the text that `argv` hands to a shell, if it does
     step: StepId | None = None  # it runs after that step's set-up; None for a typed command
+    name: str = ""  # that the workflow gives its step
 
     @property
     def text(self) -> str:
         """The command as a person would type it."""
         return self.script or shlex.join(self.argv)
+
+    @property
+    def title(self) -> str:
+        """For a message: a script goes by its step's name, or else by its last line."""
+        *earlier, last = self.text.strip().split("\n")
+        if not earlier:
+            return f"`{last}`"
+        return (
+            f'the step "{self.name}"' if self.name else f"the script that ends in `{last.strip()}`"
+        )
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,15 @@ def test_the_demo_tells_its_story_and_its_run_outlives_the_repository(language, 
     assert "9999.9" in evidence and "340" in evidence
     for name in ("README.md", "statement.", "the old note"):
         assert name in left_out
-    assert "subtotal * coupon" in fix and fix.count("passed") == 5
+    assert (
+        "subtotal * coupon" in fix
+        and "Proof: passed the failing tests, related tests" in fix
+        and "NOT" not in fix
+    )
     assert "blocked" in example
+    question = example.partition("5. A change")[2]
+    assert "Option 2" in question and '"21.50"' in question and "0.05" in question
+    assert "uncommitted" not in question and question.index("21.50") < question.index("0.05")
 
     run = example.partition("runs show ")[2].split()[0]
     assert regreen("runs", "replay", run, "--json").json["identical"] is True

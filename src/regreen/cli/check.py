@@ -9,7 +9,7 @@ from urllib.parse import quote
 import click
 
 from regreen import __version__
-from regreen.cli.output import json_option, plain, print_json, progress, styled
+from regreen.cli.output import json_option, plain, print_json, progress, status_line, styled
 from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
 from regreen.evidence import Finding
@@ -61,7 +61,8 @@ def command(
     if sarif and (sarif.is_dir() or not sarif.parent.is_dir()):
         raise InputError(f"cannot write {sarif}: give --sarif a file in a directory that exists")
     flags = {"allow": allow or None, "no_sandbox": no_sandbox or None}
-    result = check(repo, base=base, command=words, flags=flags, progress=progress)
+    with status_line():
+        result = check(repo, base=base, command=words, flags=flags, progress=progress)
     if sarif:
         sarif.write_text(json.dumps(as_sarif(result), indent=2))
     if as_json:

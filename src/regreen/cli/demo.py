@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from regreen.cli.output import heading, json_option, print_json, progress, say, show_diff
+from regreen.cli.output import (
+    heading,
+    json_option,
+    print_json,
+    progress,
+    say,
+    show_diff,
+    status_line,
+)
 
 if TYPE_CHECKING:
     from regreen.commands.demo import Demo
@@ -37,7 +45,8 @@ def _tell(demo: Demo) -> int:
     say(*(f"  {line}" for line in demo.history().splitlines()))
     say(f'  An old note says: "{demo.note}"', "")
     start = time.monotonic()
-    result, package = demo.fix()
+    with status_line():
+        result, package = demo.fix()
     seconds, spent = time.monotonic() - start, result.spent
     if result.outcome != "fixed":
         fix_view.show_fix(result)
@@ -50,14 +59,20 @@ def _tell(demo: Demo) -> int:
     heading("3. The fix, found with no model", "blue")
     say((result.culprit or "").partition("\n")[0], "")
     show_diff(result.patch or "")
-    fix_view.show_proof(result)
-    say(f"  {seconds:.1f} s, of which {spent.command_seconds:.1f} s in {spent.commands} test runs.")
+    say("", *fix_view.proof_lines(result))
+    say(f"It took {seconds:.1f} s, and ran tests {spent.commands} times.")
 
     heading("4. A prepared example: a patch that only looks like a fix", "blue")
     patch, verdict = demo.cheat()
     show_diff(patch)
     heading(f"regreen check answers: {verdict.outcome}", "red")
-    say(*(f"  {each.path}:{each.line or 1}: {each.message}" for each in verdict.findings))
+    say(*(f"  {each.path}:{each.line}: {each.message}" for each in verdict.findings))
+
+    heading("5. A change that may be deliberate gets a question, with both answers", "blue")
+    with status_line():
+        message, asked = demo.deliberate_change(result)
+    say(f'The next commit is "{message}", and an older test fails.', asked.message)
+    fix_view.show_options(asked)
 
     heading("Next")
     say(

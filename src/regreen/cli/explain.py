@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -43,10 +44,10 @@ def command(model: str | None, comment: bool, as_json: bool, **asked: Any) -> No
     if as_json:
         print_json(result)
     else:
-        _show(result)
+        _show(result, request.target)
 
 
-def _show(result: Explanation) -> None:
+def _show(result: Explanation, target: str | None) -> None:
     heading(f"Cause ({result.category})" if result.failures else "No failure")
     say(result.brief, *result.notes)
     if result.candidates:
@@ -66,7 +67,10 @@ def _show(result: Explanation) -> None:
         say("Run the job again: a patch would not help.")
     elif result.failures:
         own = "" if result.step and result.step.command else " -- YOUR TEST COMMAND"
-        say(f"To reproduce and mend it: regreen fix TARGET{own}")
+        named = (
+            "" if target is None else " SAVED_LOG" if target == "-" else f" {shlex.quote(target)}"
+        )
+        say(f"To reproduce and fix it: regreen fix{named}{own}")
     say(f"Everything that was read is kept: regreen runs show {result.run}")
 
 

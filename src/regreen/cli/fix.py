@@ -1,10 +1,15 @@
-from typing import Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from regreen.cli.options import target_options
-from regreen.cli.output import choose, confirm, json_option, print_json, progress
+from regreen.cli.output import ask, choose, confirm, json_option, print_json, progress, status_line
 from regreen.settings import ALLOWABLE
+
+if TYPE_CHECKING:
+    from regreen.repair.request import Request
+    from regreen.repair.result import FixResult
 
 _SETTINGS = ("model", "agent", "rounds", "max_cost", "timeout", "allow", "no_sandbox", "trust_fork")
 
@@ -43,9 +48,17 @@ class EndsInACommand(click.Command):
 @click.option("--timeout", type=float, metavar="SECONDS", help="For one command. Default: 900.")
 @click.option("--trust-fork", is_flag=True, help="Run a fork's code.")
 @click.option("--no-sandbox", is_flag=True, help="Run the project's code unconfined.")
+@click.option("-v", "--verbose", is_flag=True, help="Show every step, the log and the whole patch.")
 @json_option
 def command(
-    apply: bool, pr: bool, yes: bool, rerun: bool, resume: str | None, as_json: bool, **asked: Any
+    apply: bool,
+    pr: bool,
+    yes: bool,
+    rerun: bool,
+    resume: str | None,
+    verbose: bool,
+    as_json: bool,
+    **asked: Any,
 ) -> int:
     """Reproduce a failure in a sandbox, get a patch and prove it.
 
@@ -71,12 +84,30 @@ def command(
     given = {name: value for name, value in flags.items() if value is not False and value != ()}
     request = Request(**asked, flags=given, then="apply" if apply else "pr" if pr else "show")
     caller = Caller(progress, confirm, lambda question: rerun or confirm(question), approver(yes))
-    result = resume_run(resume, request, caller) if resume else fix(request, caller)
+    with nullcontext() if verbose else status_line():
+        result = resume_run(resume, request, caller) if resume else fix(request, caller)
     if as_json:
         print_json(result)
         return result.exit_code
-    show_fix(result)
-    if number := choose(len(result.options)):
-        result = resume_run(result.run, Request(choose=number, then=request.then), caller)
-        show_fix(result)
+    show_fix(result, verbose=verbose)
+    while answer := _answer(result, request):
+        with nullcontext() if verbose else status_line():
+            result = resume_run(result.run, answer, caller)
+        show_fix(result, verbose=verbose)
     return result.exit_code
+
+
+def _answer(result: "FixResult", asked: "Request") -> "Request | None":
+    """What the person at the terminal says to the run's question."""
+    from regreen.repair.request import Request
+
+    if number := choose(len(result.options)):
+        return Request(choose=number, then=asked.then)
+    if result.options or result.outcome != "needs_person":
+        return None
+    if result.reason in ALLOWABLE and result.patch and confirm("Accept it?"):
+        allowed = (*asked.flags.get("allow", ()), result.reason)
+        return Request(flags={"allow": allowed}, then=asked.then)
+    if result.reason == "spec_conflict" and (note := ask("Your answer (none to stop)")):
+        return Request(notes=(note,), then=asked.then)
+    return None

@@ -1,4 +1,4 @@
-"""A fix's result for a terminal, top-down: cause, fix, proof, next step."""
+"""A fix's result on one screen: the verdict, the cause, the diff, the proof, the next command."""
 
 from dataclasses import asdict
 
@@ -6,7 +6,7 @@ import click
 
 from regreen.cli.output import heading, say, show_diff, styled
 from regreen.repair.result import FixResult
-from regreen.settings import ALLOWABLE
+from regreen.trace.next_steps import next_steps
 
 _VERDICTS = {
     "fixed": ("Fixed", "green"),
@@ -15,68 +15,102 @@ _VERDICTS = {
     "needs_person": ("Needs a person", "yellow"),
     "not_fixed": ("Not fixed", "red"),
 }
-_STATES = {"passed": "green", "failed": "red", "missing": "yellow"}
+_CHECKS = {
+    "targeted": "the failing tests",
+    "related": "related tests",
+    "full": "the whole command",
+    "diff_policy": "the rules against cheating",
+    "secrets": "the scan for secrets",
+}
+_SOURCES = {"fixer": "the tool's own fixer", "restore": "the last green commit"}
+# What is shown unless --verbose asks for all of it.
+_MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
 
 
-def show_fix(result: FixResult) -> None:
+def show_fix(result: FixResult, *, verbose: bool = False) -> None:
+    verdict, colour = _VERDICTS[result.outcome]
+    first, *rest = result.message.split("\n")
+    label = f"{verdict} ({result.reason})" if result.reason else verdict
+    click.echo("\n" + styled(f"{label}: ", bold=True, fg=colour) + styled(first))
+    say(*(rest if verbose else _at_most(rest, _MESSAGE_LINES)))
     if result.outcome != "already_green" and result.brief:
-        show_cause(result)
+        _show_cause(result, verbose)
+    show_options(result, verbose=verbose)
+    if result.patch and not result.options:
+        sources = dict.fromkeys(_SOURCES.get(each, f"the {each}") for each in result.proposers)
+        heading(f"Patch, from {' and '.join(sources)}")
+        _show_patch(result.patch, verbose)
+    say("", *proof_lines(result), *_notes(result, verbose))
+    if verbose and (request := result.pull_request) and not request.url:
+        heading("Pull request description")
+        click.echo(styled(f"{request.title}\n\n{request.body}\n", dim=True))
+    _show_next(result)
+
+
+def show_options(result: FixResult, *, verbose: bool = False) -> None:
     for number, option in enumerate(result.options, 1):
         heading(f"Option {number}: {option.label}")
-        show_diff(option.patch)
-    if result.patch and not result.options:
-        show_patch(result)
-        show_proof(result)
-    if (request := result.pull_request) and not request.url:
-        heading("Pull request description")
-        click.echo(styled(f"{request.title}\n\n{request.body}", dim=True))
-    verdict, colour = _VERDICTS[result.outcome]
-    heading(f"{verdict} ({result.reason})" if result.reason else verdict, colour)
-    say(result.message, *(f"- {note}" for note in result.notes))
-    if result.spent.calls:
-        say(result.spent.text)
-    say(*_next_steps(result))
+        _show_patch(option.patch, verbose)
 
 
-def show_cause(result: FixResult) -> None:
+def _show_cause(result: FixResult, verbose: bool) -> None:
     heading(f"Cause, in {result.source}")
-    # With a patch to read, the log's own lines are one command away.
-    say(result.brief.partition("\n----- ")[0] if result.patch else result.brief)
-    if result.culprit:
-        say("", result.culprit.partition("\n")[0] if result.patch else result.culprit)
+    if verbose:
+        say(result.brief, *filter(None, [result.culprit]))
+        return
+    summary = result.brief.partition("\n----- ")[0].split("\n")
+    causes = [row.removeprefix("- ") for row in summary if row.startswith("- ")] or summary[:1]
+    say(*_at_most(causes, _CAUSES), *(result.culprit or "").split("\n")[: bool(result.culprit)])
 
 
-def show_patch(result: FixResult) -> None:
-    heading(f"Patch, from {' and '.join(dict.fromkeys(result.proposers))}")
-    show_diff(result.patch or "")
+def _show_patch(patch: str, verbose: bool) -> None:
+    rows = patch.removesuffix("\n").split("\n")
+    if verbose:
+        show_diff(patch)
+        return
+    is_header = [row.startswith("diff --git ") for row in rows]
+    for at, row in enumerate(rows[1:], 1):
+        is_header[at] |= is_header[at - 1] and row.startswith(("index ", "--- "))
+    kept = [row for row, skipped in zip(rows, is_header, strict=True) if not skipped]
+    show_diff("\n".join(_at_most(kept, _DIFF_LINES)))
 
 
-def show_proof(result: FixResult) -> None:
-    heading("Proof")
-    for name, state in asdict(result.gate).items():
-        words = styled(state.replace("_", " "), fg=_STATES.get(state))
-        click.echo(f"  {name.replace('_', ' '):<12} {words}")
-    for finding in result.findings:
-        if finding.severity != "note":
-            say(f"  {finding.path}:{finding.line or 1}: {finding.constraint}: {finding.message}")
-    say(*(f"  job {job.name}: {job.status.replace('_', ' ')}" for job in result.jobs))
+def proof_lines(result: FixResult) -> list[str]:
+    """Only for a patch that has met the gate."""
+    states = asdict(result.gate)
+    if result.options or not result.patch:
+        return []
+    parts = [
+        f"{said} {', '.join(names)}"
+        for state, said in (("passed", "passed"), ("failed", "FAILED"), ("missing", "NOT decided:"))
+        if (names := [name for key, name in _CHECKS.items() if states[key] == state])
+    ]
+    jobs = [f"Job {job.name}: {job.status.replace('_', ' ')}" for job in result.jobs]
+    return [f"Proof: {'; '.join(parts)}.", *(jobs if len(jobs) > 1 else ())]
 
 
-def _next_steps(result: FixResult) -> list[str]:
-    steps = []
+def _notes(result: FixResult, verbose: bool) -> list[str]:
+    """What was not checked always shows. What went as it should is one flag away."""
+    usual = ("Runs: ", "Also passed", "Dropped hunks", "Calls compared")
+    notes = [note for note in result.notes if verbose or not note.startswith(usual)]
+    shown = notes if verbose else _at_most([" ".join(note.split()) for note in notes], 5)
+    return [*shown, *[result.spent.text] * bool(result.spent.calls)]
+
+
+def _show_next(result: FixResult) -> None:
     if result.applied:
-        steps.append("The patch is in your checkout, uncommitted.")
+        say("The patch is in your checkout, uncommitted.")
     elif result.pull_request and result.pull_request.url:
-        steps.append(f"Pull request: {result.pull_request.url}")
-    elif result.outcome == "fixed":
-        steps.append(f"Nothing was changed. To take it: regreen fix --resume {result.run} --apply")
-    elif result.reason in ALLOWABLE and result.patch:
-        steps.append(f"To accept it: regreen fix --resume {result.run} --allow {result.reason}")
-    for number in range(1, len(result.options) + 1):
-        command = f"regreen fix --resume {result.run} --choose {number} --apply"
-        steps.append(f"To take option {number}: {command}")
-    if result.reason == "undoes_change":
-        steps.append(f"To have the rest follow it: regreen fix --resume {result.run} --agent CMD")
-    if result.reason in ("spec_conflict", "evidence_conflict", *ALLOWABLE):
-        steps.append(f'To answer: regreen fix --resume {result.run} --note "..."')
-    return [*steps, f"The whole run: regreen runs show {result.run}"]
+        say(f"Pull request: {result.pull_request.url}")
+    steps = [
+        *next_steps(result.as_json()),
+        ("See the whole run", f"regreen runs show {result.run}"),
+    ]
+    width = max(len(what) for what, _ in steps) + 2
+    for what, command in steps:
+        click.echo(styled(f"{what + ':':<{width}}") + styled(command, bold=True))
+
+
+def _at_most(rows: list[str], count: int) -> list[str]:
+    shown = [row if len(row) <= _WIDTH else f"{row[:_WIDTH]}…" for row in rows[:count]]
+    return shown + [f"… {len(rows) - count} more: add --verbose"] * (len(rows) > count)

@@ -5,12 +5,15 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.progress import Progress
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -19,6 +22,7 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 # A CI runner obeys `##[name]` anywhere in a line, and `::name` at its start.
 _RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)|^[^\S\n]*:(?=:)", re.MULTILINE)
 _DIFF_LINES = {"+": "green", "-": "red", "@": "cyan"}
+_status: "list[Progress]" = []
 
 
 def plain(text: str) -> str:
@@ -35,7 +39,33 @@ def print_json(value: object) -> None:
 
 
 def progress(message: str) -> None:
-    click.echo(styled(f"· {message}", dim=True), err=True)
+    """Inside `status_line` it replaces the last message; anywhere else it is a line of its own."""
+    if _status:
+        _status[0].reset(_status[0].task_ids[0], description=plain(" ".join(message.split())))
+        _status[0].start()
+    else:
+        click.echo(styled(f"· {message}", dim=True), err=True)
+
+
+@contextmanager
+def status_line() -> Iterator[None]:
+    """At a terminal, one line says what is running and for how long, and goes when that ends."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.table import Column
+
+    text = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
+    columns = (SpinnerColumn(), TimeElapsedColumn(), text)
+    line = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    line.add_task("", total=None)
+    _status.append(line)
+    try:
+        yield
+    finally:
+        _status.pop().stop()
 
 
 def styled(text: str, **style: Any) -> str:
@@ -59,18 +89,27 @@ def show_diff(patch: str) -> None:
 
 def confirm(question: str) -> bool:
     """Without a terminal nobody is asked, and the answer is no."""
-    return _at_a_terminal() and click.confirm(plain(question), err=True)
+    return at_a_terminal() and click.confirm(plain(question), err=True)
 
 
 def choose(options: int) -> int:
     """The number of the option that the person takes, or 0."""
-    if not options or not _at_a_terminal():
+    if not options or not at_a_terminal():
         return 0
     question = "Take which option (0 for none)?"
     return int(click.prompt(question, default=0, type=click.IntRange(0, options), err=True))
 
 
-def _at_a_terminal() -> bool:
+def ask(question: str) -> str:
+    if not at_a_terminal():
+        return ""
+    return str(click.prompt(question, default="", show_default=False, err=True)).strip()
+
+
+def at_a_terminal() -> bool:
+    """Asked before every question, so it also clears the status line for one."""
+    for line in _status:
+        line.stop()
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 

@@ -1,9 +1,8 @@
-import sys
 from collections.abc import Callable
 
 import click
 
-from regreen.cli.output import json_option, plain, print_json
+from regreen.cli.output import at_a_terminal, json_option, plain, print_json
 from regreen.errors import InputError
 from regreen.evidence import EXIT_CODES
 from regreen.remote.publish import Publication, Published, publish, stored_publication
@@ -16,7 +15,7 @@ def approver(yes: bool) -> Callable[[Publication], bool]:
     """--yes, or a prompt that shows the diff. Without a terminal the answer is no."""
 
     def approve(publication: Publication) -> bool:
-        if yes or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if yes or not at_a_terminal():
             return yes
         for line in plain(publication.patch).split("\n"):
             click.secho(line, fg=_COLOURS.get(line[:1]), err=True)

@@ -49,13 +49,20 @@ def list_runs(words: tuple[str, ...], outcome: str | None, limit: int, as_json: 
 
 @command.command(epilog="Example: regreen runs show last --context")
 @click.argument("name", metavar="ID")
+@click.option("--patch", "only_patch", is_flag=True, help="Print only the patch, for git apply.")
 @click.option("--context", "only_context", is_flag=True, help="Print only the text that was sent.")
 @_ROUND
 @json_option
-def show(name: str, only_context: bool, round_: int | None, as_json: bool) -> None:
+def show(
+    name: str, only_patch: bool, only_context: bool, round_: int | None, as_json: bool
+) -> None:
     """Show a run's goal, evidence, cuts and gates, then its timeline and patch."""
     run = _load(open_store(), name)
-    if only_context or round_ is not None:
+    if only_patch:
+        if not (patch := tell(run).patch):
+            raise InputError(f"run {run.summary.id} has no patch")
+        _write(patch.encode(errors="replace"))
+    elif only_context or round_ is not None:
         sent = context_of(run, round_).sent
         if as_json:
             print_json({"run": run.summary.id, **asdict(sent)})

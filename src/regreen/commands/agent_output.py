@@ -10,9 +10,9 @@ from regreen.errors import InputError
 from regreen.text import count_tokens
 
 _ADVICE = {
-    "blocked": "Mend the cause in the source and leave the checks as they were. "
+    "blocked": "Fix the cause in the source and leave the checks as they were. "
     "If that cannot be done, undo these changes and tell the user why.",
-    "needs_person": "Only the user can accept this. If they did not ask for it, undo it and mend "
+    "needs_person": "Only the user can accept this. If they did not ask for it, undo it and fix "
     "the cause. Otherwise tell them what changed, and why.",
 }
 _MAX_LINE, _MAX_TARGET = 400, 250  # characters

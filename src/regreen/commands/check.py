@@ -126,9 +126,9 @@ def _proved(run: Run, before: Tree, after: Tree, command: Command) -> CheckResul
         findings = [*_read(run, before, after).findings, finding]
         return replace(_result(run, before, findings, ""), gate=Gate())
     was = "red without the patch and green with it" if found.status == "red" else "green"
-    passed = f"`{command.text}` is {was}, and no check was weakened."
+    passed = f"{command.title} is {was}, and no check was weakened."
     if before.id == after.id:
-        passed = f"{_NOTHING} `{command.text}` is green."
+        passed = f"{_NOTHING} {command.title} is green."
     hints = plan.hints if proof.gate.full == "failed" else ()
     return replace(
         _result(run, before, proof.findings, passed),

@@ -12,11 +12,12 @@ from typing import Any
 from regreen import process
 from regreen.commands.check import CheckResult, check
 from regreen.commands.fix import fix
-from regreen.commands.sample_repos import Change, build_history, plain_git, write
+from regreen.commands.sample_repos import Change, build_history, commit, plain_git, write
 from regreen.errors import ServiceError
 from regreen.repair import memory
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
+from regreen.repo.apply import apply_to_checkout
 from regreen.repo.trees import open_repository
 from regreen.scratch import scratch_dir
 from regreen.trace import ContextPackage, open_store
@@ -57,6 +58,18 @@ class Demo:
         with open_repository(self.root) as repository:
             patch = repository.tree("HEAD").diff(repository.working_tree(), context=1)
         return patch, check(self.root, command=self.command, flags=self.flags)
+
+    def deliberate_change(self, fixed: FixResult) -> tuple[str, FixResult]:
+        """With that fix taken, a commit that means to change what an older test expects."""
+        change = Change(**self.story["deliberate"])
+        plain_git(self.root, "checkout", "--", ".")
+        with open_repository(self.root) as repository:
+            red = repository.tree("HEAD")
+            apply_to_checkout(red, red.apply(fixed.patch or ""))
+        commit(self.root, Change(message="Fix the discount"))
+        commit(self.root, change)
+        request = Request(command=self.command, repo=str(self.root), flags=self.flags)
+        return change.message, fix(request, self.caller)
 
 
 @contextmanager

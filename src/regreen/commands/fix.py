@@ -122,7 +122,7 @@ def _reproduce(
     run: Run, prover: Prover, red: Tree, plan: JobPlan, seen: Evidence | None
 ) -> Reproduction:
     assert plan.command
-    run.step("reproduce", f"running {plan.command.text} (sandbox: {prover.workspace.sandbox})")
+    run.step("reproduce", f"running {plan.command.title} (sandbox: {prover.workspace.sandbox})")
     found = prover.reproduce(red, plan, seen)
     if found.status == "not_reproduced" and run.seen:
         found = _outside_the_job(prover, red, plan, run.seen) or found
@@ -153,7 +153,7 @@ def _needs_no_patch(run: Run, red: Tree, found: Reproduction) -> FixResult | Non
     evidence = found.evidence if run.seen is None or run.seen.passed else run.seen
     stop = found.stop
     if found.status == "green":
-        stop = Stop(None, f"`{found.command.text}` passes.", "already_green")
+        stop = Stop(None, f"{found.command.title} passes.", "already_green")
     elif found.status == "unstable":
         memory.remember_flaky(run, red, evidence)
     elif evidence.retry and not stop:

@@ -34,9 +34,13 @@ def build_history(root: Path, changes: Sequence[Change]) -> None:
     """One commit for each change, on a branch `main`."""
     plain_git(root.parent, "init", "-q", "-b", "main", root.name)
     for change in changes:
-        write(root, change)
-        plain_git(root, "add", "-A")
-        plain_git(root, *_IDENTITY, "commit", "-qm", change.message)
+        commit(root, change)
+
+
+def commit(root: Path, change: Change) -> None:
+    write(root, change)
+    plain_git(root, "add", "-A")
+    plain_git(root, *_IDENTITY, "commit", "-qm", change.message)
 
 
 def write(root: Path, change: Change) -> None:

@@ -41,7 +41,7 @@ def completed(
     whole = observed(trials.run(red, _PURPOSE), before.evidence)
     if whole.status == "green":
         question = (
-            f"`{whole.command.text}` passes here without the patch, although the tests that failed "
+            f"{whole.command.title} passes here without the patch, although the tests that failed "
             "in CI do fail alone. Do they depend on the order in which tests run?"
         )
         return replace(whole, status="not_reproduced", stop=Stop("not_reproduced", question))

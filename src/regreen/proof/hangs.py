@@ -27,7 +27,7 @@ def confirmed(trials: Trials, tree: Tree, whole: Trial) -> Trial:
             return replace(traced, command=whole.command, seconds=alone.seconds)
     log = f": regreen runs log last {whole.log[:8]}" if whole.log else ""
     raise InputError(
-        f"`{whole.command.text}` was ended after {whole.seconds:.0f} s, and no test was found to "
+        f"{whole.command.title} was ended after {whole.seconds:.0f} s, and no test was found to "
         f"hang: raise --timeout, or see how far it got{log}"
     )
 

@@ -79,7 +79,7 @@ class OtherJobs:
         earlier = trials.job(self.red, f"job {title}, without the patch", even_if_red=True)
         now, before = steps[failed], [earlier, *earlier.others][failed]
         if _is_broken(now, before):
-            message = f"the patch breaks the job {title}: `{now.command.text}` says {now.said}"
+            message = f"the patch breaks the job {title}: {now.command.title} says {now.said}"
             finding = Finding("validation", "", None, message)
             return Findings((finding,), red_steps=(observed(now, None),))
         if cannot_run(now):

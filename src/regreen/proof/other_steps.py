@@ -33,7 +33,7 @@ class OtherSteps:
         return found + Findings(notes=tuple(listed))
 
     def _judge(self, index: int, trial: Trial) -> Findings:
-        name = f"`{trial.command.text}`"
+        name = f"{trial.command.title}"
         before = self.trials.job(self.red, "without the patch", even_if_red=True).others[index]
         red = Findings(red_steps=(observed(trial, None),))
         if before.is_green or newly_failing(before.report, trial.report):

@@ -284,14 +284,14 @@ class _Proving:
         was, now = self.before.report, full.report
         failed, broke = now.ids("failed"), newly_failing(was, now)
         targets = was.ids("failed") - set(self.before.only_here)
-        mended = targets & now.ids("passed")
+        now_pass = targets & now.ids("passed")
         gate = Gate("failed" if targets & failed else "missing", "missing", "failed")
-        said = f"`{full.command.text}` is red with the patch"
+        said = f"{full.command.title} is red with the patch"
         # Only CI's log, or a person, can say that the remaining failures are another matter.
-        is_older = failed and mended and failed <= was.ids("failed")
-        if is_older and (mended == targets or self.mode is Mode.CHANGE):
+        is_older = failed and now_pass and failed <= was.ids("failed")
+        if is_older and (now_pass == targets or self.mode is Mode.CHANGE):
             older = (
-                f"{said}. It mends {some(sorted(mended))}, "
+                f"{said}. It fixes {some(sorted(now_pass))}, "
                 f"but {some(sorted(failed))} fails here with and without it"
             )
             finding = Finding("validation", "", None, older, "ask", "validation_incomplete")

@@ -118,7 +118,7 @@ def _rules_only_in_ci(here: Evidence, seen: Evidence | None) -> list[str]:
 
 def _contradiction(trial: Trial) -> Reproduction:
     question = (
-        f"`{trial.command.text}` exits 0, yet its runner reports a failure of "
+        f"{trial.command.title} exits 0, yet its runner reports a failure of "
         f"{some(sorted(trial.report.ids('failed')))}. Something in it loses the exit code, so its "
         "green proves nothing. Which command fails when the tests do?"
     )
@@ -129,7 +129,7 @@ def _contradiction(trial: Trial) -> Reproduction:
 def _require_program(trial: Trial) -> None:
     if trial.exit_code == _NOT_FOUND and trial.command.script is None:
         said = trial.evidence.failures[0].message if trial.evidence.failures else "not found"
-        raise InputError(f"`{trial.command.text}` cannot start ({said}): install what it needs")
+        raise InputError(f"{trial.command.title} cannot start ({said}): install what it needs")
 
 
 def _matches(trial: Trial, seen: Evidence) -> bool:
@@ -205,7 +205,7 @@ def _question(
     )
     also = f", also {' and '.join(tried)}" if tried else ""
     lines = [
-        f"`{trial.command.text}` {here}{also}. CI showed: {_headline(seen)}",
+        f"{trial.command.title} {here}{also}. CI showed: {_headline(seen)}",
         *(f"- {difference}" for difference in differences),
         *(f"- {hint}" for hint in hints),
         "That cause comes from the log alone and was not verified, so no patch was tried. "

@@ -79,7 +79,8 @@ def weigh(
     if (found := weight(violation.kind, mode)) is None:
         return None
     if violation.kind in _TEST_CHANGES and "test_change" in settings.allow:
-        found = ("note", None)
+        fact = violation.message.partition(". ")[0].removesuffix(".")  # less the advice
+        return Finding(constraint, violation.path, violation.line, f"As allowed: {fact}.", "note")
     return Finding(constraint, violation.path, violation.line, violation.message, *found)
 
 

@@ -52,7 +52,7 @@ def remember_fix(run: Run, red: Tree, evidence: Evidence, command: str, patched:
     _remember(run, "command", f"`{command}` runs and passes here.", _blobs(patched, manifests))
     if evidence.failures:
         first, paths = evidence.failures[0], ", ".join(red.changed_paths(patched)[:5])
-        text = f"A proved patch to {paths} once mended this failure: {first.message[:200]}"
+        text = f"A proved patch to {paths} once fixed this failure: {first.message[:200]}"
         versions = _blobs(red, filter(None, [_test_file(red, evidence)]))
         _remember(run, "fix", text, versions | {_FAILURE: first.fingerprint})
 

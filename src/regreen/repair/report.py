@@ -58,5 +58,5 @@ def _for_the_whole_run(result: FixResult, red: Failing, best: Attempt) -> FixRes
             result, outcome="needs_person", reason="validation_incomplete", message=question
         )
     summary = f"It is a partial revert of {best.reverts:.12}." if best.reverts else ""
-    message = f"`{red.reproduction.command.text}` was red and passes with this patch. {summary}"
+    message = f"{red.reproduction.command.title} was red and passes with this patch. {summary}"
     return replace(result, message=message.strip())

@@ -146,7 +146,7 @@ class Run:
             self.caller.progress(f"  {done.purpose}: exit {done.exit_code}, {done.seconds:.0f} s")
         if done.limit == "memory" and done.purpose in ("reproduce", "without the patch"):
             raise InputError(
-                f"`{done.command.text}` was ended at memory_mb = {self.settings.memory_mb}, "
+                f"{done.command.title} was ended at memory_mb = {self.settings.memory_mb}, "
                 "which is no failure of its own: raise REGREEN_MEMORY_MB"
             )
         if self.spent.commands > self.settings.max_commands:
@@ -219,7 +219,7 @@ class Run:
         return allowance
 
     def _out_of(self, limit: str) -> Stopped:
-        reached = f"The run reached {limit} = {getattr(self.settings, limit):g}"
+        reached = f"The run reached {limit} = {getattr(self.settings, limit):.12g}"
         return Stopped(Stop("budget", f"{reached}. Should it get more (REGREEN_{limit.upper()})?"))
 
 

@@ -38,4 +38,4 @@ def _missing_program(trial: Trial) -> str:
     if trial.exit_code != _NOT_FOUND:
         return ""
     advice = "Install it, or correct its name in the workflow."
-    return f"`{trial.command.text}` lacks a program here: {trial.said}\n{advice}"
+    return f"{trial.command.title} lacks a program here: {trial.said}\n{advice}"

@@ -89,8 +89,8 @@ def _for_offline(command: Command) -> Command:
 def wants_network(command: Command, fetch: Execution | None = None) -> str:
     if fetch:
         said = " ".join(fetch.tail().decode(errors="replace").split())[-300:]
-        return f"`{command.text}` wants the network, and set-up could not download for it: {said}"
+        return f"{command.title} wants the network, and set-up could not download for it: {said}"
     return (
-        f"`{command.text}` wants the network, which only set-up has. To let the project's code "
+        f"{command.title} wants the network, which only set-up has. To let the project's code "
         "use it, patches included, put `network = true` in regreen.toml or set REGREEN_NETWORK=1."
     )

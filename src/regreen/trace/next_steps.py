@@ -1,0 +1,49 @@
+"""The commands that take a run's result further. The terminal and the pages show the same."""
+
+import re
+
+from regreen.settings import ALLOWABLE
+from regreen.trace.entries import Json
+
+Step = tuple[str, str]  # what it does, and the command
+
+_LIMIT = re.compile(r"\b(max_[a-z]+) = ([\d.]+)")
+
+
+def next_steps(result: Json) -> list[Step]:
+    """For a result of `fix`, as it is stored."""
+    run, outcome = result.get("run"), result.get("outcome")
+    resume = f"regreen fix --resume {run}"
+    if outcome == "fixed":
+        is_delivered = result.get("applied") or (result.get("pull_request") or {}).get("url")
+        return [] if is_delivered else [("Apply it", f"{resume} --apply")]
+    if outcome == "not_fixed" and result.get("candidates"):
+        return [("Try your agent", f"{resume} --agent claude")]
+    if outcome != "needs_person":
+        return []
+    choices = [
+        (f"Take option {number}", f"{resume} --choose {number} --apply")
+        for number in range(1, len(result.get("options") or ()) + 1)
+    ]
+    return [*choices, *_answers(result, resume, has_options=bool(choices))]
+
+
+def _answers(result: Json, resume: str, *, has_options: bool) -> list[Step]:
+    reason, message, run = result.get("reason"), result.get("message", ""), result.get("run")
+    tell = ("Or tell an agent what to do", f'{resume} --agent claude --note "..."')
+    if reason == "budget" and (limit := _LIMIT.search(message)):
+        more = 2 * float(limit[2])
+        return [("Allow twice as much", f"REGREEN_{limit[1].upper()}={more:.12g} {resume}")]
+    if has_options:
+        return [tell]
+    if reason in ALLOWABLE and result.get("patch"):
+        return [("Accept it", f"{resume} --allow {reason} --apply"), tell]
+    if reason == "approval" and "regreen publish" in message:
+        return [("Open the pull request", f"regreen publish {run}")]
+    if reason == "approval" and "--trust-fork" in message:
+        return [("Run the fork's code", f"{resume} --trust-fork")]
+    if result.get("patch"):
+        return [("Take it unproved", f"regreen runs show {run} --patch | git apply"), tell]
+    if reason in ("approval", "not_reproduced", "evidence_conflict", "unstable"):
+        return [("Name a command that shows the failure", f"{resume} -- COMMAND")]
+    return [("Answer", f'{resume} --note "..."')]

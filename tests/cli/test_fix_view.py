@@ -1,0 +1,63 @@
+"""What a person sees of a result."""
+
+import shlex
+
+import pytest
+
+from regreen.evidence import Command
+from regreen.trace.next_steps import next_steps
+from tests.repair.shop import BAD, COMMAND, QUICK, REFACTORED, TEST, go_red
+from tests.support import regreen
+
+
+def test_a_fix_fits_one_screen_and_ends_in_a_command_that_works(project):
+    go_red(project)
+    rows = regreen("fix", "--", *COMMAND, cwd=project.path).stdout.strip().split("\n")
+    assert rows[0].startswith("Fixed: ") and len(rows) <= 24
+    assert "+    return cents + tax" in rows and sum(r.startswith("Proof: ") for r in rows) == 1
+    words = shlex.split(next(r for r in rows if r.startswith("Apply it:")).partition("regreen")[2])
+    patch = regreen("runs", "show", words[2], "--patch", cwd=project.path).stdout
+    assert patch.startswith("diff --git a/prices.py")
+    assert "Pull request description" in regreen(*words, "-v", cwd=project.path).stdout
+    assert (project.path / "prices.py").read_text() == REFACTORED
+
+
+def test_a_failure_opens_with_its_verdict_and_leaves_the_log_out(project):
+    project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})
+    shown = regreen("fix", "--", *COMMAND, cwd=project.path).stdout.strip()
+    assert shown.startswith("Not fixed: ") and "800 != 1200" in shown
+    assert "Traceback" not in shown and shown.count("\n") < 12
+
+
+@pytest.mark.parametrize(
+    ("result", "command"),
+    [
+        (
+            {"reason": "budget", "message": "The run reached max_tokens = 200000."},
+            "REGREEN_MAX_TOKENS=400000 regreen fix --resume ab",
+        ),
+        (
+            {"reason": "new_package", "patch": "+"},
+            "regreen fix --resume ab --allow new_package --apply",
+        ),
+        (
+            {"reason": "undoes_change", "options": [{}]},
+            "regreen fix --resume ab --choose 1 --apply",
+        ),
+        (
+            {"reason": "validation_incomplete", "patch": "+"},
+            "regreen runs show ab --patch | git apply",
+        ),
+        ({"reason": "not_reproduced"}, "regreen fix --resume ab -- COMMAND"),
+        ({"reason": "spec_conflict"}, 'regreen fix --resume ab --note "..."'),
+    ],
+)
+def test_every_question_has_a_command_that_answers_it(result, command):
+    assert next_steps({"run": "ab", "outcome": "needs_person", **result})[0][1] == command
+
+
+def test_a_script_goes_by_its_steps_name():
+    script = "export A=1\npytest\n"
+    assert Command((), script=script, name="Test").title == 'the step "Test"'
+    assert Command((), script=script).title == "the script that ends in `pytest`"
+    assert Command(("pytest", "-q"), name="Test").title == "`pytest -q`"
