@@ -134,7 +134,7 @@ class GitHubJob(WorkflowJob):
             if "runner." in text(entry.step.get("working-directory")):  # outside the tree
                 moved = f'cd "{directory}"\n{script}'
                 command = self._command(index, moved, shell, ".", frame.variables)
-            step = replace(step, command=command)
+            step = replace(step, command=command and replace(command, name=name))
             step = replace(step, skipped=why_not_here(self, step))
         if is_true(entry.step.get("background")):
             step = replace(step, skipped="it runs in the background")
