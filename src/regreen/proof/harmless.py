@@ -1,7 +1,7 @@
 """Edits that a test's author would make without thinking: a rename carried over, a typo fixed."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -114,20 +114,26 @@ def _is_broken(path: str, text: str) -> bool:
 
 def _swaps(edit: FileDiff) -> Iterator[Swap]:
     """Each name on a removed line that stands where the nearest added line has another."""
-    added = [_WORD.findall(line.text) for line in edit.added[:_MOST_LINES]]
+    added = defaultdict(list)
+    for line in edit.added[:_MOST_LINES]:
+        added[_shape(line.text)].append(_WORD.findall(line.text))
     for line in edit.removed[:_MOST_LINES]:
         words = list(_WORD.finditer(line.text))
-        alike = [other for other in added if len(other) == len(words)]
+        alike = added[_shape(line.text)]
         shared = [sum(a[0] == b for a, b in zip(words, other, strict=True)) for other in alike]
         strings = [] if _NAMES_CODE.search(line.text) else list(_STRING.finditer(line.text))
         if not alike:
             continue
         nearest = alike[shared.index(max(shared))]
-        added.remove(nearest)
+        alike.remove(nearest)
         for old, new in zip(words, nearest, strict=True):
             is_quoted = any(each.start() < old.start() < each.end() for each in strings)
             if old[0] != new and old[0].isidentifier() and new.isidentifier() and not is_quoted:
                 yield Swap(line.number, old.span(), old[0], new)
+
+
+def _shape(line: str) -> str:
+    return "".join(_WORD.sub("_", line).split())
 
 
 class _Source:
@@ -148,10 +154,18 @@ class _Source:
     def modules(self) -> set[str]:
         return {PurePosixPath(part).stem for path in self.paths for part in path.split("/")}
 
+    @cached_property
+    def imported(self) -> set[str]:
+        """The words in the edited files' earlier imports."""
+        found = (
+            m for e in self.patch.edits for m in pattern_in(e.path, "imports").finditer(e.before)
+        )
+        return {word for statement in found for word in _WORD.findall(statement[0])}
+
     def renames(self, old: str, new: str) -> bool:
         """Whether `new` took the place of `old` lately, or `old` is a misspelling of it."""
         is_dead = not self._holding(old)
-        if new in self.modules and old not in self.modules and not self._homes(old):
+        if new in self.modules and old in self.imported - self.modules and not self._homes(old):
             return True
         is_alike = abs(len(old) - len(new)) < 2 and SequenceMatcher(None, old, new).ratio() >= _TYPO
         holders = self._holding(new)

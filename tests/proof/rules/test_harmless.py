@@ -48,6 +48,12 @@ FILES = {
             PY: ("from cart import", "from shop.cart import"),
         },
         "a rename": {"cart.py": ("def total", "def amount"), PY: (" total", " amount")},
+        "a line that only looks renamed": (
+            "    spare = 1\n",
+            "    import cart\n",
+            "import os\n",
+            "",
+        ),
         "a keyword": {"cart.py": ("tax", "vat"), PY: ("tax=", "vat=")},
         "js lint": {JS: ("var n", "const n", "30])\n", "30]);\n", "'a'", '"a"')},
         "js moved": {JS: ("./cart", "./shop/cart")},
