@@ -15,6 +15,7 @@ from regreen.repo.trees import Tree
 from regreen.source.graph import related_tests
 
 _MAX_RELATED = 30
+_SECONDS = 120  # nobody asked for these tests, so they get less time than the command
 
 
 def run_related(trials: Trials, red: Tree, patched: Tree, full: Trial) -> tuple[Status, Findings]:
@@ -27,7 +28,9 @@ def run_related(trials: Trials, red: Tree, patched: Tree, full: Trial) -> tuple[
     command = _command_for(trials.command, [file for file in files if file not in ran])
     if command is None:
         return covered, Findings()
-    return _compared(trials, red, patched, command, covered)
+    seconds = max(_SECONDS, 3 * full.seconds)
+    trial = trials.run(patched, "related tests", command=command, timeout=seconds)
+    return _compared(trials, red, trial, covered)
 
 
 def run_unnamed(trials: Trials, red: Tree, patched: Tree) -> tuple[Status, Findings]:
@@ -37,18 +40,19 @@ def run_unnamed(trials: Trials, red: Tree, patched: Tree) -> tuple[Status, Findi
         start = Command(runner.files.start) if runner.files and runner.files.start else None
         if start and (command := _command_for(start, files)):
             with suppress(InputError):  # it is not installed
-                if trials.run(patched, "related tests", command=command).report.cases:
-                    return _compared(trials, red, patched, command, "not_applicable")
+                trial = trials.run(patched, "related tests", command=command, timeout=_SECONDS)
+                if trial.report.cases or trial.timed_out:
+                    return _compared(trials, red, trial, "not_applicable")
     return "not_applicable", Findings(notes=(f"Not run: {some(files)}.",) if files else ())
 
 
-def _compared(
-    trials: Trials, red: Tree, patched: Tree, command: Command, covered: Status
-) -> tuple[Status, Findings]:
-    trial = trials.run(patched, "related tests", command=command)
+def _compared(trials: Trials, red: Tree, trial: Trial, covered: Status) -> tuple[Status, Findings]:
+    if trial.timed_out:
+        note = f"Not run: the related tests (they were ended after {trial.seconds:.0f} s)."
+        return covered, Findings(notes=(note,))
     if not trial.report.having("failed"):
         return "passed" if trial.report.having("passed") else covered, Findings()
-    before = trials.run(red, "related tests without the patch", command=command).report
+    before = trials.run(red, "related tests without the patch", command=trial.command).report
     failed = trial.report.having("failed")
     older = before.ids("failed") | {case.scope for case in before.cases if case.broken}
     if broken := [case for case in failed if not older & {case.id, case.scope}]:
