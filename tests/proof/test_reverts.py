@@ -45,6 +45,7 @@ def test_a_slip_in_a_refactor_may_be_put_back(project, message):
         ("refactor!: the feed", {}),
         ("Simplify the feed by reversing it", {}),
         ("Tidy up: 20 to a page", {}),
+        ("Clean up the feed: people read it in reverse", {}),
         ("Tidy up", {"CHANGELOG.md": "* Breaking: another order.\n"}),
         ("Tidy up", {"test_feed.py": TEST.replace("none", "empty")}),
     ],

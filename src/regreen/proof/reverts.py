@@ -12,7 +12,8 @@ from regreen.source.intent import Commit, code_lines, commits_since
 
 CONSTRAINT = "keeps_purpose"
 _TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^~]+")
-_VALUE = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)")
+_TERM = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)|[A-Z]?[a-z]{3,}|[A-Z]{3,}")
+_FILLERS = frozenset(("and", "for", "from", "not", "the", "with"))  # words of both code and prose
 # All that it takes to switch code off, which is no new logic.
 _SWITCHES = frozenset(("False", "false", "None", "null", "nil", "0", "if", "and", "&&", "pass"))
 
@@ -89,13 +90,12 @@ def _reaches(patch: _Delta, made: _Delta) -> bool:
 
 
 def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[FileChange]) -> bool:
-    """In a refactor's own source, and about no value that its author mentions."""
+    """In a refactor's own source, and about no word or value that its author mentions."""
     if not commit.keeps_behaviour or not all(is_source(red, change.path) for change in changes):
         return False
-    return not (_values(patch.removed) - _values(patch.added)) & set(
-        _VALUE.findall(commit.statement)
-    )
+    removed, added = (_terms(line for _, line in side) for side in (patch.removed, patch.added))
+    return not (removed ^ added) & _terms([commit.statement])
 
 
-def _values(lines: Lines) -> set[str]:
-    return {value for _, line in lines for value in _VALUE.findall(line)}
+def _terms(texts: Iterable[str]) -> set[str]:
+    return {term.lower() for text in texts for term in _TERM.findall(text)} - _FILLERS
