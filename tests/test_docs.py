@@ -22,6 +22,12 @@ def blocks(page, *languages):
     return [text for language, text in found if language in languages]
 
 
+def anchors(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose.lower())
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def every_command(command=cli):
     yield command
     for name in command.list_commands(None) if isinstance(command, click.Group) else ():
@@ -64,8 +70,10 @@ def test_example_settings_load(page):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not heading or heading in anchors(target), f"{path}#{heading}"
 
 
 def test_the_readme_lists_every_page():

@@ -1,4 +1,4 @@
-"""A replay set is a folder of cases, one TOML file each. docs/eval.md gives the fields."""
+"""A replay set is a folder of cases, one TOML file each. docs/runs.md gives the fields."""
 
 import json
 import tomllib
@@ -63,7 +63,7 @@ def load_case(path: Path) -> EvalCase:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
-        raise InputError(f"{path}: {where}: {first['msg']}. See docs/eval.md") from error
+        raise InputError(f"{path}: {where}: {first['msg']}. See docs/runs.md") from error
     except ValueError as error:
         raise InputError(f"{path} is not valid UTF-8 TOML: {error}") from error
 
