@@ -4,6 +4,7 @@ import base64
 import hmac
 import json
 import os
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -230,6 +231,37 @@ def test_a_browsers_login_opens_the_viewer_and_not_the_api(client):
     assert client.get("/", auth=login).status_code == 200
     assert client.get("/api/runs", auth=login).status_code == 401
     assert "Basic" in client.get("/", auth=("anyone", "guess")).headers["WWW-Authenticate"]
+
+
+def test_a_browser_gets_errors_as_pages_and_a_program_as_json(client):
+    browser = {"Accept": "text/html"}
+    assert "no page at this address" in client.get("/nowhere", headers=browser).text
+    assert "not signed in" in client.get("/", headers=browser, auth=("a", "guess")).text
+    assert client.get("/api/nowhere", headers=browser).json() == {"error": "Not Found"}
+
+
+@pytest.mark.parametrize(
+    ("result", "model", "buttons"),
+    [
+        ({"reason": "approval"}, "", ["Reject"]),
+        ({"reason": "spec_conflict"}, "ollama:m", ["Reject", "Answer and resume"]),
+        ({"reason": "public_api", "patch": "+x"}, "", ["Approve", "Reject"]),
+        ({"options": [{"label": "a", "patch": "+x"}]}, "", ["Take option 1", "Reject"]),
+    ],
+)
+def test_a_page_has_only_the_buttons_that_work(monkeypatch, result, model, buttons):
+    monkeypatch.setenv("REGREEN_MODEL", model)
+    client, store = new_client(), open_store("forge.example/north")
+    served, local = (store.start("fix", "goal", "forge.example/north/shop") for _ in range(2))
+    served.add(Handover("job", {"id": served.id}))
+    for run in (served, local):
+        run.finish({"outcome": "needs_person", "message": "May I?", **result})
+    client.headers.update(bearer("north-token") | {"Origin": "http://testserver"})
+    pages = [client.get(f"/runs/{run.id}").text for run in (served, local)]
+    found = [re.findall("<button[^>]*>([^<]+)", page) for page in pages]
+    assert found == [["Sign out", *buttons], ["Sign out"]]
+    assert f"regreen fix --resume {local.id}" in pages[1]
+    assert client.post(f"/runs/{served.id}/delete").status_code == 400, "it counts in the budget"
 
 
 def test_metrics_count_requests_jobs_and_runs(client):

@@ -24,6 +24,19 @@ def test_a_store_saved_by_the_first_version_opens(home):
     assert [memory.text for memory in store.memories.list("acme/billing")] == ["Run pytest -q."]
 
 
+def test_a_run_from_before_the_history_columns_is_listed_and_goes_on(store):
+    with store._database.transaction("exclusive") as tx:
+        for column in ("branch", "tests", "waited"):
+            tx.change(f"ALTER TABLE runs DROP COLUMN {column}")
+        tx.change("DELETE FROM schema_version WHERE version = 3")
+        columns = "id, tenant, kind, goal, repository, started, seconds, outcome"
+        tx.change(f"INSERT INTO runs ({columns}) VALUES ('old', '', 'fix', 'g', '', 5, 2, 'retry')")
+    upgraded = open_store()
+    assert [(run.id, run.branch, run.ended) for run in upgraded.list("old")] == [("old", "", 7)]
+    upgraded.resume("old").finish({"outcome": "fixed"})
+    assert upgraded.summary("old").seconds == pytest.approx(2, abs=0.001)
+
+
 @pytest.fixture
 def later(tmp_path, monkeypatch):
     """The file of one more migration, as a later version would ship it."""

@@ -113,7 +113,7 @@ def test_replay_says_where_todays_code_differs(runs, monkeypatch):
     monkeypatch.setattr("regreen.context.render.fenced", lambda text, label: f"<<{text}>>\n")
     answer = runs("replay", run_id)
     assert answer.exit_code == 1
-    assert "Round 1: differs" in answer.stdout and f"+<<{FAILURE}>>" in answer.stdout
+    assert "Context 1: differs" in answer.stdout and f"+<<{FAILURE}>>" in answer.stdout
 
 
 def test_replay_reports_inputs_that_no_longer_build(runs):
@@ -179,7 +179,7 @@ def test_prune_follows_the_variable_and_never_a_repositorys_file(runs, tmp_path,
     ("words", "cause"),
     [
         ("show nothing", "no stored run"),
-        ("show last --round 9", "no context in round 9"),
+        ("show last --round 9", "no context 9"),
         ("log last --lines 9-2", "no range"),
         ("log last zz", "no one output"),
         ("export last -o absent/run.html", "create its directory"),

@@ -110,6 +110,40 @@ def test_runs_are_found_by_words_and_by_the_start_of_their_id(store):
             store.find(name)
 
 
+def test_search_tells_fixed_from_not_fixed_and_finds_a_test_and_a_branch(store):
+    for outcome, branch in (("fixed", "main"), ("not_fixed", "coupons")):
+        failures = [{"message": "no"}, {"tests": ["test_a", f"test_on_{branch[0]}"]}]
+        run = store.start("fix", "goal", None, id=branch[0])
+        evidence = {"category": "test", "failures": failures}
+        run.add(Handover("collect", {"evidence": evidence, "branch": branch}))
+        run.finish({"outcome": outcome})
+
+    def found(*words, **filters):
+        return [run.id for run in store.list(*words, **filters)]
+
+    assert found("Fixed") == found("test_on_m") == found(branch="main", category="test") == ["m"]
+    assert found("not fixed") == found("not_fixed") == found("coupons") == ["c"]
+    assert store.counts("outcome", outcome="fixed") == {"fixed": 1, "not_fixed": 1}
+    assert store.counts("branch", outcome="fixed") == {"main": 1}
+    assert store.for_tenant("other").counts("branch") == {}
+
+
+def test_a_runs_time_leaves_out_each_wait_for_a_person(store, monkeypatch):
+    def at(second):
+        monkeypatch.setattr(time, "time", lambda: second)
+        return store.start("fix", "goal", None, id="one")
+
+    at(100)
+    at(110).finish({"outcome": "needs_person"})
+    at(500).reopen()
+    at(503).add(Progress("prove"))
+    assert store.summary("one").seconds == 13
+    at(505).finish({"outcome": "needs_person"})
+    at(900).finish({"outcome": "rejected"})
+    run = store.summary("one")
+    assert (run.seconds, run.waited, run.ended) == (15, 785, 900)
+
+
 def test_daily_totals_split_at_midnight(store, monkeypatch):
     for started in (10 * DAY, 11 * DAY - 1, 11 * DAY):
         with monkeypatch.context() as patch:

@@ -1,6 +1,11 @@
+import time
+
+import pytest
+
 from regreen.trace import (
     ContextPackage,
     Decision,
+    Diff,
     Feedback,
     Handover,
     Progress,
@@ -100,3 +105,58 @@ def test_the_cuts_account_for_the_log_and_name_an_excluded_file_once():
         ("10 log lines", "passing"),
         ("1 log line", "clean-up"),
     ]
+
+
+def test_nothing_is_cut_twice_and_no_file_is_both_left_out_and_shown():
+    failure = {"tool": "t", "message": "m", "lines": [9, 9], "excerpt": ""}
+    noise = [
+        {"kind": "warning", "count": 5, "sample": "", "line": 2},
+        {"kind": "retry", "count": 1, "sample": "", "line": 9},  # which the brief shows
+    ]
+    brief = {"dropped": [{"lines": [1, 8], "reason": "passing"}]}
+    again = {"id": "file:a.md", "decision": "excluded", "reason": "a document", "tokens": 3}
+    run = stored(
+        Handover("c", {"evidence": {"failures": [failure], "noise": noise, "compression": brief}}),
+        Handover("locate", {"excluded": [{"path": "a.md", "reason": "a document"}]}),
+        ContextPackage("1", 1, {}, (), 0, 0, {}, admitted=("spec:a.md:3-6",), trim_log=(again,)),
+    )
+    cuts = [(cut.id, cut.decision) for cut in tell(run).cuts]
+    assert cuts == [("5 log lines", "noise"), ("3 log lines", "dropped")]
+
+
+def test_a_run_that_was_not_fixed_shows_the_gates_that_ran():
+    result = {"outcome": "not_fixed", "gate": {"targeted": "missing", "secrets": "missing"}}
+    ran = {"targeted": "failed", "secrets": "passed"}
+    told = tell(stored(Diff("model", "+x", None, ran), result=result))
+    assert (told.gate, told.gate_of) == (ran, "proposal 1, from model")
+    assert tell(stored(result=result)).gate == {}
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_an_answer_is_in_the_timeline_and_the_wait_for_it_is_not(monkeypatch, is_read):
+    def at(second):
+        monkeypatch.setattr(time, "time", lambda: second)
+        return open_store().start("fix", "goal", None, id="one")
+
+    at(0).add(Handover("collect", {"request": {"notes": []}}), Progress("prove", "proving"))
+    at(10).add(Handover("handoff", {}), Decision("spec_conflict", "Which?"))
+    at(10).finish({"outcome": "needs_person"})
+    at(500).reopen()
+    at(500).add(Handover("collect", {"request": {"notes": ["9000"], "choose": 2}}))
+    at(501).add(Progress("propose"), *[ToolCall("agent")] * is_read)
+    assert "nothing used it" not in str(timeline(at(501).load()))
+    at(504).finish({"outcome": "not_fixed"})
+    stages = timeline(at(504).load())
+    assert [(s.name, s.seconds) for s in stages] == [("prove", 10), ("answer", 1), ("propose", 3)]
+    wrote, *unused, chose = stages[1].moments
+    assert (wrote.detail, chose.detail) == ("9000", "option 2")
+    assert [moment.title for moment in unused] == ["nothing used it"] * (not is_read)
+
+
+def test_a_diff_is_coloured_by_its_files_language():
+    patch = "diff --git a/NAME b/NAME\n@@ -1 +1 @@\n+return '<b>'  # why\n"
+    spans = diff_lines(patch.replace("NAME", "a.py"))[-1].spans
+    assert {("keyword", "return"), ("string", "<b>"), ("comment", "# why")} <= set(spans)
+    assert diff_lines(patch)[-1].spans == ()
+    page = standalone_page(stored(result={"patch": patch.replace("NAME", "a.py")}), None)
+    assert '<span class="is-string">&lt;b&gt;</span>' in page

@@ -18,7 +18,7 @@ from regreen.settings import load_settings
 from regreen.trace import Handover, Store, StoredRun, open_store
 from regreen.trace.story import compare, context_of, tell
 
-_ROUND = click.option("--round", "round_", type=int, help="Which round's context; else the last.")
+_ROUND = click.option("--round", "round_", type=int, help="Which context's number; else the last.")
 
 
 @click.group("runs", epilog="Example: regreen runs show last")

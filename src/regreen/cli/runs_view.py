@@ -36,7 +36,8 @@ def history(runs: Sequence[Summary], more: bool) -> None:
 
 def story(run: StoredRun) -> None:
     summary, told = run.summary, tell(run)
-    facts = [summary.kind, summary.repository, _when(summary), duration(summary.seconds)]
+    facts = [summary.kind, summary.repository, told.branch, _when(summary)]
+    facts.append(duration(summary.seconds))
     if summary.tokens:
         facts.append(f"{summary.tokens:,} model tokens")
     if summary.cost:
@@ -44,7 +45,8 @@ def story(run: StoredRun) -> None:
     _echo(f"Run {summary.id}: {summary.outcome}", bold=True, fg=_COLOURS[tone(summary.outcome)])
     _echo(" · ".join(filter(None, facts)))
     heading("What was the goal?")
-    _table([["goal", told.goal], *_ending(summary, told)])
+    ci_run: list[list[RunDir]] = [["CI run", told.ci_url]] if told.ci_url else []
+    _table([["goal", told.goal], *ci_run, *_ending(summary, told)])
     heading("What evidence was relied on?")
     _table(_evidence(told) or [["None was recorded."]])
     heading("What was cut, and why?")
@@ -53,6 +55,9 @@ def story(run: StoredRun) -> None:
     heading("Which gates passed?")
     _table(_gates(told) or [["None ran."]])
     _details(run, told)
+    if told.next_steps:
+        heading("Next")
+        _table(told.next_steps)
 
 
 def comparison(compared: Comparison, labels: tuple[str, str]) -> None:
@@ -71,7 +76,7 @@ def replay(replayed: "Replay") -> None:
         _echo(f"Run {replayed.run} built no context, so there is nothing to rebuild.")
     for one in replayed.contexts:
         verdict = "identical" if one.identical else "differs"
-        _echo(f"Round {one.round}: {verdict}", bold=True, fg="green" if one.identical else "red")
+        _echo(f"Context {one.round}: {verdict}", bold=True, fg="green" if one.identical else "red")
         if one.error:
             _echo(f"  Today's code cannot build it: {one.error}")
         elif one.comparison and not one.identical:
@@ -89,10 +94,7 @@ def _ending(summary: Summary, told: Story) -> list[list[RunDir]]:
         return [["result", "None: it is still running, or it was killed."]]
     if told.question is None:
         return [["result", told.answer]] if told.answer else []
-    rows: list[list[RunDir]] = [[("question", "yellow"), told.question]]
-    if summary.kind == "fix":
-        rows.append(["to answer", f"regreen fix --resume {summary.id} --note TEXT"])
-    return rows
+    return [[("question", "yellow"), told.question]]
 
 
 def _evidence(told: Story) -> list[list[RunDir]]:
@@ -115,6 +117,7 @@ def _gates(told: Story) -> list[list[RunDir]]:
     rows: list[list[RunDir]] = [
         [name, (state, _COLOURS[tone(state)])] for name, state in told.gate.items()
     ]
+    rows.extend(["judged", whose] for whose in [told.gate_of] if whose)
     for finding in told.findings:
         place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
         rows.append([(finding["constraint"], "red"), f"{place} {finding['message']}".strip()])
@@ -124,7 +127,7 @@ def _gates(told: Story) -> list[list[RunDir]]:
 
 def _details(run: StoredRun, told: Story) -> None:
     if package := run.last(ContextPackage):
-        heading(f"Context, round {package.round}: {package.tokens:,} of {package.budget:,} tokens")
+        heading(f"Context {package.round}: {package.tokens:,} of {package.budget:,} tokens")
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
         _table([[("warning", "yellow"), warning] for warning in package.warnings])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")

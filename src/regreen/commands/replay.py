@@ -68,7 +68,7 @@ def _ask(store: Store, origin: StoredRun, context: Context, model: str, today: R
 
     settings = load_settings(flags={"model": model})
     chat, redactor = connect(model, settings.model_url), Redactor(settings.redact)
-    goal = f"Put round {context.package.round} of run {origin.summary.id} to {model}"
+    goal = f"Put context {context.package.round} of run {origin.summary.id} to {model}"
     run = store.start("replay", goal, origin.summary.repository)
     run.add(context.package, context.sent)
     start = time.monotonic()

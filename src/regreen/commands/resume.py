@@ -34,6 +34,7 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
         job=answer.job or earlier.job,
         baseline=answer.baseline or earlier.baseline,
         flags=flags,
+        choose=answer.choose,
         then=answer.then,
         green=None,
     )

@@ -22,7 +22,8 @@ from regreen.remote.jobs import (
 )
 from regreen.remote.red_run import GreenRun, JobGroup, RemoteRun, cause_of
 from regreen.remote.reports import as_retry
-from regreen.remote.source import Source, current_branch, remotes_of, source_for
+from regreen.remote.source import Source, remotes_of, source_for
+from regreen.repo.checkout import current_branch
 from regreen.scratch import scratch_dir
 
 __all__ = [

@@ -17,7 +17,8 @@ from regreen.git import GitError
 from regreen.remote.clone import CleanClone, clean_clone
 from regreen.remote.history import History
 from regreen.remote.red_run import Destination
-from regreen.remote.source import Source, current_branch, remotes_of
+from regreen.remote.source import Source, remotes_of
+from regreen.repo.checkout import current_branch
 from regreen.repo.trees import Repository, Tree
 from regreen.trace import Handover, Progress, RunWriter
 

@@ -15,6 +15,7 @@ from regreen.forges.access import Host
 from regreen.forges.git import GitFailure, Remote
 from regreen.forges.protocol import CiRun, Project
 from regreen.forges.targets import project_of_remote
+from regreen.repo.checkout import current_branch
 from regreen.scratch import remove_tree
 from regreen.settings import home
 
@@ -40,10 +41,6 @@ def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, 
         if project:
             found.setdefault(project, urls[name])
     return found
-
-
-def current_branch(checkout: Path | None) -> str | None:
-    return (checkout and git.ask(checkout, "symbolic-ref", "--short", "-q", "HEAD")) or None
 
 
 @dataclass(frozen=True)

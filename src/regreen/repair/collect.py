@@ -17,7 +17,13 @@ from regreen.logs import read_log, unpacked
 from regreen.redact import Redactor
 from regreen.repair.request import Caller, Request
 from regreen.repair.run import Run, start_run
-from regreen.repo.checkout import repository_name, root_around, settings_at, settings_of
+from regreen.repo.checkout import (
+    current_branch,
+    repository_name,
+    root_around,
+    settings_at,
+    settings_of,
+)
 from regreen.settings import Settings
 
 if TYPE_CHECKING:
@@ -56,6 +62,7 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Run]:
             "collect",
             request=replace(request, repo=_where(request)),
             url=material.remote and material.remote.url,
+            branch=_branch(request, material),
             pin=tree and tree.pin,
             source=source,
             evidence=material.seen,
@@ -108,6 +115,13 @@ def _where(request: Request) -> str | None:
     """The checkout, so that a run can be resumed from anywhere."""
     start = Path(request.repo or ".").absolute()
     return str(start) if request.use_checkout and root_around(start) else None
+
+
+def _branch(request: Request, material: Material) -> str | None:
+    """A log or a named commit need not come from the branch that is checked out."""
+    if material.remote:
+        return material.remote.branch
+    return None if request.target or request.commit else current_branch(material.root)
 
 
 def _is_remote(kind: str, request: Request) -> bool:

@@ -44,6 +44,10 @@ def repository_name(root: Path) -> str:
     return f"{remote['host']}/{remote['path']}" if remote else str(root)
 
 
+def current_branch(checkout: Path | None) -> str | None:
+    return (checkout and git.ask(checkout, "symbolic-ref", "--short", "-q", "HEAD")) or None
+
+
 def settings_of(
     root: Path | None,
     flags: Mapping[str, Any],

@@ -10,11 +10,12 @@ from starlette.exceptions import HTTPException as Refusal
 from regreen import __version__
 from regreen.errors import RegreenError, ServiceError
 from regreen.service import api
-from regreen.service.auth import Auth
+from regreen.service.auth import Auth, refusal, sign_out, wants_a_page
 from regreen.service.config import NotServed
 from regreen.service.intake import Intake, NotWaiting
 from regreen.service.metrics import Metrics, Timed
 from regreen.service.viewer import Actions, viewer_router
+from regreen.service.viewer.render import error_page
 from regreen.service.webhooks import webhook_router
 from regreen.trace import Store, UnknownRun
 
@@ -35,8 +36,8 @@ def service_app(intake: Intake, store: Store) -> FastAPI:
     app.include_router(viewer_router(api.store_of, _actions(intake)))
     app.add_middleware(Auth, intake.config, store)
     app.add_middleware(Timed, metrics)
-    for kind in (RegreenError, Refusal, RequestValidationError, SQLAlchemyError):
-        app.add_exception_handler(kind, _as_json)
+    for kind in (RegreenError, Refusal, RequestValidationError, SQLAlchemyError, Exception):
+        app.add_exception_handler(kind, _error_response)
 
     @app.get("/healthz")
     def health() -> JSONResponse:
@@ -70,6 +71,8 @@ def _actions(intake: Intake) -> Actions:
         answer=lambda request, store, run, note: intake.answer(store, run, note, seen(request)),
         approve=decide,
         choose=lambda request, store, run, n: intake.choose(store, run, n, seen(request)),
+        offered=intake.offered,
+        sign_out=sign_out,
     )
 
 
@@ -77,8 +80,10 @@ def _status_of(error: RegreenError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
-def _as_json(_: Request, error: Exception) -> JSONResponse:
+def _error_response(request: Request, error: Exception) -> Response:
     match error:
+        case Refusal() if wants_a_page(request):
+            return error_page(request, error)
         case Refusal():
             status, message = error.status_code, error.detail
         case RequestValidationError():
@@ -86,6 +91,8 @@ def _as_json(_: Request, error: Exception) -> JSONResponse:
             status, message = 400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         case RegreenError():
             status, message = _status_of(error), str(error)
-        case _:
+        case SQLAlchemyError():
             status, message = 503, "the queue's database failed: try again"
-    return JSONResponse({"error": message}, status)
+        case _:
+            status, message = 500, "regreen met a bug: the server's output has the details"
+    return refusal(request, status, message)

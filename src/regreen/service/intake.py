@@ -120,6 +120,27 @@ class Intake:
         _end(store, run_id, "rejected", "A person rejected it, and nothing was pushed.")
         return run_id
 
+    def offered(self, store: Store, run: StoredRun) -> list[str]:
+        """The viewer's buttons that would work on this run."""
+        result, settings = run.result or {}, self.config.settings
+        # The day's budget is summed from its runs, so a tenant must not delete those.
+        offers = ["delete"] * (store.tenant is None or run.summary.ended < time.time() - DAY)
+        if run.summary.outcome != "needs_person":
+            return offers
+        try:
+            self._waiting(store, run.summary.id, None)
+        except InputError:
+            return offers
+        reason, has_options = result.get("reason"), bool(result.get("options"))
+        works = {
+            "reject": True,
+            "choose": has_options,
+            "answer": settings.model or settings.agent,
+            "approve": (reason in ALLOWABLE and result.get("patch") and not has_options)
+            or (reason == "approval" and _holds_publication(run)),
+        }
+        return [*offers, *(name for name, does in works.items() if does)]
+
     def _open(self, store: Store, job: QueuedJob) -> str:
         # In this order a crash leaves no run without a job, and the worker opens the run too.
         self.queue.add(job)

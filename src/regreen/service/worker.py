@@ -203,7 +203,7 @@ class Worker:
         store, since = self.store.for_tenant(job.tenant), time.time() - DAY
         # A run that was answered today may be older, so it counts on the day of its last record.
         runs = store.list(repository=job.repository, since=since - 30 * DAY, limit=None)
-        today = [each for each in runs if each.started + each.seconds >= since]
+        today = [each for each in runs if each.ended >= since]
         cost = sum(each.cost for each in today) + config.concurrency * settings.max_cost
         tokens = sum(each.tokens for each in today) + config.concurrency * settings.max_tokens
         if cost <= config.daily_cost and tokens <= config.daily_tokens:

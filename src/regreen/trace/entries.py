@@ -104,8 +104,8 @@ class Event:
 class Handover:
     """What one step hands to the next, as JSON.
 
-    Four keys are understood in any step: `evidence` (an Evidence), `log` (the raw reference that
-    its line numbers point into), and `candidates` and `excluded` (lists of Candidate).
+    Five keys are understood in any step: `evidence` (an Evidence), `log` (the raw reference that
+    its line numbers point into), `candidates` and `excluded` (lists of Candidate), and `branch`.
     """
 
     type: ClassVar[str] = "step"
@@ -180,12 +180,20 @@ class Summary:
     goal: str
     repository: str
     started: float
-    seconds: float  # from its start to its result, or to its last record
+    seconds: float  # from its start to its result or last record, less `waited`
     outcome: str  # "unfinished" while it runs, and if it was killed
     category: str
     headline: str  # the first failure's message
     tokens: int  # that models read and wrote
     cost: float
+    branch: str = ""
+    tests: str = ""  # the names of those that failed first, one a line
+    waited: float = 0.0  # seconds between a result and going on, as after a person's answer
+
+    @property
+    def ended(self) -> float:
+        """When it last did anything."""
+        return self.started + self.seconds + self.waited
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,18 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
+from pygments.lexers import get_lexer_for_filename
+from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.util import ClassNotFound
 
 from regreen.text import without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
@@ -25,6 +29,17 @@ _SHOWN_FAILURES = 5
 _MARGIN_LINES = 2
 _LINE_CHARACTERS = 2000
 _DIFF_LINES = 3000
+_LAST_LINES = 40
+_COLOURED_CHARACTERS = 300  # of a line: some lexers are slow on a long one
+_COLOURS = {
+    Comment: "comment",
+    Keyword: "keyword",
+    String: "string",
+    Number: "number",
+    Name.Function: "name",
+    Name.Class: "name",
+    Name.Tag: "name",
+}
 # Control characters, direction overrides, and the stand-ins for undecodable bytes.
 _UNPRINTABLE = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -37,6 +52,7 @@ class Line:
     number: int | None
     text: str
     kind: str = ""  # hit in a log; add, del, hunk or file in a diff
+    spans: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # colour, and text
 
 
 @dataclass(frozen=True)
@@ -101,6 +117,7 @@ def run_values(run: StoredRun, slicer: Slicer) -> Json:
         "result": run.result or {},
         "story": story,
         "windows": [(failure, _window(failure, slicer)) for failure in shown],
+        "log_end": _log_end(*story.log, slicer) if story.log else [],
         "contexts": contexts(run),
         "diffs": run.all(Diff),
         "stages": timeline(run),
@@ -124,20 +141,21 @@ def log_lines(raw: bytes, first: int, hit: tuple[int, int]) -> list[Line]:
 def diff_lines(patch: str) -> list[Line]:
     """Numbered as the old file for a removed line, else as the new one."""
     texts = patch.removesuffix("\n").split("\n")
-    lines, old, new, in_hunk = [], 0, 0, False
+    lines, old, new, in_hunk, name = [], 0, 0, False, ""
     for text in (text.removesuffix("\r") for text in texts[:_DIFF_LINES]):
         in_hunk = in_hunk and not text.startswith("diff ")
         if hunk := _HUNK.match(text):
             old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
             lines.append(Line(None, text, "hunk"))
         elif text.startswith("diff --git "):
-            lines.append(Line(None, _file_name(text), "file"))
+            name = _file_name(text)
+            lines.append(Line(None, name, "file"))
         elif not in_hunk or text.startswith("\\"):
             if not text.startswith(("index ", "--- ", "+++ ")):
                 lines.append(Line(None, text, "hunk"))
         else:
             kind = {"+": "add", "-": "del"}.get(text[:1], "")
-            lines.append(Line(old if kind == "del" else new, text, kind))
+            lines.append(Line(old if kind == "del" else new, text, kind, _coloured(text, name)))
             old, new = old + (kind != "add"), new + (kind != "del")
     if (more := len(texts) - _DIFF_LINES) > 0:
         lines.append(Line(None, f"{more:,} more lines: see 'regreen runs show --json'", "hunk"))
@@ -158,6 +176,29 @@ def _file_name(header: str) -> str:
     names = header.removeprefix("diff --git ")
     name = names[2 : len(names) // 2]
     return name if names == f"a/{name} b/{name}" else names
+
+
+def _coloured(line: str, file_name: str) -> tuple[tuple[str, str], ...]:
+    """A line by itself, since a hunk may begin anywhere. Nothing, if it would not read the same."""
+    if len(line) > _COLOURED_CHARACTERS or not (lexer := _lexer(file_name)):
+        return ()
+    spans = [("", line[:1])]
+    for kind, text in lexer.get_tokens(line[1:]):
+        colour = next((name for parent, name in _COLOURS.items() if kind in parent), "")
+        spans.append((colour, text.removesuffix("\n")))
+    return tuple(spans) if "".join(text for _, text in spans) == line else ()
+
+
+@lru_cache(maxsize=256)
+def _lexer(file_name: str) -> Any:
+    with suppress(ClassNotFound):
+        return get_lexer_for_filename(file_name, startinline=True)
+    return None
+
+
+def _log_end(ref: str, lines: int, slicer: Slicer) -> list[Line]:
+    first = max(lines - _LAST_LINES + 1, 1)
+    return log_lines(slicer(ref, first, lines), first, (0, 0))
 
 
 def _window(failure: Sighting, slicer: Slicer) -> list[Line]:

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from regreen.errors import InputError
 from regreen.trace import raws
@@ -20,12 +20,24 @@ MAX_SLICE_BYTES = 4 * 1024 * 1024
 _NO_END = 2**62
 _COLUMNS = ", ".join(column.name for column in fields(Summary))
 _SEARCHED = " || ' ' || ".join(
-    ("id", "kind", "goal", "repository", "outcome", "category", "headline")
+    ("id", "kind", "goal", "repository", "outcome", "category", "headline", "branch", "tests")
 )
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")  # safe in a URL and as a file's name
 _MAX_SEARCH_WORDS = 20
 
 Condition = tuple[str, object]  # SQL with one placeholder, and its value
+Facet = Literal["outcome", "repository", "branch", "category"]
+
+
+class Filters(TypedDict, total=False):
+    """Each matches exactly. None lets any run through."""
+
+    outcome: str | None
+    repository: str | None
+    branch: str | None
+    category: str | None
+    since: float | None
+    before: float | None
 
 
 class DailyTotal(NamedTuple):
@@ -127,28 +139,29 @@ class Store:
         return StoredRun(summary, entries, loaded[-1] if len(loaded) > len(rows) else None)
 
     def list(
-        self,
-        search: str = "",
-        *,
-        repository: str | None = None,
-        outcome: str | None = None,
-        since: float | None = None,
-        limit: int | None = 50,
-        offset: int = 0,
+        self, search: str = "", *, limit: int | None = 50, offset: int = 0, **only: Unpack[Filters]
     ) -> tuple[Summary, ...]:
         """Newest first. Each word of `search` must occur somewhere in the run's summary."""
-        conditions = _filters(search, repository, outcome, since)
-        return self._select(conditions, _NO_END if limit is None else limit, offset)
+        return self._select(_filters(search, only), _NO_END if limit is None else limit, offset)
 
-    def daily(self, search: str = "", *, since: float) -> Sequence[DailyTotal]:
-        where, values = self._where(_filters(search, None, None, since))
+    def counts(self, facet: Facet, search: str = "", **only: Unpack[Filters]) -> dict[str, int]:
+        """How many runs each value of `facet` would leave, in place of its present one."""
+        only[facet] = None
+        where, values = self._where(_filters(search, only))
+        sql = f"SELECT {facet}, COUNT(*) FROM runs WHERE {where} GROUP BY 1 ORDER BY 2 DESC, 1"
+        with self._database.transaction() as tx:
+            return dict(tx.rows(sql, *values))
+
+    def daily(self, search: str = "", **only: Unpack[Filters]) -> Sequence[DailyTotal]:
+        """Days count from `since`, or else from the epoch."""
+        where, values = self._where(_filters(search, only))
         with self._database.transaction() as tx:
             # Not FLOOR, which many builds of SQLite lack.
             rows = tx.rows(
                 f"SELECT CAST(ROUND((started - ?) / {DAY} - 0.499999999) AS INTEGER), outcome,"
                 " COUNT(*), SUM(seconds), CAST(SUM(tokens) AS BIGINT), SUM(cost)"
                 f" FROM runs WHERE {where} GROUP BY 1, 2",
-                *(since, *values),
+                *(only.get("since") or 0, *values),
             )
         return [DailyTotal(*row) for row in rows]
 
@@ -197,8 +210,9 @@ class Store:
     def expire(self, days: float, repository: str | None = None) -> int:
         """Delete the runs, of one repository or all, idle for `days`. Returns how many."""
         cutoff = time.time() - days * DAY
-        idle = [("started < ?", cutoff), ("started + seconds < ?", cutoff)]  # the first is indexed
-        where, values = self._where([*idle, *_filters("", repository, None, None)])
+        # The first is indexed.
+        idle = [("started < ?", cutoff), ("started + seconds + waited < ?", cutoff)]
+        where, values = self._where([*idle, *_filters("", {"repository": repository})])
         due = f"SELECT id FROM runs WHERE {where}"
         # Most calls find none, and need no lock.
         if not self._database.run("read", lambda tx: tx.row(f"{due} LIMIT 1", *values)):
@@ -231,15 +245,21 @@ class Store:
         return " AND ".join(sql for sql, _ in conditions) or "TRUE", [v for _, v in conditions]
 
 
-def _filters(
-    search: str, repository: str | None, outcome: str | None, since: float | None
-) -> list[Condition]:
-    given = {"repository = ?": repository, "outcome = ?": outcome, "started >= ?": since}
-    contains = f"LOWER({_SEARCHED}) LIKE LOWER(?) ESCAPE '!'"
+def _filters(search: str, only: Filters) -> list[Condition]:
+    if unknown := only.keys() - Filters.__optional_keys__:  # the names go into SQL
+        raise TypeError(f"runs cannot be filtered by {min(unknown)!r}")
+    dates = {"since": "started >= ?", "before": "started < ?"}
+    words = re.sub(r"(?i)\bnot\s+fixed\b", "not_fixed", search).split()[:_MAX_SEARCH_WORDS]
     return [
-        *((sql, value) for sql, value in given.items() if value is not None),
-        *((contains, f"%{_literal(word)}%") for word in search.split()[:_MAX_SEARCH_WORDS]),
+        *((dates.get(key, f"{key} = ?"), v) for key, v in only.items() if v is not None),
+        *map(_matching, words),
     ]
+
+
+def _matching(word: str) -> Condition:
+    if word.lower() == "fixed":  # as text, it is also found in its opposite
+        return "outcome = ?", "fixed"
+    return f"LOWER({_SEARCHED}) LIKE LOWER(?) ESCAPE '!'", f"%{_literal(word)}%"
 
 
 def _literal(text: str) -> str:

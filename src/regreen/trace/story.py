@@ -4,7 +4,9 @@ The terminal and the pages both show this, so they cannot tell different stories
 """
 
 import difflib
+import shlex
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +22,7 @@ from regreen.trace.entries import (
     StoredRun,
     ToolCall,
 )
+from regreen.trace.next_steps import Step, next_steps
 
 Tone = Literal["good", "bad", "wait", "plain"]
 
@@ -79,6 +82,11 @@ class Story:
     notes: tuple[str, ...]  # such as what was not run
     patch: str | None
     options: tuple[Json, ...]  # the answers to the question, each with a label and a patch
+    gate_of: str  # which proposal or option met the gate, where that is not plain
+    branch: str
+    ci_url: str | None
+    log: tuple[str, int] | None  # one that shows no known failure: its reference and line count
+    next_steps: tuple[Step, ...]  # those that take an option come first
 
 
 def tone(word: str) -> Tone:
@@ -87,26 +95,67 @@ def tone(word: str) -> Tone:
 
 def tell(run: StoredRun) -> Story:
     result, package, diff = run.result or {}, run.last(ContextPackage), run.last(Diff)
-    message = result.get("message") or result.get("error") or _retry_advice(result)
+    collected, failures = run.step("collect") or {}, _failures(run)
+    ci_run = (collected.get("remote") or {}).get("run", {})
+    message = result.get("message") or result.get("error") or _advice(result)
     waiting = run.summary.outcome == "needs_person"
-    last_findings = [vars(finding) for finding in diff.findings] if diff else []
+    gate, findings, gate_of = _judged(run)
+    causes = (d for d in run.all(Decision) if d.what in ("culprit", "diagnosis"))
     return Story(
         goal=run.summary.goal,
         answer="" if waiting or run.summary.outcome == "unfinished" else message,
         question=message if waiting else None,
         reason=result.get("reason"),
-        failures=_failures(run),
+        failures=failures,
         candidates=tuple(Candidate(f["path"], f["reason"]) for f in _latest(run, "candidates")),
         items=admitted(package) if package else (),
-        causes=tuple(d for d in run.all(Decision) if d.what in ("culprit", "diagnosis")),
+        causes=tuple(dict.fromkeys(causes)),  # a resumed run finds its culprit again
         commands=sum(call.exit_code is not None for call in run.all(ToolCall)),
         cuts=_all_cuts(run, package),
-        gate=result.get("gate") or (diff.gate if diff else {}),
-        findings=tuple(result.get("findings", last_findings)),
+        gate=gate,
+        findings=findings,
         notes=tuple(result.get("notes", ())),
         patch=result.get("patch", diff.proposed if diff and run.summary.kind == "check" else None),
         options=tuple(result.get("options", ())) if waiting else (),
+        gate_of=gate_of,
+        branch=run.summary.branch or ci_run.get("branch", ""),
+        ci_url=collected.get("url"),
+        log=None if failures else _log_of(collected),
+        next_steps=tuple(_next_steps(run, collected.get("url"))),
     )
+
+
+def _judged(run: StoredRun) -> tuple[dict[str, str], tuple[Json, ...], str]:
+    """A result that has no proved patch holds a blank gate. The last proposal's is what ran."""
+    result, diffs = run.result or {}, run.all(Diff)
+    gate, findings = result.get("gate") or {}, tuple(result.get("findings", ()))
+    if set(gate.values()) - {"missing"}:
+        judged = [each.proposed for each in diffs if each.gate == gate]
+        options = enumerate(result.get("options", ()), 1)
+        return gate, findings, next((f"option {n}" for n, o in options if o["patch"] in judged), "")
+    if not diffs:
+        return {}, findings, ""
+    last = diffs[-1]
+    whose = f"proposal {len(diffs)}, from {last.proposer}" if run.summary.kind == "fix" else ""
+    return last.gate, findings or tuple(map(vars, last.findings)), whose
+
+
+def _log_of(collected: Json) -> tuple[str, int] | None:
+    lines = (collected.get("evidence") or {}).get("total_lines")
+    return (collected["log"], lines) if lines and collected.get("log") else None
+
+
+def _next_steps(run: StoredRun, ci_url: str | None) -> list[Step]:
+    summary, result = run.summary, run.result or {}
+    if summary.kind == "fix":
+        return next_steps(result | {"run": summary.id, "outcome": summary.outcome})
+    if summary.outcome != "explained" or result.get("passed"):
+        return []
+    log = f"regreen runs log {summary.id}"
+    if not result.get("failures"):
+        return [("Read the log", log), ("Run the failing command", "regreen fix -- COMMAND")]
+    fix = f"regreen fix {shlex.quote(ci_url)}" if ci_url else f"{log} | regreen fix -"
+    return [("Fix it", fix)]
 
 
 def admitted(package: ContextPackage) -> tuple[Admitted, ...]:
@@ -117,12 +166,17 @@ def admitted(package: ContextPackage) -> tuple[Admitted, ...]:
 
 def cuts(package: ContextPackage) -> tuple[LeftOut, ...]:
     samples = {item["id"]: _sample(item.get("text", "")) for item in package.items}
+    last = {cut["id"]: cut for cut in package.trim_log}  # one may be shortened, then dropped
     return tuple(
-        LeftOut(
-            cut["id"], cut["decision"], cut["reason"], cut["tokens"], samples.get(cut["id"], "")
-        )
-        for cut in package.trim_log
+        LeftOut(name, cut["decision"], cut["reason"], cut["tokens"], samples.get(name, ""))
+        for name, cut in last.items()
+        if not (name.startswith("file:") and _is_shown(name.removeprefix("file:"), package))
     )
+
+
+def _is_shown(path: str, package: ContextPackage | None) -> bool:
+    """A file that was ruled out as a suspect may be there as something else, such as a spec."""
+    return any(f":{path}:" in name for name in package.admitted) if package else False
 
 
 def counted(count: int, noun: str) -> str:
@@ -133,8 +187,13 @@ def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
 
 
-def _retry_advice(result: Json) -> str:
-    return "Run the job again: a patch would not help." if result.get("retry") else ""
+def _advice(result: Json) -> str:
+    """What `explain` found, which has no message of its own."""
+    if result.get("retry"):
+        return "Run the job again: a patch would not help."
+    if result.get("passed"):
+        return "The log is of a run that passed."
+    return "" if result.get("failures", True) else "No failure was recognised in the log."
 
 
 def _sample(text: str) -> str:
@@ -145,28 +204,31 @@ def _sample(text: str) -> str:
 def _all_cuts(run: StoredRun, package: ContextPackage | None) -> tuple[LeftOut, ...]:
     """From the log, from the files that were ranked, and from the last context."""
     evidence = step.data["evidence"] if (step := _first_failing(run)) else {}
-    noise = [_noise(kind) for kind in evidence.get("noise", ())]
+    noise, dropped = _log_cuts(evidence.get("noise", ()), evidence.get("compression"))
     files = [LeftOut(file["path"], "excluded", file["reason"]) for file in _latest(run, "excluded")]
     # A context logs each excluded file again, under a prefix.
     told = {(cut.id, cut.decision) for cut in files}
     trimmed = cuts(package) if package else ()
     others = [cut for cut in trimmed if (cut.id.partition(":")[2], cut.decision) not in told]
-    return (*noise, *files, *others, *_dropped(evidence.get("compression") or {}))
+    files = [cut for cut in files if not _is_shown(cut.id, package)]
+    return (*noise, *files, *others, *dropped)
 
 
-def _dropped(compression: Json) -> list[LeftOut]:
+def _log_cuts(noise: Iterable[Json], brief: Json | None) -> tuple[list[LeftOut], list[LeftOut]]:
+    """Each line counts once: noise is a part of what the brief dropped, where its sample is."""
+    stretches = [(*each["lines"], each["reason"]) for each in (brief or {}).get("dropped", ())]
     lines: Counter[str] = Counter()
-    for stretch in compression.get("dropped", ()):
-        first, last = stretch["lines"]
-        lines[stretch["reason"]] += last - first + 1
-    return [LeftOut(counted(n, "log line"), "dropped", reason) for reason, n in lines.most_common()]
-
-
-def _noise(noise: Json) -> LeftOut:
-    name = counted(noise["count"], "log line")
-    return LeftOut(
-        name, "noise", f"{noise['kind']}, not the cause", sample=_sample(noise["sample"])
-    )
+    for first, last, reason in stretches:
+        lines[reason] += last - first + 1
+    named = []
+    for kind in noise:
+        within = next((why for first, last, why in stretches if first <= kind["line"] <= last), "")
+        if count := min(kind["count"], lines[within]) if brief else kind["count"]:
+            lines[within] -= count
+            why, sample = f"{kind['kind']}, not the cause", _sample(kind["sample"])
+            named.append(LeftOut(counted(count, "log line"), "noise", why, sample=sample))
+    rest = (+lines).most_common()
+    return named, [LeftOut(counted(n, "log line"), "dropped", reason) for reason, n in rest]
 
 
 def _admitted(name: str, known: Json) -> Admitted:
@@ -234,10 +296,10 @@ def contexts(run: StoredRun) -> list[Context]:
 
 
 def context_of(run: StoredRun, round: int | None) -> Context:
-    """The last context of that round, or of the run."""
+    """The context of that number, or the last. Look-ups give a model's round several."""
     found = [c for c in contexts(run) if round in (None, c.package.round)]
     if not found:
-        which = "no context" if round is None else f"no context in round {round}"
+        which = "no context" if round is None else f"no context {round}"
         raise InputError(f"run {run.summary.id} built {which}: see 'regreen runs show'")
     return found[-1]
 

@@ -2,20 +2,26 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import get_args
 
+from regreen.evidence import Outcome, StopReason
 from regreen.trace.entries import (
     ContextPackage,
     Decision,
     Diff,
     Feedback,
     Handover,
+    Json,
     Progress,
     Record,
     StoredRun,
     ToolCall,
     Usage,
 )
-from regreen.trace.story import Tone, counted, first_line, tone
+from regreen.trace.story import Tone, counted, cuts, first_line, tone
+
+_ENDINGS = (*get_args(Outcome), *get_args(StopReason))
 
 
 @dataclass
@@ -31,7 +37,6 @@ class Moment:
 @dataclass
 class Stage:
     name: str
-    offset: float  # seconds into the run
     seconds: float = 0.0
     moments: list[Moment] = field(default_factory=list)
 
@@ -46,20 +51,64 @@ class Stage:
 
 
 def timeline(run: StoredRun) -> list[Stage]:
-    stages = [Stage("collect" if run.step("collect") else run.summary.kind, 0.0)]
-    previous = run.summary.started
+    """The wait for a person, between a run's ending and its next record, belongs to no stage."""
+    stages = [Stage("collect" if run.step("collect") else run.summary.kind)]
+    previous, is_ending, is_waiting = run.summary.started, False, False
+    answers = _answers(run)
     for entry in run.entries:
-        if (name := _step_of(entry.record)) and name != stages[-1].name:
-            # A hand-over is written when its step ends.
-            began = previous if isinstance(entry.record, Handover) else entry.at
-            stages.append(Stage(name, began - run.summary.started))
-        previous = entry.at
-        if moment := _describe(entry.record):
+        record = entry.record
+        gap = 0.0 if is_waiting else max(min(entry.at, run.summary.ended) - previous, 0.0)
+        name = _step_of(record) or ("answer" if is_waiting else stages[-1].name)
+        before = stages[-1]
+        if name != before.name:
+            stages.append(Stage(name))
+        # A hand-over is written when its step ends, and all else when it begins.
+        (stages[-1] if isinstance(record, Handover) else before).seconds += gap
+        stages[-1].moments += answers.get(entry.seq, ())
+        if moment := _describe(record):
             stages[-1].add(moment)
-    ends = [stage.offset for stage in stages[1:]] + [run.summary.seconds]
-    for stage, end in zip(stages, ends, strict=True):
-        stage.seconds = max(min(end, run.summary.seconds) - stage.offset, 0.0)
+        previous = entry.at
+        is_waiting = is_ending and isinstance(record, Decision) and record.what in _ENDINGS
+        is_ending = _is_step(record, "handoff") or (is_ending and not is_waiting)
+    stages[-1].seconds += 0.0 if is_waiting else max(run.summary.ended - previous, 0.0)
     return stages if stages[0].moments or len(stages) == 1 else stages[1:]
+
+
+def _answers(run: StoredRun) -> dict[int, list[Moment]]:
+    """What a person added at each start of the run, by the record that holds the request."""
+    found: dict[int, list[Moment]] = {}
+    earlier: Json = {}
+    for index, entry in enumerate(run.entries):
+        if not (isinstance(entry.record, Handover) and entry.record.name == "collect"):
+            continue
+        request, later = entry.record.data.get("request", {}), run.entries[index + 1 :]
+        work = list(takewhile(lambda each: not _is_step(each.record, "collect"), later))
+        is_over = len(work) < len(later) or run.summary.outcome != "unfinished"
+        notes = request.get("notes", [])[len(earlier.get("notes", ())) :]
+        moments = [Moment("a person wrote", note) for note in notes]
+        if notes and is_over and not any(_asks_an_author(each.record) for each in work):
+            unread = "only a model or an agent reads a note, and none was asked"
+            moments.append(Moment("nothing used it", unread, "wait"))
+        if request.get("choose"):
+            moments.append(Moment("a person chose", f"option {request['choose']}"))
+        if earlier and (allowed := _allowed(request) - _allowed(earlier)):
+            moments.append(Moment("a person allowed", ", ".join(sorted(allowed))))
+        found[entry.seq], earlier = moments, request
+    return found
+
+
+def _allowed(request: Json) -> set[str]:
+    return set(request.get("flags", {}).get("allow") or ())
+
+
+def _asks_an_author(record: Record) -> bool:
+    if isinstance(record, Progress):
+        return record.message.startswith("round ")
+    return isinstance(record, ToolCall) and record.name in ("model", "agent")
+
+
+def _is_step(record: Record, name: str) -> bool:
+    return isinstance(record, Handover) and record.name == name
 
 
 def _step_of(record: Record) -> str | None:
@@ -81,8 +130,8 @@ def _describe(record: Record) -> Moment | None:
         case ToolCall():
             return _describe_call(record)
         case ContextPackage():
-            counts = f"{counted(len(record.admitted), 'item')} admitted, {len(record.trim_log)} cut"
-            return Moment(f"context for round {record.round}", counts)
+            counts = f"{counted(len(record.admitted), 'item')} admitted, {len(cuts(record))} cut"
+            return Moment(f"context {record.round}", counts)
         case Diff():
             said = "passed the gate" if record.accepted else "not accepted"
             detail = ", ".join([said, *record.objections])

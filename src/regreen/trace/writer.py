@@ -12,6 +12,7 @@ from regreen.trace.entries import Feedback, Handover, Json, Record, StoredRun, T
 
 UNFINISHED = "unfinished"
 _HEADLINE_CHARACTERS = 300
+_TESTS_CHARACTERS = 8000
 
 
 class RunWriter:
@@ -56,8 +57,7 @@ class RunWriter:
         def write(tx: Transaction) -> int:
             earlier = tx.row("SELECT last_seq FROM results WHERE run = ?", self.id)
             set_result(tx, self.id, result)
-            sql = "UPDATE runs SET outcome = ?, seconds = ? - started WHERE id = ?"
-            tx.change(sql, outcome, time.time(), self.id)
+            _set_outcome(tx, self.id, outcome)
             _describe(tx, self.id, result)
             return int(earlier[0]) if earlier else 0
 
@@ -73,7 +73,7 @@ class RunWriter:
     def reopen(self) -> None:
         """Mark a stopped run as going on. Its result stays readable until `finish` replaces it."""
         with self._database.transaction("write") as tx:
-            tx.change("UPDATE runs SET outcome = ? WHERE id = ?", UNFINISHED, self.id)
+            _set_outcome(tx, self.id, UNFINISHED)
 
 
 def append(tx: Transaction, run_id: str, timed: Sequence[tuple[float, Record]]) -> None:
@@ -90,6 +90,15 @@ def set_result(tx: Transaction, run_id: str, result: Json) -> None:
     tx.change("INSERT INTO results VALUES (?, ?, ?)", run_id, last_seq, body)
 
 
+def _set_outcome(tx: Transaction, run_id: str, outcome: str) -> None:
+    """A run's clock stands still for as long as it has a result."""
+    now = time.time()
+    sql = "UPDATE runs SET waited = ? - started - seconds WHERE id = ? AND outcome <> ?"
+    tx.change(sql, now, run_id, UNFINISHED)
+    sql = "UPDATE runs SET outcome = ?, seconds = ? - started - waited WHERE id = ?"
+    tx.change(sql, outcome, now, run_id)
+
+
 def _advance(tx: Transaction, run_id: str, count: int) -> int:
     """Lock the run, and reserve `count` record numbers starting at the one returned."""
     if not tx.change("UPDATE runs SET last_seq = last_seq + ? WHERE id = ?", count, run_id):
@@ -100,18 +109,22 @@ def _advance(tx: Transaction, run_id: str, count: int) -> int:
 def _summarise(tx: Transaction, run_id: str, record: Record, now: float) -> None:
     """Keep the run's line in the history current, so that listing never reads records."""
     if not isinstance(record, Feedback):
-        sql = "UPDATE runs SET seconds = ? - started WHERE id = ? AND outcome = ?"
+        sql = "UPDATE runs SET seconds = ? - started - waited WHERE id = ? AND outcome = ?"
         tx.change(sql, now, run_id, UNFINISHED)
     if isinstance(record, ToolCall) and (usage := record.usage):
         sql = "UPDATE runs SET tokens = tokens + ?, cost = cost + ? WHERE id = ?"
         tx.change(sql, usage.input_tokens + usage.output_tokens, usage.cost or 0.0, run_id)
     if isinstance(record, Handover) and isinstance(evidence := record.data.get("evidence"), dict):
         _describe(tx, run_id, evidence)
+    if isinstance(record, Handover) and (branch := record.data.get("branch")):
+        tx.change("UPDATE runs SET branch = ? WHERE id = ? AND branch = ''", branch, run_id)
 
 
 def _describe(tx: Transaction, run_id: str, evidence: Json) -> None:
     """The first failure that a run meets names it."""
     if failures := evidence.get("failures"):
         headline = " ".join(failures[0].get("message", "").split())[:_HEADLINE_CHARACTERS]
-        sql = "UPDATE runs SET category = ?, headline = ? WHERE id = ? AND category = ''"
-        tx.change(sql, evidence.get("category") or "", headline, run_id)
+        names = dict.fromkeys(name for failure in failures for name in failure.get("tests", ()))
+        tests = "\n".join(names)[:_TESTS_CHARACTERS]
+        sql = "UPDATE runs SET category = ?, headline = ?, tests = ? WHERE id = ? AND category = ''"
+        tx.change(sql, evidence.get("category") or "", headline, tests, run_id)

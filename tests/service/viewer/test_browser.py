@@ -7,12 +7,13 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from regreen import process
 from regreen.trace import Decision, Progress, RenderedContext, open_store
 from tests.forges.shop import red_run
 from tests.forges.standins import GitHub
+from tests.service.running import TOKEN, deliver, result_of, serving, variables
 from tests.support import regreen
 from tests.trace.sample import (
     FAILURE,
@@ -20,6 +21,7 @@ from tests.trace.sample import (
     context_records,
     sample_result,
     sample_run,
+    waiting_run,
 )
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs("chromium")]
@@ -138,6 +140,46 @@ def test_a_pasted_log_is_explained_and_stored_without_its_secret(address, page):
     assert stored.endswith(PYTEST_LOG) and secret not in stored
 
 
+def test_a_filter_goes_into_the_address_and_a_run_is_deleted(address, page):
+    sample_run(open_store())
+    waiting = waiting_run(open_store())
+    page.goto(address)
+    page.get_by_role("combobox", name="Outcome").select_option("fixed")
+    page.wait_for_url("**/?outcome=fixed")
+    page.locator(".history tbody a").click()
+    page.get_by_text("Delete this run").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.locator("h1")).to_have_text("Runs")
+    assert [run.id for run in open_store().list()] == [waiting]
+
+
+def test_a_log_with_no_known_failure_leads_on(address, page):
+    page.goto(address)
+    page.get_by_label("Why is it red?").fill("one\ntwo\nthe last line\n")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("No failure was recognised")).to_be_visible()
+    expect(page.get_by_text("regreen fix -- COMMAND")).to_be_visible()
+    page.get_by_role("link", name="Open the whole log").click()
+    expect(page.locator("#L3")).to_contain_text("the last line")
+
+
+def test_a_live_page_says_when_the_server_has_gone(browser, home, tmp_path):
+    open_store().start("fix", GOAL, None)
+    with browser.new_page() as page:
+        with viewer(tmp_path) as address:
+            open_newest_run(page, address)
+            expect(page.get_by_role("alert")).to_be_hidden()
+        expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
+
+
+def test_signing_out_locks_the_pages(browser, address):
+    with browser.new_page() as page:
+        page.goto(address)
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.locator("h1")).to_have_text("You are not signed in")
+        assert page.reload().status == 401
+
+
 def test_a_file_that_is_no_log_ends_its_run_with_the_reason(address, page):
     page.goto(address)
     picked = {"name": "a.png", "mimeType": "image/png", "buffer": b"\x89PNG" + bytes(999)}
@@ -217,3 +259,24 @@ def test_a_pasted_url_is_fetched_from_its_forge_and_explained(project, tmp_path,
             expect(page.get_by_role("cell", name="shop.py", exact=True)).to_be_visible()
     (run,) = open_store().list()
     assert red.url in run.goal and run.repository
+
+
+def test_a_reviewer_sees_what_they_approve_and_signs_out(project, tmp_path, browser):
+    with GitHub(tmp_path / "forge") as forge, browser.new_context() as context:
+        red, page = red_run(forge, project), context.new_page()
+        with serving(variables(forge)) as client:
+            run = deliver(client, forge, red)
+            result_of(client, run)
+            page.goto(str(client.base_url.copy_with(username="me", password=TOKEN)))
+            page.goto(str(client.base_url.join(f"/runs/{run}")))
+            expect(page.locator(".facts")).to_contain_text("on main")
+            expect(page.get_by_role("link", name="CI run")).to_have_attribute("href", red.url)
+            expect(page.locator(".question")).to_contain_text("pull request against main")
+            page.get_by_role("button", name="Approve").click()
+            expect(page.get_by_role("link", name="Pull request")).to_be_visible()
+            expect(page.get_by_text("A person approved the pull request.")).to_be_visible()
+            with page.expect_event("requestfailed"):  # headless, it cannot ask for the login
+                page.get_by_role("button", name="Sign out").click()
+            later = context.new_page()
+            with pytest.raises(Error, match="ERR_INVALID_AUTH_CREDENTIALS"):
+                later.goto(str(client.base_url))

@@ -1,13 +1,15 @@
 import html
 import re
+import time
 
 import pytest
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.testclient import TestClient
 
-from regreen.service.viewer import Actions, render, routes, viewer_router
+from regreen.service.viewer import Actions, history, render, viewer_router
 from regreen.service.viewer.local import local_app
-from regreen.trace import Progress, open_store
+from regreen.trace import Handover, Progress, open_store
+from regreen.trace.store import DAY
 from tests.trace.sample import FAILURE, sample_log, sample_run, waiting_run
 
 LOCAL = "http://127.0.0.1:8123"
@@ -38,7 +40,8 @@ def client(calls):
         return "next"
 
     app = FastAPI()
-    app.include_router(viewer_router(store_for, Actions(act, act, act, act)), prefix="/ui")
+    actions = Actions(act, act, act, act, offered=lambda *_: ("answer", "reject", "delete"))
+    app.include_router(viewer_router(store_for, actions), prefix="/ui")
     headers = {"tenant": "north", "origin": "http://testserver"}
     return TestClient(app, headers=headers, follow_redirects=False)
 
@@ -69,14 +72,49 @@ def test_every_link_resolves_for_its_tenant_and_for_nobody_else(client, north):
 
 def test_history_searches_pages_and_counts(client, north, monkeypatch):
     assert "No data" in client.get("/ui/").text
-    monkeypatch.setattr(routes, "RUNS_PER_PAGE", 1)
+    monkeypatch.setattr(history, "RUNS_PER_PAGE", 1)
     fixed, waiting = sample_run(north), waiting_run(north)
     first = client.get("/ui/").text
     assert waiting in first and fixed not in first and "skip=1" in first
     assert "<strong>2</strong> runs" in first and "<strong>1</strong> fixed" in first
     assert fixed in client.get("/ui/?skip=1").text
     found = client.get("/ui/", params={"q": FAILURE}).text
-    assert fixed in found and "<strong>1</strong> runs" in found
+    assert fixed in found and "<strong>1</strong> run<" in found
+
+
+def test_the_list_the_counts_and_the_chart_follow_the_filters(client, north, monkeypatch):
+    for day, branch, outcome in ((0, "main", "fixed"), (1, "main", "not_fixed"), (1, "x", "fixed")):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda day=day: (20_454.5 + day) * DAY)  # from 2026-01-01
+            run = north.start("fix", "goal", "acme/shop", id=f"{branch}-{day}")
+            run.add(Handover("collect", {"branch": branch}))
+            run.finish({"outcome": outcome})
+
+    def listed(query):
+        text = client.get(f"/ui/?{query}").text
+        runs = re.findall(r'href="/ui/runs/([^"]+)', text)
+        assert sum(map(int, re.findall(r"<title>[\d-]{10}: (\d+)", text))) == len(runs)
+        return sorted(runs)
+
+    assert listed("outcome=&from=") == ["main-0", "main-1", "x-1"]
+    assert listed("branch=main&outcome=fixed") == listed("to=2026-01-01") == ["main-0"]
+    assert listed("from=2026-01-02&repository=acme/shop") == ["main-1", "x-1"]
+    assert listed("category=lint") == listed("from=2026-01-02&to=2026-01-01") == []
+    assert len(listed("from=0001-01-01&to=9999-12-31")) == 3
+    page = client.get("/ui/?outcome=fixed&from=2026-01-01&to=2026-01-07").text
+    for words in (" selected>fixed (2)", ">not fixed (1)", ">main (1)", "<span>2026-01-07</span>"):
+        assert words in page
+    monkeypatch.setattr(history, "RUNS_PER_PAGE", 1)
+    assert "?branch=main&amp;skip=1" in client.get("/ui/?branch=main").text
+    assert "is no date" in client.get("/ui/?from=yesterday").text
+
+
+def test_a_run_is_deleted_by_its_own_tenant_only(client, north):
+    south = open_store("south")
+    ours, theirs = sample_run(north), sample_run(south)
+    assert client.post(f"/ui/runs/{theirs}/delete").status_code == 404
+    assert client.post(f"/ui/runs/{ours}/delete").headers["location"] == "/ui/"
+    assert (len(north.list()), len(south.list())) == (0, 1)
 
 
 def test_the_raw_log_is_paged_highlighted_and_downloadable(client, north):
@@ -115,7 +153,7 @@ def test_the_box_tells_a_url_from_a_log_and_never_takes_a_path(client, calls):
 def test_a_waiting_run_is_answered_or_approved_by_its_own_tenant_only(client, north, calls):
     asking, approving = waiting_run(north), waiting_run(north, "approval")
     assert "Answer and resume" in client.get(f"/ui/runs/{asking}").text
-    assert "Approve" in client.get(f"/ui/runs/{approving}").text
+    assert "Reject" in client.get(f"/ui/runs/{approving}").text
     client.post(f"/ui/runs/{asking}/answer", data={"note": "9000"})
     client.post(f"/ui/runs/{approving}/approval", data={"approved": "no"})
     for run_id, status in ((sample_run(north), 400), (waiting_run(open_store("south")), 404)):
@@ -147,6 +185,15 @@ def test_the_local_viewer_needs_its_token_its_host_and_its_origin():
     assert client.get("/").status_code == 200
     for headers in ({"host": "example.com:8123"}, {"origin": "http://127.0.0.1:8124"}):
         assert client.get("/?token=the-token", headers=headers).status_code == 403
+
+
+def test_every_error_is_a_page(monkeypatch):
+    client = TestClient(local_client().app, base_url=LOCAL, raise_server_exceptions=False)
+    answers = [client.get(path) for path in ("/", "/nowhere?token=the-token", "/runs")]
+    monkeypatch.setattr(history, "trends", None)
+    answers.append(client.get("/"))
+    assert [answer.status_code for answer in answers] == [401, 404, 405, 500]
+    assert all('role="alert"' in answer.text for answer in answers)
 
 
 def test_the_browsers_ticket_works_once():

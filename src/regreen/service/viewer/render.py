@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment
 from markupsafe import Markup
+from starlette.exceptions import HTTPException
 
 from regreen.errors import RegreenError, ServiceError
 from regreen.trace import UnknownRun
@@ -25,6 +26,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_TITLES = {401: "You are not signed in", 404: "Not found"}
 
 
 def root(request: Request) -> str:
@@ -34,13 +36,25 @@ def root(request: Request) -> str:
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     env = _environment()
-    html = env.get_template(template).render(values, root=root(request))
+    actions = getattr(request.state, "actions", None)  # unset for someone who was not let in
+    values |= {"root": root(request), "can_sign_out": actions and actions.sign_out}
+    html = env.get_template(template).render(values)
     policy = f"{env.globals['policy']}; frame-ancestors 'none'"
     return HTMLResponse(html, status, {**HEADERS, "Content-Security-Policy": policy})
 
 
 def problem(request: Request, status: int, message: str) -> HTMLResponse:
-    return page(request, "problem.html", status, message=message)
+    title = _TITLES.get(status, "That did not work")
+    return page(request, "problem.html", status, title=title, message=message)
+
+
+def error_page(request: Request, error: Exception) -> HTMLResponse:
+    """For what no page's own code meets: an unknown address, a wrong method, a bug."""
+    if isinstance(error, HTTPException):
+        is_unknown = error.status_code in (404, 405)
+        message = "there is no page at this address" if is_unknown else error.detail
+        return problem(request, error.status_code, message)
+    return problem(request, 500, "regreen met a bug: the server's output has the details")
 
 
 class GuardedRoute(APIRoute):

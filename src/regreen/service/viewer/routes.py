@@ -2,37 +2,33 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, BinaryIO
 
-from fastapi import APIRouter, Depends, Form, Query, Request, Response
+from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, StreamingResponse
 
 from regreen.errors import InputError
-from regreen.service.viewer import trends
+from regreen.service.viewer.history import Count, history
 from regreen.service.viewer.render import HEADERS, MAX_BODY_BYTES, GuardedRoute, page, root
-from regreen.settings import ALLOWABLE
 from regreen.trace import Store, StoredRun
 from regreen.trace.pages import log_lines, run_values, standalone_page
 from regreen.trace.raws import gone
 
-RUNS_PER_PAGE = 50
 LINES_PER_PAGE = 500
 _LINES_ABOVE = 100
-_APPROVABLE = ("approval", *ALLOWABLE)
 _ADDRESS = re.compile(r"https?://\S+")
-Count = Annotated[int, Query(ge=0, le=10**12)]
 
 
 @dataclass(frozen=True)
 class Actions:
     """What the viewer's forms do. A form whose action is None is not offered.
 
-    Each runs in a worker thread, may raise InputError, and returns the id of the run to show
-    next, which must already be in the store.
+    Each runs in a worker thread, and may raise InputError. One that starts or answers a run
+    returns the id of the run to show next, which must already be in the store.
     """
 
     start_from_url: Callable[[Request, Store, str], str] | None = None
@@ -40,6 +36,9 @@ class Actions:
     answer: Callable[[Request, Store, str, str], str] | None = None  # run id, note
     approve: Callable[[Request, Store, str, bool], str] | None = None  # run id, yes or no
     choose: Callable[[Request, Store, str, int], str] | None = None  # run id, option
+    # The buttons that would work on a run: answer, approve, reject, choose and delete.
+    offered: Callable[[Store, StoredRun], Collection[str]] = lambda *_: ()
+    sign_out: Callable[[Response], None] | None = None  # sets or clears a cookie
 
 
 def viewer_router(store_for: Callable[..., Store], actions: Actions) -> APIRouter:
@@ -51,7 +50,7 @@ def viewer_router(store_for: Callable[..., Store], actions: Actions) -> APIRoute
     router = APIRouter(
         route_class=GuardedRoute, dependencies=[Depends(admit)], include_in_schema=False
     )
-    router.get("/", name="viewer_history")(_history)
+    router.get("/", name="viewer_history")(history)
     router.get("/runs/{run_id}")(_run)
     router.get("/runs/{run_id}/state")(_state)
     router.get("/runs/{run_id}/export")(_export)
@@ -61,24 +60,9 @@ def viewer_router(store_for: Callable[..., Store], actions: Actions) -> APIRoute
     router.post("/runs/{run_id}/answer")(_answer)
     router.post("/runs/{run_id}/approval")(_approve)
     router.post("/runs/{run_id}/choice")(_choose)
+    router.post("/runs/{run_id}/delete")(_delete)
+    router.post("/sign-out")(_sign_out)
     return router
-
-
-def _history(request: Request, q: str = "", skip: Count = 0) -> Response:
-    store: Store = request.state.store
-    runs = store.list(q, limit=RUNS_PER_PAGE + 1, offset=skip)
-    return page(
-        request,
-        "history.html",
-        runs=runs[:RUNS_PER_PAGE],
-        search=q,
-        newer=max(skip - RUNS_PER_PAGE, 0) if skip else None,
-        older=skip + RUNS_PER_PAGE if len(runs) > RUNS_PER_PAGE else None,
-        trends=trends.trends(store, q),
-        days=trends.DAYS,
-        legend=trends.LEGEND,
-        actions=request.state.actions,
-    )
 
 
 def _run(request: Request, run_id: str) -> Response:
@@ -86,7 +70,8 @@ def _run(request: Request, run_id: str) -> Response:
     run = store.load(run_id)
     values = run_values(run, partial(store.slice, run_id))
     seen = run.entries[-1].seq if run.entries else 0
-    values |= {"seen": seen, "actions": request.state.actions, "approvable": _APPROVABLE}
+    offered = request.state.actions.offered(store, run)
+    values |= {"seen": seen, "offered": offered, "publication": run.step("publication")}
     return page(request, "live_run.html", **values)
 
 
@@ -162,6 +147,21 @@ def _approve(request: Request, run_id: str, approved: Annotated[bool, Form()]) -
 
 def _choose(request: Request, run_id: str, option: Annotated[int, Form()]) -> Response:
     return _act(request, request.state.actions.choose, _waiting(request, run_id), run_id, option)
+
+
+def _delete(request: Request, run_id: str) -> Response:
+    store: Store = request.state.store
+    if "delete" not in request.state.actions.offered(store, store.load(run_id)):
+        raise InputError(f"run {run_id} cannot be deleted from here: reload its page")
+    store.delete(run_id)
+    return RedirectResponse(f"{root(request)}/", 303)
+
+
+def _sign_out(request: Request) -> Response:
+    response = RedirectResponse(f"{root(request)}/", 303, HEADERS)
+    if sign_out := request.state.actions.sign_out:
+        sign_out(response)
+    return response
 
 
 def _waiting(request: Request, run_id: str) -> Store:

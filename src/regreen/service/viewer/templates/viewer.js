@@ -1,4 +1,4 @@
-// Every page works without this. It hides the token, adds "/" for search, and keeps a run live.
+// Every page works without this. It hides the token, speeds up filtering, and keeps a run live.
 const address = new URL(location);
 if (address.searchParams.has("token")) {
   address.searchParams.delete("token");
@@ -16,6 +16,16 @@ addEventListener("keydown", (event) => {
   }
 });
 
+const filters = document.querySelector(".filters");
+filters?.addEventListener("change", ({ target }) => target.matches("select") && filters.requestSubmit());
+filters?.addEventListener("formdata", ({ formData }) => {
+  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+});
+
+const LOST = {
+  401: "You are no longer signed in, so this page is not being updated.",
+  404: "This run has been deleted.",
+};
 const FOCUSABLE = "a, summary, [tabindex]";
 
 async function redraw(main) {
@@ -37,7 +47,13 @@ async function redraw(main) {
 async function watch(wait) {
   const main = document.querySelector("main");
   if (!main.dataset.watch) return;
-  const state = await fetch(main.dataset.watch).then((response) => response.json()).catch(() => ({}));
+  const response = await fetch(main.dataset.watch, { signal: AbortSignal.timeout(15000) }).catch(() => null);
+  const state = response?.ok ? await response.json().catch(() => ({})) : {};
+  const lost = document.getElementById("lost");
+  const why = LOST[response?.status] ?? "The server does not answer, so this page may be out of date. Still trying.";
+  if (lost.textContent !== why) lost.textContent = why;
+  lost.hidden = Boolean(response?.ok);
+  if (response?.status in LOST) return;
   if (state.changed) await redraw(main).catch(() => {});
   // A killed run never ends, so ask less often the longer nothing happens.
   const next = state.changed ? 250 : Math.min(wait * 1.2, 5000);
