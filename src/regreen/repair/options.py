@@ -56,6 +56,7 @@ def answers(held: Attempt | None, others: Sequence[Option]) -> tuple[Option, ...
     if reason == "undoes_change":
         label = f"Take the change back in {where}"
     own = Option(label, held.patch, latest.proposer, reason, held.reverts)
+    others = [each for each in others if each.patch != own.patch]  # a twin would approve less
     is_second = reason == "undoes_change" and _is_announced(held, paths)
     return _distinct([*others, own] if is_second else [own, *others])
 
