@@ -24,5 +24,6 @@ def require_extra(extra: str, module: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise InputError(
             f"this needs regreen's '{extra}' extra: "
-            f"run pip install '.[{extra}]' in regreen's checkout"
+            f"in regreen's checkout, run pip install '.[{extra}]' or, if you used pipx, "
+            f"pipx install --force '.[{extra}]'"
         )

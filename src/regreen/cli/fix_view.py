@@ -22,7 +22,14 @@ _CHECKS = {
     "diff_policy": "the rules against cheating",
     "secrets": "the scan for secrets",
 }
-_SOURCES = {"fixer": "the tool's own fixer", "restore": "the last green commit"}
+_SOURCES = {
+    "fixer": "the tool's own fixer",
+    "remedy": "regreen's own fixer",
+    "restore": "the last green commit",
+    "expectation": "the values that the code now gives",
+    "search": "a search of one-token edits",
+    "drift": "a search of earlier releases",
+}
 # What is shown unless --verbose asks for all of it.
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
 

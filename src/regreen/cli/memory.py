@@ -33,14 +33,14 @@ def list_(as_json: bool) -> None:
         return
     for each, holds in memories:
         ends = f"; tied to {', '.join(each.invalidated_by)}" if each.invalidated_by else ""
-        say(f"{each.id}  {each.text}", f"    from {each.source}{ends}{'' if holds else '; lapsed'}")
+        say(f"{each.id}  {each.text}", f"    from {each.source}{ends}{'' if holds else '; expired'}")
     if not memories:
         say('Nothing is remembered yet. To add a note: regreen memory add "..."')
 
 
 @command.command(epilog='Example: regreen memory add "test_export needs TZ=UTC"')
 @click.argument("text")
-@click.option("--until", multiple=True, metavar="PATH", help="It lapses when this file changes.")
+@click.option("--until", multiple=True, metavar="PATH", help="It expires when this file changes.")
 @json_option
 def add(text: str, until: tuple[str, ...], as_json: bool) -> None:
     """Add a note."""

@@ -116,7 +116,7 @@ def _model(settings: Settings) -> tuple[Status, str]:
             return "failed", f"the agent {program!r} is not on PATH: install it"
         return "ok", f"the agent {program} is installed"
     if not settings.model:
-        return "note", "none is set, so only tools' own fixers and restore propose patches"
+        return "note", "none is set, so only the fixes that need no key are tried"
     model = chat.connect(settings.model, settings.model_url)
     if model.price(1, 1) is None:
         return "note", f"{model.name} has no known price, so max_cost counts it as a dear model"

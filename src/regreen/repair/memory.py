@@ -22,7 +22,7 @@ _MAX_NOTE = 2000
 
 
 def add_note(store: Store, start: Path, text: str, until: Sequence[str] = ()) -> Memory:
-    """The note lapses when one of the files in `until` changes."""
+    """The note expires when one of the files in `until` changes."""
     if not text.strip() or len(text) > _MAX_NOTE:
         raise InputError(f"a note takes 1 to {_MAX_NOTE} characters: say it in a line or two")
     with open_repository(start) as repository:
