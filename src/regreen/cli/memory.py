@@ -33,7 +33,8 @@ def list_(as_json: bool) -> None:
         return
     for each, holds in memories:
         ends = f"; tied to {', '.join(each.invalidated_by)}" if each.invalidated_by else ""
-        say(f"{each.id}  {each.text}", f"    from {each.source}{ends}{'' if holds else '; expired'}")
+        state = "" if holds else "; expired"
+        say(f"{each.id}  {each.text}", f"    from {each.source}{ends}{state}")
     if not memories:
         say('Nothing is remembered yet. To add a note: regreen memory add "..."')
 
