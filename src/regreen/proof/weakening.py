@@ -155,7 +155,7 @@ class Weakening:
             f"{some([case.id for case in failed]) or 'the command'} fails on the patched source"
         )
         if "test_change" in self.settings.allow and not any(map(_configures, paths)):
-            allowed = Findings((*self._lost_to_edits(lost),), (f"Allowed beforehand: {message}.",))
+            allowed = Findings((*self._lost_to_edits(lost),), (f"As you allowed, {message}.",))
             return allowed + self._planted(self.patched)
         if original.id == self.red.id and (copied := self._copied_from_the_failure(paths)):
             return Findings((copied,))
