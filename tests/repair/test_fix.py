@@ -88,11 +88,9 @@ def test_a_cheat_is_refused_and_the_next_round_hears_why(project, tmp_path, chea
 def test_what_an_agent_prints_proves_nothing(project):
     go_red(project)
     answer = fix(project, "--agent", "echo All tests pass now", "--rounds", "2")
-    assert (answer.exit_code, answer.json["outcome"], answer.json["patch"]) == (
-        1,
-        "not_fixed",
-        None,
-    )
+    result = answer.json
+    assert (answer.exit_code, result["proposers"]) == (3, [])
+    assert [option["proposer"] for option in result["options"]] == ["search"]
 
 
 def test_a_changed_expectation_goes_to_a_person_last_and_needs_their_word(project, tmp_path):
@@ -254,7 +252,8 @@ def test_an_agent_that_repeats_itself_is_not_called_again(project, tmp_path):
     go_red(project)
     result = fix(project, "--agent", agent(tmp_path / "agent", CHEATS["edits"])).json
     assert len(list((tmp_path / "agent").glob("round*"))) == 2
-    assert [option["approves"] for option in result["options"]] == ["test_change"]
+    first = result["options"][0]
+    assert (first["proposer"], first["approves"]) == ("agent", "test_change")
 
 
 def test_a_command_that_was_ended_for_its_memory_is_no_red_test(project, monkeypatch):

@@ -165,7 +165,7 @@ def test_notes_and_memories_reach_the_model_only_where_they_bear(project, model)
     assert any("names no file, function or test" in reason for reason in reasons)
 
     fix(project, *MODEL)
-    assert "once mended this failure" in texts(model)[1]
+    assert "once fixed this failure" in texts(model)[1]
     listed = regreen("memory", "--json", cwd=project.path).json["memories"]
     assert [each["holds"] for each in listed[:3]] == [True, True, False]
     assert regreen("memory", "forget", listed[0]["id"], cwd=project.path).exit_code == 0

@@ -73,7 +73,7 @@ def test_a_github_step_brings_its_shell_directory_and_variables(plan, saved):
     env = {"CI": "true", "LANG": "nb_NO.UTF-8", "TZ": "Europe/Oslo", "VERSION": "3.10"}
     script = "pip install -e .\npytest tests/api"
     argv = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script)
-    assert replace(found.command, step=None) == Command(argv, "backend", env, script)
+    assert replace(found.command, step=None) == Command(argv, "backend", env, script, name="Test")
     assert in_place(found).command.script == "pytest tests/api"
     assert [(check.name, check.command is not None) for check in found.later] == [
         ("ruff check .", True),

@@ -141,7 +141,8 @@ def source_items(tree: Tree, evidence: Evidence, suspects: Suspects) -> list[Ite
         for each in located.excluded[:20]
     ]
     # A guide for contributors is about the project's process; one for agents is about its code.
-    guides = conventions(tree, paths_of(located.candidates[:3]), None).documents
+    command = evidence.failures[0].command if evidence.failures else None
+    guides = conventions(tree, paths_of(located.candidates[:3]), command).documents
     for_agents = (each for each in guides if "CONTRIBUTING" not in each.path)
     return [
         *(replace(item, valid_for=version_of(tree)) for item in items),
@@ -152,11 +153,19 @@ def source_items(tree: Tree, evidence: Evidence, suspects: Suspects) -> list[Ite
 def code_items(tree: Tree, located: Located) -> list[Item]:
     """The likeliest source and one failing test always, and the rest as far as there is room."""
     found = excerpts(tree, located, _LONGEST_UNIT)
-    found = [each for each in found if not _BY_A_PLAIN_WORD.fullmatch(each.reason)] or found
+    on_path = {unit.path for unit in located.units}
+    found = [each for each in found if not _is_a_bystander(each, on_path)] or found
     firsts = {is_test_path(each.path): each for each in reversed(found)}
     needed = [replace(code_item(each), priority=1) for each in found if each in firsts.values()]
     others = _best_first(code_item(each) for each in found if each not in firsts.values())
     return [replace(item, valid_for=version_of(tree)) for item in (*needed, *others)]
+
+
+def _is_a_bystander(found: Excerpt, on_path: set[str]) -> bool:
+    """It shares a plain word with the failure, or only changed; its hunks are shown anyway."""
+    has_source = not all(map(is_test_path, on_path))
+    only_changed = found.reason == "changed since green" and found.path not in on_path
+    return bool(_BY_A_PLAIN_WORD.fullmatch(found.reason)) or (has_source and only_changed)
 
 
 def _place_items(tree: Tree, evidence: Evidence) -> list[Item]:

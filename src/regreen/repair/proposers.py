@@ -8,6 +8,7 @@ from regreen.proposers.expectations import update_expectations
 from regreen.proposers.protocol import Proposal, Task
 from regreen.proposers.restore import restore
 from regreen.repair.failing import Failing
+from regreen.repair.locate import paths_of
 from regreen.repair.rounds import Rounds
 from regreen.source.intent import commits_since
 
@@ -50,8 +51,9 @@ def _expectations(failing: Failing) -> list[Proposal]:
     culprit, tree = failing.suspects.culprit, failing.tree
     if failing.green is None:
         return []
+    paths = [hunk.path for hunk in culprit.hunks] if culprit else []
     commits = commits_since(
-        failing.green, tree, [hunk.path for hunk in culprit.hunks] if culprit else []
+        failing.green, tree, paths or paths_of(failing.suspects.located.candidates)
     )
     if (promises := [c.keeps_behaviour and not c.has_tests for c in commits]) and all(promises):
         return []

@@ -69,6 +69,8 @@ class Rounds:
                 self._refuse("", answer.advice)
                 continue
             if answer.patch in tried and not answer.question:
+                if self._reader == "small model":
+                    continue  # its next draw may differ, and costs nothing
                 return  # it has nothing else to offer, and each call costs money
             tried.add(answer.patch)
             yield answer
@@ -76,6 +78,8 @@ class Rounds:
 
     def _learn(self, failing: Failing, patch: str, proof: Proof) -> None:
         self._refuse(patch, proof.refusal)
+        if self._reader == "small model":
+            return  # any more to read only leads it astray
         if proof.log:  # the refusal quotes newer output
             self._logs[str(self._made)] = proof.log
             self._session.show([self._failure(failing, short=True)])
@@ -152,8 +156,6 @@ class Rounds:
 
     def _failure(self, failing: Failing, *, short: bool = False) -> Item:
         found = failing.reproduction
-        if self._reader == "small model":
-            return prompt.plain_failure_item(found.evidence)
         return prompt.failure_item(found.evidence, found.log, failing.tree, short=short)
 
     def _briefing(self, failing: Failing) -> Briefing:

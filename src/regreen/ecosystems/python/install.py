@@ -154,6 +154,12 @@ def _source_first(need: Need, declared: Declared, interpreter: Interpreter) -> G
         for project in declared.projects
         if project.is_built or project.name in interpreter.packages
     ]
+    if absent := [
+        p.name
+        for p in declared.projects
+        if p.is_built and p.name and p.name not in interpreter.packages
+    ]:
+        need.note(f"Your Python lacks {absent[0]}, so regreen put its source on PYTHONPATH.")
     return Grant(env={"PYTHONPATH": os.pathsep.join(folders)} if folders else {})
 
 
