@@ -59,6 +59,8 @@ class Copy:
         self.grant = Grant()
         self.mounted: list[str] = []
         self.service_data: Path | None = None
+        # Called before a command starts over, once `reports` is a copy of what it was before.
+        self.on_restart: Callable[[], None] = lambda: None
         self._shared = shared
         self._cleanup = cleanup
         self._overlaid = _OVERLAID[use] if runner.sandbox.overlays else ()

@@ -63,6 +63,7 @@ class OwnEnvironment:
             return done
         remove_tree(copy.reports)
         reports.rename(copy.reports)
+        copy.on_restart()
         self._dependencies.is_short = True
         return self._with_packages(command, installs, purpose, timeout)
 

@@ -85,10 +85,22 @@ class Listener:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
+        """A command that starts over gets new pipes, and what it sent before is dropped."""
         with ExitStack() as stack:
-            for name, content in self._pipes.items():
-                stack.enter_context(_drained(self._place.folder / name, content))
-            yield
+
+            def open_pipes() -> None:
+                stack.close()
+                for name, content in self._pipes.items():
+                    content.clear()
+                    (self._place.folder / name).unlink(missing_ok=True)
+                    stack.enter_context(_drained(self._place.folder / name, content))
+
+            open_pipes()
+            earlier, self._copy.on_restart = self._copy.on_restart, open_pipes
+            try:
+                yield
+            finally:
+                self._copy.on_restart = earlier
 
     def report(self, output: Path) -> Report:
         place = self._place
