@@ -7,11 +7,12 @@ from dataclasses import replace
 import pytest
 
 from regreen.commands.feedback import record_feedback
+from regreen.commands.resume import find_run
 from regreen.errors import InputError, ServiceError
 from regreen.remote.collect import open_remote
 from regreen.remote.comment import comment
 from regreen.remote.publish import local_destination, publish
-from regreen.trace import Feedback
+from regreen.trace import Feedback, Handover, open_store
 from tests.forges.shop import (
     GOOD,
     MENDED,
@@ -23,7 +24,7 @@ from tests.forges.shop import (
     red_run,
 )
 from tests.forges.standins.server import Reply
-from tests.support import regreen
+from tests.support import new_project, regreen
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +70,20 @@ def test_nothing_is_pushed_without_approval_and_it_can_be_given_later(forge, pro
     assert done.json["pull_request"]["url"] == forge.pull_url(forge.pulls[0])
     assert forge.bare.git("rev-parse", f"{publication.branch}^{{tree}}") == publication.tree
     assert regreen("feedback").stdout == f"{forge.pull_url(forge.pulls[0])}  open  CI not_run\n"
+
+
+def test_last_is_the_fix_started_here_whatever_project_it_is_about(project, tmp_path, monkeypatch):
+    def fixed(repository, started_in):
+        run = open_store().start("fix", "mend it", repository)
+        run.add(Handover("collect", {"request": {"repo": started_in and str(started_in)}}))
+        return run.id
+
+    ours = fixed("example.com/acme/other", project.path / "docs")
+    fixed("example.com/acme/other", None)
+    fixed(str(project.path), new_project(tmp_path / "elsewhere").path)
+    fixed("example.com/acme/nested", new_project(project.path / "nested").path)
+    monkeypatch.chdir(project.path)
+    assert find_run(open_store(), "last", "collect") == ours
 
 
 @pytest.mark.parametrize(("answer", "exit_code"), [(b"y\n", 0), (b"\n", 3)])

@@ -13,7 +13,7 @@ from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
 from regreen.repo.checkout import repository_name, root_around
 from regreen.scratch import scratch_dir
-from regreen.trace import Store, open_store
+from regreen.trace import Store, StoredRun, open_store
 
 
 def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
@@ -64,11 +64,19 @@ def find_run(store: Store, name: str, step: str) -> str:
     if name != "last":
         return store.find(name)
     root = root_around(Path.cwd())
-    repository = repository_name(root) if root else None
-    for summary in store.list("fix", repository=repository, limit=200):
+    # Not filtered by repository: a fix of another project's URL is named after that project.
+    for summary in store.list("fix", limit=1000):
         run = store.load(summary.id)
-        ran_in = (run.step("collect") or {}).get("request", {}).get("repo")
-        is_here = not (root and ran_in) or Path(ran_in).resolve().is_relative_to(root or "/")
-        if run.step(step) and is_here:
+        if run.step(step) and (root is None or _belongs_to(root, run)):
             return summary.id
     raise InputError("no stored run of this checkout can be taken up: see regreen runs list")
+
+
+def _belongs_to(root: Path, run: StoredRun) -> bool:
+    """It was started in this checkout, or in none and is not about another project."""
+    ran_in = (run.step("collect") or {}).get("request", {}).get("repo")
+    if not ran_in:
+        return run.summary.repository in ("", repository_name(root))
+    start = Path(ran_in).resolve()
+    checkouts = (each for each in (start, *start.parents) if (each / ".git").exists())
+    return next(checkouts, None) == root.resolve()
