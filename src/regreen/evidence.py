@@ -76,6 +76,7 @@ class Command:
     script: str | None = None  # the text that `argv` hands to a shell, if it does
     step: StepId | None = None  # it runs after that step's set-up; None for a typed command
     name: str = ""  # that the workflow gives its step
+    may_install: bool = True  # False where nobody asked for it: it makes do with what is here
 
     @property
     def text(self) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repair.shop import QUICK, fix
+from tests.repair.shop import QUICK, fix, records
 
 LINT = ("ruff", "check", "--select", "F", ".")
 FILES = QUICK | {
@@ -45,3 +45,12 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
         "Not run: again (the same commands have run).",
         "Not run: unit (the patch changes no syntax tree).",
     } <= set(result["notes"])
+
+
+def test_no_package_is_installed_for_tests_that_nobody_asked_for(project):
+    files = {"requirements.txt": "six-and-a-half\n", "app.py": "import os\n\nN = 1\n"}
+    project.commit(QUICK | files | {"test_app.py": "import app\nimport six_and_a_half\n"})
+    result = fix(project, command=("ruff", "check", "--select", "F", "app.py")).json
+    purposes = {run["arguments"].get("purpose") for run in records(result["run"], "tool")}
+    assert result["outcome"] == "fixed" and "related tests" in purposes
+    assert "install" not in purposes

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regreen.errors import InputError
 from regreen.evidence import Command, Finding, Stopped
@@ -65,7 +65,8 @@ class OtherJobs:
             return "there was no time left"
         self._done.update(map(_signature, commands))
         try:
-            return self._run(plan.job.title, self.own.beside(plan.command, plan.later))
+            later = [replace(c, command=c.command and _unasked(c.command)) for c in plan.later]
+            return self._run(plan.job.title, self.own.beside(_unasked(plan.command), later))
         except (InputError, Stopped) as error:  # its set-up failed, or the run is at a limit
             return str(error).partition("\n")[0][:200].removesuffix(".")
 
@@ -85,6 +86,11 @@ class OtherJobs:
         if cannot_run(now):
             return f"it cannot run here: {now.blocked.partition(chr(10))[0] or now.said:.200}"
         return Findings(notes=(f"The job {title} fails here without the patch too: {now.said}",))
+
+
+def _unasked(command: Command) -> Command:
+    """In the user's own environment, a job that they did not name gets nothing installed."""
+    return command if command.step else replace(command, may_install=False)
 
 
 def _is_broken(now: Trial, before: Trial) -> bool:

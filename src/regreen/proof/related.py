@@ -37,8 +37,8 @@ def run_unnamed(trials: Trials, red: Tree, patched: Tree) -> tuple[Status, Findi
     """Where CI ran no test, as after a linter: the first runner here that takes their files."""
     files = related_tests(patched, red.changed_paths(patched))[:_MAX_RELATED]
     for runner in runners():
-        start = Command(runner.files.start) if runner.files and runner.files.start else None
-        if start and (command := _command_for(start, files)):
+        start = runner.files.start if runner.files else ()
+        if start and (command := _command_for(Command(start, may_install=False), files)):
             with suppress(InputError):  # it is not installed
                 trial = trials.run(patched, "related tests", command=command, timeout=_SECONDS)
                 if trial.report.cases or trial.timed_out:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import NoReturn
 
 from regreen.ecosystems.grants import Grant
 from regreen.ecosystems.install import Need, PackageManager, Source, joined, managers, words_of
+from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Repository, Tree
 from regreen.workspace.installer import Installer
@@ -50,6 +52,7 @@ class Dependencies:
         directories = dict.fromkeys(name for command in commands for name in _directories(command))
         grant, products = Grant(), self._products.grant(Source(tree), lambda: self._working)
         mounted = tuple(layer.target for layer in products.layers)
+        may_install = self.is_short or all(command.may_install for command in commands)
         for manager in managers():
             wanted = manager in known or (opaque and not manager.only_by_name)
             for directory in directories:
@@ -61,11 +64,12 @@ class Dependencies:
                     wanted,
                     mounted,
                     self.is_short,
+                    may_install,
                 )
                 if key not in self._grants:
-                    self._grants[key] = manager.provide(
-                        self._need(tree, directory, script, wanted, mounted)
-                    )
+                    need = self._need(tree, directory, script, wanted, mounted)
+                    need = need if may_install else replace(need, install=_refuse_to_install)
+                    self._grants[key] = manager.provide(need)
                 grant |= self._grants[key]
         return grant | products
 
@@ -104,6 +108,10 @@ class Dependencies:
     @cached_property
     def _working(self) -> Source:
         return Source(self._repository.working_tree())
+
+
+def _refuse_to_install(_: object) -> NoReturn:
+    raise InputError("it needs packages that are not installed here")
 
 
 def split_installs(command: Command) -> tuple[list[Command], Command | None]:

@@ -52,7 +52,8 @@ class OwnEnvironment:
         """Packages that the user lacks are installed only once a command has missed one."""
         copy = self._copy
         self._prepare([*installs, command])
-        is_missed = None if self._dependencies.is_short else copy.grant.shortfall
+        is_settled = self._dependencies.is_short or not command.may_install
+        is_missed = None if is_settled else copy.grant.shortfall
         if is_missed is None:
             return copy.execute(command, purpose, timeout)
         reports = copy.run_dir.folder / "reports-before"
