@@ -49,7 +49,8 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
 
 def test_no_package_is_installed_for_tests_that_nobody_asked_for(project):
     files = {"requirements.txt": "six-and-a-half\n", "app.py": "import os\n\nN = 1\n"}
-    project.commit(QUICK | files | {"test_app.py": "import app\nimport six_and_a_half\n"})
+    test = "import app\nimport six_and_a_half\n\n\ndef test_n():\n    assert app.N\n"
+    project.commit(QUICK | files | {"test_app.py": test})
     result = fix(project, command=("ruff", "check", "--select", "F", "app.py")).json
     purposes = {run["arguments"].get("purpose") for run in records(result["run"], "tool")}
     assert result["outcome"] == "fixed" and "related tests" in purposes
