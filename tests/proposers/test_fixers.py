@@ -70,8 +70,8 @@ CASES = [
     case(
         "docformatter",
         "docformatter --check a.py",
-        {"a.py": '""" A """\n'},
-        {"a.py": '"""A."""\n'},
+        {"a.py": '"""   Add one.   """\n'},
+        {"a.py": '"""Add one."""\n'},
         slow,
     ),
     case(
