@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Runtime:
     ask: Words  # prints its version
     parts: int  # how many numbers of a version change behaviour
     installed: str = ""  # globs for its program, with a version; from HOME, / or $TOOL_CACHE
+    legacy: str = ""  # the same, for versions that run a command but not a job's set-up
 
     def series(self, text: str) -> str:
         """3.12 of Python 3.12.1, and 22 of Node v22.3.0."""
@@ -45,6 +46,9 @@ class Runtime:
         """The one on PATH if it will do, else the newest that a version manager has."""
         return next((i for i in installations(self) if self._fits(i.version, wanted)), None)
 
+    def find_to_run(self, wanted: str) -> Installation | None:
+        return replace(self, installed=f"{self.installed} {self.legacy}").find(wanted)
+
     def _fits(self, version: str, wanted: str) -> bool:
         if re.match(r"[a-z]{2,}-?\d|[\d.]+t$", wanted):  # another implementation or build
             return False
@@ -54,7 +58,6 @@ class Runtime:
         return have >= least if wanted.startswith(">") else have[: len(least)] == least
 
 
-@cache
 def installations(runtime: Runtime) -> tuple[Installation, ...]:
     managed = [
         Installation(program, version[0])
@@ -64,11 +67,16 @@ def installations(runtime: Runtime) -> tuple[Installation, ...]:
         if (version := _VERSION.search(str(program.relative_to(top))))
     ]
     managed.sort(key=lambda each: _numbers(each.version), reverse=True)
-    if program := shutil.which(runtime.ask[0]):
-        said = process.run([program, *runtime.ask[1:]], cwd=Path("/"), timeout=60)
-        if version := _VERSION.search((said.stdout + said.stderr).decode(errors="replace")):
-            return (Installation(Path(program), version[0]), *managed)
-    return tuple(managed)
+    program = shutil.which(runtime.ask[0])
+    default = _asked(program, runtime.ask[1:]) if program else None
+    return (default, *managed) if default else tuple(managed)
+
+
+@cache
+def _asked(program: str, arguments: Words) -> Installation | None:
+    said = process.run([program, *arguments], cwd=Path("/"), timeout=60)
+    version = _VERSION.search((said.stdout + said.stderr).decode(errors="replace"))
+    return Installation(Path(program), version[0]) if version else None
 
 
 def _start_of(pattern: str) -> tuple[Path, str]:

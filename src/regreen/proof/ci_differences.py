@@ -55,7 +55,7 @@ def with_ci_variables(command: Command) -> Command:
 
 def with_ci_runtime(command: Command, seen: Evidence, gaps: dict[str, str]) -> Command | None:
     """The command under CI's runtime versions, where a version manager has them here."""
-    found = (runtimes()[name].find(seen.runtime[name]) for name in gaps)
+    found = (runtimes()[name].find_to_run(seen.runtime[name]) for name in gaps)
     folders = [str(each.program.parent) for each in found if each]
     path = {"PATH": os.pathsep.join(folders)}
     return replace(command, env=command.env | path) if folders and not command.step else None

@@ -40,6 +40,7 @@ RUNTIME = Runtime(
         .local/share/uv/python/cpython-3.*[0-9]-*/bin/python3 /usr/bin/python3.*[0-9]
         .local/share/mise/installs/python/3.*/bin/python3 /opt/homebrew/bin/python3.*[0-9]
         $TOOL_CACHE/Python/3.*/*64/bin/python3""",
+    legacy=".pyenv/versions/2.*/bin/python .asdf/installs/python/2.*/bin/python",
 )
 _PROGRAMS = rf"{TOOLS}|python|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
 _PREFIX, _OTHERS, _WHEELS, _PINS = (f"{OWN}/{n}" for n in ("python", "pythons", "wheels", "pins"))
