@@ -23,8 +23,9 @@ def test_the_demo_tells_its_story_and_its_run_outlives_the_repository(language, 
     )
     assert "blocked" in example
     question = example.partition("5. A change")[2]
-    assert "Option 2" in question and '"21.50"' in question and "0.05" in question
-    assert "uncommitted" not in question and question.index("21.50") < question.index("0.05")
+    total = {"python": '"21.50"', "typescript": r"/Total +21\.50\n$/"}[language]
+    assert "Option 2" in question and total in question and "0.05" in question
+    assert "uncommitted" not in question and question.index(total) < question.index("0.05")
 
     run = example.partition("runs show ")[2].split()[0]
     assert regreen("runs", "replay", run, "--json").json["identical"] is True

@@ -159,6 +159,20 @@ test('item', () => {
 
 
 @slow
+@needs("node")
+def test_a_regular_expression_keeps_its_shape(project):
+    old, new = marked(r"""const assert = require('node:assert');
+require('node:test')('statement', () => {
+  const text = 'Paid by card\n#1   12.00\nTotal   21.50\n';
+  assert.match(text, /Total {3}«22\.00→21\.50»\n$/);
+  assert.match(text, /^paid\sby «cash→card»$/im);
+  assert.match(text, /#1 +12/);
+});
+""")
+    assert updated(project, {"a.test.js": old}, "node --test") == {"a.test.js": new}
+
+
+@slow
 @needs("go")
 def test_a_go_table_is_updated_from_what_was_printed(project):
     old, new = marked("""package a

@@ -39,6 +39,7 @@ class Expectations:
     # Runners cut long values short, so a scratch copy calls this in place of each assertion:
     # PROBE(number, is_part, actual, expected, [the test's arguments]). Where it would fail, it
     # appends a JSON list of the number and each value's source text to the file at OUTPUT.
+    # Against a regular expression, the actual value is that expression, changed to match.
     probe: str = ""
     # Patterns for a message that was not the one expected: groups `pattern` and `text`.
     wrong_messages: tuple[str, ...] = ()

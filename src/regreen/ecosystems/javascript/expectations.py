@@ -9,15 +9,37 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _MATCHER = re.compile(
-    r"\.(?:to(?:Be|Equal|StrictEqual)|to(?:\.be)?(?:\.deep)?\.(?:equal|eql)|(toContain))"
+    r"\.(?:to(?:Be|Equal|StrictEqual)|to(?:\.be)?(?:\.deep)?\.(?:equal|eql)"
+    r"|(toContain|toMatch|to\.match))"
 )
-_FUNCTION = re.compile(r"(?:assert|t)\.(?:(?:deep)?(?:[sS]trict)?[eE]qual|is|same)")
+_FUNCTION = re.compile(r"(?:assert|t)\.(?:(?:deep)?(?:[sS]trict)?[eE]qual|is|same|(match))")
+# A regular expression with the text's numbers, or else one of its words, in place of its own.
+# It stays as it is unless exactly one place in the text fits.
+_REFIT = (
+    "const refit = () => {"
+    r"const parts = expected.source.split(/(\\(?:u\w{4}|x\w\w|.)|\[(?:\\.|[^\]])*\]|\{.*?\}"
+    r"|\(\?<\w+>|[A-Za-z]+|\d+)/);"
+    "const where = (kind) => [...parts.keys()].filter((at) => kind.test(parts[at]));"
+    r"const ways = where(/^[A-Za-z]+$/).map((at) => [[at], '[A-Za-z]']);"
+    r"for (const [open, kind] of [[where(/^\d+$/), '[0-9]'], ...ways]) {"
+    "const loose = parts.map((p, at) => open.includes(at) ? `(?<!${kind})(?<_${at}>${kind}+)` : p);"
+    "const flags = expected.flags.replace('g', '') + 'g';"
+    "const hits = [...actual.matchAll(new RegExp(loose.join(''), flags))];"
+    "if (hits.length !== 1) continue;"
+    "const fitted = parts.map((part, at) => hits[0].groups[`_${at}`] ?? part);"
+    "return new RegExp(fitted.join(''), expected.flags) }"
+    "return expected };"
+)
 # On one line, so that one directive covers it where the tests are type-checked.
 _PROBE = (
     "// @ts-ignore\n"
     f"function {PROBE}(number, isPart, actual, expected, given) {{"
-    "const text = (v) => { try { return JSON.stringify(v) ?? 'undefined' } catch { return '?' } };"
-    "if (isPart ? actual.includes(expected) : text(actual) === text(expected)) return;"
+    "const text = (v) => { if (v instanceof RegExp) return String(v);"
+    "try { return JSON.stringify(v) ?? 'undefined' } catch { return '?' } };"
+    f"{_REFIT}"
+    "if (isPart && expected instanceof RegExp) {"
+    "if (actual.search(expected) >= 0) return; actual = refit() }"
+    "else if (isPart ? actual.includes(expected) : text(actual) === text(expected)) return;"
     "const fs = typeof require === 'function' ? require('fs') : process.getBuiltinModule('fs');"
     "const values = [actual, expected, ...given].map(text);"
     "fs.appendFileSync(OUTPUT, JSON.stringify([number, ...values]) + '\\n') }\n"
@@ -29,8 +51,8 @@ def _assertion(node: "SgNode") -> Assertion | None:
     given = operands(node.field("arguments")) if callee else []
     if not (callee and given) or given[0].kind() == "spread_element":
         return None
-    if _FUNCTION.fullmatch(callee.text()) and len(given) > 1:
-        return Assertion(node, given[0], given[1])
+    if (function := _FUNCTION.fullmatch(callee.text())) and len(given) > 1:
+        return Assertion(node, given[0], given[1], bool(function[1]))
     start = callee
     while start.kind() == "member_expression":
         start = operands(start)[0]

@@ -56,7 +56,7 @@ def probed(task: Task, tree: Tree, tests: list[tuple[Source, list[range]]]) -> l
             number, *texts = json.loads(row)
             source, site = sites[number]
             actual, expected, *arguments = (parse(source.path, str(text)) for text in texts)
-            if site.is_part:
+            if site.is_part and expected.kind != "code":
                 actual = of_string(nearest_part(expected.string, actual.string) or expected.string)
             line = lines_of(site.whole).start
             found.append(Mismatch(source.path, line, actual, expected, site, tuple(arguments)))
