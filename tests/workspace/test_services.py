@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -28,6 +29,20 @@ def test_services_keep_their_data_for_one_copy(bench):
     with opened.workspace.copy(opened.tree) as copy:
         assert copy.run(as_command(FETCH), "test").output.read_text() == "shop|orders\nred\n"
     assert opened.run("exit 7") == (7, "")  # its set-up could make the table again
+
+
+@under("landlock-alone", "none")
+def test_commands_side_by_side_on_one_loopback_get_services_of_their_own(bench):
+    opened = bench(services=("postgres", "redis"))
+    script = """psql -q "$DATABASE_URL" -c 'create table t ()'; redis-cli -u "$REDIS_URL" incr n"""
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(opened.run, [script] * 4)) == [(0, "1\n")] * 4
+
+
+def test_a_server_that_cannot_start_says_why(bench):
+    opened = bench(services=("postgres",), env={"PGDATESTYLE": "sideways"})
+    with pytest.raises(InputError, match=r"DateStyle.*sideways"):
+        opened.run("true")
 
 
 def test_a_missing_service_program_is_one_clear_line(bench, monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
-"""Granted ports: a private loopback reaches the same ports on this machine, through a relay."""
+"""This machine's loopback ports: claiming one, and relaying a private loopback to granted ones."""
 
+import itertools
 import os
 import selectors
 import socket
@@ -7,6 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from regreen.errors import InputError
 from regreen.workspace.sandboxes.policy import PYTHON
 
 # Runs inside: it opens the ports there and hands them out, so nothing of the relay stays within.
@@ -18,6 +20,23 @@ with socket.socket(fileno=int(sys.argv[1])) as channel:
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 os.execv(sys.argv[3], sys.argv[3:])
 """
+
+
+@contextmanager
+def claimed(wanted: int) -> Iterator[int]:
+    """That port, or a spare one if it is taken.
+
+    A server binds its port only some time after the choice. The UDP port of the same number marks
+    the choice for other threads, processes and users, and the kernel frees it however we end.
+    """
+    with socket.socket(type=socket.SOCK_DGRAM) as mark:
+        for port in itertools.chain([wanted], itertools.repeat(0, 100)):
+            with suppress(OSError), socket.create_server(("127.0.0.1", port)) as probe:
+                mark.bind(probe.getsockname())
+                break
+        else:
+            raise InputError("cannot start a service: this machine has no free port on 127.0.0.1")
+        yield mark.getsockname()[1]
 
 
 @contextmanager

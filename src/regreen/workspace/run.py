@@ -6,7 +6,7 @@ import re
 import shlex
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -88,7 +88,8 @@ class Runner:
         )
 
     def run(self, run_dir: RunDir, call: Invocation) -> Execution:
-        execution = self._launch(run_dir, call)
+        with ExitStack() as held:
+            execution = self._launch(run_dir, call, held)
         self._on_run(execution)
         return execution
 
@@ -105,11 +106,11 @@ class Runner:
         self._alone(call, {})
 
     def _alone(self, call: Invocation, files: dict[str, bytes]) -> Execution:
-        with scratch_dir() as folder:
+        with scratch_dir() as folder, ExitStack() as held:
             (run_dir := RunDir(folder)).create(files)
-            return self._launch(run_dir, call)
+            return self._launch(run_dir, call, held)
 
-    def _launch(self, run_dir: RunDir, call: Invocation) -> Execution:
+    def _launch(self, run_dir: RunDir, call: Invocation, held: ExitStack) -> Execution:
         settings, root, home = self.settings, self.root(run_dir), self.home(run_dir)
         network = call.fetching or settings.network
         private = self.sandbox.private_network and not network
@@ -120,7 +121,7 @@ class Runner:
             site = services.Site(
                 call.service_data, private, is_root() and not self.sandbox.maps_user
             )
-            launches = services.launches(call.services, site, env)
+            launches = services.launches(call.services, site, env, held)
         for launch in launches:
             env |= launch.env
         # What a job's steps put into variables opens none of this machine's files to them.
@@ -139,8 +140,9 @@ class Runner:
             argv = [word.replace(folder, "") for word in argv]
         inside = ["/usr/bin/env", "-i", "/bin/sh", str(script), *argv]
         served = {launch.port for launch in launches}
-        with relayed(sorted(set(settings.host_ports) - served) if private else ()) as (relay, fds):
-            return self._watch([*self.sandbox.wrap(policy), *relay, *inside], fds, run_dir, call)
+        granted = sorted(set(settings.host_ports) - served) if private else []
+        relay, fds = held.enter_context(relayed(granted))
+        return self._watch([*self.sandbox.wrap(policy), *relay, *inside], fds, run_dir, call)
 
     def _watch(
         self, argv: list[str], fds: list[int], run_dir: RunDir, call: Invocation
@@ -167,7 +169,7 @@ class Runner:
             raise InputError(
                 f"cannot run {command.argv[0]}: no such program. Install it or correct the command"
             )
-        cause = " ".join(" ".join(said.strip().splitlines()[-3:]).split())
+        cause = " ".join(" ".join(said.strip().splitlines()[-5:]).split())
         raise InputError(f"cannot start a command in the sandbox ({self.sandbox.name}): {cause}")
 
     def _policy(

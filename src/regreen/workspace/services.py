@@ -4,9 +4,8 @@ import os
 import re
 import shlex
 import shutil
-import socket
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -14,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from regreen.errors import InputError
 from regreen.scratch import scratch_dir
 from regreen.workspace.mounts import duplicate, move
+from regreen.workspace.ports import claimed
 from regreen.workspace.sandboxes.policy import NOBODY, PYTHON
 
 _AS_NOBODY = (
@@ -59,9 +59,15 @@ def usual_port(name: str) -> int:
     return {"postgres": 5432, "redis": 6379}[name]
 
 
-def launches(ports: Mapping[str, int | None], site: Site, env: Mapping[str, str]) -> list[Launch]:
+def launches(
+    ports: Mapping[str, int | None], site: Site, env: Mapping[str, str], held: ExitStack
+) -> list[Launch]:
+    """`held` keeps their ports from other commands, so it must stay open while they run."""
     starts = {"postgres": _postgres, "redis": _redis}
-    return [starts[name](site, _port(ports[name] or usual_port(name), site), env) for name in ports]
+    wanted = {name: port or usual_port(name) for name, port in ports.items()}
+    if not site.private_network:
+        wanted = {name: held.enter_context(claimed(port)) for name, port in wanted.items()}
+    return [starts[name](site, port, env) for name, port in wanted.items()]
 
 
 def _postgres(site: Site, port: int, env: Mapping[str, str]) -> Launch:
@@ -86,7 +92,8 @@ def _postgres(site: Site, port: int, env: Mapping[str, str]) -> Launch:
     made = shlex.quote(str(site.folder / "postgres-made"))
     options = f"-p {port} {_POSTGRES_OPTIONS}"
     start = f"{{ test -e {made} || {{ {create} && : >{made}; }}; }} && "
-    start += call("pg_ctl", "start", "-w", "-D", data, "-l", log, "-o", options)
+    start += f"{{ {call('pg_ctl', 'start', '-w', '-D', data, '-l', log, '-o', options)}"
+    start += f" || {{ {shlex.join(['tail', '-n', '5', str(log)])}; false; }}; }}"
     if statements:  # one that exists already is no failure
         asks = [word for statement in statements for word in ("-c", statement)]
         where = f"host=127.0.0.1 port={port} user=postgres dbname=postgres sslmode=disable"
@@ -127,16 +134,6 @@ def _postgres_programs() -> Path | None:
         if installed := sorted(Path("/").glob(f"{pattern}/pg_ctl")):
             return installed[-1].parent
     return None
-
-
-def _port(usual: int, site: Site) -> int:
-    """The usual port, unless something on a shared loopback has it."""
-    if site.private_network:
-        return usual
-    with suppress(OSError), socket.create_server(("127.0.0.1", usual)):
-        return usual
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return int(spare.getsockname()[1])
 
 
 def _redirected(env: Mapping[str, str], schemes: str, port: int) -> dict[str, str]:
