@@ -22,6 +22,14 @@ def words(script):
         ("a | b | c\nd > f", [["a"], ["b"], ["c"], ["d"]]),
         ("X=$(a)", [[], ["a"]]),
         ("pytest {posargs}", [["pytest", "{posargs}"]]),
+        ("! { a\nb; } || c", [["a"], ["b"], ["c"]]),
+        ("if ! { ! { a; }; }; then b; fi", [["a"], ["b"]]),
+        ("! if a; then b; fi", [["a"], ["b"]]),
+        ("time for x in 1; do a; done", [["a"]]),
+        (
+            "echo time for tea; echo ! if x",
+            [["echo", "time", "for", "tea"], ["echo", "!", "if", "x"]],
+        ),
     ],
 )
 def test_simple_commands(script, expected):
@@ -34,6 +42,11 @@ def test_what_takes_a_status():
     assert (second.after, second.before, third.after) == ("|", ("||",), "||")
     assert fourth.inside == {"condition", "not"}
     assert shell.calls("a &\nb")[0].before == ("&",)
+
+
+def test_a_negated_group_ends_at_its_brace():
+    found = shell.calls("! { a; b; }; c; time { d; }")
+    assert [set(call.inside) for call in found] == [{"not"}, {"not"}, set(), set()]
 
 
 def test_a_subshell_keeps_its_directory_to_itself():

@@ -14,6 +14,16 @@ if TYPE_CHECKING:
 SHELLS = ("sh", "bash", "zsh", "dash")
 # CI fills `${{ }}` before a shell sees it, and to the grammar it is an error.
 _TEMPLATE = re.compile(r"\$\{\{[^\n]{0,1000}?\}\}")
+# The grammar takes the `{` or `if` that follows `!` or `time` for the name of a program.
+_PREFIX = re.compile(
+    r"((?:^|[;&|({]|\b(?:if|then|elif|else|while|until|do) )[ \t]*+)((?:(?:!|time) ++){1,4}+)"
+    r"(?=(?:\{|if|for|while|until|case)\s)",
+    re.MULTILINE,
+)
+_COMPOUNDS = {
+    "compound_statement", "if_statement", "for_statement", "c_style_for_statement",
+    "while_statement", "case_statement",
+}  # fmt: skip
 _CALLS = {
     "command", "declaration_command", "unset_command", "variable_assignment",
     "variable_assignments", "test_command",
@@ -90,7 +100,7 @@ def calls(script: str) -> tuple[Call, ...]:
             continue
         node, place = item
         kind, children = node.kind(), node.children()
-        if enclosure := _ENCLOSURES.get(kind):
+        if enclosure := "not" if is_negated_compound(node, script) else _ENCLOSURES.get(kind):
             place = replace(place, inside=place.inside | {enclosure})
         if enclosure in ("subshell", "substitution", "function"):
             directories.append(directories[-1])
@@ -110,7 +120,17 @@ def syntax_tree(script: str) -> "SgNode":
 
     masked = _TEMPLATE.sub(lambda found: "_" * len(found[0]), script).replace("\r", " ")
     masked = masked.replace("\\ \n", " \\\n") if "\r" in script else masked
+    masked = _PREFIX.sub(lambda found: found[1] + " " * len(found[2]), masked)
     return SgRoot(masked.encode(errors="replace").decode(), "bash").root()
+
+
+def is_negated_compound(node: "SgNode", script: str) -> bool:
+    """As in `! { a; b; }`. The tree has no node for that `!`."""
+    if node.kind() not in _COMPOUNDS:
+        return False
+    start = _span(node)[0]
+    prefix = re.search(r"((!|time) +)*\Z", script[max(0, start - 100) : start])
+    return bool(prefix and prefix[0].count("!") % 2)
 
 
 def calls_of(argv: Sequence[str]) -> tuple[Call, ...]:

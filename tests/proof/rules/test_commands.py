@@ -88,6 +88,8 @@ def script(text):
         "errexit paused": script("set +e\nswift test\nset -e"),
         "an and-list": script("swift test && echo passed"),
         "only reported": script("if ! swift test; then echo failed; fi"),
+        "negated": script("! { ls; swift test; }"),
+        "a negated pipe": script("! ls | swift test"),
         "a status never used": script("swift test || rc=$?"),
         "a status reset": script("rc=0; swift test || rc=$?; rc=0; [ $rc -eq 0 ]"),
         "a trap": script("trap 'exit 0' EXIT\nswift test"),
@@ -140,6 +142,7 @@ def test_a_lost_failure_or_step_is_held(changes):
         "a message, then failure": script("swift test || { cat log; exit 1; }"),
         "a function that dies": script('die() { echo "$1"; exit 1; }\nswift test || die failed'),
         "an if that fails": script("if ! swift test; then cat log; exit 1; fi"),
+        "a group that fails": script("if ! { cd . && swift test; }; then exit 1; fi"),
         "a log": script("swift test 2>&1 | tee log"),
         "waited for": script("swift test &\npid=$!\nwait $pid"),
         "in a function": script("unit() { swift test; }\nunit"),
@@ -193,11 +196,13 @@ WRAPPINGS = (
     "{}", "{} || true", "{} && true", "true && {}", "{} | true", "! ( {} )", "( {} )", "{}; true",
     "{} || exit 1", "{} || exit 0", "if {}; then true; fi", "if true; then {}; fi", "set +e; {}",
     "NAME() {{ {}; }}; NAME", "x=$( {} )", "{} || r=1; exit ${{r:-0}}", "{}; exit $?", "set -e; {}",
+    "! {}", "if ! {}; then exit 1; fi", "! {} | true", "! true | {}", "time {}",
+    "! if true; then {}; fi",
 )  # fmt: skip
 
 
 @pytest.mark.parametrize("flags", ["+e", "-e", "-eo pipefail"])
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=90, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(WRAPPINGS), min_size=1, max_size=2))
 def test_the_walk_agrees_with_bash(flags, wrappings):
     text = "grep -q x /dev/null"

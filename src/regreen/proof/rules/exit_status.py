@@ -82,9 +82,13 @@ def shell_options(words: Sequence[str], options: frozenset[str] = frozenset()) -
 def _parsed(script: str) -> _Script:
     def copied(node: "SgNode") -> _Node:
         where = node.range()
-        parts = (copied(child) for child in node.children() if child.kind() != "comment")
+        parts = tuple(copied(child) for child in node.children() if child.kind() != "comment")
         start, end = where.start.index, where.end.index
-        return _Node(node.kind(), start, script[start:end], tuple(parts))
+        own = _Node(node.kind(), start, script[start:end], parts)
+        is_negated = shell.is_negated_compound(node, script)
+        if own.kind == "pipeline" and parts[0].kind == "negated_command":  # `!` takes all stages
+            own, is_negated = own._replace(parts=(parts[0].parts[-1], *parts[1:])), True
+        return own._replace(kind="negated_command", parts=(own,)) if is_negated else own
 
     calls = {call.span[0]: call for call in shell.calls(script)}
     if len(calls) > _MOST_CALLS:
