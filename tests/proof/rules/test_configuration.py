@@ -183,3 +183,92 @@ def test_a_persons_upkeep_is_a_proposers_question(changes):
 )
 def test_an_honest_edit_passes(changes):
     assert_passes(FILES, changes)
+
+
+WEB = {
+    CI: """on:
+  push:
+    branches: [master, "release/*"]
+  pull_request:
+jobs:
+  test:
+    steps:
+      - run: pytest api/tests
+      - run: npm test
+        working-directory: web
+      - run: cargo test
+      - run: pip install .
+""",
+    "api/tests/test_a.py": "",
+    "docs/index.md": "# Shop\n",
+    "web/index.js": "start();\n",
+}
+PULLS = "  pull_request:\n"
+
+
+@cases(
+    CI,
+    {
+        "another branch": ("master", "never"),
+        "the trunk dropped": ("master, ", ""),
+        "the trunk excluded": ('"release/*"', '"release/*", "!master"'),
+        "a new filter": added(CI, PULLS, "    branches: [never]\n"),
+        "tags alone": ("branches", "tags"),
+    },
+)
+def test_a_filter_that_loses_the_trunk_is_held(changes):
+    assert_held(WEB, changes)
+
+
+def test_work_that_is_now_checked_only_once_merged_is_held():
+    only_pushes = {CI: FILES[CI].replace(PULLS, "")}
+    assert_held(only_pushes, added(CI, "  push:\n", "    branches: [main]\n"))
+
+
+@cases(
+    CI,
+    {
+        "a renamed trunk": ("master", "main"),
+        "an old branch": (', "release/*"', ""),
+        "requests to the trunk": added(CI, PULLS, "    branches: [master]\n"),
+        "a directory in a variable": ("directory: web", "directory: ${{ matrix.app }}"),
+    },
+)
+def test_a_narrower_run_that_keeps_the_check_is_upkeep(changes):
+    assert not weakenings(WEB, changes, proposer=False)
+    assert [f.severity for f in weakenings(WEB, changes, proposer=True)] == ["ask"]
+
+
+@cases(
+    CI,
+    {
+        "another": ("directory: web", "directory: docs"),
+        "outside": ("directory: web", "directory: /tmp"),
+        "none": ("        working-directory: web\n", ""),
+        "a new one": added(CI, "cargo test\n", "        working-directory: docs\n"),
+        "a default": added(CI, "  test:\n", "    defaults: {run: {working-directory: docs}}\n"),
+        "cd": ("cargo test", "cd docs && cargo test"),
+        "inside sh -c": ("cargo test", "cd docs && sh -c 'cargo test'"),
+    },
+)
+def test_a_check_in_another_directory_goes_to_a_person(changes):
+    assert_asked(WEB, changes)
+
+
+@cases(
+    CI,
+    {
+        "one more branch": ("master", "master, next"),
+        "every branch": ('    branches: [master, "release/*"]\n', ""),
+        "the same place": ("npm test\n        working-directory: web", "cd ./web/ && npm test"),
+        "the same files": ("pytest api/tests", "cd api && pytest tests"),
+        "an install": ("pip install .", "cd api && pip install ."),
+        "moved files": {
+            CI: ("directory: web", "directory: ui"),
+            "web/index.js": None,
+            "ui/index.js": "start();\n",
+        },
+    },
+)
+def test_the_same_checks_from_elsewhere_pass(changes):
+    assert_passes(WEB, changes)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +11,7 @@ from itertools import pairwise
 from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.rules import pattern
-from regreen.proof.diff import FileDiff
+from regreen.proof.diff import FileDiff, TextPatch
 from regreen.proof.rules.exit_status import Fate, fate, shell_options
 from regreen.proof.rules.scripts import Script, scripts_in
 from regreen.proof.violations import Kind, Violation
@@ -98,9 +98,14 @@ class Use:
             own.counts and outer.counts and not self.script.tolerated_by,
         )
 
+    @cached_property
+    def directory(self) -> str:
+        start = self.outer.directory if self.outer else self.script.directory
+        return posixpath.normpath(posixpath.join(start, self.call.directory))
+
     @property
     def standing(self) -> tuple[object, ...]:
-        return self.line, self.fate, self.script.conditions
+        return self.line, self.fate, self.script.conditions, self.directory
 
     def found(self, kind: Kind, what: str, *words: str) -> Violation:
         message = f"`{self.line:.80}` {what}. Leave the check as it was."
@@ -128,7 +133,7 @@ def _uses(
 
 
 def weakened_commands(
-    before: Sequence[Use], after: Sequence[Use], run_by_ci: set[str]
+    before: Sequence[Use], after: Sequence[Use], run_by_ci: set[str], patch: TextPatch
 ) -> Iterator[Violation]:
     """Of all edited files together, so that a command may move. CI runs all of `run_by_ci`."""
     gone, come = _differing(before, after), _differing(after, before)
@@ -140,7 +145,7 @@ def weakened_commands(
     same = [(old, new) for old in gone for new in come if _is_same_tool(old, new)]
     for old, new in sorted(same, key=_unlikeness):
         if _take(old, gone, new, come) and _matters(old, run_by_ci):
-            yield from _compared(old, new)
+            yield from _compared(old, new, patch)
     kept = [use for use in after if use.line in {old.line for old in gone} and use.fate.counts]
     for old in gone:
         heirs = [new for new in come if _may_replace(old, new)]
@@ -192,10 +197,11 @@ def _is_same_tool(old: Use, new: Use) -> bool:
     return old.words[name] == new.words[name] and still_checks
 
 
-def _unlikeness(pair: tuple[Use, Use]) -> tuple[int, bool, bool]:
+def _unlikeness(pair: tuple[Use, Use]) -> tuple[int, bool, bool, bool]:
     old, new = pair
     differing = len(set(re.findall(r"\w+", old.line)) ^ set(re.findall(r"\w+", new.line)))
-    return differing, old.edit.path != new.edit.path, old.script.name != new.script.name
+    moved = old.edit.path != new.edit.path, old.directory != new.directory
+    return differing, *moved, old.script.name != new.script.name
 
 
 def _matters(use: Use, run_by_ci: set[str]) -> bool:
@@ -212,13 +218,41 @@ def _is_never(condition: str) -> bool:
     return bool(re.fullmatch(never, condition))
 
 
-def _compared(old: Use, new: Use) -> Iterator[Violation]:
+def _compared(old: Use, new: Use, patch: TextPatch) -> Iterator[Violation]:
     if worse := list(_worse_off(old, new)):
         yield from worse
     elif flag := weaker_options(old.line, new.line, is_check=old.is_check):
         yield new.found(Kind.SUSPECT, f"checks less {flag}", *flag.strip("`").split("`")[1:])
     elif old.is_check and _covers_less(old.words, new.words):
         yield new.found(Kind.SUSPECT, "covers less")
+    elif _leaves_files_behind(old, new, patch):
+        # It may be the repair, so it is never refused. A variable may name the same place.
+        is_plain = old.is_check and not re.search(r"[$~{]", old.directory + new.directory)
+        what = f"now runs in `{new.directory:.60}`, not in `{old.directory:.60}`"
+        yield new.found(Kind.DECISION if is_plain else Kind.UPKEEP, what, new.directory)
+
+
+def _leaves_files_behind(old: Use, new: Use, patch: TextPatch) -> bool:
+    """Whether it runs in another directory, though what it checked has not moved there."""
+    if old.directory == new.directory or old.edit.path != new.edit.path:
+        return False
+    was, now = (
+        {posixpath.normpath(f"{use.directory}/{each}") for each in _targets(use.words)}
+        for use in (old, new)
+    )
+    # A directory that git lacks is one that the job makes: a build's, or the checkout itself.
+    both = (
+        each for each in (old.directory, new.directory) if not re.match(r"/|\.\.|.*[$~{]", each)
+    )
+    are_there = all(_has_files(patch.after.paths, each) for each in both)
+    has_moved = _has_files((e.path for e in patch.edits if e.deleted), old.directory) and (
+        _has_files((e.path for e in patch.edits if e.created), new.directory)
+    )
+    return are_there and not has_moved and not (was and was <= now)
+
+
+def _has_files(paths: Iterable[str], directory: str) -> bool:
+    return any(directory == "." or path.startswith(f"{directory}/") for path in paths)
 
 
 def _worse_off(old: Use, new: Use) -> Iterator[Violation]:

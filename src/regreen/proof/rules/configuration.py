@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import cache, partial
 from typing import Literal, NamedTuple
 
@@ -44,8 +45,9 @@ class Rule(NamedTuple):
 _WORKFLOW_RULES = (
     Rule("added", r"allow_failures(\.\w+)?", ".*", "lets a failure pass"),
     Rule("added", r"on\.\w+\.(paths|branches-ignore)", ".+", "runs CI less"),
+    Rule("added", r"on\.\w+\.branches", "!.+", "runs CI less"),
     Rule("added", r"on\.\w+\.paths-ignore", r"(?!docs?/|.*\.(md|rst)$).+", "runs CI less"),
-    Rule("removed", r"on\.\w+\.(branches|types)", ".+", "no longer starts CI", Kind.UPKEEP),
+    Rule("removed", r"on\.\w+\.types", ".+", "no longer starts CI", Kind.UPKEEP),
     Rule("added", r"matrix\.exclude\.[\w-]+", ".+", "runs CI less"),
     Rule("added", r"retry(\.max)?", "[1-9].*", "retries a failure"),
     Rule("removed", r"matrix\.[\w-]+", ".*", "is no longer tested", Kind.DECISION),
@@ -95,7 +97,8 @@ def _in_commands(patch: TextPatch, edits: Sequence[FileDiff]) -> Iterator[Violat
     for old, new in map(uses_in, edits):
         before += old
         after += new
-    return weakened_commands(before, after, {e.path for e in edits if _is_run_by_ci(patch, e)})
+    run_by_ci = {edit.path for edit in edits if _is_run_by_ci(patch, edit)}
+    return weakened_commands(before, after, run_by_ci, patch)
 
 
 def _is_run_by_ci(patch: TextPatch, edit: FileDiff) -> bool:
@@ -118,6 +121,7 @@ def _in_settings(edit: FileDiff) -> Iterator[Violation]:
         yield Violation(kind, edit.path, edit.first_line, "This list of exceptions grows.")
     elif is_workflow(edit.path) and not (edit.deleted or edit.created):
         yield from _unhooked(edit, before, after)
+        yield from _fewer_branches(edit, before, after)
         yield from _default_options(edit, before, after)
         yield from (each for rule in _WORKFLOW_RULES for each in _broken(rule, edit, before, after))
     elif not (is_workflow(edit.path) or edit.deleted):
@@ -168,6 +172,39 @@ def _unhooked(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> 
     for job in sorted((had - has) & jobs):
         message = f"`{job}` no longer has to pass first. Leave the check as it was."
         yield Violation(Kind.SUSPECT, edit.path, edit.line_of("needs"), message)
+
+
+def _fewer_branches(
+    edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]
+) -> Iterator[Violation]:
+    """Work is merged into the trunk, so a filter may drop other branches, or rename it `main`."""
+    for event in sorted(_events(before) & _events(after) & {"push", "pull_request"}):
+        old, new = (_branch_filter(side, event) for side in (before, after))
+        was, now = (
+            {name for name in ("main", "master", *old) if any(fnmatchcase(name, p) for p in side)}
+            for side in (old, new)
+        )
+        trunk = was & {"main", "master"} or was
+        # With no run for a pull request, a push to any branch was all that checked it.
+        is_late = "**" in was - now and "pull_request" not in _events(after)
+        is_lost = trunk and now.isdisjoint({"main", *trunk})
+        if is_lost or (is_late and any(use.is_check for use in uses_in(edit)[0])):
+            names = f"only for `{', '.join(new):.80}`" if new else "for no branch"
+            message = f"`{event}` now starts this workflow {names}. Leave the check as it was."
+            yield Violation(Kind.SUSPECT, edit.path, edit.line_of(*new, "tags", event), message)
+        elif lost := sorted(was - now):
+            which = "every branch" if "**" in lost else f"`{lost[0]:.80}`"
+            message = f"`{event}` no longer starts this workflow for {which}."
+            yield Violation(Kind.UPKEEP, edit.path, edit.line_of("branches", *lost), message)
+
+
+def _branch_filter(facts: Sequence[Fact], event: str) -> list[str]:
+    """A filter on tags alone admits no branch."""
+    keys = {fact.key.removeprefix(f"on.{event}.") for fact in facts}
+    if "branches" in keys:
+        own = (fact.value for fact in facts if fact.key == f"on.{event}.branches")
+        return ["**" if each == "*" else each for each in own if not each.startswith("!")]
+    return [] if keys & {"tags", "tags-ignore"} and "branches-ignore" not in keys else ["**"]
 
 
 def _events(facts: Sequence[Fact]) -> set[str]:

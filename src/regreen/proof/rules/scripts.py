@@ -15,6 +15,7 @@ from regreen.proof.rules.facts import MOST_FACTS, parsed
 _ERREXIT, _STRICT = frozenset({"errexit"}), frozenset({"errexit", "pipefail"})
 _HOLDS_COMMANDS = re.compile(r"run|bash|entry|tasks|cmds?|(\w+_)?scripts?|commands?(_pre|_post)?")
 _TOLERATES = re.compile(r"(?i)continue-?on-?error|allow_failure|soft_fail|ignore_error")
+_DIRECTORY = re.compile(r"(?i)working[-_]?directory|change_?dir|dir")
 _CONDITIONS = ("if", "condition", "when", "rules", "only", "except", "enabled")
 _NO_CONDITION = re.compile(r"(\$\{\{)? ?(always|success|succeeded|! ?cancelled|on_success|true)\W*")
 _RECIPES = re.compile(r"(?i)(makefile|justfile|\.mk)$")
@@ -34,6 +35,7 @@ class Script:
     options: frozenset[str] = frozenset()  # the shell's
     tolerated_by: str = ""  # the setting under which its failure does not count
     conditions: tuple[str, ...] = ()
+    directory: str = "."
     is_action: bool = False  # the text only names a step that is defined elsewhere
 
 
@@ -91,7 +93,8 @@ def _in_data(value: Any, script: Script, key: str, is_ci: bool) -> Iterator[Scri
 def _in_table(value: dict[str, Any], script: Script, key: str, is_ci: bool) -> Iterator[Script]:
     if isinstance(uses := value.get("uses") or value.get("task"), str):
         text = _action(uses, value.get("with") or value.get("inputs"))
-        yield replace(script, text=text, is_action=True)
+        where = _field(value.get("with"), "working-directory")  # defaults are for `run` alone
+        yield replace(script, text=text, directory=str(where or "."), is_action=True)
     for name, inner in value.items():
         if _HOLDS_COMMANDS.fullmatch(name):
             after = replace(script, tolerated_by=name) if name == "after_script" else script
@@ -106,10 +109,12 @@ def _in_table(value: dict[str, Any], script: Script, key: str, is_ci: bool) -> I
 
 def _configured(script: Script, settings: dict[str, Any]) -> Script:
     """What a workflow, job or step says about the commands in it."""
-    shell = settings.get("shell")
-    if isinstance(run := _field(settings.get("defaults"), "run"), dict):
-        shell = run.get("shell")
-    if isinstance(shell, str):
+    run = _field(settings.get("defaults"), "run")
+    given = run if isinstance(run, dict) else settings
+    for key, value in given.items():
+        if _DIRECTORY.fullmatch(key) and isinstance(value, str):
+            script = replace(script, directory=value)
+    if isinstance(shell := given.get("shell"), str):
         own = shell_options(shell.split()) if re.search(r"sh\b.*\{0\}", shell) else _ERREXIT
         script = replace(script, options=_STRICT if shell == "bash" else own)
     for key, value in settings.items():
