@@ -31,7 +31,10 @@ def test_either_answer_can_be_chosen_and_taken_later(project, number, source, te
     result = asked.json
     assert (asked.exit_code, result["reason"], result["applied"]) == (3, "undoes_change", False)
     assert len(result["options"]) == 2 and result["patch"] == result["options"][0]["patch"]
-    assert resumed(project, result["run"], "--choose", number).json["outcome"] == "fixed"
+    assert result["message"].split("\n")[0].endswith("which its author may have meant")
+    chosen = resumed(project, result["run"], "--choose", number).json
+    assert chosen["outcome"] == "fixed"
+    assert sum("allowed" in note for note in chosen["notes"]) == (test != TEST)
     assert resumed(project, result["run"], "--apply").json["applied"]
     assert (project.path / "prices.py").read_text() == source
     assert (project.path / "test_prices.py").read_text() == test

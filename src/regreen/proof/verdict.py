@@ -1,6 +1,6 @@
 """What a proof hands back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -164,20 +164,24 @@ def stop(decided: Verdict, findings: Sequence[Finding]) -> Stop | None:
     reasons = {found.stop or "approval" for found in open_points}
     asked = [known for known in _QUESTIONS if known in reasons]
     reason: StopReason = asked[0] if asked else "validation_incomplete"
-    return Stop(reason, "\n".join([*_lines(open_points), _QUESTIONS[reason]]).strip())
+    return Stop(reason, "\n".join([*_lines(open_points, _placed), _QUESTIONS[reason]]).strip())
 
 
 def refusal(findings: Sequence[Finding], output: str) -> str:
     blockers = [found for found in findings if found.severity == "blocker"]
-    return "\n".join([*_lines(blockers), output[:_OUTPUT_CHARACTERS]]).strip()
+    return "\n".join([*_lines(blockers, described), output[:_OUTPUT_CHARACTERS]]).strip()
 
 
-def _lines(findings: Sequence[Finding]) -> list[str]:
-    lines = [described(found) for found in findings[:_MOST_NAMED]]
+def _lines(findings: Sequence[Finding], worded: Callable[[Finding], str]) -> list[str]:
+    lines = [worded(found) for found in findings[:_MOST_NAMED]]
     return lines + [f"and {len(findings) - _MOST_NAMED} more"] * (len(findings) > _MOST_NAMED)
 
 
 def described(finding: Finding) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
     rule = "" if finding.constraint == "validation" else f" [{finding.constraint}]"
-    return f"{place}{': ' if place else ''}{finding.message}{rule}"
+    return _placed(finding) + rule
+
+
+def _placed(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{place}{': ' if place else ''}{finding.message}"

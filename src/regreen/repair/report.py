@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from regreen.proof.violations import NO_TEST_WEAKENING
 from regreen.repair.attempt import Attempt
 from regreen.repair.description import describe, grouped
 from regreen.repair.failing import Failing
@@ -30,7 +31,10 @@ def result_of(red: Failing, ending: Ending) -> FixResult:
 
 def _with_patch(result: FixResult, best: Attempt) -> FixResult:
     proof = best.proof
-    remarks = [f"{each.path}: {each.message}" for each in proof.findings if each.severity == "note"]
+    noted = [each for each in proof.findings if each.severity == "note"]
+    if "test_change" in best.approved:  # whoever chose this patch has seen what it does to tests
+        noted = [each for each in noted if each.constraint != NO_TEST_WEAKENING]
+    remarks = [f"{each.path}: {each.message}" for each in noted]
     if best.patch != proof.patch:
         remarks.append("A secret is near the change, so the patch is shown with less around it.")
     return replace(
