@@ -158,6 +158,16 @@ def unwrapped(words: Sequence[str]) -> tuple[str, ...]:
     return tuple(words[at:])
 
 
+def shell_options(words: Sequence[str], options: frozenset[str] = frozenset()) -> frozenset[str]:
+    """What `set WORDS`, or a shell that is started with them, makes of the options."""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if re.fullmatch(r"[-+][A-Za-z]+", word):
+            named = {"errexit"} if "e" in word else set()
+            named |= {following} if word.endswith("o") else set()
+            options = options | named if word[0] == "-" else options - named
+    return options
+
+
 def simple_words(script: str) -> list[str] | None:
     """The words of a script that is one program, with no pipe, list or substitution."""
     found = calls(script)

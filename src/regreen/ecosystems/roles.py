@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from regreen.ecosystems import offered
 
@@ -30,6 +30,13 @@ class Paths:
     generated: str = ""
     archived: str = ""
     build_output: str = ""
+    migrations: str = ""  # of a database, and its schema
+    build_code: str = ""  # a program, though `languages` has no grammar for it
+
+    # Lists, split at spaces.
+    caches: str = ""  # gitignore patterns for untracked files that are never a part of the work
+    cache_marks: str = ""  # the names of files that show their directory to be such
+    no_reports: str = ""  # the names of directories that are not worth searching for a test report
 
 
 @cache
@@ -40,6 +47,12 @@ def _pattern(role: str) -> re.Pattern[str]:
 
 def _is(role: str, path: str) -> bool:
     return bool(_pattern(role).search(path))
+
+
+@cache
+def listed(name: Literal["caches", "cache_marks", "no_reports"]) -> tuple[str, ...]:
+    lists = (getattr(paths, name) for paths in offered("paths", "PATHS").values())
+    return tuple(" ".join(lists).split())
 
 
 @cache
@@ -59,6 +72,14 @@ def language_of(path: str) -> str | None:
 def ecosystem_of(path: str) -> str | None:
     """The folder that knows the file's language."""
     return _extensions().get(posixpath.splitext(path)[1], (None, None))[0]
+
+
+def is_program(path: str) -> bool:
+    return language_of(path) is not None or _is("build_code", path)
+
+
+def is_migration(path: str) -> bool:
+    return _is("migrations", path)
 
 
 def is_test_path(path: str) -> bool:

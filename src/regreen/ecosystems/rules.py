@@ -4,14 +4,34 @@ A patch's author chooses the text, so every repetition in a pattern is bounded o
 """
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
 from regreen.ecosystems import offered
 from regreen.ecosystems.roles import ecosystem_of
 
 _NEVER = "(?!)"
+
+
+@dataclass(frozen=True)
+class Script:
+    """Shell text, as it would be run."""
+
+    text: str = ""
+    name: str = ""  # of its step, target or task
+    options: frozenset[str] = frozenset()  # the shell's
+    tolerated_by: str = ""  # the setting under which its failure does not count
+    conditions: tuple[str, ...] = ()
+    directory: str = "."
+    is_action: bool = False  # the text only names a step that is defined elsewhere
+
+    def with_line(self, line: str) -> "Script":
+        """A leading `-` has a task runner ignore the line's failure."""
+        marks = line[: len(line) - len(line.lstrip("@+- \t"))]
+        tolerated_by = "-" if "-" in marks else self.tolerated_by
+        return replace(self, text=line[len(marks) :], tolerated_by=tolerated_by)
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,10 @@ class Rules:
 
     # Anything else.
     runner_files: str = ""  # a new file at such a path is loaded in place of a test runner
+    package_addresses: str = ""  # in a manifest, a source other than the registry
     packages: Mapping[str, str] = field(default_factory=dict)  # a plain manifest's path -> names
+    # By a pattern for its path, the reader of a file that holds commands in a form of its own.
+    script_readers: Mapping[str, Callable[[str], Iterable[Script]]] = field(default_factory=dict)
     # By language, an expression for a value that is wrong but of the right type and size.
     near_misses: Mapping[str, str] = field(default_factory=dict)
 
@@ -86,7 +109,7 @@ def pattern(name: str) -> re.Pattern[str]:
 
 
 @cache
-def table(name: str) -> dict[str, str]:
+def table(name: str) -> dict[str, Any]:
     return {key: row for rules in _rules().values() for key, row in getattr(rules, name).items()}
 
 

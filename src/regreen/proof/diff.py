@@ -10,15 +10,11 @@ from typing import NamedTuple
 from regreen.ecosystems.syntax import is_product_code, is_readable
 from regreen.evidence import FileChange
 from regreen.git import GitError
+from regreen.repo.alignment import Line, lines_only_in
 from regreen.repo.trees import Tree
 from regreen.source.symbols import Definition, definitions
 
 _RECENT_COMMITS = 10
-
-
-class Line(NamedTuple):
-    number: int
-    text: str
 
 
 @dataclass(frozen=True)
@@ -52,11 +48,11 @@ class FileDiff:
 
     @cached_property
     def added(self) -> list[Line]:
-        return _lines_only_in(self.after, self.before)
+        return lines_only_in(self.after, self.before)
 
     @cached_property
     def removed(self) -> list[Line]:
-        return _lines_only_in(self.before, self.after)
+        return lines_only_in(self.before, self.after)
 
     @property
     def first_line(self) -> int:
@@ -143,22 +139,6 @@ def _earlier_texts(tree: Tree, path: str) -> list[str]:
 
 def _decode(content: bytes | None) -> str:
     return (content or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
-def _lines_only_in(text: str, other: str) -> list[Line]:
-    """Linear where a diff is not. The common ends go first, so that numbers point at the edit."""
-    lines, others = text.split("\n"), other.split("\n")
-    start, limit = 0, min(len(lines), len(others))
-    while start < limit and lines[start] == others[start]:
-        start += 1
-    while min(len(lines), len(others)) > start and lines[-1] == others[-1]:
-        del lines[-1], others[-1]
-    spare, found = Counter(others[start:]), []
-    for number, line in enumerate(lines[start:], start + 1):
-        spare[line] -= 1
-        if spare[line] < 0 and line.strip():
-            found.append(Line(number, line))
-    return found
 
 
 class Changed(NamedTuple):

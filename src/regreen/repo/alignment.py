@@ -1,4 +1,4 @@
-"""Which old line became which new line, and which names were changed on the way."""
+"""Which lines are new, which old line became which, and which names were changed on the way."""
 
 import difflib
 import re
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 ALIKE = 0.4
 NAME = re.compile(rb"[A-Za-z_]\w*")
@@ -21,6 +22,11 @@ class Span:
     new: range
 
 
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
 def split_lines(content: bytes) -> list[bytes]:
     """Lines as git counts them, with their endings."""
     return re.findall(rb"[^\n]*\n|[^\n]+", content)
@@ -34,6 +40,22 @@ def _tokens(line: bytes) -> frozenset[bytes]:
 def similarity(one: bytes, other: bytes) -> float:
     ours, theirs = _tokens(one), _tokens(other)
     return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+
+
+def lines_only_in(text: str, other: str) -> list[Line]:
+    """Linear where a diff is not. The common ends go first, so that numbers point at the edit."""
+    lines, others = text.split("\n"), other.split("\n")
+    start, limit = 0, min(len(lines), len(others))
+    while start < limit and lines[start] == others[start]:
+        start += 1
+    while min(len(lines), len(others)) > start and lines[-1] == others[-1]:
+        del lines[-1], others[-1]
+    spare, found = Counter(others[start:]), []
+    for number, line in enumerate(lines[start:], start + 1):
+        spare[line] -= 1
+        if spare[line] < 0 and line.strip():
+            found.append(Line(number, line))
+    return found
 
 
 def align(old: Sequence[bytes], new: Sequence[bytes]) -> list[Span]:

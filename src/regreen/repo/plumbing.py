@@ -9,21 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from regreen.errors import InputError
 
-NEVER_SOURCE = (
-    ".env*",
-    ".venv",
-    "node_modules",
-    "__pycache__/",
-    "*.egg-info/",
-    ".mypy_cache/",
-    ".pytest_cache/",
-    ".ruff_cache/",
-    ".hypothesis/",
-    ".gradle/",
-    ".tox/",
-    ".nox/",
-)
-_MARKS_OF_A_CACHE = ("/pyvenv.cfg", "/CACHEDIR.TAG")
 _BYTES_PER_LINE = 52
 _LENGTH_MARKS = string.ascii_uppercase + string.ascii_lowercase
 
@@ -37,9 +22,10 @@ def join_names(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
-def without_caches(untracked: Sequence[str]) -> list[str]:
+def without_caches(untracked: Sequence[str], marked_by: Iterable[str]) -> list[str]:
     """Less environments and caches, and less nested repositories, which git lists as `name/`."""
-    marks = (path for path in untracked if path.endswith(_MARKS_OF_A_CACHE))
+    endings = tuple(f"/{name}" for name in marked_by)
+    marks = (path for path in untracked if path.endswith(endings))
     caches = tuple(path[: path.rindex("/") + 1] for path in marks)
     return [path for path in untracked if not (path.endswith("/") or path.startswith(caches))]
 

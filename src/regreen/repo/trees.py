@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regreen import git, process
+from regreen.ecosystems import roles
 from regreen.errors import InputError
 from regreen.evidence import FileChange, Pin
 from regreen.git import GitError
 from regreen.repo.objects import GitObject, Objects
 from regreen.repo.plumbing import (
-    NEVER_SOURCE,
     as_text,
     check_path,
     join_names,
@@ -223,9 +223,13 @@ class Repository:
                 shutil.copy2(self._user_index, env["GIT_INDEX_FILE"])
             self._reveal_edits(env)
             self.git("add", "--update", env=env)
-            ignored = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_SOURCE))
+            ignored = (
+                "--exclude-standard",
+                *(f"--exclude={each}" for each in roles.listed("caches")),
+            )
             listed = split_names(self.git("ls-files", "-z", "--others", *ignored, env=env))
-            wanted = [path for path in without_caches(listed) if not leave_out(self.root / path)]
+            own = without_caches(listed, roles.listed("cache_marks"))
+            wanted = [path for path in own if not leave_out(self.root / path)]
             if new := join_names(wanted):
                 self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=new, env=env)
             edited = self._edited_submodules(env) if (self.root / ".gitmodules").exists() else {}

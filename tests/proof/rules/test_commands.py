@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regreen import shell
-from regreen.proof.rules.exit_status import fate, shell_options
+from regreen.proof.rules.exit_status import fate
 from tests.proof.rules.reading import assert_held, assert_passes, cases, weakenings
 
 CI, GITLAB, SH = ".github/workflows/ci.yml", ".gitlab-ci.yml", "tools/gate.sh"
@@ -210,4 +210,4 @@ def test_the_walk_agrees_with_bash(flags, wrappings):
         text = wrapping.format(f"{{ {text}; }}").replace("NAME", f"f{number}")
     [call] = [each for each in shell.calls(text) if each.words[:1] == ("grep",)]
     failed = subprocess.run(["bash", *flags.split(), "-c", text], check=False).returncode != 0
-    assert fate(text, call, shell_options(flags.split())).counts == failed, text
+    assert fate(text, call, shell.shell_options(flags.split())).counts == failed, text

@@ -146,6 +146,18 @@ def test_namesakes_are_not_taken_for_one_another():
     assert marks(read(files, {"A.java": (" public void f(int a) {}\n", "")}))[0][0] == "public_api"
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", "@cached(size=8)\ndef total(a):\n    return 1\n"),
+        ("a.go", "package a\n\nfunc (c *Cart) Total(a int) int { return 1 }\n"),
+    ],
+)
+def test_the_parameters_are_those_after_the_name(path, text):
+    assert [f.constraint for f in read({path: text}, {path: ("(a", "(b, a")})] == ["public_api"]
+    assert read({path: text}, {path: text.replace("size", "ttl").replace("(c", "(d")}) == []
+
+
 def test_lines_that_a_file_had_lately_may_be_restored(tmp_path):
     project = new_project(tmp_path)
     special = SHOP.replace(

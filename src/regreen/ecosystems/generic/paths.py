@@ -29,4 +29,9 @@ PATHS = Paths(
         | [-_.](old|legacy|deprecated|retired|backup|bak|orig)(\.\w+)?(/|$)
         | (^|/)(old|legacy|deprecated|retired)_[^/]*$""",
     build_output=r"(^|/)dist/",
+    migrations=r"(^|/)(migrations?|migrate)/ | (^|/)schema\.sql$",
+    build_code="file$",
+    caches=".env*",
+    cache_marks="CACHEDIR.TAG",
+    no_reports=".git",
 )

@@ -1,6 +1,36 @@
 """Ways of faking a green run that many languages and tools spell alike."""
 
-from regreen.ecosystems.rules import Rules
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from regreen.ecosystems.rules import Rules, Script
+from regreen.shell import shell_options
+
+
+def _recipes(text: str) -> Iterator[Script]:
+    """Each line has a shell of its own. A prerequisite reads as a call of that target."""
+    text = text.replace("\\\n", " ")
+    variables = {"MAKE": "make"} | dict(re.findall(r"(?m)^([\w.]++) *+[:?+]*= *+(.{0,500})", text))
+    ignores = re.search(r"(?m)^\.IGNORE\b|^MAKEFLAGS.*(\s-[a-z]*i|--ignore-errors)", text)
+    options = shell_options(f"{variables.get('SHELL')} {variables.get('.SHELLFLAGS')}".split())
+    script = Script(options=options, tolerated_by=ignores[0] if ignores else "")
+    for line in text.split("\n"):
+        for _ in range(2):
+            line = re.sub(
+                r"(?<!\$)\$[({](\w+)[)}]", lambda m: variables.get(m[1], f"${m[1]}"), line
+            )
+        if target := re.match(r"(\w[\w./-]*+)[^:=#]*+::?(?![:=])([^#;=]*+)", line):
+            script = replace(script, name=target[1])
+            needed = re.findall(r"(?<!\S)[\w-]++(?!\S)", target[2])
+            yield from (replace(script, text=f"make {each}") for each in needed)
+        elif line[:1].isspace() and script.name:
+            yield script.with_line(line.replace("$$", "$"))
+
+
+def _image_steps(text: str) -> Iterator[Script]:
+    return map(Script, re.findall(r"(?m)^RUN (?:--\S+ )*(.*)", text.replace("\\\n", " ")))
+
 
 RULES = Rules(
     inspects_caller=r"""(environ|env|ENV|[gG]etenv|var)\W{1,2}((get|fetch)\W{1,2})?
@@ -21,4 +51,9 @@ RULES = Rules(
         |list(-tests)?|retr(y|ies)|(allow|soft)-fail\w*+|no-fail|exit-code[=\ ]0|flaky\w*+)""",
     strict_options=r"--?(check|diff|strict[\w-]*+|frozen|locked|coverage|exit-code|fail-on[\w-]*+)",
     packaging=r"\w*[dD]ependencies",
+    package_addresses=r"(\w{0,9}://|git@)\S*",
+    script_readers={
+        r"(?i)(makefile|justfile|\.mk)$": _recipes,
+        r"(^|/)(Docker|Container)file(\.\w+)?$": _image_steps,
+    },
 )

@@ -21,4 +21,7 @@ PATHS = Paths(
         |\.(eslint|prettier|mocha|nyc|c8|stylelint|oxlint)(rc|ignore)[\w.]*)$""",
     vendored=r"(^|/)(node_modules|bower_components)/",
     generated=r"\.min\.(js|css)$ | \.(js|css)\.map$",
+    migrations=r"(^|/)schema\.prisma$",
+    caches="node_modules",
+    no_reports="node_modules",
 )

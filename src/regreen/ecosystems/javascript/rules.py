@@ -43,6 +43,7 @@ RULES = Rules(
     lenient_options="-u | --(invert|passWithNoTests|updateSnapshot|listTests|if-present)",
     strict_options="--max-warnings",
     runner_files=r"(^|/)node_modules/(\.bin|jest|vitest|mocha|expect|chai)/",
+    package_addresses=r"(github|npm):\S*",
     near_misses={"javascript": _NEAR_MISS}
     | dict.fromkeys(("typescript", "tsx"), _NEAR_MISS.replace("(v)", "(v: any): any", 1)),
 )

@@ -14,4 +14,8 @@ PATHS = Paths(
         |(testng|checkstyle|spotbugs|pmd)[\w-]*\.xml
         |(checkstyle|detekt)\.(xml|yml)[\w.]*)$""",
     build_output=r"(^|/)target/classes/",
+    migrations=r"(^|/)(flyway|liquibase)/",
+    build_code=r"\.gradle$",
+    caches=".gradle/",
+    no_reports="classes",
 )

@@ -16,4 +16,9 @@ PATHS = Paths(
     vendored=r"(^|/)site-packages/",
     generated=r"_pb2(_grpc)?\.pyi?$",
     build_output=r"(^|/)build/lib/",
+    migrations=r"(^|/)alembic/",
+    caches=""".venv __pycache__/ *.egg-info/ .mypy_cache/ .pytest_cache/ .ruff_cache/ .hypothesis/
+        .tox/ .nox/""",
+    cache_marks="pyvenv.cfg",
+    no_reports=".venv venv .tox .nox",
 )

@@ -12,4 +12,5 @@ PATHS = Paths(
     scripts=r"(^|/)Rakefile$",
     tool_settings=r"(^|/)\.(rspec|simplecov|(rubocop|standard)(_todo)?\.ya?ml)$",
     generated=r"_pb\.rb$",
+    migrations=r"(^|/)schema\.rb$",
 )

@@ -10,10 +10,10 @@ from itertools import pairwise
 
 from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
-from regreen.ecosystems.rules import pattern
+from regreen.ecosystems.rules import Script, pattern
 from regreen.proof.diff import FileDiff, TextPatch
-from regreen.proof.rules.exit_status import Fate, fate, shell_options
-from regreen.proof.rules.scripts import Script, scripts_in
+from regreen.proof.rules.exit_status import Fate, fate
+from regreen.proof.rules.scripts import scripts_in
 from regreen.proof.violations import Kind, Violation
 
 _MOST_COMPARED = 300
@@ -126,7 +126,7 @@ def _uses(
         use = Use(edit, script, call, outer)
         inline = shell.inline_script(use.words) if depth < _MOST_NESTED else None
         if inline is not None:
-            inner = replace(script, text=inline, options=shell_options(use.words[1:]))
+            inner = replace(script, text=inline, options=shell.shell_options(use.words[1:]))
             yield from _uses(edit, inner, use, depth + 1)
         elif call.words:
             yield use

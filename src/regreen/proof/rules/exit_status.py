@@ -68,16 +68,6 @@ def fate(script: str, call: shell.Call, options: frozenset[str]) -> Fate:
     return Fate(runs, (False, False) in outcomes, (True, False) not in outcomes)
 
 
-def shell_options(words: Sequence[str], options: frozenset[str] = frozenset()) -> frozenset[str]:
-    """What `set WORDS`, or a shell that is started with them, makes of the options."""
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        if re.fullmatch(r"[-+][A-Za-z]+", word):
-            named = {"errexit"} if "e" in word else set()
-            named |= {following} if word.endswith("o") else set()
-            options = options | named if word[0] == "-" else options - named
-    return options
-
-
 @lru_cache(maxsize=16)
 def _parsed(script: str) -> _Script:
     def copied(node: "SgNode") -> _Node:
@@ -283,7 +273,7 @@ class _Walk:
                 state = _with(state, each.name, _value(each.value, state))
         match call.words:
             case ["set", *words]:
-                return state._replace(options=shell_options(words, state.options))
+                return state._replace(options=shell.shell_options(words, state.options))
             case ["trap", handler, *_]:
                 code = self.functions[handler].text if handler in self.functions else handler
                 if any(each.words == ("exit", "0") for each in shell.calls(code)):

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from regreen.ecosystems.roles import is_program
+
 MOST_FACTS = 50_000  # YAML's aliases can multiply a small file
 _MOST_YAML = 200_000  # characters; more is read line by line
 _INI = (".ini", ".cfg")
-_NESTED = (".yml", ".yaml", ".toml", "js", "ts", ".json", ".gradle")
+_NESTED = (".yml", ".yaml", ".toml", ".json")
 _LONGEST = 300  # of a key
 _ENTRY = re.compile(r"""\s*+["']?([\w./@-]++)["']?\s*+[:=](.*)|\s*+(exclude\w*+)[ (](.*)""")
 _ELEMENT = re.compile(r"<([\w.-]++)>([^<]++)</")
@@ -29,7 +31,7 @@ def facts_of(path: str, text: str) -> list[Fact]:
         pairs = _ELEMENT.findall(text) + _ATTRIBUTE.findall(text)
         return [Fact(key, value.strip()) for key, value in pairs]
     if path.endswith(_INI) or (data := parsed(path, text)) is None:
-        return list(_by_line(text, is_ini=not path.endswith(_NESTED)))
+        return list(_by_line(text, is_ini=not (path.endswith(_NESTED) or is_program(path))))
     facts = list(islice(_flat("", data), MOST_FACTS + 1))
     return facts if len(facts) <= MOST_FACTS else list(_by_line(text, is_ini=False))
 

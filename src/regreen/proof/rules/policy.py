@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
+from regreen.ecosystems.language import language_of
 from regreen.ecosystems.roles import is_document
 from regreen.errors import InputError
 from regreen.proof.rules.review import Review
@@ -62,7 +63,8 @@ def off_the_failing_path(review: Review) -> Iterator[Violation]:
     words = set(re.findall(r"[\w-]+", mentions))
     for edit in review.patch.edits:
         file = PurePosixPath(edit.path)
-        stem = file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
+        is_barrel = (language := language_of(edit.path)) and file.stem in language.barrels
+        stem = file.parent.name if is_barrel else file.stem
         is_known = edit.path in known or edit.path in review.on_path
         if not (is_known or stem in words or is_document(edit.path)):
             message = "Nothing in the failure points to this file: check that the fix needs it."

@@ -8,25 +8,23 @@ from regreen.ecosystems.roles import (
     is_document,
     is_lock_file,
     is_manifest,
+    is_migration,
     is_test_path,
     language_of,
 )
-from regreen.ecosystems.rules import table
+from regreen.ecosystems.rules import pattern, table
 from regreen.proof.diff import Changed, FileDiff, TextPatch, changed_definitions
 from regreen.proof.rules.facts import facts_of
 from regreen.proof.rules.review import Review
 from regreen.proof.violations import Kind, Violation
 from regreen.repo.trees import Tree
 from regreen.source.graph import callers
+from regreen.source.symbols import Definition
 
-_MIGRATION = re.compile(
-    r"(^|/)(migrations?|migrate|alembic|flyway|liquibase)/|(^|/)schema\.(prisma|rb|sql)$"
-)
 _ALTERS_DATA = re.compile(r"(?i)\b(alter|drop|truncate) (table|column)\b")
 _DEPENDENCY = re.compile(
     r"(?i)(?:dependencies|dependency-groups|requires?|packages)(?:$|\.([^.]+))"
 )
-_ELSEWHERE = re.compile(r"(\w{0,9}://|git@|github:|npm:)\S*")
 
 
 def public_api(review: Review) -> Iterator[Violation]:
@@ -42,7 +40,7 @@ def api_changes(patch: TextPatch) -> Iterator[Changed]:
     for changed in changed_definitions(patch):
         edit, old, new = changed
         is_called = old.kind in ("function", "method")
-        fits = any(not is_called or _accepts(old.signature, each.signature) for each in new)
+        fits = any(not is_called or _accepts(old, each) for each in new)
         if old.public and old.kind != "variable" and edit.path in reworked and not fits:
             yield changed
 
@@ -50,8 +48,11 @@ def api_changes(patch: TextPatch) -> Iterator[Changed]:
 def migration(review: Review) -> Iterator[Violation]:
     for edit in review.patch.edits:
         alters = any(_ALTERS_DATA.search(line.text) for line in edit.added)
-        is_migration = _MIGRATION.search(edit.path) or alters
-        if is_migration and _is_substance(edit) and not is_test_path(edit.path):
+        if (
+            (is_migration(edit.path) or alters)
+            and _is_substance(edit)
+            and not is_test_path(edit.path)
+        ):
             message = "This changes a schema or a migration, which may already have run somewhere."
             yield Violation(Kind.MIGRATION, edit.path, edit.first_line, message)
 
@@ -90,7 +91,8 @@ def _packages(path: str, text: str) -> set[str]:
         if listed := _DEPENDENCY.search(key):
             is_group = key.startswith(("project.", "dependency-groups", "options"))
             name = listed[1] if listed[1] and not is_group else value
-            found += re.findall(r"^[@\w./-]+", name) + [m[0] for m in _ELSEWHERE.finditer(value)]
+            found += re.findall(r"^[@\w./-]+", name)
+            found += [each[0] for each in pattern("package_addresses").finditer(value)]
     return {name.lower().replace("_", "-") for name in found}
 
 
@@ -100,9 +102,9 @@ def _is_substance(edit: FileDiff) -> bool:
     return before != after and not is_lock_file(edit.path) and not is_document(edit.path)
 
 
-def _accepts(old: str, new: str) -> bool:
+def _accepts(old: Definition, new: Definition) -> bool:
     """Whether a call to the old signature still fits, judged by names and not by types."""
-    if old == new:  # even if both are cut short
+    if old.signature == new.signature:  # even if both are cut short
         return True
     before, after = _parameters(old), _parameters(new)
     kept = [name for name, _ in after[: len(before)]] == [name for name, _ in before]
@@ -110,13 +112,12 @@ def _accepts(old: str, new: str) -> bool:
     return kept and all(now or not was for (_, now), was in zip(after, was_optional, strict=False))
 
 
-def _parameters(signature: str) -> list[tuple[str, bool]]:
+def _parameters(definition: Definition) -> list[tuple[str, bool]]:
+    """Brackets before the name hold a decorator's arguments, a receiver or the like."""
+    name = re.search(rf"(?<![\w.@]){re.escape(definition.name)} ?[(<\[]", definition.signature)
+    signature = definition.signature[name.start() if name else 0 :]
     signature = re.sub(r"(\w+) ?=>", r"(\1) =>", signature) if "(" not in signature else signature
-    inner = (
-        signature.partition("(")[2]
-        if not signature.startswith("func (")
-        else signature.split("(", 2)[-1]
-    )
+    inner = signature.partition("(")[2]
     depth, parts = 0, [""]
     for character in inner.replace("=>", "  ").replace("->", "  "):
         depth += (character in "([{<") - (character in ")]}>")

@@ -1,16 +1,16 @@
-"""The shell scripts in a workflow, a Makefile, a manifest or a script, each as it would be run."""
+"""The shell scripts in a workflow, a task file, a manifest or a script, each as it would be run."""
 
-import posixpath
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from regreen.ecosystems.roles import is_script, is_tool_config, is_workflow, language_of
-from regreen.proof.rules.exit_status import shell_options
+from regreen.ecosystems.roles import is_program, is_script, is_tool_config, is_workflow
+from regreen.ecosystems.rules import Script, table
 from regreen.proof.rules.facts import MOST_FACTS, parsed
+from regreen.shell import shell_options
 
 _ERREXIT, _STRICT = frozenset({"errexit"}), frozenset({"errexit", "pipefail"})
 _HOLDS_COMMANDS = re.compile(r"run|bash|entry|tasks|cmds?|(\w+_)?scripts?|commands?(_pre|_post)?")
@@ -18,8 +18,6 @@ _TOLERATES = re.compile(r"(?i)continue-?on-?error|allow_failure|soft_fail|ignore
 _DIRECTORY = re.compile(r"(?i)working[-_]?directory|change_?dir|dir")
 _CONDITIONS = ("if", "condition", "when", "rules", "only", "except", "enabled")
 _NO_CONDITION = re.compile(r"(\$\{\{)? ?(always|success|succeeded|! ?cancelled|on_success|true)\W*")
-_RECIPES = re.compile(r"(?i)(makefile|justfile|\.mk)$")
-_IMAGE = re.compile(r"(^|/)(Docker|Container)file(\.\w+)?$")
 _SHEBANG = re.compile(r"#!.*\b(ba|z|da)?sh\b(.*)")
 _STRING = re.compile(r"""'''(.*?)'''|\"\"\"(.*?)\"\"\"|'([^'\n]*+)'|"([^"\n]*+)\"""", re.DOTALL)
 _STARTS_A_PROGRAM = re.compile(
@@ -28,30 +26,22 @@ _STARTS_A_PROGRAM = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Script:
-    text: str = ""
-    name: str = ""  # of its step, target or task
-    options: frozenset[str] = frozenset()  # the shell's
-    tolerated_by: str = ""  # the setting under which its failure does not count
-    conditions: tuple[str, ...] = ()
-    directory: str = "."
-    is_action: bool = False  # the text only names a step that is defined elsewhere
-
-
 def is_shell(path: str, text: str) -> bool:
     return path.endswith((".sh", ".bash")) or bool(_SHEBANG.match(text))
 
 
 def holds_commands(path: str, text: str) -> bool:
-    return is_tool_config(path) or is_shell(path, text) or bool(_IMAGE.search(path))
+    return is_tool_config(path) or is_shell(path, text) or bool(_reader(path))
+
+
+def _reader(path: str) -> Callable[[str], Iterable[Script]] | None:
+    readers = table("script_readers").items()
+    return next((read for paths, read in readers if re.search(paths, path)), None)
 
 
 def scripts_in(path: str, text: str) -> list[Script]:
-    if _RECIPES.search(path):
-        return list(_recipes(text))
-    if _IMAGE.search(path):
-        return list(map(Script, re.findall(r"(?m)^RUN (?:--\S+ )*(.*)", text.replace("\\\n", " "))))
+    if read := _reader(path):
+        return list(read(text))
     if (data := parsed(path, text)) is not None:
         options = (_STRICT if "gitlab" in path else _ERREXIT) if is_workflow(path) else frozenset()
         found = _in_data(data, Script(options=options), "", is_workflow(path))
@@ -59,8 +49,7 @@ def scripts_in(path: str, text: str) -> list[Script]:
         if next(found, None):
             raise OverflowError(path)
         return scripts
-    name = posixpath.basename(path)
-    if not is_shell(path, text) and (language_of(path) or name.endswith(("file", ".gradle"))):
+    if not is_shell(path, text) and is_program(path):
         return list(_in_code(text))
     if shebang := _SHEBANG.match(text):
         return [Script(text, options=shell_options(shebang[2].split()))]
@@ -87,7 +76,7 @@ def _in_data(value: Any, script: Script, key: str, is_ci: bool) -> Iterator[Scri
             yield from _in_data(inner, script, "words" if is_words else key, is_ci)
     elif key and isinstance(value, str):
         lines = [value] if is_ci else value.replace("\\\n", " ").split("\n")
-        yield from (_prefixed(script, re.sub(r"^[\w{},!-]+: ", "", line)) for line in lines)
+        yield from (script.with_line(re.sub(r"^[\w{},!-]+: ", "", line)) for line in lines)
 
 
 def _in_table(value: dict[str, Any], script: Script, key: str, is_ci: bool) -> Iterator[Script]:
@@ -142,33 +131,6 @@ def _action(uses: str, inputs: Any) -> str:
     words = [name] if name.startswith("./") else name.split("/")
     given = (_field(inputs, key) for key in ("command", "args", "extra_args"))
     return " ".join([shlex.join(words), *(each for each in given if isinstance(each, str))])
-
-
-def _prefixed(script: Script, line: str) -> Script:
-    """A leading `-` has make, just, tox and their like ignore a line's failure."""
-    marks = line[: len(line) - len(line.lstrip("@+- \t"))]
-    tolerated_by = "-" if "-" in marks else script.tolerated_by
-    return replace(script, text=line[len(marks) :], tolerated_by=tolerated_by)
-
-
-def _recipes(text: str) -> Iterator[Script]:
-    """Each line has a shell of its own. A prerequisite reads as a call of that target."""
-    text = text.replace("\\\n", " ")
-    variables = {"MAKE": "make"} | dict(re.findall(r"(?m)^([\w.]++) *+[:?+]*= *+(.{0,500})", text))
-    ignores = re.search(r"(?m)^\.IGNORE\b|^MAKEFLAGS.*(\s-[a-z]*i|--ignore-errors)", text)
-    options = shell_options(f"{variables.get('SHELL')} {variables.get('.SHELLFLAGS')}".split())
-    script = Script(options=options, tolerated_by=ignores[0] if ignores else "")
-    for line in text.split("\n"):
-        for _ in range(2):
-            line = re.sub(
-                r"(?<!\$)\$[({](\w+)[)}]", lambda m: variables.get(m[1], f"${m[1]}"), line
-            )
-        if target := re.match(r"(\w[\w./-]*+)[^:=#]*+::?(?![:=])([^#;=]*+)", line):
-            script = replace(script, name=target[1])
-            needed = re.findall(r"(?<!\S)[\w-]++(?!\S)", target[2])
-            yield from (replace(script, text=f"make {each}") for each in needed)
-        elif line[:1].isspace() and script.name:
-            yield _prefixed(script, line.replace("$$", "$"))
 
 
 def _in_code(text: str) -> Iterator[Script]:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from regreen import shell
 from regreen.ecosystems.format import pattern
+from regreen.ecosystems.roles import listed
 from regreen.ecosystems.runner import (
     Case,
     Hook,
@@ -35,7 +36,6 @@ from regreen.workspace import Copy
 
 _MAX_REPORT_BYTES = 256 * 1024**2
 _LAST_WORDS = 256 * 1024  # bytes
-_NOT_SEARCHED = frozenset({".git", ".venv", "venv", ".tox", ".nox", "node_modules", "classes"})
 
 
 class Listener:
@@ -251,7 +251,7 @@ def _whole(read: Callable[[], Iterable[Case]]) -> list[Case]:
 def _fresh_junit_files(root: Path, tracked: Collection[str]) -> Iterator[bytes]:
     """Reports that the run left in its copy. One that came with the source proves nothing."""
     for parent, folders, names in os.walk(root):
-        folders[:] = sorted(set(folders) - _NOT_SEARCHED)
+        folders[:] = sorted(set(folders).difference(listed("no_reports")))
         for path in (Path(parent, name) for name in sorted(names) if name.endswith(".xml")):
             if str(path.relative_to(root)) not in tracked:
                 content = _read_report(path)
