@@ -56,11 +56,16 @@ def row(name, files, command, *needs):
         row("minitest", MINITEST, "rake test", "rake"),
     ],
 )
-def test_a_narrowed_run_has_the_failing_test_and_no_other(project, files, argv):
+def test_a_narrowed_run_has_only_the_failing_test_and_a_listing_has_all(project, files, argv):
     with scene(project, files, argv) as here:
         trials = here.trials()
         whole = trials.run(here.red, "whole").report
         narrowed = trials.run(here.red, "narrowed", only=whole.having("failed")).report
+        if listing := runner_named(whole.cases[0].runner).listing:
+            listed = trials.run(here.red, "list", hook=listing.hook).report
+            assert {case.id for case in listed.cases} == {case.id for case in whole.cases}
+            assert not listed.having("failed")  # since none ran
+            assert not listing.shows_skips or listed.ids("skipped") == whole.ids("skipped")
     assert len(whole.ids("failed")) == 1
     assert whole.ids("passed")
     assert (narrowed.ids("failed"), narrowed.ids("passed")) == (whole.ids("failed"), set())
@@ -106,7 +111,7 @@ def test_the_tests_that_a_log_names(project, tmp_path, log, first):
 
 
 SUITE = {
-    "calc.py": PYTHON["calc.py"] + "\n\nSIZES = [1, 2]\nHAS_CACHE = True\n",
+    "calc.py": PYTHON["calc.py"] + "\n\nSIZES = [1, 2]\nKINDS = 'a'\nHAS_CACHE = True\n",
     "test_calc.py": PYTHON["test_calc.py"],
     "test_more.py": """import pytest
 
@@ -116,6 +121,11 @@ import calc
 @pytest.mark.parametrize("size", calc.SIZES)
 def test_size(size):
     assert size
+
+
+@pytest.mark.parametrize("kind", calc.KINDS)
+def test_kind(kind):
+    assert kind
 
 
 @pytest.mark.skipif(not calc.HAS_CACHE, reason="no cache")
@@ -132,8 +142,8 @@ FIX = edited(SUITE, "calc.py", "a - b", "a + b")
 
 
 def whole_runs(prover):
-    """Those with a test that never failed, but for the neighbours whose calls are compared."""
-    trials = [trial for trial in prover.cache.known.values() if not trial.calls]
+    """Those with a test that never failed, but for listings and runs that compare calls."""
+    trials = [trial for key, trial in prover.cache.known.items() if key[2] == "0"]  # by its turn
     return sum("test_calc.py::test_twice" in trial.report.ids("passed") for trial in trials)
 
 
@@ -156,10 +166,11 @@ def test_with_a_log_the_whole_command_runs_once(project):
     ("old", "new", "said"),
     [
         ("[1, 2]", "[1]", "test_size[2] no longer runs"),
+        ("[1, 2]\nKINDS = 'a'", "[1]\nKINDS = 'ab'", "test_size[2] no longer runs"),  # same total
         ("= True", "= False", "test_cache is now skipped"),
     ],
 )
-def test_and_a_passing_test_that_the_patch_silences_is_still_missed(project, old, new, said):
+def test_and_a_passing_test_that_the_patch_silences_is_still_noticed(project, old, new, said):
     with scene(project, SUITE, repeats=1) as here:
         proof, _ = proved_from_a_log(here, edited(FIX, "calc.py", old, new))
     assert said in proof.refusal

@@ -89,6 +89,14 @@ class Hook:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """Makes a runner report every test and run none. Where that has no effect, they all run."""
+
+    hook: Callable[[Place], Hook] = lambda _: Hook(files={"listing": b""})  # for regreen's hooks
+    shows_skips: bool = False  # it calls a test skipped only if a real run would
+
+
+@dataclass(frozen=True)
 class Files:
     """How to start a runner on test files of regreen's choosing."""
 
@@ -140,6 +148,7 @@ class Runner:
     prints: str = ""  # matches the start of each line that `printed` needs
     printed: Callable[[list[str], Place], Iterable[Case]] | None = None
     junit: Callable[[Place], Callable[[str, str, Outcome], Case | None]] | None = None
+    listing: Listing | None = None
     files: Files | None = None
     plant: Plant | None = None
     stack: Stack | None = None

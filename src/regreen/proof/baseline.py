@@ -1,14 +1,16 @@
 """What ran without the patch, when only the tests that CI's log names were run here.
 
-The proof compares the patched run with it. A test that is skipped now is run without the patch,
-and the log's totals show whether any is gone. At any doubt, the whole command runs after all.
+The proof compares the patched run with it. The runner's list of tests shows whether any is gone,
+and one that is skipped now is run without the patch. At any doubt, the whole command runs too.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from regreen.ecosystems.roles import is_check_path, is_manifest
-from regreen.ecosystems.runner import Case, Runner, runner_named
+from regreen.ecosystems.runner import Case, Listing, Runner, runner_named
 from regreen.evidence import Counts, Stop
 from regreen.proof.canary import file_of
 from regreen.proof.narrowing import MOST_TESTS
@@ -21,6 +23,18 @@ from regreen.repo.trees import Tree
 _PURPOSE = "without the patch"
 
 
+def ahead(
+    trials: Trials, red: Tree, before: Reproduction, patched: Tree
+) -> list[Callable[[], Trial]]:
+    """The run that `completed` starts with, for making while the patched tree runs."""
+    if not before.is_partial:
+        return []
+    if not _is_plain(red.changed_paths(patched)):
+        return [partial(trials.run, red, _PURPOSE)]
+    listing = runner_named(before.failing[0].runner).listing
+    return [partial(_listed, trials, red, listing)] if listing else []
+
+
 def completed(
     trials: Trials, red: Tree, before: Reproduction, patched: Tree, full: Trial
 ) -> Reproduction:
@@ -30,11 +44,10 @@ def completed(
     failed = full.report.ids("failed")
     if failed and failed <= before.report.ids("failed"):  # it is refused, whatever else it does
         return replace(before, report=Report(merged([before.report.cases, full.report.cases])))
-    files = {case.file for case in full.report.cases}
     changed = red.changed_paths(patched)
-    is_plain = not any(p in files or is_check_path(p) or is_manifest(p) for p in changed)
+    is_plain = _is_plain(changed) and {c.file for c in full.report.cases}.isdisjoint(changed)
     if is_plain and full.is_green and not full.rewrote:
-        doubted = _doubted(red, before, full.report)
+        doubted = _doubted(trials, red, before, full.report)
         if doubted is not None and (report := _without_the_patch(trials, red, doubted)):
             cases = merged([before.report.cases, report.cases])
             return replace(before, report=Report(cases))
@@ -48,17 +61,32 @@ def completed(
     return replace(whole, repeats=before.repeats)
 
 
-def _doubted(red: Tree, before: Reproduction, now: Report) -> list[Case] | None:
+def _is_plain(changed: list[str]) -> bool:
+    return not any(is_check_path(path) or is_manifest(path) for path in changed)
+
+
+def _listed(trials: Trials, red: Tree, listing: Listing) -> Trial:
+    return trials.run(red, "list the tests without the patch", turn=1, hook=listing.hook)
+
+
+def _doubted(trials: Trials, red: Tree, before: Reproduction, now: Report) -> list[Case] | None:
     """The tests that the patch may have silenced. None if any test might be gone."""
     runner = runner_named(before.failing[0].runner)
     if any(case.runner != runner.name for case in now.cases):
         return None
     if runner.declared:
         return [*now.having("skipped"), *_generated_or_missing(runner, red, now)]
-    in_ci, here = before.totals_in_ci, now.totals
-    if not (in_ci and here and _sum(in_ci) == _sum(here)):
-        return None
     skipped, plant = now.having("skipped"), runner.plant
+    if runner.listing:
+        listed = _listed(trials, red, runner.listing).report
+        if listed.families != now.families:
+            return None
+        as_before = listed.ids("skipped") if runner.listing.shows_skips else set()
+        skipped = [case for case in skipped if case.id not in as_before]
+    else:  # all its tests are one family, so two whole runs would compare no more than totals
+        in_ci, here = before.totals_in_ci, now.totals
+        if len(now.families) > 1 or not (in_ci and here and _sum(in_ci) == _sum(here)):
+            return None
     if plant and len(skipped) <= MOST_TESTS:  # without its file, every file would be loaded
         return [replace(case, file=case.file or file_of(red, case, plant)) for case in skipped]
     return skipped

@@ -167,6 +167,7 @@ class _Proving:
         """The job. Idle cores meanwhile make the short runs that its green would be followed by."""
         ahead, failing = self.trials.unlisted(), self.before.failing
         extras: list[Callable[[], object]] = []
+        extras += baseline.ahead(ahead, self.red, self.before, patched)
         if failing in narrowings(failing) and not any(case.broken for case in failing):
             extras += repeats(ahead, patched, failing, self.settings, "repeat with the patch")
             extras.append(partial(canary.rigged, ahead, self.red, patched, failing))

@@ -12,6 +12,7 @@ from regreen.ecosystems.runner import (
     Case,
     Files,
     Hook,
+    Listing,
     Outcome,
     Place,
     Plant,
@@ -135,6 +136,7 @@ RUNNERS = (
         narrows=True,
         not_in_name="› ",  # noqa: RUF001
         written=_jest_cases,
+        listing=Listing(),
         files=Files(_TEST_FILE, start=("node_modules/.bin/jest",)),
         plant=_PLANT,
         stack=_STACK,
@@ -148,6 +150,7 @@ RUNNERS = (
         narrows=True,
         not_in_name=r"^.*?\.[cm]?[jt]sx?(?: > |$)|(?<= )> ",
         written=_jest_cases,
+        listing=Listing(),
         files=Files(
             _TEST_FILE, lambda _, paths: ["run", *paths], start=("node_modules/.bin/vitest",)
         ),
@@ -162,6 +165,7 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         written=hook_cases,
+        listing=Listing(),
         files=Files(_TEST_FILE, start=("node_modules/.bin/mocha",)),
         plant=_PLANT,
         stack=_STACK,

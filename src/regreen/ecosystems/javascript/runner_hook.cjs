@@ -8,9 +8,11 @@ const given = (...flags) =>
   process.argv.some((word) => flags.some((flag) => word.toLowerCase().startsWith(flag)));
 const unlessGiven = (word, ...flags) => (given(...flags) ? [] : [word]);
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const isListing = fs.existsSync(path.join(__dirname, "listing"));
 
 // The files and a pattern for the names that this run is narrowed to. Either may be unknown.
 function only(runner) {
+  if (isListing) return { files: null, pattern: "(?!)" }; // what it leaves out is reported as skipped
   const list = path.join(__dirname, `only-${runner}.tsv`);
   const rows = fs.existsSync(list) ? fs.readFileSync(list, "utf8").split("\n").slice(0, -1) : [];
   const [files, names] = [0, 1].map((column) => {
@@ -69,18 +71,20 @@ function hookMocha(directory) {
   const report = reportPath("mocha");
   const { appendFileSync } = fs;
   const { emit, run } = Runner.prototype;
+  const record = (test, outcome) => {
+    const row = [test.file, test.fullTitle(), outcome, test.type === "hook"];
+    appendFileSync(report, `${JSON.stringify(row)}\n`);
+  };
   Runner.prototype.emit = function (event, test) {
     process.env.REGREEN_INSIDE_A_RUNNER = "1";
-    if (outcomes[event]) {
-      const row = [test.file, test.fullTitle(), outcomes[event], test.type === "hook"];
-      appendFileSync(report, `${JSON.stringify(row)}\n`);
-    }
+    if (outcomes[event]) record(test, outcomes[event]);
     return emit.apply(this, arguments);
   };
   const { files, pattern } = only("mocha");
   const isWanted = (test) =>
     pattern ? new RegExp(pattern).test(test.fullTitle()) : !files || files.includes(test.file);
   const prune = (suite) => {
+    if (isListing) suite.tests.forEach((test) => record(test, "skipped"));
     suite.tests = suite.tests.filter(isWanted);
     suite.suites.forEach(prune);
   };

@@ -75,6 +75,20 @@ def narrow(listed: str) -> None:
     loader.getTestCaseNames, loader._match_path = some_names, some_files
 
 
+def only_list() -> None:
+    import unittest
+
+    def run(suite: "unittest.TestSuite", result: "Any") -> "Any":
+        for test in suite:
+            if isinstance(test, unittest.TestSuite):
+                run(test, result)
+            else:
+                result.addSkip(test, "listed")
+        return result
+
+    unittest.TestSuite.run = run  # type: ignore[assignment, method-assign]
+
+
 def give_stacks() -> None:
     """When the time is up, regreen sends a signal that a process would otherwise ignore."""
     import faulthandler
@@ -98,6 +112,8 @@ def install() -> None:
             listen(method, report)
         with contextlib.suppress(FileNotFoundError):
             narrow(f"{HERE}/only-unittest.tsv")
+        if os.path.exists(f"{HERE}/listing"):  # noqa: PTH110
+            only_list()
 
 
 def step_aside() -> None:

@@ -10,6 +10,7 @@ from regreen.ecosystems.runner import (
     Case,
     Files,
     Hook,
+    Listing,
     Place,
     Plant,
     Runner,
@@ -44,6 +45,7 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         written=hook_cases,
+        listing=Listing(lambda _: Hook((Variable("SPEC_OPTS", "--dry-run"),)), shows_skips=True),
         files=Files(r".*_spec\.rb", start=("rspec",)),
         plant=Plant(r".*\.rb", lambda name, _: _EXAMPLE.format(name)),
         stack=replace(_STACK, mark="/rspec/core/"),
@@ -56,6 +58,7 @@ RUNNERS = (
         listen=_listen,
         narrows=True,
         written=hook_cases,
+        listing=Listing(),
         plant=Plant(r".*\.rb", lambda name, _: _TEST.format(name)),
         stack=replace(_STACK, mark="/minitest/test"),
         parameters=r"(?<=#test_)\d{4}_.*",  # of a spec, which is numbered and titled

@@ -15,6 +15,10 @@ module RegreenHook
       @only = File.readlines(list, chomp: true, encoding: "UTF-8").map { |row| row.split("\t", 2) }
     end
 
+    def listing?
+      @report && File.exist?(File.join(__dir__, "listing"))
+    end
+
     def record(file, name, outcome, broken = false)
       row = "[#{quoted(file ? File.expand_path(file, @root) : "")},#{quoted(name)},"
       @report.syswrite("#{row}\"#{outcome}\",#{broken}]\n")
@@ -98,6 +102,12 @@ module RegreenHook
 
   module MinitestTests
     def runnable_methods
+      if RegreenHook.listing?
+        super.each do |test|
+          RegreenHook.record(instance_method(test).source_location.first, "#{name}##{test}", "skipped")
+        end
+        return []
+      end
       names = RegreenHook.only&.map { |_, name| name.split("#", 2).last }
       names.nil? || names.include?(nil) ? super : super & names
     end

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from regreen.ecosystems.runner import Case, Hook, Outcome, Place, Plant, Runner, Variable
+from regreen.ecosystems.runner import Case, Hook, Listing, Outcome, Place, Plant, Runner, Variable
 
 _BINARY = re.compile(r"\s+(?:Running .*\(.*/(\S+)-[0-9a-f]{16}\)|(Doc-tests \S+))")
 _TEST = re.compile(r"test (.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. (ok|FAILED|ign)")
@@ -14,16 +14,25 @@ _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ign": "ski
 
 
 def _listen(place: Place, only: Sequence[Case]) -> Hook:
-    """Cargo starts each test binary through the runner of its target, which adds the names."""
     names = sorted({case.name.rpartition(" ")[2] for case in only})
     if not names or "" in names:
         return Hook()
-    script = f'case $1 in *-{"?" * 16}) exec "$@" {shlex.join(names)};; esac\nexec "$@"\n'
+    doctests = Variable("RUSTDOCFLAGS", " ".join(f"--test-args={name}" for name in names))
+    return _around_binaries(place, f'exec "$@" {shlex.join(names)}', doctests)
+
+
+def _list(place: Place) -> Hook:
+    """Doctests have no binary, so they run."""
+    return _around_binaries(place, r'"$@" --list | sed "s/^\(.*\): test\$/test \1 ... ignored/"')
+
+
+def _around_binaries(place: Place, instead: str, *more: Variable) -> Hook:
+    """Cargo starts each test binary through the runner of its target."""
+    script = f'case $1 in *-{"?" * 16}) {instead}; exit;; esac\nexec "$@"\n'
     machine = platform.machine().replace("arm64", "aarch64").upper()
     start = f"sh {place.folder / 'only.sh'}"
     runners = (Variable(f"CARGO_TARGET_{machine}_{system}_RUNNER", start) for system in _SYSTEMS)
-    doctests = Variable("RUSTDOCFLAGS", " ".join(f"--test-args={name}" for name in names))
-    return Hook((*runners, doctests), {"only.sh": script.encode()})
+    return Hook((*runners, *more), {"only.sh": script.encode()})
 
 
 def _cases(lines: list[str], place: Place) -> Iterator[Case]:
@@ -46,6 +55,7 @@ RUNNERS = (
         not_in_name=r" \(line \d+\)$",
         prints=r"test\s|\s+(?:Running|Doc-tests)\s",
         printed=_cases,
+        listing=Listing(_list),
         plant=Plant(
             r".*\.rs",
             lambda name, _: f"\n#[test]\nfn {name}() {{ assert_eq!(1, 2); }}\n",

@@ -29,6 +29,11 @@ class Report:
     def hung(self) -> list[Case]:
         return [case for case in self.cases if case.hung]
 
+    @property
+    def families(self) -> Counter[str]:
+        """How many tests each has. Within a family, one test may stand in for another."""
+        return Counter(map(_family, self.cases))
+
     def having(self, outcome: Outcome) -> list[Case]:
         return [case for case in self.cases if case.outcome == outcome]
 
