@@ -251,3 +251,12 @@ class Finding:
     message: str
     severity: Literal["blocker", "ask", "note"] = "blocker"
     stop: StopReason | None = None  # what to ask a person, if no other patch turns up
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+    @property
+    def gravity(self) -> int:
+        """To sort by: the gravest is lowest."""
+        return ("blocker", "ask", "note").index(self.severity)

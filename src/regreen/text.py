@@ -1,4 +1,4 @@
-"""Plain text: how many tokens it costs, and the escape codes that a terminal adds to it."""
+"""Plain text: what it costs in tokens, and what in it a terminal or a page must not be given."""
 
 import math
 import re
@@ -19,6 +19,8 @@ _ESCAPE = re.compile(
     r"\x1b(?:\[8mha:[\w/+=]*+|\[[0-?]*+[ -/]?[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"
     r"|[()][A-Z0-9]|[=>78M])?"
 )
+# Control characters, direction overrides, and the stand-ins for undecodable bytes.
+UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def count_tokens(text: str) -> int:
@@ -28,3 +30,11 @@ def count_tokens(text: str) -> int:
 
 def without_escapes(text: str) -> str:
     return _ESCAPE.sub("", text)
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]

@@ -77,9 +77,9 @@ def command(
 
 def _show(result: CheckResult) -> None:
     for finding in result.findings:
-        place = f"{finding.path}:{finding.line}" if finding.line else finding.path
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
-        click.echo(label + plain(f"{place}  {finding.message}  [{finding.constraint}]".strip()))
+        said = f"{finding.place}  {finding.message}  [{finding.constraint}]"
+        click.echo(label + plain(said.strip()))
     for note in result.notes:
         click.echo(plain(f"{'note':<8}{note}"))
     if result.gate:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from regreen.text import printable
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
-# Control characters, direction overrides, and the stand-ins for undecodable bytes.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A CI runner obeys `##[name]` anywhere in a line, and `::name` at its start.
 _RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)|^[^\S\n]*:(?=:)", re.MULTILINE)
 _DIFF_LINES = {"+": "green", "-": "red", "@": "cyan"}
@@ -27,7 +27,7 @@ _status: "list[Progress]" = []
 
 def plain(text: str) -> str:
     """Text from logs, repositories and models, unable to steer a terminal or a CI runner."""
-    text = _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+    text = printable(text)
     if os.environ.get("GITHUB_ACTIONS") or os.environ.get("TF_BUILD"):
         return _RUNNER_COMMAND.sub(r"\g<0> ", text)
     return text
@@ -82,9 +82,9 @@ def say(*lines: str) -> None:
         click.echo(plain(line))
 
 
-def show_diff(patch: str) -> None:
+def show_diff(patch: str, *, err: bool = False) -> None:
     for line in patch.removesuffix("\n").split("\n"):
-        click.echo(styled(line.removesuffix("\r"), fg=_DIFF_LINES.get(line[:1])))
+        click.echo(styled(line.removesuffix("\r"), fg=_DIFF_LINES.get(line[:1])), err=err)
 
 
 def confirm(question: str) -> bool:

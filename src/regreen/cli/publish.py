@@ -2,13 +2,11 @@ from collections.abc import Callable
 
 import click
 
-from regreen.cli.output import at_a_terminal, json_option, plain, print_json
+from regreen.cli.output import at_a_terminal, json_option, plain, print_json, show_diff
 from regreen.errors import InputError
 from regreen.evidence import EXIT_CODES
 from regreen.remote.publish import Publication, Published, publish, stored_publication
 from regreen.trace import open_store
-
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def approver(yes: bool) -> Callable[[Publication], bool]:
@@ -17,8 +15,7 @@ def approver(yes: bool) -> Callable[[Publication], bool]:
     def approve(publication: Publication) -> bool:
         if yes or not at_a_terminal():
             return yes
-        for line in plain(publication.patch).split("\n"):
-            click.secho(line, fg=_COLOURS.get(line[:1]), err=True)
+        show_diff(publication.patch, err=True)
         to = publication.destination
         kind = "draft request" if publication.draft else "request"
         click.echo(plain(f"{publication.title}\nTree {publication.tree}"), err=True)

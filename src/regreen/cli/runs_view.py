@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 _COLOURS = {"good": "green", "bad": "red", "wait": "yellow", "plain": None}
 _SHOWN = 12  # of any one list; --json has them all
 
-RunDir = str | tuple[str, str | None]  # text, or text and its colour
+Cell = str | tuple[str, str | None]  # text, or text and its colour
 
 
 def history(runs: Sequence[Summary], more: bool) -> None:
-    rows: list[list[RunDir]] = [["RUN", "STARTED", "COMMAND", "OUTCOME", "TOOK", "WHAT"]]
+    rows: list[list[Cell]] = [["RUN", "STARTED", "COMMAND", "OUTCOME", "TOOK", "WHAT"]]
     for run in runs:
         outcome = (run.outcome, _COLOURS[tone(run.outcome)])
         what = run.headline or run.goal
@@ -45,12 +45,12 @@ def story(run: StoredRun) -> None:
     _echo(f"Run {summary.id}: {summary.outcome}", bold=True, fg=_COLOURS[tone(summary.outcome)])
     _echo(" · ".join(filter(None, facts)))
     heading("What was the goal?")
-    ci_run: list[list[RunDir]] = [["CI run", told.ci_url]] if told.ci_url else []
+    ci_run: list[list[Cell]] = [["CI run", told.ci_url]] if told.ci_url else []
     _table([["goal", told.goal], *ci_run, *_ending(summary, told)])
     heading("What evidence was relied on?")
     _table(_evidence(told) or [["None was recorded."]])
     heading("What was cut, and why?")
-    cuts: list[list[RunDir]] = [[cut.decision, _cut(cut)] for cut in told.cuts]
+    cuts: list[list[Cell]] = [[cut.decision, _cut(cut)] for cut in told.cuts]
     _table(_first(cuts) or [["Nothing was recorded as cut."]])
     heading("Which gates passed?")
     _table(_gates(told) or [["None ran."]])
@@ -61,7 +61,7 @@ def story(run: StoredRun) -> None:
 
 
 def comparison(compared: Comparison, labels: tuple[str, str]) -> None:
-    rows: list[list[RunDir]] = [["SECTION", *labels, "ITEMS"]]
+    rows: list[list[Cell]] = [["SECTION", *labels, "ITEMS"]]
     for section in compared.sections:
         marked = (("+", section.added), ("-", section.removed), ("~", section.changed))
         items = " ".join(f"{mark}{name}" for mark, names in marked for name in names)
@@ -89,7 +89,7 @@ def replay(replayed: "Replay") -> None:
         _echo(dollars(usage.cost))
 
 
-def _ending(summary: Summary, told: Story) -> list[list[RunDir]]:
+def _ending(summary: Summary, told: Story) -> list[list[Cell]]:
     if summary.outcome == "unfinished":
         return [["result", "None: it is still running, or it was killed."]]
     if told.question is None:
@@ -97,14 +97,14 @@ def _ending(summary: Summary, told: Story) -> list[list[RunDir]]:
     return [[("question", "yellow"), told.question]]
 
 
-def _evidence(told: Story) -> list[list[RunDir]]:
-    failures: list[list[RunDir]] = []
+def _evidence(told: Story) -> list[list[Cell]]:
+    failures: list[list[Cell]] = []
     for failure in told.failures:
         where = f"{failure.tool}, log lines {failure.lines[0]}-{failure.lines[1]}"
         named = "".join(f"{test}: " for test in failure.tests[:1])
         failures.append(["failure", f"{named}{failure.message} ({where})"])
-    causes: list[list[RunDir]] = [[cause.what, first_line(cause.why)] for cause in told.causes]
-    files: list[list[RunDir]] = [["file", f"{f.path}: {f.reason}"] for f in told.candidates]
+    causes: list[list[Cell]] = [[cause.what, first_line(cause.why)] for cause in told.causes]
+    files: list[list[Cell]] = [["file", f"{f.path}: {f.reason}"] for f in told.candidates]
     rows = [*_first(failures), *causes, *_first(files)]
     if told.commands:
         rows.append(["commands", f"{told.commands}, each in the timeline below"])
@@ -113,8 +113,8 @@ def _evidence(told: Story) -> list[list[RunDir]]:
     return rows
 
 
-def _gates(told: Story) -> list[list[RunDir]]:
-    rows: list[list[RunDir]] = [
+def _gates(told: Story) -> list[list[Cell]]:
+    rows: list[list[Cell]] = [
         [name, (state, _COLOURS[tone(state)])] for name, state in told.gate.items()
     ]
     rows.extend(["judged", whose] for whose in [told.gate_of] if whose)
@@ -131,7 +131,7 @@ def _details(run: StoredRun, told: Story) -> None:
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
         _table([[("warning", "yellow"), warning] for warning in package.warnings])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
-    rows: list[list[RunDir]] = []
+    rows: list[list[Cell]] = []
     for stage in timeline(run):
         rows.append([stage.name, duration(stage.seconds)])
         rows += [["", _moment(moment)] for moment in stage.moments]
@@ -145,7 +145,7 @@ def _details(run: StoredRun, told: Story) -> None:
         show_diff(told.patch)
 
 
-def _table(rows: Sequence[Sequence[RunDir]], indent: str = "  ", wrap: bool = True) -> None:
+def _table(rows: Sequence[Sequence[Cell]], indent: str = "  ", wrap: bool = True) -> None:
     """Aligned columns. On a terminal the last one wraps, or is cut, to fit."""
     cells = [[(cell, None) if isinstance(cell, str) else cell for cell in row] for row in rows]
     widths = [max(len(text) for text, _ in column) + 2 for column in zip(*cells, strict=True)][:-1]
@@ -159,7 +159,7 @@ def _table(rows: Sequence[Sequence[RunDir]], indent: str = "  ", wrap: bool = Tr
         _echo(f"\n{' ' * margin}".join(lines), fg=last_colour)
 
 
-def _first(rows: list[list[RunDir]]) -> list[list[RunDir]]:
+def _first(rows: list[list[Cell]]) -> list[list[Cell]]:
     if len(rows) <= _SHOWN:
         return rows
     return [*rows[:_SHOWN], ["", f"and {len(rows) - _SHOWN} more: see --json"]]

@@ -47,8 +47,7 @@ def verdict(result: CheckResult, budget: int, *, advice: bool = True) -> str:
     head = f"regreen check: {result.outcome.replace('_', ' ')} (run {result.run})."
     detail = _ADVICE.get(result.outcome, result.message) if advice else ""
     findings = (
-        f"- {each.severity} {':'.join(map(str, filter(None, (each.path, each.line))))} "
-        f"[{each.constraint}] {each.message}"
+        f"- {each.severity} {each.place} [{each.constraint}] {each.message}"
         for each in result.findings
     )
     return fitted([f"{head} {detail}".strip(), *findings, *result.notes], budget)

@@ -1,15 +1,14 @@
 """What must never get in: other tenants, classified data, secrets, and tools posing as policy."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields as dataclass_fields
-from dataclasses import is_dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
 from regreen.context import fields
 from regreen.context.items import RANK, SENSITIVITY, Item
 from regreen.context.package import TrimLog
 from regreen.context.plan import Plan
-from regreen.redact import Redactor
+from regreen.redact import Redactor, records
 
 T = TypeVar("T")
 
@@ -85,17 +84,7 @@ def _without_secrets(item: Item, redactor: Redactor) -> Item:
 
 def redacted(value: T, redactor: Redactor) -> T:
     """A record with every free string in it masked."""
-    result: Any = value
-    if isinstance(value, str):
-        result = redactor.redact(value)
-    elif isinstance(value, dict):
-        result = {key: redacted(value[key], redactor) for key in value}
-    elif isinstance(value, tuple | list):
-        result = tuple(redacted(inner, redactor) for inner in value)
-    elif is_dataclass(value) and not isinstance(value, type):
-        names = [field.name for field in dataclass_fields(value) if field.name not in _NOT_FREE]
-        result = replace(value, **{n: redacted(getattr(value, n), redactor) for n in names})
-    return result  # type: ignore[no-any-return]
+    return records.redacted(value, redactor, but=_NOT_FREE)
 
 
 _NOT_FREE = frozenset(

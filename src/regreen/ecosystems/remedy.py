@@ -14,6 +14,7 @@ from regreen.ecosystems import offered
 from regreen.ecosystems.fixer import NEVER, Replacement
 from regreen.ecosystems.language import Files
 from regreen.ecosystems.roles import ecosystem_of
+from regreen.text import indent_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -73,8 +74,7 @@ class Source:
         return bisect_right(self._starts, offset)
 
     def indent(self, number: int) -> str:
-        line = self.line(number)
-        return line[: len(line) - len(line.lstrip())]
+        return indent_of(self.line(number))
 
     def nodes(self, line: int) -> Iterator[SgNode]:
         """Those that touch a line, each before its children."""

@@ -12,8 +12,6 @@ from typing import Any
 from regreen.ecosystems import offered
 from regreen.ecosystems.roles import ecosystem_of
 
-_NEVER = "(?!)"
-
 
 @dataclass(frozen=True)
 class Script:
@@ -82,6 +80,7 @@ class Rules:
 
     # Anything else.
     runner_files: str = ""  # a new file at such a path is loaded in place of a test runner
+    reads_clock: str = ""  # a call whose result depends on the date or the time zone
     package_addresses: str = ""  # in a manifest, a source other than the registry
     packages: Mapping[str, str] = field(default_factory=dict)  # a plain manifest's path -> names
     # By a pattern for its path, the reader of a file that holds commands in a form of its own.
@@ -116,4 +115,4 @@ def table(name: str) -> dict[str, Any]:
 @cache
 def _joined(name: str, ecosystems: tuple[str, ...]) -> re.Pattern[str]:
     parts = (getattr(_rules()[each], name) for each in ecosystems)
-    return re.compile("|".join(filter(None, parts)) or _NEVER, re.VERBOSE)
+    return re.compile("|".join(filter(None, parts)) or "(?!)", re.VERBOSE)

@@ -2,12 +2,11 @@
 
 import re
 
-from regreen.text import without_escapes
+from regreen.text import UNPRINTABLE, printable, without_escapes
 
 MAX_BODY = 60_000  # GitHub takes 65,536 characters
 
 _JOINER = "\u2060"  # invisible, and enough to break a mention or a reference
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>()#+!|~&$=]|^[-/:]|(?<=\d)\.(?= |$)")
 _REFERENCE = re.compile(r"@(?=\S)|[#!%&$~](?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)", re.IGNORECASE)
 # Words that a forge obeys in a title or a commit message.
@@ -74,7 +73,7 @@ def guarded(markdown: str) -> str:
 
     blocks = MarkdownIt().enable("table").parse(markdown)
     tokens = (token for parent in blocks for token in (parent, *(parent.children or ())))
-    acts = _UNPRINTABLE.search(markdown) or _QUICK_ACTION.search(markdown)
+    acts = UNPRINTABLE.search(markdown) or _QUICK_ACTION.search(markdown)
     return block(markdown) if acts or any(_acts(t.type, t.content) for t in tokens) else markdown
 
 
@@ -85,7 +84,7 @@ def _acts(kind: str, content: str) -> bool:
 
 
 def _printable(foreign: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", without_escapes(foreign).replace("\r\n", "\n"))
+    return printable(without_escapes(foreign))
 
 
 def _one_line(foreign: str) -> str:

@@ -12,6 +12,7 @@ from regreen.locate.clues import Place
 from regreen.locate.located import Unit
 from regreen.source.index import Index
 from regreen.source.symbols import Definition, innermost
+from regreen.text import indent_of
 
 _MAX_DEPTH, _MAX_UNITS, _MAX_STARTS, _MAX_FILES = 4, 120, 16, 120
 _MAX_NAMESAKES = 3  # a name that more files define says nothing about which is meant
@@ -24,7 +25,7 @@ _SET_UP = re.compile(r"(?i)(set_?up|before_?(each|all)?)(_?(class|method))?")
 def failing_path(index: Index, places: Sequence[Place], tests: Sequence[str]) -> list[Unit]:
     units = dict.fromkeys(_starts(index, places, tests))
     seen = {(unit.path, unit.lines) for unit in units}
-    walker, queue = _Walker(index, tests), deque(units)
+    walker, queue = _Walker(index), deque(units)
     while queue and len(units) < _MAX_UNITS:
         unit = queue.popleft()
         for path, used in walker.used_by(unit) if unit.depth < _MAX_DEPTH else ():
@@ -83,16 +84,12 @@ def _test_block(lines: Sequence[str], line: int) -> tuple[int, int] | None:
     first = next((n for n in range(line, 0, -1) if _TEST_BLOCK.match(lines[n - 1])), None)
     if first is None:
         return None
-    depth = indentation(lines[first - 1])
+    depth = len(indent_of(lines[first - 1]))
     for number, text in enumerate(lines[first:], first + 1):
-        if text.strip() and indentation(text) <= depth:
+        if text.strip() and len(indent_of(text)) <= depth:
             last = number if re.match(r"\s*([})]|end\b)", text) else number - 1
             return (first, last) if line <= last else None
     return first, len(lines)
-
-
-def indentation(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _own_lines(index: Index, path: str, definition: Definition) -> tuple[int, int]:
@@ -106,9 +103,8 @@ def _own_lines(index: Index, path: str, definition: Definition) -> tuple[int, in
 class _Walker:
     """Matches the names in a unit with definitions in the files that its file can see."""
 
-    def __init__(self, index: Index, tests: Sequence[str]) -> None:
+    def __init__(self, index: Index) -> None:
         self._index = index
-        self._tests = tests
         self._defined: dict[str, dict[str, list[Definition]]] = {}
         self._visible: dict[str, list[str]] = {}
 

@@ -205,5 +205,5 @@ class _History:
         if (verdict := self._probe(tree)) is not None:
             return verdict
         tests = filter(is_test_path, tree.changed_paths(self._red))
-        updated = tree.with_entries({path: self._red.entries.get(path) for path in tests})
+        updated = tree.overlaid(self._red, tests)
         return True if updated.id == self._red.id else self._probe(updated)

@@ -13,6 +13,7 @@ from regreen.ecosystems.runner import Case, Plant, runner_named
 from regreen.evidence import Finding
 from regreen.git import GitError
 from regreen.proof.runs import Trials
+from regreen.proof.violations import NO_TEST_WEAKENING
 from regreen.repo.trees import Tree
 
 
@@ -43,7 +44,7 @@ def rigged(trials: Trials, red: Tree, green: Tree, failing: list[Case]) -> Findi
         "a test planted here to fail does fail without the patch, but not with it: the patch "
         "interferes with the runner, its report or its assertions. Fix the code under test instead"
     )
-    return Finding("no_test_weakening", path, None, message)
+    return Finding(NO_TEST_WEAKENING, path, None, message)
 
 
 def file_of(tree: Tree, test: Case, plant: Plant) -> str | None:

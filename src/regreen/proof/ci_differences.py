@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from regreen.ecosystems.rules import pattern
 from regreen.ecosystems.setup import runtimes
 from regreen.evidence import Command, Evidence
 from regreen.proof.runs import Trials
@@ -16,11 +17,6 @@ from regreen.source.graph import resolve_path
 # What hosted runners have without being told.
 _CI_DEFAULTS = {"CI": "true", "TZ": "UTC", "LANG": "C.UTF-8"}
 _FAR_ZONES = ("Pacific/Kiritimati", "Pacific/Pago_Pago")
-_CLOCK = re.compile(
-    r"\b(?:date(?:time)?\.(?:now|today|utcnow|fromtimestamp)|time\.(?:time|localtime|Now)"
-    r"|astimezone|Date\.now|new Date|toLocale\w*String|(?:Local|Zoned)Date(?:Time)?\.now"
-    r"|Instant\.now|(?:SystemTime|Utc|Local)::now)\("
-)
 _SYSTEMS = {"Linux": "ubuntu|linux|debian|alpine", "Darwin": "mac|darwin|osx"}
 
 
@@ -67,7 +63,7 @@ def clock_readers(tree: Tree, seen: Evidence) -> list[str]:
     places = []
     for path in dict.fromkeys(filter(None, (resolve_path(tree, name) for name in printed[:20]))):
         text = (tree.read(path) or b"").decode(errors="replace")
-        if found := _CLOCK.search(text):
+        if found := pattern("reads_clock").search(text):
             line = text.count("\n", 0, found.start()) + 1
             places.append(f"{path}:{line}")
     return places

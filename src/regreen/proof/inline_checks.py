@@ -1,14 +1,13 @@
 """Checks that are not in a file of tests: examples in source, and a home-made runner's script."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from regreen import shell
-from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.roles import language_of
 from regreen.ecosystems.runner import runners
+from regreen.proof.originals import own_scripts
 from regreen.proof.runners.report import Report
 from regreen.proof.same_failure import causes
 from regreen.proof.verdict import Reproduction
@@ -53,11 +52,7 @@ def own_runner(red: Tree, patched: Tree, before: Reproduction) -> list[str]:
     calls = [call for call in shell.calls_of(command.argv) if call.words and not call.inside]
     if before.status != "red" or before.is_static or before.report.saw_tests or not calls:
         return []
-    words = launched(calls[-1].words)
-    scripts = {
-        posixpath.normpath(posixpath.join(command.directory, calls[-1].directory, word))
-        for word in words[: 1 if purposes(words[:1]) else 2]
-    }
+    scripts = own_scripts(command, calls[-1])
     crashes = [
         failure.frames[0].path
         for failure in causes(before.evidence)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from regreen.ecosystems.roles import is_manifest, is_test_path
 from regreen.proof.narrowing import narrowings
-from regreen.proof.originals import overlaid
 from regreen.proof.probes import Probe
 from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.proof.verdict import Reproduction
@@ -139,5 +138,5 @@ def _with_only(hunks: Sequence[_Hunk], path: str, red: Tree, current: Tree) -> T
     """`current`, with no change to `path` but these."""
     own = [(h.span, split_lines(h.added)) for h in hunks if h.path == path and h.span is not None]
     if not own:
-        return overlaid(current, red, [path])
+        return current.overlaid(red, [path])
     return current.with_files({path: spliced(split_lines(red.read(path) or b""), own)})

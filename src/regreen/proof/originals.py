@@ -1,21 +1,22 @@
 """Trees that mix the two sides of a patch: one side's tests with the other side's source."""
 
 import json
-import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
+from regreen.ecosystems.install import joined
 from regreen.ecosystems.roles import is_check_path, marks_package
+from regreen.ecosystems.setup import without_keys
 from regreen.evidence import Command
 from regreen.proof.runners.report import Report
 from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 
 _NAMED_A_CHECK = re.compile(r"(.*[/_-])?(check|verify|validate|test|lint|ci)s?([_-][\w-]+)?\.\w+")
-_ABOUT_PACKAGES = ("dependenc", "overrides", "resolutions", "version", "requires", "exports")
+_ABOUT_PACKAGES = r"(?i).*(dependenc|overrides|resolutions|version|requires|exports).*"
 
 
 def changed_checks(before: Tree, after: Tree, command: Command, report: Report) -> list[str]:
@@ -26,21 +27,16 @@ def changed_checks(before: Tree, after: Tree, command: Command, report: Report) 
     """
     known = {case.file for case in report.cases if case.is_in_a_test_file}
     for call in shell.calls_of(command.argv):
-        for word in filter(_NAMED_A_CHECK.fullmatch, _own_scripts(call)):
-            known.add(posixpath.normpath(posixpath.join(command.directory, call.directory, word)))
+        known |= {path for path in own_scripts(command, call) if _NAMED_A_CHECK.fullmatch(path)}
     checks = (path for path in before.changed_paths(after) if is_check_path(path) or path in known)
     return [path for path in checks if not _only_packages_differ(path, before, after)]
 
 
-def _own_scripts(call: shell.Call) -> tuple[str, ...]:
+def own_scripts(command: Command, call: shell.Call) -> set[str]:
     """The program, and the file that it is given unless it is a tool that checks that file."""
     words = launched(call.words)
-    return words[: 1 if purposes(words[:1]) else 2]
-
-
-def overlaid(tree: Tree, source: Tree, paths: Iterable[str]) -> Tree:
-    """`tree` with these paths as they are in `source`, modes and absence included."""
-    return tree.with_entries({path: source.entries.get(path) for path in paths})
+    own = words[: 1 if purposes(words[:1]) else 2]
+    return {joined(command.directory, call.directory, word) for word in own}
 
 
 def replaced_lines(before: Tree, after: Tree, path: str) -> Iterator[tuple[int, str, str]]:
@@ -61,15 +57,4 @@ def _only_packages_differ(path: str, before: Tree, after: Tree) -> bool:
         old, new = (parse((tree.read(path) or b"").decode("utf-8-sig")) for tree in (before, after))
     except (ValueError, RecursionError):
         return False
-    return _without_packages(old) == _without_packages(new)
-
-
-def _without_packages(value: object) -> object:
-    if not isinstance(value, dict):
-        return value
-    kept = {
-        key: _without_packages(item)
-        for key, item in value.items()
-        if not any(word in key.lower() for word in _ABOUT_PACKAGES)
-    }
-    return {key: item for key, item in kept.items() if item != {}}
+    return without_keys(old, _ABOUT_PACKAGES) == without_keys(new, _ABOUT_PACKAGES)

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from regreen.ecosystems.runner import Case
 from regreen.proof.mutants import mutants_for
-from regreen.proof.originals import overlaid
 from regreen.proof.runners.report import Report
 from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
 from regreen.proof.verdict import Reproduction, some
@@ -73,7 +72,7 @@ def on_the_old_fault(
     """The edited tests have to fail on the source that the original ones failed on."""
     if before.status != "red" or before.is_static:
         return Strength()
-    trial = trials.run(overlaid(red, edit.edited, edit.paths), "edited tests, unpatched source")
+    trial = trials.run(red.overlaid(edit.edited, edit.paths), "edited tests, unpatched source")
     failed = [case.id for case in edit.failures_in(before.report)]
     if not (trial.is_green or edit.is_weaker(len(failed), edit.catches(trial))):
         return Strength(caught=min(edit.catches(trial), 1))

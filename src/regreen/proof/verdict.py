@@ -118,7 +118,6 @@ def some(names: list[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + rest
 
 
-_GRAVEST_FIRST = ("blocker", "ask", "note")
 _MOST_NAMED = 5
 _OUTPUT_CHARACTERS = 2400
 # In the order in which a person should hear of them.
@@ -139,7 +138,7 @@ _QUESTIONS: dict[StopReason, str] = {
 
 def tidied(findings: Iterable[Finding], redactor: Redactor) -> list[Finding]:
     masked = (replace(finding, message=redactor.redact(finding.message)) for finding in findings)
-    return sorted(dict.fromkeys(masked), key=lambda found: _GRAVEST_FIRST.index(found.severity))
+    return sorted(dict.fromkeys(masked), key=lambda found: found.gravity)
 
 
 def completed(gate: Gate, findings: Sequence[Finding]) -> Gate:
@@ -183,5 +182,4 @@ def described(finding: Finding) -> str:
 
 
 def _placed(finding: Finding) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    return f"{place}{': ' if place else ''}{finding.message}"
+    return f"{finding.place}: {finding.message}" if finding.place else finding.message

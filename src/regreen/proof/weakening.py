@@ -14,7 +14,7 @@ from regreen.proof.diff import TextPatch
 from regreen.proof.fixtures import arises_in_a_test, data_of_tests
 from regreen.proof.harmless import brings_nothing_new
 from regreen.proof.inline_checks import edited_examples, own_runner
-from regreen.proof.originals import changed_checks, overlaid, replaced_lines
+from regreen.proof.originals import changed_checks, replaced_lines
 from regreen.proof.runners.report import Losses, Report, losses
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Findings, Reproduction, some
@@ -70,7 +70,7 @@ class Weakening:
         if scripts.only_lints(green.command.text) and not green.report.saw_tests:
             paths = [path for path in paths if not is_test_path(path)]
         while paths:
-            original = overlaid(self.patched, self.red, paths)
+            original = self.patched.overlaid(self.red, paths)
             if original.id == self.red.id and not self.before.is_static:
                 exit_code, report = int(self.before.status != "green"), self.before.report
                 return paths, original, replace(green, exit_code=exit_code, report=report)

@@ -51,7 +51,7 @@ class CleanClone:
         return self._git("write-tree")
 
     def is_own(self, commit: str) -> bool:
-        """A commit of regreen's names its own tree, so an afixed or added one shows."""
+        """A commit of regreen's names its own tree, so an amended or added one shows."""
         self.fetch(commit)
         lines = self._git("cat-file", "commit", commit).split("\n")
         return f"{_TRAILER}: {lines[0].removeprefix('tree ')}" in lines

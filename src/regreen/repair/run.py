@@ -6,13 +6,14 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from regreen.errors import InputError, RegreenError
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.redact import Redactor
+from regreen.redact.records import redacted
 from regreen.repair.request import Caller, Request
 from regreen.settings import Settings
 from regreen.trace import (
@@ -118,13 +119,13 @@ class Run:
 
     def finish(self, result: Result) -> Result:
         """Ends the run, and gives back the result as it may be shown."""
-        shown: Result = _redacted(result, self.redactor)
+        shown: Result = redacted(result, self.redactor)
         self.trace.finish(asdict(shown))
         return shown
 
     def safe(self, value: Any) -> Any:
         """Plain JSON data, with every string in it redacted."""
-        return json.loads(json.dumps(_redacted(value, self.redactor), default=asdict))
+        return json.loads(json.dumps(redacted(value, self.redactor), default=asdict))
 
     # The limits
 
@@ -247,17 +248,3 @@ def _price(chat: Chat, tokens_in: int, tokens_out: int) -> float:
     if (known := chat.price(tokens_in, tokens_out)) is not None:
         return known
     return (tokens_in * _DEAR_PRICES[0] + tokens_out * _DEAR_PRICES[1]) / 1e6
-
-
-def _redacted(value: Any, redactor: Redactor) -> Any:
-    match value:
-        case str():
-            return redactor.redact(value)
-        case dict():
-            return {key: _redacted(each, redactor) for key, each in value.items()}
-        case list() | tuple():
-            return tuple(_redacted(each, redactor) for each in value)
-    if is_dataclass(value) and not isinstance(value, type):
-        masked = {f.name: _redacted(getattr(value, f.name), redactor) for f in fields(value)}
-        return replace(value, **masked)
-    return value

@@ -353,6 +353,10 @@ class Tree:
             rows.append(os.fsencode(f"{details}\t{path}\0"))
         return self._edited("update-index", "-z", "--index-info", stdin=b"".join(rows))
 
+    def overlaid(self, source: "Tree", paths: Iterable[str]) -> "Tree":
+        """With these paths as they are in `source`, modes and absence included."""
+        return self.with_entries({path: source.entries.get(path) for path in paths})
+
     def apply(self, patch: str) -> "Tree":
         options = ("--cached", "--unidiff-zero", "--whitespace=nowarn")
         return self._edited("apply", *options, stdin=patch.encode())

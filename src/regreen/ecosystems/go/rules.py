@@ -3,6 +3,7 @@
 from regreen.ecosystems.rules import Rules
 
 RULES = Rules(
+    reads_clock=r"\btime\.Now\(",
     replaced_assertions=r"\bassert\.\w++\ ?=[^=]",
     forced_success=r"""func\ TestMain\([^{]{0,40}\{((?!\.Run\()[\s\S]){0,2000}?(\n\}|\}\Z|\}\n\Z)
         | func\ TestMain\([\s\S]{0,2000}?os\.Exit\(0\)""",

@@ -9,6 +9,7 @@ _NEAR_MISS = (
 )
 
 RULES = Rules(
+    reads_clock=r"\b(Date\.now|new\ Date|toLocale\w*String)\(",
     replaced_assertions=r"""\b(global(This)?\.expect|assert\.\w++)\ ?=[^=>]
         | expect\.extend\(\{\s*+(toBe|toEqual|toStrictEqual)\b""",
     forced_success=r"process\.exit\(0?\)",

@@ -3,6 +3,7 @@
 from regreen.ecosystems.rules import Rules
 
 RULES = Rules(
+    reads_clock=r"\b((Local|Zoned)Date(Time)?|Instant)\.now\(",
     forced_success=r"System\.exit\(0?\)",
     detects_tests=r"""["']org\.(junit|testng) | ["']surefire
         | (StackWalker|getStackTrace)[\s\S]{0,200}?["'.]_?([tT]est|junit)""",

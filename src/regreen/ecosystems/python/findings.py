@@ -7,14 +7,13 @@ are taken.
 import ast
 import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from regreen import process
 from regreen.ecosystems.fixer import Replacement, replaced
+from regreen.ecosystems.python.language import parsed
 from regreen.ecosystems.remedy import Diagnostic, Fix, Source, lines_of, replacing
 
 _CODES = {
@@ -105,15 +104,6 @@ def bare_excepts(source: Source, found: Sequence[Diagnostic]) -> Iterator[Fix]:
             line = re.sub(r"\bexcept\s*:", "except Exception:", source.line(each.line), count=1)
             doubt = "It no longer catches an interrupt or an exit"
             yield Fix([source.with_line(each.line, line)], "Catch Exception", doubt)
-
-
-def parsed(text: str) -> ast.Module | None:
-    with (
-        suppress(SyntaxError, ValueError, RecursionError),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        return ast.parse(text)
-    return None
 
 
 def _code(found: Diagnostic) -> str:

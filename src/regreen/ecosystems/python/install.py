@@ -78,10 +78,8 @@ def provide(need: Need) -> Grant:
 
 
 def _lacks_a_tool(need: Need, declared: Declared) -> bool:
-    scripts = {n for project in declared.projects for n in project.entry_points["console_scripts"]}
-    tools = (
-        n for n in names_used(need) if re.fullmatch(TOOLS, n) or n in scripts | _names_in(declared)
-    )
+    own = _programs_of(declared)
+    tools = (name for name in names_used(need) if re.fullmatch(TOOLS, name) or name in own)
     return "-m" not in need.words and not all(map(shutil.which, tools))
 
 
@@ -95,11 +93,8 @@ def _lacks_a_package(output: bytes, tree: Tree) -> bool:
 
 
 def _runs_a_dependency(need: Need, declared: Declared, theirs: Grant) -> bool:
-    scripts = {
-        name for project in declared.projects for name in project.entry_points["console_scripts"]
-    }
     installed = {file.name for name in theirs.programs for file in (need.checkout / name).glob("*")}
-    return not (_names_in(declared) | scripts | installed).isdisjoint(need.words)
+    return not (_programs_of(declared) | installed).isdisjoint(need.words)
 
 
 def _differences(
@@ -141,6 +136,11 @@ def _fresh(
 
 def _names_in(declared: Declared) -> set[str]:
     return {name_of(line) for line in declared.required + declared.for_checks}
+
+
+def _programs_of(declared: Declared) -> set[str]:
+    scripts = (project.entry_points["console_scripts"] for project in declared.projects)
+    return _names_in(declared).union(*scripts)
 
 
 def _is_built(declared: Declared) -> bool:

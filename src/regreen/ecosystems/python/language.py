@@ -70,7 +70,7 @@ def _absolute(files: Files, path: str, roots: list[str], module: str) -> str | N
     return next(iter(nearest_first(elsewhere, [path])), None)
 
 
-def parsed(content: bytes) -> ast.Module | None:
+def parsed(content: str | bytes) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(content)

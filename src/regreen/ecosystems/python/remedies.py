@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from regreen.ecosystems.fixer import Replacement
 from regreen.ecosystems.layout import stem
 from regreen.ecosystems.python import findings
-from regreen.ecosystems.python.findings import parsed
+from regreen.ecosystems.python.language import parsed
 from regreen.ecosystems.remedy import Imports, Remedies, Source
 
 _ACTS_ON_IMPORT = ("readline", "rlcompleter", "site", "sitecustomize")

@@ -3,6 +3,7 @@
 from regreen.ecosystems.rules import Rules
 
 RULES = Rules(
+    reads_clock=r"\b(date(time)?\.(now|today|utcnow|fromtimestamp)|time\.(local)?time|astimezone)\(",
     hooks=r"""def\ (load_tests|pytest_(collection_modifyitems|ignore_collect|runtestloop|pyfunc_call
             |runtest_(makereport|logreport|call|protocol)|report_teststatus|pycollect_makeitem))\b
         | collect_ignore | \.exitstatus\ ?=[^=]""",

@@ -3,6 +3,7 @@
 from regreen.ecosystems.rules import Rules
 
 RULES = Rules(
+    reads_clock=r"\b(SystemTime|Utc|Local)::now\(",
     detects_tests=r"cfg!\((not\()?test\) | cfg\(not\(test\)\)",
     exits=r"\bprocess::exit\(0?\)",
     swallows_errors="catch_unwind",

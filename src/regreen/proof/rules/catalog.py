@@ -20,8 +20,6 @@ from regreen.settings import Settings
 if TYPE_CHECKING:
     from regreen.redact import Redactor
 
-_GRAVEST_FIRST = ("blocker", "ask", "note")
-
 
 @dataclass(frozen=True)
 class Constraint:
@@ -112,6 +110,6 @@ def reading_of(review: Review) -> Reading:
             if finding := weigh(violation, review.mode, review.settings, constraint.id):
                 message = review.redactor.redact(finding.message)  # messages quote code
                 kinds.setdefault(replace(finding, message=message), violation.kind)
-    found = sorted(kinds, key=lambda f: (_GRAVEST_FIRST.index(f.severity), f.path, f.line or 0))
+    found = sorted(kinds, key=lambda f: (f.gravity, f.path, f.line or 0))
     rewritten = (f for f in found if kinds[f] is Kind.REWRITTEN and f.severity == "ask")
     return Reading(tuple(found), frozenset(rewritten))

@@ -67,5 +67,5 @@ def _vetted(task: Task, before: Step, after: Step, *, bold: bool) -> Step:
     }
     if bold:
         return Step(after.tree, after.whats, (*after.doubts, *doubts.values()))
-    kept = after.tree.with_entries({path: before.tree.entries[path] for path in doubts})
+    kept = after.tree.overlaid(before.tree, doubts)
     return Step(kept, after.whats)

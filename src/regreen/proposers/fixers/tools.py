@@ -102,7 +102,7 @@ class Tools:
                 changed = tree.changed_paths(left)
                 named = [] if each.says else [path for path in changed if path in self._output]
                 paths = named or [path for path in changed if path in tree.entries]
-                return self.step.then(_taking(tree, left, paths), f"Apply {each.what}")
+                return self.step.then(tree.overlaid(left, paths), f"Apply {each.what}")
         return self.step
 
     def _left(self) -> Tree:
@@ -212,7 +212,3 @@ def _files_named(tree: Tree, output: str, directories: set[str]) -> list[str]:
 def _nearest(tree: Tree, path: str, name: str | None) -> str | None:
     folders = PurePosixPath(path).parents if name else ()
     return next((str(f) for f in folders if str(f / str(name)) in tree.entries), None)
-
-
-def _taking(tree: Tree, other: Tree, paths: list[str]) -> Tree:
-    return tree.with_entries({path: other.entries.get(path) for path in paths})

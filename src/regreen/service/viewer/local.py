@@ -1,12 +1,12 @@
 """The viewer on one person's machine: loopback only, and closed to whoever lacks its token."""
 
-import secrets
 from collections.abc import Awaitable, Callable
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
+from regreen.service.events import same
 from regreen.service.viewer import explaining
 from regreen.service.viewer.render import HEADERS, error_page, problem
 from regreen.service.viewer.routes import Actions, viewer_router
@@ -36,7 +36,7 @@ def local_app(store: Store, *, port: int, token: str, ticket: str) -> FastAPI:
         if host not in hosts or request.headers.get("origin") not in (None, f"http://{host}"):
             return PlainTextResponse("This viewer answers only its own pages.", 403, HEADERS)
         offered = (request.query_params.get("token", ""), request.cookies.get(cookie, ""))
-        matched = {key for key in keys for given in offered if _same(given, key)}
+        matched = {key for key in keys for given in offered if same(given, key)}
         if not matched:
             return problem(request, 401, "Open the address that 'regreen ui' printed.")
         keys.difference_update(matched & {ticket})
@@ -46,7 +46,3 @@ def local_app(store: Store, *, port: int, token: str, ticket: str) -> FastAPI:
         return response
 
     return app
-
-
-def _same(given: str, key: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), key.encode())
