@@ -25,6 +25,11 @@ def called(script):
         ("uvx --with tox-uv tox -e py", ["uvx --with tox-uv tox -e py --notest"]),
         ("python -m nox -s tests", ["python -m nox -s tests --install-only"]),
         ("hatch run +py=3.12 test:cov -x", ["hatch run +py=3.12 test:true"]),
+        ("hatch -e slim run test -x", ["hatch -e slim run true"]),
+        ("hatch env run --env docs build", ["hatch env run --env docs true"]),
+        ("hatch test --cover -py 3.12 tests", ["hatch test -py 3.12 --version"]),
+        ("hatch fmt --check", ["hatch run hatch-static-analysis:true"]),
+        ("scripts/check", ["uvx ruff --version"]),
         ("uv run --with six -p python3 python -m pytest", ["uv run --with six -p python3 true"]),
         ("uv run pre-commit run -a", ["uv run pre-commit install-hooks"]),
         ("npx --yes prettier@3 --check .", ["npx --yes prettier@3 --version"]),
@@ -38,7 +43,10 @@ def called(script):
     ],
 )
 def test_only_downloads_are_left_of_a_check(script, downloads):
-    files = {"Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n"}
+    files = {
+        "Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n",
+        "scripts/check": "#!/bin/sh -e\nuvx ruff check\n",
+    }
     assert called(fetch_of(script, lambda path: files.get(path, ""), ".").script) == downloads
 
 

@@ -28,6 +28,8 @@ from regreen.workflow import scripts
         ("scripts/test", "test"),
         ("npx announce -m 'eslint-scope is out'", ""),
         ("make test-deps", ""),
+        ("make dev EXTRA=lint", ""),
+        ("make TARGET=test", "test"),
     ],
 )
 def test_what_a_script_is_for(script, expected):

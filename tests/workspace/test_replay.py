@@ -191,6 +191,46 @@ def test_a_failed_set_up_is_one_message_and_is_not_tried_twice(job):
     assert opened.steps == ["Get tools"]
 
 
+@pytest.mark.parametrize(
+    ("step", "advice"),
+    [
+        ("echo npm error code E404; false", "registry lacks"),
+        ("echo 'curl: (22) The requested URL returned error: 404'; false", "registry lacks"),
+        ("echo 'No version of a (from versions: none)'; false", "registry lacks"),
+        ("echo 'NewConnectionError (from versions: none)'; false", "Check the network"),
+        ("no-such-compiler a.c", "Install that"),
+        ("echo line 404 is wrong; false", "fresh clone"),
+    ],
+)
+def test_the_advice_fits_the_way_that_set_up_failed(job, step, advice):
+    assert advice in job(step, "true").execution().blocked
+
+
+def test_in_the_users_environment_a_step_still_gets_the_jobs_values(job):
+    opened = job(
+        'pip install --no-index private && echo "MODE=strict" >> $GITHUB_ENV && touch junk',
+        {"id": "a", "run": 'echo "n=$MODE-7" >> $GITHUB_OUTPUT'},
+        'echo env/bin >> $GITHUB_PATH; echo "PREFIX_OF_ENV=env" >> $GITHUB_ENV',
+        "echo $MODE ${{ steps.a.outputs.n }} $PREFIX_OF_ENV; test ! -e junk",
+    )
+    assert opened.bench.workspace.leave_job(opened.bench.tree, opened.command)
+    assert opened.output() == "strict strict-7"
+
+
+@pytest.mark.slow
+@pytest.mark.needs("go", "cc")
+def test_a_go_whose_own_c_compiler_is_absent_gets_the_machines(job, project):
+    project.commit({"go.mod": "module a\n"})
+    assert job("touch a", "$(go env CC) --version >/dev/null && echo ok").output() == "ok"
+
+
+def test_a_download_that_fails_only_without_its_check_is_not_the_codes_failure(job, project):
+    nox = 'case "$*" in *--install-only) echo TypeError;; *) echo Could not resolve host;; esac'
+    project.commit({"nox": f"#!/bin/sh\n{nox}; exit 1\n"})
+    done = job("chmod +x nox", "./nox -s tests").execution()
+    assert "could not download for it: TypeError" in done.blocked
+
+
 def test_what_only_a_runner_can_do_is_passed_over_and_named(job):
     opened = job(
         {"uses": "some/unknown@v1"},

@@ -105,6 +105,8 @@ def _runner(words: Sequence[str]) -> Runner | Wrapper | None:
 def _named(command: Sequence[str], usually: set[Purpose]) -> set[Purpose]:
     """By the names in it, a tool's among them, as in `make mypy`."""
     words = [posixpath.basename(w) for w in command if re.fullmatch(r"[^\s-]\S{0,200}", w)]
+    targets = [word for word in words if not re.match(r"[A-Z_]+=", word)]
+    words = targets if targets[1:] else words  # `make dev EXTRA=lint` lints nothing
     names = re.findall(r"[a-z][a-z\d]*", " ".join(words[:_NAMING_WORDS]).lower())
     if any(re.fullmatch(_PREPARING, name) for name in names):
         return set()

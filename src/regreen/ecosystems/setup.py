@@ -156,6 +156,7 @@ class Setup:
     offline: Callable[[Words, Words], Words] = _nothing  # the check, made to use those downloads
     no_network: str = ""  # a pattern for what its tools say when they cannot download
     conflict: str = ""  # and for what they say when CI's versions cannot be had
+    unlisted: str = ""  # and when a registry has no such package or version
     manifests: re.Pattern[str] | None = None  # paths that decide what is downloaded
     # What a manifest holds besides its dependencies. A patch that leaves this alone runs no code.
     besides_dependencies: Callable[[str, str], object] = lambda _, text: text
@@ -184,9 +185,19 @@ def has_conflict(output: bytes) -> bool:
     return _says(output, (each.conflict for each in setups()))
 
 
+def is_unlisted(output: bytes) -> bool:
+    """Some tools say the same when they cannot reach the registry, but then they say more."""
+    rest, count = _either(each.unlisted for each in setups()).subn(b"", output)
+    return bool(count) and not lacks_network(rest)
+
+
 def _says(output: bytes, patterns: Iterator[str]) -> bool:
+    return bool(_either(patterns).search(output))
+
+
+def _either(patterns: Iterator[str]) -> re.Pattern[bytes]:
     either = "|".join(re.sub(r"\s*\n\s*", "", pattern) for pattern in patterns if pattern)
-    return bool(re.search(either, output.decode(errors="replace"), re.IGNORECASE))
+    return re.compile(either.encode(), re.IGNORECASE)
 
 
 def on_path(runtime: Runtime, job: JobNeeds) -> Provision:

@@ -1,6 +1,7 @@
 """The commands behind a command: those of the shell scripts and named tasks that it runs."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from regreen.ecosystems.commands import launched
 Read = Callable[[str], str]  # a file's text by its path; empty if there is none
 
 _MAX_DEPTH = 4
+_SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def _scripts(read: Read, call: shell.Call, directory: str) -> Iterator[str]:
             yield inline
         elif program in shell.SHELLS:
             yield from (nearby(word) for word in words[1:] if word[:1] != "-")
-        elif program.endswith(".sh"):
+        elif program.endswith(".sh") or ("/" in words[0] and _SHEBANG.match(nearby(words[0]))):
             yield nearby(words[0])
         for runner in gathered("tasks", "TASK_RUNNERS"):
             if program in runner.programs:

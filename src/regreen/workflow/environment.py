@@ -15,6 +15,7 @@ from regreen.repo.trees import Tree
 from regreen.workflow.find import job_of
 from regreen.workflow.job import JobState, Tool, WorkflowJob, setup_of
 from regreen.workflow.patched import as_patched
+from regreen.workflow.scripts import with_script, without_installs
 from regreen.workspace import CiVersions, Job, ReplayStep, StepResult
 from regreen.workspace.services import kind_of, usual_port
 from regreen.workspace.variables import relocated
@@ -103,13 +104,23 @@ def _step(job: WorkflowJob, red: int, index: int, results: Sequence[StepResult])
     state = _state(job, results)
     step, written = job.step(index, state), job.steps[index].command
     command = job.bound(written, state) if written and index == red else step.command
+    command = command and _on_this_machine(job, command, state)
     return ReplayStep(
         step.name,
-        command and _on_this_machine(job, command, state),
+        command,
         step.tolerated,
         checks=bool(step.purposes & _CHECKS),
         only_installs=step.purposes == {"install"},
+        values=command and _for_its_values(command),
     )
+
+
+def _for_its_values(command: Command) -> Command | None:
+    """A step that extends PATH is making an environment, and its variables point at that."""
+    script = command.argv[-1]
+    if "GITHUB_PATH" in script or not re.search("GITHUB_(ENV|OUTPUT)", script):
+        return None
+    return with_script(command, without_installs(script, even_all=True))
 
 
 def _bound(

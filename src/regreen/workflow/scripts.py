@@ -65,8 +65,8 @@ def lasting_part(script: str) -> str:
     return "\n".join(script[slice(*call.span)] for call in lasting)
 
 
-def without_installs(script: str) -> str:
-    """For a machine that has run them already. A script that only installs stays whole."""
+def without_installs(script: str, *, even_all: bool = False) -> str:
+    """For a machine that has run them already. One that only installs stays, unless `even_all`."""
     kept = script
     for call in reversed(calls(script)):
         start, end = call.span
@@ -74,7 +74,7 @@ def without_installs(script: str) -> str:
         is_install = "install" in commands.purposes(call.words) and call.words[0] not in _LASTING
         if ending and is_install and not call.inside and "||" not in (call.after, *call.before):
             kept = (kept[:start] + kept[end + ending.end() :]).rstrip("&\n ")
-    return script if purposes_of(script) == {"install"} else kept
+    return script if purposes_of(script) == {"install"} and not even_all else kept
 
 
 def with_script(command: Command, script: str) -> Command:

@@ -25,6 +25,7 @@ class ReplayStep:
     tolerated: bool = False
     checks: bool = False  # it also tests or lints, so it gets no network
     only_installs: bool = False
+    values: Command | None = None  # the part that sets variables and outputs, in any environment
 
 
 @dataclass(frozen=True)

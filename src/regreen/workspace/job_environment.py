@@ -33,9 +33,7 @@ from regreen.workspace.layers import JobLayer
 from regreen.workspace.records import Execution, PreparationFailed
 from regreen.workspace.replay import Replay
 from regreen.workspace.run import Runner
-from regreen.workspace.steps import Steps, settings_setup, wants_network
-
-_NOT_FOUND = 127
+from regreen.workspace.steps import NOT_FOUND, Steps, settings_setup, wants_network
 
 
 class JobLayers:
@@ -209,11 +207,11 @@ class JobEnvironment:
         bound = self._job.bound(self._copy.tree, command, self._steps.results)
         done = self._steps.run(bound, purpose, index, timeout=timeout)
         fetch = self._layer.failed_fetches.get(-1 if index is None else index)
-        if done.wants_network and fetch and not lacks_network(fetch.tail()):
+        if done.wants_network and fetch and not fetch.wants_network:
             return fetch  # with the network, it failed for a reason of its own
         if done.wants_network:
             return replace(done, blocked=wants_network(bound, fetch))
-        if done.exit_code == _NOT_FOUND and self._job.skipped:
+        if done.exit_code == NOT_FOUND and self._job.skipped:
             said = done.tail().decode(errors="replace").strip().rpartition("\n")[2][:200]
             return replace(
                 done,

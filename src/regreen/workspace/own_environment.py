@@ -9,7 +9,7 @@ from regreen.evidence import Command
 from regreen.scratch import remove_tree
 from regreen.workspace.copies import Copy
 from regreen.workspace.dependencies import Dependencies, split_installs
-from regreen.workspace.job import Job
+from regreen.workspace.job import Job, StepResult
 from regreen.workspace.mounts import duplicate
 from regreen.workspace.products import Builds, Built
 from regreen.workspace.records import TEMP, Execution, PreparationFailed
@@ -18,10 +18,16 @@ from regreen.workspace.steps import RUNNER_FILES, settings_setup, wants_network
 
 class OwnEnvironment:
     def __init__(
-        self, copy: Copy, job: Job | None, dependencies: Dependencies, builds: Builds
+        self,
+        copy: Copy,
+        job: Job | None,
+        values: Sequence[StepResult],
+        dependencies: Dependencies,
+        builds: Builds,
     ) -> None:
         self._copy = copy
         self._job = job  # one whose set-up is not replayed
+        self._values = values
         self._dependencies = dependencies
         self._builds = builds
         self._locked = copy.tree  # with lock files as the command's own installs left them
@@ -32,7 +38,7 @@ class OwnEnvironment:
 
     def run(self, command: Command, purpose: str, timeout: float | None) -> Execution:
         if self._job:
-            command = self._job.bound(self._copy.tree, command, ())
+            command = self._job.bound(self._copy.tree, command, self._values)
             files = dict.fromkeys(RUNNER_FILES, os.devnull)
             command = replace(command, env=self._job.service_env | command.env | files)
         installs, rest = split_installs(command)

@@ -11,7 +11,15 @@ from typing import Literal
 
 from regreen.ecosystems.fetching import fetch_of
 from regreen.ecosystems.install import Source, holds_dependencies
-from regreen.ecosystems.setup import IN_SETUP, NOTE, Provision, lacks_network, setups
+from regreen.ecosystems.setup import (
+    IN_SETUP,
+    NOTE,
+    Provision,
+    has_conflict,
+    is_unlisted,
+    lacks_network,
+    setups,
+)
 from regreen.evidence import Command
 from regreen.shell import inline_script
 from regreen.workspace.accesses import Accesses, Tracker
@@ -20,7 +28,7 @@ from regreen.workspace.job import Job, ReplayStep
 from regreen.workspace.layers import Done, JobLayer, entries_of, take_files
 from regreen.workspace.mounts import move
 from regreen.workspace.records import Execution, PreparationFailed
-from regreen.workspace.steps import Steps, settings_setup
+from regreen.workspace.steps import NOT_FOUND, Steps, purpose_of, settings_setup
 
 _MAX_NOTES = 5
 _LAST_LINES = 12
@@ -108,7 +116,8 @@ class Replay:
         if execution.exit_code and not step.tolerated:
             raise PreparationFailed(_explained(execution, step.name, self._job.title, online))
         if execution.exit_code and online and task.kind == "fetch":
-            self._failed_fetches[task.index] = execution
+            is_the_trees = _shows_a_fault(execution.tail(), step)
+            self._failed_fetches[task.index] = replace(execution, wants_network=not is_the_trees)
         accesses = self._tracker.changes()
         notes = re.findall(rf"(?m)^{NOTE}(.{{1,300}})", execution.tail().decode(errors="replace"))
         done = Done(accesses, notes=tuple(notes[:_MAX_NOTES]))
@@ -125,7 +134,7 @@ class Replay:
 
     def _execute(self, step: ReplayStep, command: Command, task: _Task, online: bool) -> Execution:
         command = replace(command, env=command.env | {IN_SETUP: str(self._copy.checkout)})
-        purpose = f"set-up: {step.name.partition(chr(10))[0][:80]}"
+        purpose = purpose_of(step)
         index = task.index if task.kind == "step" else None
         online = online and not step.checks
         if online and self._job.services and task.kind == "step" and not step.only_installs:
@@ -205,6 +214,12 @@ class Replay:
         )
 
 
+def _shows_a_fault(said: bytes, fetch: ReplayStep) -> bool:
+    """A download that was cut out of a check may fail just because the rest is left out."""
+    is_as_in_ci = fetch.only_installs or has_conflict(said)
+    return is_unlisted(said) or (is_as_in_ci and not lacks_network(said))
+
+
 def _explained(execution: Execution, step: str, job: str, online: bool) -> Execution:
     """Offline, a step that fails does so because of the tree, unless it wants to download."""
     if not (online or execution.wants_network):
@@ -213,12 +228,16 @@ def _explained(execution: Execution, step: str, job: str, online: bool) -> Execu
     shown = "".join(f"    {line[:300]}\n" for line in lines)
     if not online:
         advice = "It has to run again for the changed files, and proposed code gets no network."
+    elif is_unlisted(execution.tail()):
+        advice = "The registry lacks a package or version that it asks for: see if a mirror lags."
     elif lacks_network(execution.tail()):
         advice = "It could not reach a server. Check the network, then try again."
     elif re.search(r"\bE?40[13]\b", shown):
         advice = "Set-up runs without your logins, so it cannot use a private registry."
+    elif execution.exit_code == NOT_FOUND:
+        advice = "It needs a program that this machine lacks. Install that, then try again."
     else:
-        advice = "If it needs a program that this machine lacks, install that and try again."
+        advice = "Run the step in a fresh clone to see what this machine lacks."
     return replace(
         execution,
         blocked=f"The set-up of the job {job} failed here, at the step `{step}` "

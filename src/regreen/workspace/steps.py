@@ -11,12 +11,13 @@ from regreen.ecosystems.setup import Provision
 from regreen.evidence import Command
 from regreen.shell import inline_script
 from regreen.workspace.copies import Copy
-from regreen.workspace.job import Job, StepResult
+from regreen.workspace.job import Job, ReplayStep, StepResult
 from regreen.workspace.layers import JobLayer
 from regreen.workspace.records import TEMP, Execution
 from regreen.workspace.variables import relocated
 
 RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")
+NOT_FOUND = 127  # a shell's exit code
 _MAX_BYTES = 1 << 20
 
 
@@ -73,6 +74,20 @@ class Steps:
         return relocated(
             relocated(text, self._copy.root, self._copy.checkout), self._copy.home, HOME
         )
+
+
+def values_of(copy: Copy, job: Job) -> list[StepResult]:
+    """What set-up leaves for later steps, as far as that takes no download."""
+    steps = Steps(copy, job, Provision())
+    steps.begin(None, is_held=False)
+    for index in job.setup:
+        if (step := job.step(index, steps.results)).values:
+            steps.run(step.values, purpose_of(step), index)
+    return steps.results
+
+
+def purpose_of(step: ReplayStep) -> str:
+    return f"set-up: {step.name.partition(chr(10))[0][:80]}"
 
 
 def settings_setup(copy: Copy) -> list[Command]:

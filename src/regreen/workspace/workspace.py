@@ -18,7 +18,7 @@ from regreen.workspace import parallel, variables
 from regreen.workspace.clones import Clones
 from regreen.workspace.copies import Copy, Environment, Shared, Use
 from regreen.workspace.dependencies import Dependencies
-from regreen.workspace.job import Job, Jobs
+from regreen.workspace.job import Job, Jobs, StepResult
 from regreen.workspace.job_environment import JobEnvironment, JobLayers
 from regreen.workspace.mounts import Duplicates
 from regreen.workspace.own_environment import OwnEnvironment
@@ -28,6 +28,7 @@ from regreen.workspace.run import Runner, granted_variables
 from regreen.workspace.sandboxes import choose_sandbox
 from regreen.workspace.sandboxes.policy import PYTHON
 from regreen.workspace.services import ServiceData
+from regreen.workspace.steps import values_of
 
 _NOTHING = Command(("true",))
 
@@ -76,6 +77,7 @@ class Workspace:
         self._layers: dict[str, JobLayers] = {}
         self._first: list[Job | None] = []  # commands of no job run where the first one did
         self._left: set[str] = set()
+        self._values: dict[str, list[StepResult]] = {}  # of the jobs that were left
 
     @cached_property
     def width(self) -> int:
@@ -134,7 +136,14 @@ class Workspace:
         if job and (layers := self._layers_of(job)):
             return JobEnvironment(copy, layers)
         copy.receive(self._build_caches.grant(copy.tree.id, copy.root))
-        return OwnEnvironment(copy, job, self._dependencies, self._builds)
+        values = self._values_of(job) if job and job.title in self._left else []
+        return OwnEnvironment(copy, job, values, self._dependencies, self._builds)
+
+    def _values_of(self, job: Job) -> list[StepResult]:
+        if job.definition not in self._values:
+            with self._copy(job.tree, "setup") as copy:
+                self._values[job.definition] = values_of(copy, job)
+        return self._values[job.definition]
 
     def _job_of(self, tree: Tree, command: Command) -> Job | None:
         job = self._jobs(tree, command)

@@ -50,5 +50,6 @@ SETUP = Setup(
         could not resolve host|failure in name resolution|name or service not known|dns error
         |network is unreachable|failed to lookup address|nodename nor servname
     """,
+    unlisted=r"\b404\W+Not Found|\b(?:HTTP(?: error)?|status(?: code)?|returned error)\W+404\b",
     manifests=named(r"\.pre-commit-config\.yaml", "Makefile", "[jJ]ustfile"),
 )

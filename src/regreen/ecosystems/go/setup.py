@@ -1,5 +1,9 @@
 """A job's Go. Set-up downloads and compiles what the checks depend on."""
 
+import shutil
+from pathlib import Path
+
+from regreen import process
 from regreen.ecosystems.go.install import REGISTRY_VARIABLES, with_local_cache
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
@@ -23,10 +27,20 @@ def provide(job: JobNeeds) -> Provision:
         "GOMODCACHE": downloads("go"),
         "GOCACHE": downloads("go-build"),
     }
-    own = Grant(programs=("../home/go/bin",), env=env)
+    own = Grant(programs=("../home/go/bin",), env=env | _compilers(job))
     registries = with_local_cache(public_registries(REGISTRY_VARIABLES, (".config/go/env",)))
     after = "go mod download" if has_module else ""
     return on_path(RUNTIME, job) | Provision(registries | own, after=after)
+
+
+def _compilers(job: JobNeeds) -> dict[str, str]:
+    """`-race` needs a C compiler. A Go from conda names one that is seldom installed."""
+    usual = {"CC": "cc", "CXX": "c++"}
+    if (go := RUNTIME.find(job.wanted(RUNTIME)) or RUNTIME.find("")) is None:
+        return {}
+    said = process.run([str(go.program), "env", *usual], cwd=Path("/")).stdout.decode()
+    own = dict(zip(usual, said.splitlines(), strict=False))
+    return {name: usual[name] for name in own if not shutil.which(own[name].partition(" ")[0])}
 
 
 def fetch(launcher: Words, tool: Words) -> Words:

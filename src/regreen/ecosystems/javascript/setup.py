@@ -114,6 +114,7 @@ SETUP = Setup(
     fetch=fetch,
     no_network=r"ENOTFOUND|EAI_AGAIN|ENOTCACHED|ERR_PNPM_NO_OFFLINE",
     conflict=r"ETARGET|ENOVERSIONS",
+    unlisted=r"\bE404\b|ETARGET|ERR_PNPM_(?:FETCH_404|NO_MATCHING_VERSION)",
     manifests=re.compile(rf"{_LOCKS.pattern}|(^|/)(package\.json|pnpm-workspace\.yaml|\.npmrc)$"),
     besides_dependencies=besides_dependencies,
 )

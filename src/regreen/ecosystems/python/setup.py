@@ -107,6 +107,7 @@ _DEPENDENCY_KEYS = r"""
     | tool\.(ruff|mypy|black|isort|pytest|coverage|pyright|pylint) | (tool\.tox\.)?env.*\.deps
     | options\.(install_requires|extras_require) | testenv.*\.(deps|extras) | flake8 | mypy.*
 """
+_HATCH_CHOICE = r"-(?:e|i|x|py)|--(?:env|include|exclude|python)"
 _ENVIRONMENTS = ("*", "*/*", ".cache/pypoetry/virtualenvs/*", ".local/share/uv/tools/*")
 
 
@@ -212,12 +213,8 @@ def fetch(launcher: Words, tool: Words) -> Words:
     own = tool[: tool.index("--")] if "--" in tool else tool
     if name in ("tox", "nox"):
         return (*launcher, *own, "--notest" if name == "tox" else "--install-only")
-    if name == "hatch" and tool[1:2] == ("run",) and len(tool) > 2:
-        *rows, script = own[2 : 3 + sum(word.startswith("+") for word in own)]
-        return (*launcher, *tool[:2], *rows, f"{''.join(script.rpartition(':')[:2])}true")
-    if name == "hatch" and tool[1:2] in (("test",), ("fmt",)):
-        environment = "hatch-test" if tool[1] == "test" else "hatch-static-analysis"
-        return (*launcher, tool[0], "run", f"{environment}:true")
+    if name == "hatch" and (words := _hatch_environment(own[1:])):
+        return (*launcher, tool[0], *words)
     if tool[:2] == ("uv", "build"):
         return (*tool, "--out-dir", in_home(f"{OWN}/built"))
     if name in ("pre-commit", "pre_commit", "prek"):  # it has downloads of its own
@@ -230,6 +227,27 @@ def fetch(launcher: Words, tool: Words) -> Words:
         ends = (at for at in range(start, len(launcher)) if _starts_a_program(launcher, at))
         return (*launcher[: next(ends, len(launcher))], "true")
     return ()
+
+
+def _hatch_environment(words: Words) -> Words:
+    """Arguments that make the same environments as these, and check nothing in them."""
+    start = next((at for at, word in enumerate(words) if word in ("run", "test", "fmt")), None)
+    if start is None:
+        return ()
+    before, verb, rest = words[:start], words[start], words[start + 1 :]
+    if verb == "fmt":
+        return (*before, "run", "hatch-static-analysis:true")
+    chosen = [
+        word
+        for earlier, word in zip(("", *rest), rest, strict=False)
+        if re.fullmatch(rf"[+-]\w+=.+|-a|--all|(?:{_HATCH_CHOICE})(?:=.+)?", word)
+        or re.fullmatch(_HATCH_CHOICE, earlier)
+    ]
+    if verb == "test":
+        return (*before, verb, *chosen, "--version")
+    at = next((at for at, word in enumerate(rest) if word not in chosen), len(rest))
+    environment = "".join("".join(rest[at : at + 1]).rpartition(":")[:2])
+    return (*before, verb, *rest[:at], f"{environment}true")
 
 
 def _starts_a_program(words: Words, at: int) -> bool:
@@ -296,6 +314,7 @@ SETUP = Setup(
         |All attempts to connect to \S+ failed
     """,
     conflict=r"ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash",
+    unlisted=r"\(from versions: |not found in the package registry|there is no version of",
     manifests=named(
         *map(re.escape, LOCKS),
         r"pyproject\.toml|setup\.(cfg|py)|tox\.(ini|toml)|noxfile\.py|Pipfile\.lock",
