@@ -25,6 +25,8 @@ def called(script):
         ("uvx --with tox-uv tox -e py", ["uvx --with tox-uv tox -e py --notest"]),
         ("python -m nox -s tests", ["python -m nox -s tests --install-only"]),
         ("hatch run +py=3.12 test:cov -x", ["hatch run +py=3.12 test:true"]),
+        ("nox -s a -- --wheel b", ["nox -s a --install-only -- --wheel b"]),
+        ("cd usr; make lint", ["uv run true"]),
         ("hatch -e slim run test -x", ["hatch -e slim run true"]),
         ("hatch env run --env docs build", ["hatch env run --env docs true"]),
         ("hatch test --cover -py 3.12 tests", ["hatch test -py 3.12 --version"]),
@@ -45,6 +47,7 @@ def called(script):
 def test_only_downloads_are_left_of_a_check(script, downloads):
     files = {
         "Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n",
+        "usr/makefile": "lint:\n\tuv run ruff check\n",
         "scripts/check": "#!/bin/sh -e\nuvx ruff check\n",
     }
     assert called(fetch_of(script, lambda path: files.get(path, ""), ".").script) == downloads

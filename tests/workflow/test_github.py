@@ -201,6 +201,48 @@ def test_common_actions_give_tools_and_others_are_named(tree_of):
     assert job.services == (Service("db", "postgres:16", {"A": "1"}, ((5433, 5432),)),)
 
 
+def test_an_action_may_give_two_tools_and_install(tree_of):
+    steps = ["{uses: pnpm/setup@v1, with: {version: 11, runtime: node@24}}"]
+    job = job_in(tree_of({CI: workflow(steps)}))
+    tools = [tool for step in job.steps for tool in step.tools]
+    assert (tools, scripts(job)) == (
+        [Tool("pnpm", "11"), Tool("node", "node@24")],
+        ["pnpm install"],
+    )
+
+
+CLASSIFIED = """
+on: push
+jobs:
+  build:
+    steps: [{id: it, uses: hynek/build-and-inspect-python-package@v2}]
+    outputs: {all: "${{ steps.it.outputs.supported_python_classifiers_json_array }}"}
+  test:
+    needs: build
+    strategy: {matrix: {python: "${{ fromJson(needs.build.outputs.all) }}"}}
+    steps: [{run: "tox -e ${{ matrix.python }}"}]
+"""
+
+
+def test_a_matrix_from_the_packages_classifiers_has_a_row(tree_of):
+    listed = '["Programming Language :: Python :: 3", "Programming Language :: Python :: 3.10"]'
+    tree = tree_of({CI: CLASSIFIED, "pyproject.toml": f"classifiers = {listed}"})
+    plan = plan_named(tree, "test", Settings())
+    assert plan.job.bound(plan.command, STATE).text == "tox -e 3.10"
+
+
+def test_of_two_jobs_with_one_name_the_one_that_checks_is_meant(tree_of):
+    packaging = {".github/workflows/a.yml": workflow(["run: python -m build"])}
+    assert job_in(tree_of({CI: workflow(["run: pytest"]), **packaging})).path == CI
+
+
+def test_a_step_that_only_exits_is_no_check(tree_of):
+    steps = ["{run: exit 1, if: \"steps.a.outcome == 'failure'\"}"]
+    tree = tree_of({CI: workflow(["{id: a, run: mypy, continue-on-error: true}", *steps])})
+    with pytest.raises(InputError, match="no check to run"):
+        plan_named(tree, "test", Settings())
+
+
 def test_a_linter_that_comes_as_an_action_is_its_command(tree_of):
     steps = ["{uses: astral-sh/ruff-action@v3, with: {args: format --check}}"]
     tree = tree_of({CI: workflow(steps), "pyproject.toml": 'dev = ["ruff==0.12.0"]'})

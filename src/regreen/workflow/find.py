@@ -87,7 +87,8 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
 
     def suits(job: WorkflowJob) -> tuple[object, ...]:
         tools = (tool for step in job.steps if step.runs for tool in step.tools if tool.version)
-        return not job.obstacle, job.on_change, all(map(is_at_hand, tools))
+        checks = any(step.purposes & {"lint", "test"} for step in job.steps if step.runs)
+        return not job.obstacle, job.on_change, checks, all(map(is_at_hand, tools))
 
     return _chosen(max(named, key=suits), wanted)
 

@@ -20,7 +20,7 @@ COMMANDS = Commands(
     """,
     plain=r"""
         echo|printf|cd|pushd|popd|ls|cat|cp|mv|rm|ln|mkdir|touch|chmod|export|set|unset|test|\[\[?
-        |which|grep|sed|tee|tar|unzip|git (?:config|fetch|checkout|status|log|clone|submodule)
+        |exit|which|grep|sed|tee|tar|unzip|git (?:config|fetch|checkout|status|log|clone|submodule)
         |\S+ (?:--version|--help)$
     """,
 )

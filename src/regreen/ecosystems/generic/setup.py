@@ -51,5 +51,5 @@ SETUP = Setup(
         |network is unreachable|failed to lookup address|nodename nor servname
     """,
     unlisted=r"\b404\W+Not Found|\b(?:HTTP(?: error)?|status(?: code)?|returned error)\W+404\b",
-    manifests=named(r"\.pre-commit-config\.yaml", "Makefile", "[jJ]ustfile"),
+    manifests=named(r"\.pre-commit-config\.yaml", "(GNUm|m|M)akefile", r"\.?[jJ]ustfile"),
 )

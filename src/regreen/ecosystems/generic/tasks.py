@@ -7,8 +7,8 @@ from functools import partial
 from regreen.ecosystems.tasks import Read, TaskRunner
 
 
-def _recipes(program: str, file: str, read: Read, targets: Sequence[str]) -> Iterator[str]:
-    text = read(file)
+def _recipes(program: str, files: str, read: Read, targets: Sequence[str]) -> Iterator[str]:
+    text = next(filter(None, map(read, files.split())), "")
     values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*?)\s*$", text))
     for target in targets:
         rule = rf"(?m)^{re.escape(target)} *:(?!=)([^#\n]*).*\n((?:[\t ].*\n?)*)"
@@ -21,6 +21,6 @@ def _recipes(program: str, file: str, read: Read, targets: Sequence[str]) -> Ite
 
 
 TASK_RUNNERS = (
-    TaskRunner(("make", "gmake"), partial(_recipes, "make", "Makefile")),
-    TaskRunner(("just",), partial(_recipes, "just", "justfile")),
+    TaskRunner(("make", "gmake"), partial(_recipes, "make", "GNUmakefile makefile Makefile")),
+    TaskRunner(("just",), partial(_recipes, "just", "justfile Justfile .justfile")),
 )

@@ -10,6 +10,14 @@ ACTIONS = (
         run=(("inputs.run_install && inputs.run_install != 'false'", "pnpm install"),),
         defaults={"package_json_file": "package.json"},
     ),
+    Action(
+        "pnpm/setup",
+        {
+            "pnpm": "${{ inputs.version || versionIn('pnpm', 'package.json') }}",
+            "node": "${{ startsWith(inputs.runtime, 'node@') && inputs.runtime || '' }}",
+        },
+        run=(("inputs.install != 'false'", "pnpm install"),),
+    ),
     setup("oven-sh/setup-bun", "bun", "package.json"),
     setup("denoland/setup-deno", "deno"),
     Action(

@@ -16,6 +16,7 @@ def _linter(uses: str, package: str, script: str, **defaults: str) -> Action:
 
 _RUFF = "(inputs.version || versionIn('ruff', inputs.version-file, 'uv.lock', 'pyproject.toml'))"
 _UV = "${{ inputs.version || versionIn('uv', inputs.version-file, 'pyproject.toml') }}"
+_OLDEST = "${{ versionIn('classifier', 'pyproject.toml') }}"
 
 ACTIONS = (
     setup("(?:actions|quansight-labs)/setup-python|deadsnakes/action", "python", ".python-version"),
@@ -80,12 +81,14 @@ ACTIONS = (
     Action(
         "hynek/build-and-inspect-python-package",
         run=(_installed("build"), "python -m build --outdir dist ${{ inputs.path }}"),
+        outputs={"*_json_array": f'["{_OLDEST}"]'},
         uploads={"Packages": "dist"},
     ),
     Action("pypa/gh-action-pypi-publish"),
 )
 VERSION_FILES = (
     VersionFile("python", "pyproject.toml", r"""^(?:requires-)?python *= *["']([^"']+)"""),
+    VersionFile("classifier", "pyproject.toml", r"Programming Language :: Python :: (3\.\d+)"),
     VersionFile("python", "Pipfile", r"""^python_(?:full_)?version *= *["']([^"']+)"""),
     VersionFile(
         "uv", "pyproject.toml", r"""^\[tool\.uv\][^[]*^required-version *= *["']([^"']+)"""

@@ -171,7 +171,8 @@ def _before(job: JobNeeds) -> Iterator[str]:
     yield f'"$python" -I -S -c {shlex.quote(_WRITABLE_COPY)} "$HOME/{_PREFIX}"'
     install = f"uv pip install --quiet --python {_PREFIX}/bin/python"
     seeds = shlex.join(["pip", "setuptools; python_version < '3.12'"])
-    yield f"{install} {seeds} || python -m ensurepip --default-pip || :"
+    # An older pip cannot resolve by date.
+    yield f"env -u UV_EXCLUDE_NEWER {install} {seeds} || python -m ensurepip --default-pip || :"
     for tool, version in job.tools:
         is_any = not re.search(r"\d", version)
         spec = tool if is_any else tool + re.sub(r"^v?(?=\d)", "==", version).replace(".x", ".*")
@@ -211,8 +212,10 @@ def _held(job: JobNeeds, pins: str, has_lock: bool) -> dict[str, str]:
 def fetch(launcher: Words, tool: Words) -> Words:
     name = re.split(r"[@=]", tool[0].rpartition("/")[2])[0]
     own = tool[: tool.index("--")] if "--" in tool else tool
-    if name in ("tox", "nox"):
-        return (*launcher, *own, "--notest" if name == "tox" else "--install-only")
+    if name == "tox":
+        return (*launcher, *own, "--notest")
+    if name == "nox":  # a session may choose what to install by its arguments
+        return (*launcher, *own, "--install-only", *tool[len(own) :])
     if name == "hatch" and (words := _hatch_environment(own[1:])):
         return (*launcher, tool[0], *words)
     if tool[:2] == ("uv", "build"):
