@@ -231,6 +231,14 @@ def test_a_download_that_fails_only_without_its_check_is_not_the_codes_failure(j
     assert "could not download for it: TypeError" in done.blocked
 
 
+def test_a_job_knows_its_origin_and_cannot_reach_it(job, project):
+    project.git("remote", "add", "origin", f"https://me:{TOKEN}@forge.invalid/acme/shop.git")
+    opened = job("git ls-remote origin 2> said || :", "git remote get-url origin; cat said")
+    address, said = opened.output().split("\n", 1)
+    assert address == "https://forge.invalid/acme/shop"
+    assert "remote-unreachable" in said
+
+
 def test_what_only_a_runner_can_do_is_passed_over_and_named(job):
     opened = job(
         {"uses": "some/unknown@v1"},

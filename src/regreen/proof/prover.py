@@ -293,8 +293,8 @@ class _Proving:
         if is_older and (now_pass == targets or self.mode is Mode.CHANGE):
             older = (
                 f"{said}. It fixes {some(sorted(now_pass))}, "
-                f"but {some(sorted(failed))} fails here with and without it"
-            )
+                f"but {some(sorted(failed))} fails here with and without it. {full.blocked}"
+            ).strip()
             finding = Finding("validation", "", None, older, "ask", "validation_incomplete")
             return self._proof(patched, gate, read + Findings((finding,)))
         was_causes, now_causes = _summary(self.before.evidence), _summary(full.evidence)

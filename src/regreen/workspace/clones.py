@@ -9,6 +9,7 @@ from pathlib import Path
 
 from regreen import git
 from regreen.ecosystems.install import toolchains
+from regreen.repo.checkout import repository_name
 from regreen.repo.trees import SUBMODULE, Repository, Tree
 from regreen.workspace.history import History
 from regreen.workspace.records import RunDir
@@ -51,6 +52,16 @@ class Clones:
         self._fill_large_files(tree, run_dir)
         shutil.copy2(run_dir.folder / "index", git_dir / "index")
         self._fill_submodules(tree, run_dir.tree)
+
+    def name_origin(self, run_dir: RunDir) -> None:
+        """As in CI's checkout, for tools that make links from it. git has no way to reach it."""
+        if re.fullmatch(r"\w[\w./~-]*", self._name):
+            with (run_dir.tree / ".git/config").open("a") as config:
+                config.write(f'[remote "origin"]\nurl=https://{self._name}\nvcs=unreachable\n')
+
+    @cached_property
+    def _name(self) -> str:
+        return repository_name(self._repository.root)
 
     def leave_out(self, run_dir: RunDir, *paths: str) -> None:
         """Treat tracked paths as unchanged, whatever takes their place."""

@@ -117,6 +117,9 @@ class Copy:
             fresh = self._shared.service_data.fresh(self._services, data)
             self.service_data = self._cleanup.enter_context(fresh)
 
+    def name_origin(self) -> None:
+        self._shared.clones.name_origin(self.run_dir)
+
     def edit(self, folder: Path, paths: Sequence[str]) -> None:
         """Make the tree's files as they are in `folder`, and no part of what is captured."""
         for path in (path for path in paths if _is_direct(self.path / path)):

@@ -180,7 +180,8 @@ class JobLayers:
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:20]
 
     def _describe(self, layer: JobLayer, provision: Provision) -> None:
-        held = ", with the versions that CI had" if layer.is_held else ""
+        how = "the versions that CI had" if self.job.ci.packages else "packages as of CI's date"
+        held = f", with {how}" if layer.is_held else ""
         self._note(f"Commands ran after the set-up steps of the job {self.job.title}{held}.")
         if provision.held and not layer.is_held:
             self._note("Not all of CI's package versions could be installed, so today's were.")

@@ -35,6 +35,7 @@ class Steps:
         env = self._job.service_env | (self._provision.held if is_held else {})
         copy.receive(self._provision.grant | Grant(tuple(layer.mounts() if layer else ()), env=env))
         copy.run_dir.locate(TEMP, copy.path).mkdir(exist_ok=True)
+        copy.name_origin()
         copy.use_services(self._job.services, layer.folder / "services" if layer else None)
         if layer:
             self.results = layer.results

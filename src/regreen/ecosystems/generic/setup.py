@@ -16,7 +16,7 @@ code=$?
 [ -n "${IN_SETUP}" ] || exit $code
 echo "{NOTE}Set-up has no root, so this failed and was passed over: sudo $*"
 """
-# A copy has the history and the submodules already, and no remote.
+# A copy has the history and the submodules already, and cannot reach its remote.
 _GIT = f"""
 for folder in $(echo "$PATH" | tr ': ' ' :'); do
   git=$(echo "$folder" | tr : ' ')/git
