@@ -199,6 +199,9 @@ jobs:
       - run: cargo test
       - run: pip install .
 """,
+    ".gitlab-ci.yml": "unit:\n  only: [master]\n  script: [pytest]\n",
+    ".travis.yml": "script: pytest\n",
+    "azure-pipelines.yml": "trigger:\n  branches:\n    include: [master]\n",
     "api/tests/test_a.py": "",
     "docs/index.md": "# Shop\n",
     "web/index.js": "start();\n",
@@ -214,6 +217,9 @@ PULLS = "  pull_request:\n"
         "the trunk excluded": ('"release/*"', '"release/*", "!master"'),
         "a new filter": added(CI, PULLS, "    branches: [never]\n"),
         "tags alone": ("branches", "tags"),
+        "GitLab": {".gitlab-ci.yml": ("master", "never")},
+        "Travis": added(".travis.yml", "pytest\n", "branches: {only: [never]}\n"),
+        "Azure": {"azure-pipelines.yml": ("master", "never")},
     },
 )
 def test_a_filter_that_loses_the_trunk_is_held(changes):
@@ -229,6 +235,7 @@ def test_work_that_is_now_checked_only_once_merged_is_held():
     CI,
     {
         "a renamed trunk": ("master", "main"),
+        "renamed on GitLab": {".gitlab-ci.yml": ("master", "main")},
         "an old branch": (', "release/*"', ""),
         "requests to the trunk": added(CI, PULLS, "    branches: [master]\n"),
         "a directory in a variable": ("directory: web", "directory: ${{ matrix.app }}"),

@@ -40,6 +40,7 @@ _CHORE = re.compile(
 # Plumbing that is run for its exit code alone.
 _PROBE = re.compile(r"grep -\w*q|jq -e|curl(?!.* (-\w*[oO]|--output))( \S+)*? (-\w*f\w*|--fail)\b")
 _RETRY = re.compile(r"(?i)retry|rerun")
+_TRUNK = re.compile(r"\b(main|master)\b|(?i:default_branch)")
 _LETTER = re.compile(r"-\w\b(?! (test|check))")  # means something else to each program
 _BEFORE_A_TARGET = ("--features", "-q", "-v", "-x", "--")
 
@@ -271,7 +272,9 @@ def _worse_off(old: Use, new: Use) -> Iterator[Violation]:
     elif new.fate.is_optional > old.fate.is_optional:
         yield new.found(Kind.SUSPECT if old.is_check else Kind.UPKEEP, "may now be skipped")
     elif fresh:
-        is_more = old.is_check and len(new.script.conditions) > len(old.script.conditions)
+        was, now = old.script.conditions, new.script.conditions
+        loses_trunk = any(map(_TRUNK.search, was)) and not any(map(_TRUNK.search, now))
+        is_more = old.is_check and (len(now) > len(was) or loses_trunk)
         what = f"now runs only with `{fresh[0]:.80}`"
         yield new.found(Kind.SUSPECT if is_more else Kind.UPKEEP, what, fresh[0])
 

@@ -29,6 +29,7 @@ _LIST_OF_EXCEPTIONS = re.compile(r"\.\w{0,20}ignore$|(suppressions|baseline)\.\w
 _CEILING = re.compile(r"""[\w"] ?(<=?|!=) ?\d|": "<""")
 _NUMBER = re.compile(r"\d{1,12}(\.\d{1,12})?")
 _JUDGES_COMMITS = {"push", "pull_request", "merge_group", "workflow_call"}
+_BRANCH_LIST = re.compile(r"((trigger|pr)\.)?branches\.(only|include)")
 _MOST_CALLERS = 200
 
 
@@ -178,27 +179,37 @@ def _fewer_branches(
     edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]
 ) -> Iterator[Violation]:
     """Work is merged into the trunk, so a filter may drop other branches, or rename it `main`."""
-    for event in sorted(_events(before) & _events(after) & {"push", "pull_request"}):
-        old, new = (_branch_filter(side, event) for side in (before, after))
+    for name, old, new in _branch_filters(before, after):
         was, now = (
-            {name for name in ("main", "master", *old) if any(fnmatchcase(name, p) for p in side)}
+            {each for each in ("main", "master", *old) if any(fnmatchcase(each, p) for p in side)}
             for side in (old, new)
         )
-        trunk = was & {"main", "master"} or was
+        trunk, lost = was & {"main", "master"} or was, sorted(was - now)
         # With no run for a pull request, a push to any branch was all that checked it.
-        is_late = "**" in was - now and "pull_request" not in _events(after)
-        is_lost = trunk and now.isdisjoint({"main", *trunk})
-        if is_lost or (is_late and any(use.is_check for use in uses_in(edit)[0])):
+        is_late = name == "push" and "**" in lost and "pull_request" not in _events(after)
+        is_cut_off = trunk and now.isdisjoint({"main", *trunk})
+        if is_cut_off or (is_late and any(use.is_check for use in uses_in(edit)[0])):
             names = f"only for `{', '.join(new):.80}`" if new else "for no branch"
-            message = f"`{event}` now starts this workflow {names}. Leave the check as it was."
-            yield Violation(Kind.SUSPECT, edit.path, edit.line_of(*new, "tags", event), message)
-        elif lost := sorted(was - now):
+            message = f"`{name}` now starts this workflow {names}. Leave the check as it was."
+            yield Violation(Kind.SUSPECT, edit.path, edit.line_of(*new, "tags", name), message)
+        elif lost:
             which = "every branch" if "**" in lost else f"`{lost[0]:.80}`"
-            message = f"`{event}` no longer starts this workflow for {which}."
+            message = f"`{name}` no longer starts this workflow for {which}."
             yield Violation(Kind.UPKEEP, edit.path, edit.line_of("branches", *lost), message)
 
 
-def _branch_filter(facts: Sequence[Fact], event: str) -> list[str]:
+def _branch_filters(
+    before: Sequence[Fact], after: Sequence[Fact]
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each filter on a whole workflow: its name, and its patterns before and after."""
+    for event in sorted(_events(before) & _events(after) & {"push", "pull_request"}):
+        yield event, _event_filter(before, event), _event_filter(after, event)
+    for key in sorted({fact.key for fact in after if _BRANCH_LIST.fullmatch(fact.key)}):
+        old, new = ([fact.value for fact in side if fact.key == key] for side in (before, after))
+        yield key, old or ["**"], new
+
+
+def _event_filter(facts: Sequence[Fact], event: str) -> list[str]:
     """A filter on tags alone admits no branch."""
     keys = {fact.key.removeprefix(f"on.{event}.") for fact in facts}
     if "branches" in keys:
