@@ -46,9 +46,8 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
         if collected["remote"]:
             request = replace(request, target=collected["url"])
         elif collected["log"]:
-            with (directory / "stored.log").open("wb") as log:
-                log.writelines(store.read(run_id, collected["log"]))
-            request = replace(request, target=log.name)
+            log = store.save(run_id, collected["log"], directory / "stored.log")
+            request = replace(request, target=str(log))
         # A note may ask for another patch; without one, the patch in question is tried first.
         packet = TypeAdapter(Packet).validate_python(left)
         if answer.choose is not None:

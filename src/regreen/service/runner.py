@@ -64,9 +64,8 @@ def _explain(
 ) -> None:
     with scratch_dir() as directory:
         if job.log:
-            with (directory / "uploaded.log").open("wb") as log:
-                log.writelines(store.read(run.id, job.log))
-            request = replace(request, target=log.name)
+            log = store.save(run.id, job.log, directory / "uploaded.log")
+            request = replace(request, target=str(log))
         try:
             explain(request, caller, comment=job.action == "comment")
         except Stopped as nothing:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from regreen.errors import InputError
@@ -176,6 +177,12 @@ class Store:
             raise raws.gone(ref)
         first, last = min(max(first, 1), _NO_END), min(max(last, 0), _NO_END)
         return raws.stream(self._database, ref, first, last if last >= first else 0)
+
+    def save(self, id: str, ref: str, path: Path) -> Path:
+        """A kept log as a file again."""
+        with path.open("wb") as file:
+            file.writelines(self.read(id, ref))
+        return path
 
     def slice(self, id: str, ref: str, first: int, last: int) -> bytes:
         """Lines `first` to `last` of a kept log, cut off at MAX_SLICE_BYTES."""

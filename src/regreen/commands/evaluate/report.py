@@ -125,11 +125,10 @@ def _reread(store: Store, run: StoredRun, scratch: Path) -> dict[str, Any]:
     step = next((data for data in steps if data.get("log") and data.get("evidence")), None)
     if step is None:
         return {}
-    with (scratch / "job.log").open("wb") as log:
-        log.writelines(store.read(run.summary.id, step["log"]))
+    log = store.save(run.summary.id, step["log"], scratch / "job.log")
     is_own_output = "reproduction" in step and step["evidence"]["failures"]
     exit_code = step["evidence"]["failures"][0]["exit_code"] if is_own_output else None
-    return asdict(read_log(Path(log.name), redactor=Redactor(environ={}), exit_code=exit_code))
+    return asdict(read_log(log, redactor=Redactor(environ={}), exit_code=exit_code))
 
 
 def _baseline(path: Path) -> dict[str, Saved]:
