@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regreen.proposers.actions import DiagnosisAction, RepairAction, parse_action
-from regreen.proposers.edits import EditMissed, Source, replace_lines, replace_text
+from regreen.proposers.edits import EditMissed, Source, replace_all, replace_lines, replace_text
 from regreen.proposers.protocol import Miss
 
 CODE = b"class Cart:\n    @cached\n    def total(self):\n        tax = 1\n        return tax\n"
@@ -95,3 +95,14 @@ def test_an_unusable_answer_says_why(text, problem):
 @given(st.lists(st.sampled_from(['{"edits"', '{"look"', ":", "[", "]", "}", '"', "1", ","])))
 def test_no_answer_crashes_the_parser(pieces):
     assert isinstance(parse_action("".join(pieces), RepairAction), Miss | RepairAction)
+
+
+def test_of_several_places_the_one_that_was_shown_is_meant():
+    twice = source(b"n = 1\nm = 0\nn = 1\n")
+    assert replace_text(twice, "n = 1", "n = 2", seen={2, 3}) == b"n = 1\nm = 0\nn = 2\n"
+    with pytest.raises(EditMissed, match="2 times"):
+        replace_text(twice, "n = 1", "n = 2", seen={1, 3})
+
+
+def test_every_place_may_span_lines():
+    assert replace_all(source(b"a\r\nb\r\nc\r\na\r\nb\r\n"), "a\nb", "d") == b"d\r\nc\r\nd\r\n"

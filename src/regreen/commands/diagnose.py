@@ -14,6 +14,7 @@ from regreen.repair import prompt
 from regreen.repair.locate import Suspects
 from regreen.repair.lookups import Lookups
 from regreen.repair.memory import recall
+from regreen.repair.prompt_source import source_items
 from regreen.repair.run import Run, Spent
 from regreen.repair.session import RecordedSession
 from regreen.repair.templates import render
@@ -70,7 +71,7 @@ def _account(run: Run, seen: Evidence, suspects: Suspects | None, chat: Chat) ->
     )
     if run.tree and suspects:
         memories, versions = recall(run, run.tree, seen, suspects.located)
-        source = prompt.source_items(run.tree, seen, suspects)
+        source = source_items(run.tree, seen, suspects)
         session.show([*source, *memories], versions | prompt.version_of(run.tree))
     misses: list[prompt.Refusal] = []
     while len(misses) < _UNUSABLE_ANSWERS:

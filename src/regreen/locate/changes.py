@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from regreen.errors import InputError
-from regreen.locate.located import Located
+from regreen.locate.executed import NOT_RUN, Executed
+from regreen.locate.located import ON_THE_PATH, Located
 from regreen.repo.patch import ChangedFile, Patch, line_numbers
 from regreen.repo.trees import Tree
 from regreen.source.index import index_of
 
 _CONTEXT = 3
-_MAX_HUNKS, _MAX_HUNK_LINES = 12, 60
+_MAX_HUNKS, _MAX_HUNK_LINES = 20, 60
 _MAX_SUBJECTS, _MAX_ROWS = 5, 20
 
 
@@ -95,14 +96,33 @@ def _marked(mark: str, lines: list[str]) -> list[str]:
     return [*shown, f"{mark}... {left_out} more lines"] if left_out else shown
 
 
-def related_hunks(green: Tree, red: Tree, located: Located) -> list[ShownHunk]:
+def related_hunks(
+    green: Tree,
+    red: Tree,
+    located: Located,
+    executed: Executed = NOT_RUN,
+    *,
+    is_the_cause: bool = False,
+) -> list[ShownHunk]:
     """The hunks that touch the failing path, the nearest first. Size counts for nothing."""
     on_path = {candidate.path for candidate in located.candidates}
-    hunks = hunks_of(green, red, [f for f in Patch.between(green, red).files if f.path in on_path])
-    nearness = {hunk: located.nearness(hunk.path, hunk.lines, hunk.text) for hunk in hunks}
+    on_path |= {path for path, lines in executed.lines.items() if lines}
+    files = Patch.between(green, red).files
+    near_files = [file for file in files if file.path in on_path]
+    hunks = hunks_of(green, red, near_files or files[: _MAX_ROWS * is_the_cause])
+
+    def score(hunk: ShownHunk) -> float:
+        if executed.clears(index_of(red), hunk.path, hunk.lines):
+            return 0
+        ran = ON_THE_PATH * executed.touches(hunk.path, hunk.lines)
+        return ran + located.nearness(hunk.path, hunk.lines, hunk.text)
+
+    nearness = {hunk: score(hunk) for hunk in hunks}
     ranked = sorted(hunks, key=lambda hunk: -nearness[hunk])
-    # Below 1, only a hunk's file is on the path: such hunks are shown where there is no better.
-    return ([hunk for hunk in ranked if nearness[hunk] >= 1] or ranked)[:_MAX_HUNKS]
+    # Below 1, only a hunk's file is on the path. That is enough where there is no better hunk, or
+    # where a run has shown that the failure came with this change.
+    near = [hunk for hunk in ranked if nearness[hunk] >= 1 or (is_the_cause and nearness[hunk])]
+    return (near or ranked)[:_MAX_HUNKS]
 
 
 def file_diff(green: Tree, red: Tree, path: str) -> str:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 _NUMBERED = re.compile(r" *\d+[:|] ?")
@@ -32,12 +32,15 @@ class Source:
         return cls(path, content[: len(content) - len(body)], raw, shown[: len(raw)])
 
 
-def replace_text(source: Source, search: str, replacement: str) -> bytes:
+def replace_text(source: Source, search: str, replacement: str, seen: Container[int] = ()) -> bytes:
+    """Of several places that hold the text, one among the lines `seen` is the one meant."""
     search, replacement = (text.replace("\r\n", "\n") for text in (search, replacement))
     if not "".join(_lines(search)).strip():
         raise EditMissed(f"{source.path} exists: give the text to search for.")
     whole = "\n".join(source.shown)
     starts = [found.start() for found in re.finditer(f"(?={re.escape(search)})", whole)]
+    if len(in_view := [at for at in starts if whole.count("\n", 0, at) + 1 in seen]) == 1:
+        starts = in_view
     _refuse_several(source, starts, lambda start: whole.count("\n", 0, start))
     if starts and not _starts_inside_indent(whole, starts[0], search):
         before, after = whole[: starts[0]], whole[starts[0] + len(search) :]
@@ -50,11 +53,11 @@ def replace_text(source: Source, search: str, replacement: str) -> bytes:
 
 
 def replace_all(source: Source, pattern: str, replacement: str) -> bytes:
-    """Within lines, so that every other line keeps its bytes."""
-    new = [re.sub(pattern, lambda _: replacement, line) for line in source.shown]
-    if new == list(source.shown):
-        raise EditMissed(f"No single line of {source.path} holds that text.")
-    return _splice(source, (0, len(new)), "\n".join(new).split("\n"))
+    whole = "\n".join(source.shown)
+    new = re.sub(pattern, lambda _: replacement, whole)
+    if new == whole:
+        raise EditMissed(f"{source.path} does not hold that text.")
+    return _splice(source, (0, len(source.shown)), new.split("\n"))
 
 
 def replace_lines(source: Source, lines: tuple[int, int], replacement: str) -> bytes:

@@ -60,7 +60,9 @@ class ModelProposer:
                 path = edit.path.removeprefix("./")
                 if path in red.entries and path not in briefing.files:
                     raise EditMissed(f"{path} was not shown to you: look at it before editing it.")
-                files[path] = self._edited(path, files.get(path, red.read(path)), edit)
+                content = files.get(path, red.read(path))
+                seen = _lines_seen(briefing, path, red.read(path) or b"", content or b"")
+                files[path] = self._edited(path, content, edit, seen)
             for rename in action.renames:
                 files |= self._renamed(red.with_files(files), rename)
             patch = red.diff(red.with_files(files))
@@ -81,7 +83,7 @@ class ModelProposer:
             raise EditMissed(f"No file uses the name {rename.old}.")
         return {source.path: replace_all(source, word, rename.new) for source in users}
 
-    def _edited(self, path: str, content: bytes | None, edit: Edit) -> bytes:
+    def _edited(self, path: str, content: bytes | None, edit: Edit, seen: set[int]) -> bytes:
         if content is None:
             if edit.search or edit.definition:
                 raise EditMissed(f"There is no file {path}.")
@@ -90,13 +92,20 @@ class ModelProposer:
         if edit.all and edit.search:
             return replace_all(source, re.escape(edit.search), edit.replace)
         if not edit.definition:
-            return replace_text(source, edit.search, edit.replace)
+            return replace_text(source, edit.search, edit.replace, seen)
         found = find_definitions(path, content, edit.definition)
         if len(found) != 1:
             listed = found or definitions(path, content)
             known = ", ".join(f"{each.qualified} (line {each.lines[0]})" for each in listed[:20])
             raise EditMissed(f"{path} has {len(found)} definitions {edit.definition}: {known}.")
         return replace_lines(source, found[0].lines, edit.replace)
+
+
+def _lines_seen(briefing: Briefing, path: str, shown: bytes, now: bytes) -> set[int]:
+    """With room for as far as the earlier edits to that file may have moved them."""
+    moved = abs(now.count(b"\n") - shown.count(b"\n"))
+    spans = ((first, last) for each, first, last in briefing.spans if each == path)
+    return {line for first, last in spans for line in range(first - moved, last + moved + 1)}
 
 
 def with_question(answer: Proposal | Miss, asked: Stop | Miss | None) -> Proposal | Miss:

@@ -52,26 +52,47 @@ def hold_back(task: Task) -> Proposal | None:
     return None
 
 
+def installed_versions(task: Task) -> dict[str, str]:
+    """Of the packages that the failure involves, less any that is the project itself."""
+    folders = {folder.rpartition("/")[2] for folder in index_of(task.red).layout.by_directory}
+    said = "\n".join(f"{each.message}\n{each.excerpt}" for each in task.evidence.failures[:3])
+    others = [(known, name) for known, name in _involved(task, said, said) if name not in folders]
+    found = {
+        name: _installed(task, known, name, task.red)
+        for known, name in list(dict.fromkeys(others))[:_MOST_SUSPECTS]
+        if _PACKAGE.fullmatch(name)
+    }
+    return {name: ".".join(map(str, version)) for name, version in found.items() if version}
+
+
 def _suspects(task: Task) -> Iterator[tuple[Packages, str, str | None]]:
     """Those that changed since the green run. Without its log, those that the failure involves."""
-    index, known = index_of(task.red), packages()
-    paths = [
-        candidate.path for candidate in task.candidates if ecosystem_of(candidate.path) in known
-    ]
-    if not paths:
+    if not (paths := _paths_with_packages(task)):
         return
-    own = known[ecosystem_of(paths[0]) or ""]
-    if task.seen and task.seen.upgraded:
+    if not (task.seen and task.seen.upgraded):
+        output, brief = output_of(task.run(task.red)), task.evidence.brief
+        yield from ((known, name, None) for known, name in _involved(task, output, brief))
+    else:
+        own = packages()[ecosystem_of(paths[0]) or ""]
         yield from ((own, each.name, each.green) for _, each in ranked_upgrades(task.seen))
+
+
+def _paths_with_packages(task: Task) -> list[str]:
+    return [each.path for each in task.candidates if ecosystem_of(each.path) in packages()]
+
+
+def _involved(task: Task, output: str, said: str) -> Iterator[tuple[Packages, str]]:
+    """Those on a stack in `output`, and those that give the failing code a name in `said`."""
+    if not (paths := _paths_with_packages(task)):
         return
-    output = output_of(task.run(task.red))
+    index, own = index_of(task.red), packages()[ecosystem_of(paths[0]) or ""]
     in_stack = any_language("installed", r"/{}/((?:@[\w.-]+/)?[\w-]+)").findall(output)[::-1]
-    imports, words = remedies_for(paths[0]).imports, set(re.findall(r"\w+", task.evidence.brief))
+    imports, words = remedies_for(paths[0]).imports, set(re.findall(r"\w+", said))
     bound = [pair for p in paths[:2] for pair in imports.bound(p, index.text(p))] if imports else []
     modules = [_module_of(origin) for name, origin in bound if name in words]
     for module in (*in_stack, *modules):
         if name := own.providing(module):
-            yield own, name, None
+            yield own, name
 
 
 def _module_of(origin: str) -> str:
@@ -99,7 +120,7 @@ class _Releases:
         if not _PACKAGE.fullmatch(self.name) or self._capped("<0").id == self.task.red.id:
             return None
         # A log can name any package, so only one that is really installed is touched.
-        if (red := self._installed(self.task.red)) is None:
+        if (red := _installed(self.task, self.known, self.name, self.task.red)) is None:
             return None
         good = _version(green or "")
         if good and (good >= red or not self._try(f"<={_text(good)}")[0]):
@@ -137,18 +158,20 @@ class _Releases:
             with suppress(RegreenError):  # there may be no such release
                 tree = self._capped(bound)
                 if (is_green := self.task.run(tree).is_green) or _fails_alike(self.task, tree):
-                    self.results[bound] = (is_green, self._installed(tree))
+                    got = _installed(self.task, self.known, self.name, tree)
+                    self.results[bound] = (is_green, got)
         return self.results.get(bound, (None, None))
 
     def _capped(self, bound: str) -> Tree:
         return self.known.capped(self.task.red, self.task.command.directory, self.name, bound)
 
-    def _installed(self, tree: Tree) -> Version | None:
-        asking = replace(self.task.command, argv=self.known.version(self.name), script=None)
-        with suppress(RegreenError):
-            done = self.task.workspace.run(tree, asking, "read a package's version")
-            return None if done.exit_code else _version(output_of(done).strip())
-        return None
+
+def _installed(task: Task, known: Packages, name: str, tree: Tree) -> Version | None:
+    asking = replace(task.command, argv=known.version(name), script=None)
+    with suppress(RegreenError):
+        done = task.workspace.run(tree, asking, "read a package's version")
+        return None if done.exit_code else _version(output_of(done).strip())
+    return None
 
 
 def _version(text: str) -> Version | None:

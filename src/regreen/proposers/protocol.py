@@ -23,6 +23,7 @@ Origin = Literal["fixer", "remedy", "restore", "expectation", "search", "drift",
 class Briefing:
     package: Package
     files: frozenset[str]  # those that it shows, and so the only existing ones that a model edits
+    spans: tuple[tuple[str, int, int], ...] = ()  # of the code shown: path, first and last line
 
 
 class Printed(Protocol):

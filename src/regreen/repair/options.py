@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from regreen.evidence import Stop, Stopped
 from regreen.proof.prover import Base
+from regreen.proof.verdict import Reproduction
 from regreen.proposers.protocol import Proposal
 from regreen.repair.attempt import Attempt, showable_patch
 from regreen.repair.failing import Failing
@@ -34,15 +35,19 @@ def needs_only_consent(held: Attempt) -> bool:
 
 
 def is_ready(failing: Failing, held: Attempt) -> bool:
+    ran = run_if_approved(failing, held)
+    return ran is not None and ran.status == "green"
+
+
+def run_if_approved(failing: Failing, held: Attempt) -> Reproduction | None:
     """Reading may have held it before it ever ran. A new package is not installed unasked."""
     if not needs_only_consent(held) or any(
         f.constraint == "new_package" for f in held.proof.findings
     ):
-        return False
+        return None
     with suppress(Stopped):
-        command = held.base.before.command
-        return failing.prover.run_once(held.tree, command, "try an option").status == "green"
-    return False
+        return failing.prover.run_once(held.tree, held.base.before.command, "try an option")
+    return None
 
 
 def answers(held: Attempt | None, others: Sequence[Option]) -> tuple[Option, ...]:

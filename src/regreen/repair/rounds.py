@@ -7,17 +7,21 @@ from typing import Literal
 from regreen.context import Item
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Stop, Stopped
+from regreen.locate.executed import NOT_RUN
 from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
-from regreen.proof.verdict import Proof
 from regreen.proposers.agent import AgentProposer, find_agent
 from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
+from regreen.repair.attempt import Attempt
 from regreen.repair.failing import Failing
 from regreen.repair.locate import locate
 from regreen.repair.lookups import Lookups
 from regreen.repair.memory import recall
+from regreen.repair.options import run_if_approved
+from regreen.repair.prompt_source import next_items, plain_code_items, source_items
 from regreen.repair.run import Run
+from regreen.repair.runtime import execution, runtime_items
 from regreen.repair.session import RecordedSession
 from regreen.repair.templates import render
 
@@ -39,6 +43,7 @@ class Rounds:
         self._run, self._carried = run, carried
         self._refusals: list[prompt.Refusal] = []
         self._made = 0  # rounds
+        self._question: Stop | None = None  # that came without a patch
         self._logs: dict[str, str] = {}  # what the command printed with each round's patch
         self.author = self._named()
         self._reader = self.author.reader if self.author else "model"
@@ -61,10 +66,18 @@ class Rounds:
         if self.author is None:
             self._briefing(failing)  # stored all the same, so that it can be put to a model later
             return
+        yield from self._patches(self.author, failing)
+        if self._question:
+            raise Stopped(self._question)
+
+    def _patches(self, author: Named, failing: Failing) -> Iterator[Proposal]:
         tried: set[str] = set()
         while self._made < self._run.settings.rounds:
-            answer = self._ask(self.author, failing)
+            answer = self._ask(author, failing)
             self._made += 1
+            if isinstance(answer, Stop):
+                self._ask_for_its_patch(answer)
+                continue
             if isinstance(answer, Miss):
                 self._refuse("", answer.advice)
                 continue
@@ -74,18 +87,33 @@ class Rounds:
                 return  # it has nothing else to offer, and each call costs money
             tried.add(answer.patch)
             yield answer
-            self._learn(failing, answer.patch, failing.refused[-1].proof)
+            self._learn(failing, answer, failing.refused[-1])
 
-    def _learn(self, failing: Failing, patch: str, proof: Proof) -> None:
-        self._refuse(patch, proof.refusal)
+    def _ask_for_its_patch(self, stop: Stop) -> None:
+        """A question about a test should come with its answer, so that is asked for once."""
+        if stop.reason != "test_change" or self._question or self._reader != "model":
+            raise Stopped(stop)
+        self._question = stop
+        self._refuse("", render("bare_question", question=stop.message))
+
+    def _learn(self, failing: Failing, answer: Proposal, tried: Attempt) -> None:
+        proof = tried.proof
+        why, log, left = proof.refusal, proof.log, proof.remaining
+        if answer.question and not log and (left := run_if_approved(failing, tried)):
+            # The rule that held it is the one that it asks about. What it needs is the run.
+            output = prompt.failure_item(left.evidence, None, tried.tree).text
+            why, log = render("still_red", output=output), left.log
+        elif not answer.question and proof.stop and proof.stop.reason == "test_change":
+            why = render("changes_a_test", why=why)
+        self._refuse(answer.patch, why)
         if self._reader == "small model":
             return  # any more to read only leads it astray
-        if proof.log:  # the refusal quotes newer output
-            self._logs[str(self._made)] = proof.log
+        if log:  # the refusal quotes newer output
+            self._logs[str(self._made)] = log
             self._session.show([self._failure(failing, short=True)])
-        if proof.remaining:
-            located = locate(self._run, failing.tree, proof.remaining.evidence).located
-            self._session.show(prompt.code_items(failing.tree, located))
+        if left:
+            suspects = locate(self._run, failing.tree, left.evidence)
+            self._session.show(next_items(failing.tree, left.evidence, suspects))
 
     def _named(self) -> Named | None:
         run, settings = self._run, self._run.settings
@@ -105,7 +133,7 @@ class Rounds:
             return Named(chat.name, "small model" if chat.small else "model", model)
         return None
 
-    def _ask(self, author: Named, failing: Failing) -> Proposal | Miss:
+    def _ask(self, author: Named, failing: Failing) -> Proposal | Miss | Stop:
         """One round, with as many look-ups as it takes."""
         lookups = Lookups(
             self._run, failing.tree, failing.suspects, failing.reproduction.log, self._logs
@@ -114,8 +142,6 @@ class Rounds:
             self._run.step("propose", f"round {self._made + 1}: asking {author.name}")
             briefing = self._briefing(failing)
             match author.answer(failing.task, briefing):
-                case Stop() as stop:
-                    raise Stopped(stop)
                 case tuple() as asked:
                     lookups.fetch(asked, self._session)
                 case Proposal() as proposal:
@@ -137,12 +163,15 @@ class Rounds:
             items = [prompt.policy("policy", render("small")), prompt.plain_failure_item(evidence)]
         else:
             rules = render("repair", constraints=constraints_for(run.settings))
+            failure = self._failure(failing)
+            executed = execution(failing) if self.author else NOT_RUN
             items = [
                 prompt.policy("policy", rules),
                 prompt.policy("actions", render(f"{self._reader}_actions"), "tools"),
                 prompt.environment_item(run, failing.reproduction.command),
-                self._failure(failing),
-                *prompt.source_items(tree, evidence, failing.suspects),
+                failure,
+                *(runtime_items(failing, executed, failure.text) if self.author else ()),
+                *source_items(tree, evidence, failing.suspects, executed),
                 *prompt.kept_items(run.tree or tree, tree),
                 *memories,
                 *self._carried,
@@ -167,7 +196,7 @@ class Rounds:
             request = render(
                 "round",
                 command=failing.reproduction.command.text,
-                is_refused=bool(failing.refused),
+                is_refused=bool(self._refusals and failing.refused),
                 rounds=settings.rounds - made,
                 reads=reads if self._reader == "model" else None,
             )
@@ -175,7 +204,8 @@ class Rounds:
         if package.stop:
             reason = "spec_conflict" if package.conflicts else package.stop.reason
             raise Stopped(Stop(reason, package.stop.message))
-        return Briefing(package, prompt.files_shown(package.admitted))
+        admitted = package.admitted
+        return Briefing(package, prompt.files_shown(admitted), prompt.spans_shown(admitted))
 
     def _one_function(self, failing: Failing) -> str:
         """A small model gets the failure, the test and one function at a time."""
@@ -183,6 +213,6 @@ class Rounds:
         units = [unit for unit in located.units if unit.name and not is_test_path(unit.path)]
         unit = units[made % len(units)] if units else None
         turn = {"round": str(made + 1)}
-        items = prompt.plain_code_items(failing.tree, located, unit)
+        items = plain_code_items(failing.tree, located, unit)
         self._session.show((replace(item, valid_for=turn) for item in items), turn)
         return render("small_round", function=unit.name if unit else "the code")

@@ -9,9 +9,9 @@ from regreen.repair.run import Run
 from regreen.trace import ContextPackage
 from regreen.trace.packages import package_records
 
-# A budget is a ceiling and no target. Beyond what must be shown, this much goes to the best of
-# the rest, and the reader can ask for more.
-_OPTIONAL_TOKENS = 600
+# A budget is a ceiling and no target. Beyond what must be shown, the best of the rest gets what
+# is left of a small context, within these bounds. The reader can ask for more.
+_SMALL_CONTEXT, _LEAST_OPTIONAL, _MOST_OPTIONAL = 1900, 150, 600
 _HEADING_TOKENS = 25  # of one item
 
 
@@ -36,7 +36,8 @@ class RecordedSession(Session):
         self.enter_phase(phase)
         self.plan = replace(self.plan, request=request)
         needed, tokens = self._needed()
-        budget = min(self._ceiling, tokens + _OPTIONAL_TOKENS)
+        optional = min(max(_SMALL_CONTEXT - tokens, _LEAST_OPTIONAL), _MOST_OPTIONAL)
+        budget = min(self._ceiling, tokens + optional)
         self.plan = replace(self.plan, budget_tokens=budget, always_include=needed)
         package, run = self.build(), self._run
         number = len(run.trace.load().all(ContextPackage)) + 1
