@@ -151,7 +151,7 @@ def _ran_items(
     hunks: Sequence[ShownHunk],
     shown: Lines,
 ) -> list[Item]:
-    changed = defaultdict(set)
+    changed: dict[str, set[int]] = defaultdict(set)
     for hunk in hunks:
         changed[hunk.path] |= set(range(hunk.lines[0], hunk.lines[1] + 1))
     unseen = {path: lines - shown.get(path, set()) for path, lines in executed.lines.items()}
@@ -161,7 +161,7 @@ def _ran_items(
 
 def _place_items(tree: Tree, evidence: Evidence) -> list[Item]:
     """The code around the line at which each failure shows, and the imports that it may lack."""
-    index, found = index_of(tree), []
+    index, found = index_of(tree), list[Excerpt]()
     for failure in evidence.failures[:_MOST_PLACES]:
         path, line = next(iter(places_of(tree, failure)), (None, 0))
         if path and (unit := unit_at(index, path, line)):
@@ -223,7 +223,7 @@ def _best_first(items: Iterable[Item], behind: int = 0) -> list[Item]:
 
 def _needed_within(tokens: int, items: Iterable[Item]) -> list[Item]:
     """The first is always shown, and so is each later one for which these tokens are enough."""
-    ranked = []
+    ranked: list[Item] = []
     for item in _best_first(items):
         cost = count_tokens(f"{item.id} {item.origin} {item.text}")
         is_needed = cost <= tokens or not ranked
@@ -245,7 +245,7 @@ def _ranked_hunks(tree: Tree, suspects: Suspects, executed: Executed) -> list[Sh
 
 def _lines_shown(code: Iterable[Item]) -> Lines:
     """By the items that are sure to be shown."""
-    shown = defaultdict(set)
+    shown: dict[str, set[int]] = defaultdict(set)
     for item in (each for each in code if each.priority > 0):
         for path in files_shown([item.id]):
             shown[path] |= set(map(int, re.findall(r"(?m)^ *(\d+)\|", item.text)))
