@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -75,7 +76,7 @@ def _tap_cases(lines: list[str], place: Place) -> Iterator[Case]:
             if _SCRIPT.fullmatch(name):  # a file stands in for its tests that never registered
                 yield _file_case(name, outcome, place)
             else:
-                file = files.get(test[2]) if outcome == "failed" else None
+                file = next(files[test[2]], None) if outcome == "failed" else None
                 yield Case("node:test", "", name + title, outcome, file)
 
 
@@ -87,17 +88,19 @@ def _file_case(name: str, outcome: Outcome, place: Place) -> Case:
     return Case("node:test", "", name, outcome, file, broken=outcome == "failed")
 
 
-def _files_of_failures(lines: list[str], place: Place) -> dict[str, str | None]:
-    """By title. TAP says where a test is below its line, and the other form above it."""
-    files: dict[str, str | None] = {}
+def _files_of_failures(lines: list[str], place: Place) -> dict[str, Iterator[str | None]]:
+    """By title, and in order for namesakes.
+
+    TAP says where a test is below its line, and the other form above it.
+    """
+    files: dict[str, list[str | None]] = defaultdict(list)
     for first, second in pairwise(lines):
         where, test = _LOCATION.match(second), _TAP.fullmatch(first)
         if not (where and test):
             where, test = _LOCATION.match(first), _SPEC.fullmatch(second)
         if where and test:
-            file = place.tracked(where[1].replace(f"{place.checkout}/", ""))
-            files[test[2]] = file if files.get(test[2], file) == file else None
-    return files
+            files[test[2]].append(place.tracked(where[1].replace(f"{place.checkout}/", "")))
+    return defaultdict(lambda: iter(()), {title: iter(each) for title, each in files.items()})
 
 
 def _not_found_by_node(words: Sequence[str], paths: list[str]) -> list[str]:
