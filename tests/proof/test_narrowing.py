@@ -162,6 +162,12 @@ def test_with_a_log_the_whole_command_runs_once(project):
     assert (proof.verdict, proof.gate.targeted, whole) == ("passed", "passed", 1)
 
 
+def test_also_when_the_log_names_subtests(project):
+    with scene(project, UNITTEST, repeats=1) as here:
+        before = here.reproduce(here.trials().run(here.red, "in CI").evidence)
+    assert [case.id for case in before.report.cases] == ["test_calc.py::Calc::test_add"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
@@ -253,6 +259,18 @@ def test_a_probe_of_a_tree_that_loops_ends_soon(project):
 )
 def test_related_files_that_node_has_found_itself_are_not_run_again(words, left):
     assert runner_named("node:test").files.words(words, ["./a.test.js", "./a.spec.js"]) == left
+
+
+@pytest.mark.needs("node")
+@pytest.mark.parametrize("reporter", ["tap", "spec"])
+def test_namesakes_that_fail_under_node_each_have_their_file(project, reporter):
+    files = NODE_TEST | {"more.test.js": NODE_TEST["calc.test.js"]}
+    with scene(project, files, ("node", "--test", f"--test-reporter={reporter}")) as here:
+        failed = here.trials().run(here.red, "whole").report.having("failed")
+    assert [(case.name, case.file) for case in failed] == [
+        ("adds", "calc.test.js"),
+        ("adds #2", "more.test.js"),
+    ]
 
 
 @pytest.mark.needs("node")

@@ -33,7 +33,7 @@ FORMATS = (
         "test",
         ("_ ",),
         r"_+ (?!_ |summary _|coverage: )(?:ERROR (?:at \w+ of|collecting) |\[doctest\] )?"
-        r"(?P<test>\S.*?) _+$",
+        r"(?P<test>\S.*?)(?: (?:\[[^][]*\] )?\((?:<subtest>|\w+=.*)\))? _+$",
         extent="end",
         end=r"_+ (?!_ )\S.* _+$|={3,} .* ={3,}$|-+ (?:generated xml|coverage:)|\d+ failed.* in \d",
         reach=20_000,
