@@ -27,6 +27,10 @@ _WARMED_BY = {"test": "test", "vet": "test", "build": "build"}  # go test also v
 _VARIANTS = ("-race", "-trimpath")  # flags that change how the standard library is compiled
 _IMPORT = re.compile(rb'(?m)^(?:import|\t)\s*(?:[\w.]+ )?"([\w./~-]+)"')
 _MAX_FILES = 2000
+_PLAIN = re.compile(r"(?!(?:all|cmd|main|std|tool|work)$)[a-z][\w/]*")  # no host, and no pattern
+_WHICH_ARE_STANDARD = (
+    "go version && go list -e -find -f '{{if and .Standard .GoFiles}}{{.ImportPath}}{{end}}' \"$@\""
+)
 
 
 def provide(need: Need) -> Grant:
@@ -57,12 +61,14 @@ def _imported(need: Need, root: str) -> Recipe | None:
     """A module with none of the project's code, which compiles the packages that it imports."""
     is_hidden = "go" not in need.words  # behind make or a script
     verbs = [warms for verb, warms in _WARMED_BY.items() if is_hidden or verb in need.words]
-    known = verbs and need.ask(Command(("sh", "-c", "go version && go list std")), {})
-    if not known:
+    if not verbs:
         return None
     tree = need.source.tree
     sources = tree.read_many([path for path in tree.entries if path.endswith(".go")][:_MAX_FILES])
     used = {name.decode() for text in sources.values() for name in _IMPORT.findall(text)}
+    asked = ("sh", "-c", _WHICH_ARE_STANDARD, "sh", "os", *sorted(filter(_PLAIN.fullmatch, used)))
+    if not (known := need.ask(Command(asked), {})):
+        return None
     names = sorted(name for name in used.intersection(known.split()) if "internal" not in name)
     imports = "".join(f'import _ "{name}"\n' for name in names)
     files = {
