@@ -2,7 +2,8 @@
 
 Run: python benchmarks/fix_speed.py [--seconds 10] [STACK...]. Jest and Vitest come from tests/node.
 The agent answers at once. Wall-clock and processor time are each a ratio to the bare command, which
-is timed before and after. Exits 1 if a fix is not proved or a wall-clock ratio is over its limit.
+is timed before and after. Both start with warm caches; what filling regreen's costs is shown apart.
+Exits 1 if a fix is not proved or a wall-clock ratio is over its limit.
 """
 
 import argparse
@@ -160,6 +161,7 @@ def measure(name: str, stack: Stack, seconds: float, root: Path) -> bool:
     )
     timed(argv, root)  # fills the tool's own caches
     fixed_cost = timed(argv, root).wall
+    print(f"{name:10} first start {fix(root, '--', *argv)[0].wall - fixed_cost:.1f} s")
     commit(root, stack.files(stack.steps), "Spin")
     timed(argv, root)
     scale = max(seconds - fixed_cost, 0.1) / max(timed(argv, root).wall - fixed_cost, 0.1)
@@ -170,11 +172,12 @@ def measure(name: str, stack: Stack, seconds: float, root: Path) -> bool:
     bare = [timed(argv, root)]
     log = root.parent / "job.log"
     log.write_text(bare[0].output)
+    targets = {"command": (), "log": (str(log),)}
+    fixes = {mode: fix(root, *agent, *target, "--", *argv) for mode, target in targets.items()}
+    bare.append(timed(argv, root))
+    wall, cpu = (statistics.mean(getattr(run, of) for run in bare) for of in ("wall", "cpu"))
     held = True
-    for mode, target in (("command", ()), ("log", (str(log),))):
-        spent, result = fix(root, *agent, *target, "--", *argv)
-        bare.append(timed(argv, root))
-        wall, cpu = (statistics.mean(getattr(b, of) for b in bare[-2:]) for of in ("wall", "cpu"))
+    for mode, (spent, result) in fixes.items():
         commands = commands_of(root, result["run"])
         whole = [each for each in commands if each["seconds"] > wall / 2]
         print(
@@ -190,6 +193,7 @@ def measure(name: str, stack: Stack, seconds: float, root: Path) -> bool:
 
 def formatter(root: Path) -> bool:
     commit(root, {f"module{n}.py": f"def f(x):\n    return x + {n}\n" for n in range(200)}, "Start")
+    fix(root, "--", "ruff", "format", "--check", "--no-cache", ".")  # fills regreen's caches
     commit(root, {"module0.py": "def f( x ):\n    return x+0\n"}, "Edit")
     spent, result = fix(root, "--", "ruff", "format", "--check", "--no-cache", ".")
     commands = commands_of(root, result["run"])
