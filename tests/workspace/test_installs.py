@@ -125,6 +125,18 @@ def test_a_fresh_clone_gets_the_files_that_its_build_writes(bench, project, whee
     assert not project.git("status", "--short", "--ignored")
 
 
+def test_a_version_file_is_built_again_only_for_other_manifests(bench, project, wheels):
+    manifest = BUILT.replace("ext-modules", "other")
+    files = {"pyproject.toml": manifest, "backend.py": BACKEND, ".gitignore": "*.so\n_version.py\n"}
+    project.commit({**files, "shop/__init__.py": "", "shop/fast.c": ""})
+    ask = "python -c 'from shop._version import VERSION; print(VERSION)'"
+    opened, builds = bench(), []
+    for edit in ({}, {"shop/__init__.py": "a = 1"}, {"pyproject.toml": f"{manifest}\n# more"}):
+        assert opened.output(ask, edit) == "2"
+        builds.append([execution.purpose for execution in opened.seen].count("build shop"))
+    assert builds == [1, 1, 2]
+
+
 def test_an_agent_in_a_fresh_clone_can_run_the_command_itself(bench, project, wheels):
     project.commit({"requirements.txt": "rates==2.0\n"})
     opened = bench()

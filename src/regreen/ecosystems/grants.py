@@ -42,6 +42,7 @@ class Build:
     outputs: tuple[str, ...]  # globs
     missed: str  # matches what a command says when it lacks them
     tools: tuple[Layer, ...] = ()
+    inputs: str = ""  # matches the paths that its outputs depend on
 
 
 @dataclass(frozen=True)

@@ -109,10 +109,10 @@ class OwnEnvironment:
     def _build(self, build: Build) -> Built:
         """A failure stops nothing yet: the command may never import this package's output."""
         copy = self._copy
-        if built := self._builds.find(copy.tree.id, build):
+        if built := self._builds.find(copy.tree, build):
             copy.receive(Grant(built.layers))
             return built
         copy.receive(Grant(build.tools))
         command = Command(build.argv, build.directory)
         execution = self._copy.execute(command, f"build {build.package}", None)
-        return self._builds.keep(build, execution, copy.path, copy.root, copy.mounted)
+        return self._builds.keep(build, execution, copy)

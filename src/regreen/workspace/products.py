@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from regreen.ecosystems.grants import Build, Grant, Layer
 from regreen.ecosystems.install import SCHEMAS, Source, is_under, layers_in, toolchains
-from regreen.repo.trees import Repository
+from regreen.repo.trees import Repository, Tree
 from regreen.settings import Settings
+from regreen.workspace.copies import Copy
 from regreen.workspace.mounts import duplicate
 from regreen.workspace.records import Execution, RunDir
 
@@ -102,28 +103,32 @@ class Built:
 
 
 class Builds:
-    """A proof runs one tree many times. Only its first copy pays for the build."""
+    """A proof runs one tree many times. Only the first copy with a build's inputs pays for it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._built: dict[tuple[str, Build], Built] = {}
+        self._built: list[tuple[Tree, Built]] = []
 
-    def find(self, tree: str, build: Build) -> Built | None:
-        return self._built.get((tree, build))
+    def find(self, tree: Tree, build: Build) -> Built | None:
+        """A build that failed is tried again on any other tree."""
+        for earlier, built in (each for each in self._built if each[1].build == build):
+            inputs = re.compile("" if built.execution.exit_code else build.inputs)
+            if earlier.id == tree.id or not any(map(inputs.search, earlier.changed_paths(tree))):
+                return built
+        return None
 
-    def keep(
-        self, build: Build, execution: Execution, copy: Path, root: Path, mounted: Sequence[str]
-    ) -> Built:
-        """Set the outputs aside from the copy, which commands see at `root`."""
+    def keep(self, build: Build, execution: Execution, copy: Copy) -> Built:
+        """Set the outputs aside from the copy."""
         folder, layers = self._folder / str(len(self._built)), []
-        for made in {path for pattern in build.outputs for path in copy.glob(pattern)}:
-            target = made.relative_to(copy)
+        for made in {path for pattern in build.outputs for path in copy.path.glob(pattern)}:
+            target = made.relative_to(copy.path)
             # A build may leave a link to anywhere.
-            if made.resolve() == made and not any(map(target.is_relative_to, mounted)):
+            if made.resolve() == made and not any(map(target.is_relative_to, copy.mounted)):
                 (folder / target).parent.mkdir(parents=True, exist_ok=True)
                 duplicate(made, folder / target)
-                layers.append(Layer(folder / target, target.as_posix(), root))
-        built = self._built[execution.tree, build] = Built(build, execution, tuple(layers))
+                layers.append(Layer(folder / target, target.as_posix(), copy.root))
+        built = Built(build, execution, tuple(layers))
+        self._built.append((copy.tree, built))
         return built
 
 

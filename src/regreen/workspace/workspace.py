@@ -169,7 +169,7 @@ class Workspace:
         except (PreparationFailed, ServiceError):  # that may be what it is asked to fix
             grant = self._dependencies.grant(tree, [_NOTHING])
         for build in grant.builds:
-            if built := self._builds.find(tree.id, build):
+            if built := self._builds.find(tree, build):
                 grant |= Grant(built.layers)
         return grant
 

@@ -33,10 +33,15 @@ def builds(need: Need, declared: Declared, interpreter: Interpreter | None) -> t
     script = f'"$0" pip install --no-deps --no-build-isolation --python "$HOME/{place}" -e .'
     argv = ("sh", "-c", script, venv.uv_program())
     return tuple(
-        Build(project.name, argv, project.folder, outputs, _MISSED, (tools,))
+        Build(project.name, argv, project.folder, outputs, _MISSED, (tools,), _inputs(outputs))
         for project, outputs in lacking
         if outputs
     )
+
+
+def _inputs(outputs: tuple[str, ...]) -> str:
+    """Any file may go into an extension, but no edit to the source changes a version file."""
+    return "" if any(path.endswith(".so") for path in outputs) else venv.MANIFESTS.pattern
 
 
 def _lacking(need: Need, project: Project) -> Iterator[str]:
