@@ -30,7 +30,7 @@ from regreen.source.index import index_of
 from regreen.source.intent import commits_since
 from regreen.source.symbols import innermost
 
-_MAP_TOKENS, _HUNK_TOKENS, _RAN_TOKENS, _NAMED_TOKENS = 150, 400, 400, 250
+_MAP_TOKENS, _HUNK_TOKENS, _RAN_TOKENS, _NAMED_TOKENS = 150, 400, 300, 250
 _MOST_PLACES, _MOST_NAMED, _MOST_FILES = 4, 2, 30
 _HEAD_LINES, _LONGEST_RUN, _LONGEST_MESSAGE = 40, 16, 400
 _LONGEST_UNIT, _LATER_UNIT = 40, 16  # lines; of a longer one, those around the failing lines
@@ -55,7 +55,8 @@ def source_items(
     elif executed.lines and evidence.failures:
         code = [*code_items(tree, located, executed), *places]
         shown = _lines_shown(code)
-        code += _ran_items(tree, evidence.failures[0], located, executed, hunks, shown)
+        ran = _ran_items(tree, evidence.failures[0], located, executed, hunks, shown)
+        code += _needed_within(0 if suspects.is_pinned_down else _RAN_TOKENS, ran)
     else:
         code = [*code_items(tree, located), *places]
     named = [] if is_finding else _named_items(tree, evidence, suspects, hunks)
@@ -156,7 +157,7 @@ def _ran_items(
         changed[hunk.path] |= set(range(hunk.lines[0], hunk.lines[1] + 1))
     unseen = {path: lines - shown.get(path, set()) for path, lines in executed.lines.items()}
     found = functions_run(tree, Executed(unseen), failure, located, changed)
-    return _needed_within(_RAN_TOKENS, (replace(code_item(f), short_text=None) for f in found))
+    return [replace(code_item(each), short_text=None) for each in found]
 
 
 def _place_items(tree: Tree, evidence: Evidence) -> list[Item]:

@@ -11,7 +11,7 @@ from regreen.trace.packages import package_records
 
 # A budget is a ceiling and no target. Beyond what must be shown, the best of the rest gets what
 # is left of a small context, within these bounds. The reader can ask for more.
-_SMALL_CONTEXT, _LEAST_OPTIONAL, _MOST_OPTIONAL = 1900, 150, 600
+_SMALL_CONTEXT, _LEAST_OPTIONAL, _MOST_OPTIONAL = 1850, 100, 600
 _HEADING_TOKENS = 25  # of one item
 
 
