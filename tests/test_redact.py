@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import random
+import re
 import string
 import subprocess
 import sys
@@ -13,7 +14,8 @@ from hypothesis import strategies as st
 
 from regreen.errors import InputError
 from regreen.logs import read_log
-from regreen.redact import MASK, Redactor, last_words
+from regreen.redact import MASK, Redactor, catalogue, last_words
+from regreen.redact.rules import RULES
 
 
 def noise(length, seed=0):
@@ -210,7 +212,8 @@ def test_what_a_log_declares_secret_is_masked_everywhere(form, tmp_path):
 
 def test_text_without_a_secret_does_not_load_the_catalogue():
     redactor().redact("")  # the cache exists from here on
-    script = "import sys, regreen.redact as r; r.Redactor().redact('x'); print(list(sys.modules))"
+    text = f"CACHE_KEY: {'0a1b' * 8} https://ci:[MASKED]@a.io https://ci:${{GITHUB_TOKEN}}@a.io"
+    script = f"import sys, regreen.redact as r; r.Redactor().redact({text!r}); print(*sys.modules)"
     assert b"kingfisher" not in subprocess.check_output([sys.executable, "-c", script])
 
 
@@ -230,3 +233,26 @@ def test_a_known_value_is_masked_in_its_encodings_too(before):
     for text in (encoded, quote(value, safe=""), json.dumps(value)):
         masked = redactor(DEPLOY_TOKEN=value).redact(text)
         assert MASK.search(masked) and text[10:-4] not in masked
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_what_the_catalogue_confirms_is_not_lost_to_a_quicker_trigger(seed):
+    draw = random.Random(seed)
+    texts = [
+        f"{draw.randbytes(16).hex()}.{noise(16, seed)}",
+        f"{draw.randrange(10**14, 10**16)}{draw.choice('|%')}{noise(draw.randint(27, 40), seed)}",
+        f"amqp://me:{draw.choice('$[{<')}{noise(draw.randint(11, 40), seed)}@queue.acme.io",
+        f"https://{noise(20, seed).lower()}.supabase.co\nsb_" + f"secret_{noise(31, seed)}",
+        "sb_" + f"secret_{noise(31, seed)}",
+        "packagist" + f"_ort_{draw.randbytes(34).hex()}",
+    ]
+    confirmed = [(text, s) for text in texts for s, _ in catalogue.secrets_in(text.encode())]
+    assert len(confirmed) >= 4
+    assert all(secret.decode() not in redactor().redact(text) for text, secret in confirmed)
+
+
+@pytest.mark.parametrize("text", [form.format(secret) for form, secret in SECRETS])
+def test_every_match_of_a_rule_starts_with_its_opening(text):
+    for rule in RULES:
+        for match in re.finditer(rule.pattern, text):
+            assert re.match(rule.opening, match[0].lower())

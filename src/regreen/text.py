@@ -38,3 +38,8 @@ def printable(text: str) -> str:
 
 def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
+
+
+def count_newlines(data: bytes) -> int:
+    # `replace` finds them with memchr, and so beats `count` on lines of ordinary length.
+    return len(data) - len(data.replace(b"\n", b""))

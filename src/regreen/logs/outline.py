@@ -87,7 +87,7 @@ def blame(job: Outline) -> int:
 
 
 def _job(raw: RawLog, marks: "_Marks", dialect: Dialect, job: Span, failed: list[Part]) -> Outline:
-    tolerated = [part for part in failed[:-1] if marks.is_tolerated(part, failed)]
+    tolerated = marks.tolerated(failed)
     failed = [part for part in failed if part not in tolerated]
     last = marks.last_part(job[1])
     focus = failed[0] if failed else last
@@ -158,18 +158,22 @@ class _Marks:
         part = self._part_at(max(0, end - 1))
         return Part(part.start, min(part.body, end), min(part.end, end))
 
-    def is_tolerated(self, part: Part, failed: list[Part]) -> bool:
+    def tolerated(self, failed: list[Part]) -> list[Part]:
         """A log does not say so, but it shows: ordinary work succeeded before the next failure."""
+        if not self._dialect.tolerates:
+            return []
         own = (each.start for each in failed if not _HAND_OVER.search(self._title(each.start)))
-        last = max(own, default=0)
-        between = self.within("opens", (part.end, min(last, self._next("epilogue", part.end))))
-        failing = {other.start for other in failed}
-        return self._dialect.tolerates and any(
-            self._raw.line_start(at) not in failing
-            and self._body(self._raw.line_start(at))
-            and not _AFTERMATH.search(self._title(at))
-            for at in between[:_MOST_STEPS]
-        )
+        last, failing = max(own, default=0), {each.start for each in failed}
+
+        def is_ordinary(at: int) -> bool:
+            start = self._raw.line_start(at)
+            is_step = start not in failing and self._body(start) > 0
+            return is_step and not _AFTERMATH.search(self._title(at))
+
+        def steps_after(part: Part) -> Sequence[int]:
+            return self.within("opens", (part.end, min(last, self._next("epilogue", part.end))))
+
+        return [p for p in failed[:-1] if any(map(is_ordinary, steps_after(p)[:_MOST_STEPS]))]
 
     def parts_around(self, focus: Part, job: Span) -> list[Part]:
         before = self.within("opens", (job[0], focus.start))[-_MOST_STEPS:]

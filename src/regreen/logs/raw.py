@@ -11,10 +11,11 @@ import hyperscan
 
 from regreen.errors import InputError
 from regreen.settings import MAX_LOG_BYTES
+from regreen.text import count_newlines
 
 Span = tuple[int, int]  # byte offsets; the end is left out
 
-_BLOCK = 1 << 17  # small enough to stay in the processor's cache between counting and searching
+_BLOCK = 1 << 17  # small enough to stay in the processor's cache
 _OVERLAP = 256  # longer than any marker, so none is lost between two blocks
 _LINE_REACH = 4096  # how far from a marker the ends of its line are looked for
 
@@ -45,8 +46,6 @@ class RawLog:
             base = max(span[0], first - _OVERLAP)
             data = self.read(base, min(first + _BLOCK, span[1]))
             database.scan(data, match_event_handler=note, scratch=scratch)
-            if first == (len(self._lines_before) - 1) * _BLOCK and first + _BLOCK <= span[1]:
-                self._count_block(data[first - base :])
         return list(found)
 
     def line_at(self, offset: int) -> int:
@@ -54,8 +53,9 @@ class RawLog:
         block = offset // _BLOCK
         while len(self._lines_before) <= block:
             start = (len(self._lines_before) - 1) * _BLOCK
-            self._count_block(self.read(start, start + _BLOCK))
-        return self._lines_before[block] + _newlines(self.read(block * _BLOCK, offset)) + 1
+            newlines = count_newlines(self.read(start, start + _BLOCK))
+            self._lines_before.append(self._lines_before[-1] + newlines)
+        return self._lines_before[block] + count_newlines(self.read(block * _BLOCK, offset)) + 1
 
     def lines(self, span: Span) -> tuple[int, int]:
         return self.line_at(span[0]), self.line_at(max(span[0], span[1] - 1))
@@ -67,9 +67,6 @@ class RawLog:
     def line_end(self, offset: int) -> int:
         after = self.read(offset, offset + _LINE_REACH)
         return offset + (after.find(b"\n") + 1 or len(after))
-
-    def _count_block(self, data: bytes) -> None:
-        self._lines_before.append(self._lines_before[-1] + _newlines(data))
 
 
 @contextmanager
@@ -86,11 +83,6 @@ def check_size(size: int) -> None:
             f"the log is larger than the limit of {MAX_LOG_BYTES / 1024**3:g} GB: "
             "give the failing job's log alone, or its end (tail -c 1G)"
         )
-
-
-def _newlines(data: bytes) -> int:
-    # `replace` finds them with memchr, and so beats `count` on lines of ordinary length.
-    return len(data) - len(data.replace(b"\n", b""))
 
 
 @cache

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import IO
+from typing import IO, NamedTuple
 
 from regreen.errors import InputError
+from regreen.redact import triggers
 from regreen.redact.rules import COLOUR, DECLARATION, Span, secret_values
 from regreen.redact.scan import KEY_HEADER, LONGEST_KEY, scan, stray_key_lines
+from regreen.threads import map_ahead
 
 __all__ = ["DECLARATION", "MASK", "Redactor", "Secret", "last_words"]
 
@@ -28,6 +30,15 @@ class Secret:
     line: int
     length: int
     mask: str
+
+
+class _Searched(NamedTuple):
+    """What can be found out about a text without a redactor, and so on another core."""
+
+    data: bytes
+    starred: bytes  # masks already in the text are no material for a rule
+    masks: list[re.Match[bytes]]
+    hits: triggers.Hits
 
 
 class Redactor:
@@ -57,24 +68,17 @@ class Redactor:
         return wider
 
     def redact(self, text: str, *, thorough: bool = False) -> str:
-        masked = self._masked(text.encode(errors="surrogatepass"), is_excerpt=True)
+        masked = self._masked(_searched(text.encode(errors="surrogatepass")), is_excerpt=True)
         return masked.decode(errors="surrogatepass")
 
     def redact_stream(self, source: IO[bytes]) -> Iterator[bytes]:
-        pending = b""
-        while block := source.read(_BLOCK):
-            pending += block
-            if cut := _safe_cut(pending):
-                yield self._masked(pending[:cut])
-                pending = pending[cut:]
-        if pending:
-            yield self._masked(pending)
+        return map(self._masked, map_ahead(_searched, _blocks(source)))
 
     def find(self, text: str) -> list[Secret]:
         """What `redact` masks, but for stray lines that may as well be a certificate's."""
         data = text.encode(errors="surrogatepass")
         found, line, position = [], 1, 0
-        for start, end, kind in self._spans(data, is_excerpt=False):
+        for start, end, kind in self._spans(_searched(data), is_excerpt=False):
             line += data.count(b"\n", position, start)
             position = start
             found.append(
@@ -82,20 +86,17 @@ class Redactor:
             )
         return found
 
-    def _masked(self, data: bytes, is_excerpt: bool = False) -> bytes:
-        pieces, position = [], 0
-        for start, end, kind in self._spans(data, is_excerpt):
+    def _masked(self, searched: _Searched, is_excerpt: bool = False) -> bytes:
+        data, pieces, position = searched.data, [], 0
+        for start, end, kind in self._spans(searched, is_excerpt):
             pieces += [data[position:start], self._mask(kind, data[start:end])]
             position = end
         return b"".join([*pieces, data[position:]])
 
-    def _spans(self, data: bytes, is_excerpt: bool) -> list[Span]:
-        # Masks already in the text are no material for a rule, and their numbers are taken.
-        masks = list(_MASK.finditer(data)) if b"[REDACTED:" in data else []
-        if masks:
-            data = _MASK.sub(lambda mask: b"*" * len(mask[0]), data)
-            self._numbers.update(int(mask[1]) for mask in masks)
-        spans = scan(data, self._known)
+    def _spans(self, searched: _Searched, is_excerpt: bool) -> list[Span]:
+        _, data, masks, hits = searched
+        self._numbers.update(int(mask[1]) for mask in masks)
+        spans = scan(data, hits, self._known)
         if is_excerpt:
             spans += stray_key_lines(data)
         for pattern in self._patterns:
@@ -114,6 +115,14 @@ class Redactor:
 def last_words(said: str, length: int = 300) -> str:
     """The end of a program's complaint, on one line. Masked first: no rule knows half a secret."""
     return " ".join(Redactor().redact(said).split())[-length:]
+
+
+def _searched(data: bytes) -> _Searched:
+    hits = triggers.rule_hits(data)
+    if not (masks := list(_MASK.finditer(data)) if triggers.MASK in hits else []):
+        return _Searched(data, data, masks, hits)
+    starred = _MASK.sub(lambda mask: b"*" * len(mask[0]), data)
+    return _Searched(data, starred, masks, triggers.rule_hits(starred))
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
@@ -164,6 +173,17 @@ def _outside(spans: list[Span], masks: list[re.Match[bytes]]) -> Iterator[Span]:
             index += 1
         if start < end:
             yield Span(start, end, kind)
+
+
+def _blocks(source: IO[bytes]) -> Iterator[bytes]:
+    pending = b""
+    while block := source.read(_BLOCK):
+        pending += block + source.readline(_BLOCK)  # most blocks then need no cut
+        if cut := _safe_cut(pending):
+            yield pending[:cut]
+            pending = pending[cut:]
+    if pending:
+        yield pending
 
 
 def _safe_cut(data: bytes) -> int:

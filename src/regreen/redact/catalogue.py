@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from regreen.redact.rules import COLOUR, is_stock
 
 # The rules expect a token between spaces or quotes. In a log it also stands after an escape or a
 # colour code, and before any punctuation.
-TOKEN_START, TOKEN_END = r"(?:\b|\\[nrt]|%[23].|[\d\[]m)", r"(?:\W|$)"
+_TOKEN_START, _TOKEN_END = r"(?:\b|\\[nrt]|%[23].|[\d\[]m)", r"(?:\W|$)"
 _THEIR_START = re.compile(r"^(\(\?i\))?\\b")
 _THEIR_END = r"""(?:\\?['"\x60]|[\s;]|\\[nr]|$)"""
 _SEPARATOR = re.compile(rb"\\+[nrt]?|%[23][0-9A-F]|[,()\[\]{}<>&?|#]|[.:!](?!\w)")
@@ -17,28 +17,59 @@ _ADDRESS = re.compile(rb"""(?:://|\s/)[^\s"']*""")
 _CONTEXT = 2048  # bytes on each side of a match: some rules want a vendor's name nearby
 _SHORTEST = 12
 
+# Patterns with no word to search for cost more than all the others together. Each of these
+# triggers matches wherever the rule with that piece does, and several times faster.
+_STAND_INS = {
+    r"\d{15,16}(\||%)[0-9a-z\-_]{27,40}": r"\d{15}[|%][\w-]{27}",
+    r"(?:[0-9A-Fa-f]){32}\.(?:[0-9A-Za-z]){16}": r"\b[0-9A-Fa-f]{32}\.[0-9A-Za-z]{16}",
+}
+# Most passwords in a log's URLs are a short mask or a variable's name. Neither is ever masked.
+_THEIR_PASSWORD = r"""(?P<password>[^/@\s'"\x60]{1,256})"""
+_NO_VARIABLE = r"\$(?:[A-Z_]*[^A-Z_{@]|[A-Z_]+\{|\{[A-Z_]*(?:[^A-Z_}]|\}[^@]))"
+_PASSWORD = rf"://[^:/@\s]*:(?:[^$/@\s][^/@\s]{{{_SHORTEST - 1},}}@|{_NO_VARIABLE})"
+REWRITES = (_TOKEN_START, _TOKEN_END, _STAND_INS, _PASSWORD)  # a change outdates cached triggers
 
-def triggers() -> list[str]:
+
+class Trigger(NamedTuple):
+    pattern: str
+    needs: list[str]  # more patterns that must match nearby, such as the id that goes with a key
+
+
+def triggers() -> Iterator[Trigger]:
     rules = _scanner().rules
-    details = (rules.detail(rule["id"]) for rule in rules.metadata() if rule["visible"])
-    patterns = (detail["detection_regex"] for detail in details if not detail["path"])
-    patterns = (pattern for pattern in patterns if "PRIVATE KEY" not in pattern)
-    loosened = (_THEIR_START.sub(lambda m: (m[1] or "") + TOKEN_START, each) for each in patterns)
-    return [pattern.replace(_THEIR_END, TOKEN_END) for pattern in loosened]
+    details = {rule["id"]: rules.detail(rule["id"]) for rule in rules.metadata()}
+    for rule in details.values():
+        if rule["visible"] and not rule["path"] and "PRIVATE KEY" not in rule["detection_regex"]:
+            # Kingfisher insists only on the parts for which a rule gives a distance.
+            parts = (p for p in rule["depends_on_rule"] if p.get("within") and not p["optional"])
+            needs = [details[part["rule_id"]]["detection_regex"] for part in parts]
+            if _THEIR_PASSWORD in rule["detection_regex"]:
+                needs.append(_PASSWORD)
+            yield Trigger(_for_logs(rule["detection_regex"]), needs)
 
 
-def secrets_near(data: bytes, ends: Sequence[int]) -> dict[bytes, str]:
-    """The secrets that the rules confirm around the triggers' matches, each with its kind."""
-    found: dict[bytes, str] = {}
+def _for_logs(pattern: str) -> str:
+    for theirs, ours in _STAND_INS.items():
+        if theirs in pattern:
+            return ours
+    pattern = _THEIR_START.sub(lambda match: (match[1] or "") + _TOKEN_START, pattern)
+    return pattern.replace(_THEIR_END, _TOKEN_END)
+
+
+def texts_near(data: bytes, ends: Sequence[int]) -> Iterator[bytes]:
+    """Each stretch around these places: as a terminal shows it, and with its tokens set apart."""
     for window in _windows(data, ends):
-        text = COLOUR.sub(b"", window)
-        spaced = _SEPARATOR.sub(b" ", _ADDRESS.sub(lambda m: m[0].replace(b"/", b" "), text))
-        for finding in (*_scanner().scan(text), *_scanner().scan(spaced)):
-            secret = finding.secret.encode()
-            if finding.visible and _is_maskable(secret):
-                name = finding.rule_id.lower().partition(".")[2]
-                found.setdefault(secret, re.sub("[^a-z0-9]+", "-", name).strip("-") or "secret")
-    return found
+        yield (text := COLOUR.sub(b"", window))
+        yield _SEPARATOR.sub(b" ", _ADDRESS.sub(lambda m: m[0].replace(b"/", b" "), text))
+
+
+def secrets_in(text: bytes) -> Iterator[tuple[bytes, str]]:
+    """The secrets that the rules confirm, each with its kind."""
+    for finding in _scanner().scan(text):
+        secret = finding.secret.encode()
+        if finding.visible and _is_maskable(secret):
+            name = finding.rule_id.lower().partition(".")[2]
+            yield secret, re.sub("[^a-z0-9]+", "-", name).strip("-") or "secret"
 
 
 def _is_maskable(secret: bytes) -> bool:

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
@@ -25,6 +25,7 @@ class Rule:
     trigger: str
     pattern: str
     accepts: Callable[[re.Match[bytes]], bool] = lambda _: True
+    opening: str = ""  # how every match starts, in lower case: `re` finds that many times faster
 
 
 # A token starts a word, or follows a written-out `\n` or a percent-encoded separator.
@@ -147,13 +148,13 @@ def _vendor(kind: str, prefix: str, rest: str) -> Rule:
         rf"(?:{prefix})(?:[\w.-]{{8}}|[\w.-]{{0,7}}[\x1b^])",
         rf"{_START}(?P<secret>(?:{prefix}){rest})",
         _is_issued,
+        prefix.lower(),
     )
 
 
 def _loose_vendor(kind: str, prefix: str, rest: str) -> Rule:
     """For a prefix that ordinary names have too."""
-    rule = _vendor(kind, prefix, rest)
-    return Rule(kind, rule.trigger, rule.pattern, lambda match: is_random(match["secret"]))
+    return replace(_vendor(kind, prefix, rest), accepts=lambda match: is_random(match["secret"]))
 
 
 def _short_option(programs: str, option: str, gap: str) -> Rule:
@@ -208,6 +209,7 @@ RULES = (
         r"(?i)/(?:tokens?|(?:api[_-]?)?keys?|secrets?|(?:web)?hooks?)/[\w-]{20}",
         r"(?i)/(?:tokens?|(?:api[_-]?)?keys?|secrets?|(?:web)?hooks?)/(?P<secret>[\w-]{20,}+)(?!\.\w)",
         lambda match: is_random(match["secret"], share=0.3),
+        "/(?:token|api|key|secret|web|hook)",
     ),
     Rule(
         "url-signature",
@@ -245,10 +247,11 @@ RULES = (
     ),
     Rule(
         "secret",
-        rf"(?i)(?:{_NAME}){_GAP}[:=]",
+        rf"(?i)(?:{_NAME}){_GAP}[:=][ \t]*(?:[^\s*<{{(\[]|\*\*?[^*])",  # not *** or [MASKED]
         rf"(?P<name>(?i:{_NAME}))(?:{_QUOTE})?"
         rf"""(?P<sign>[ \t]{{0,32}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,32}}+)""" + _VALUE,
         _is_assigned_secret,
+        _NAME,
     ),
     Rule(  # the shape that most vendors have settled on
         "token",

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 from regreen.redact import catalogue, triggers
 from regreen.redact.rules import COLOUR, DECLARED, RULES, Rule, Span, secret_group, spellings
@@ -21,25 +21,28 @@ _BLOCK_LINE = re.compile(
 Reader = Callable[[bytes], Iterator[Span]]
 
 
-def scan(data: bytes, known: dict[bytes, str]) -> list[Span]:
+def scan(data: bytes, hits: triggers.Hits, known: dict[bytes, str]) -> list[Span]:
     """Spans may overlap; those of the more specific rule come first.
 
     `known` holds the values to mask wherever they stand, with their kinds. It gains those that
     `data` declares secret.
     """
     spans: list[Span] = []
-    hits = triggers.rule_hits(data)
-    suspects = hits.pop(triggers.CATALOGUE, [])
     for trigger, ends in sorted(hits.items()):
         if trigger == triggers.PRIVATE_KEY:
             spans += _private_keys(data)
-        else:
+        elif trigger < len(RULES):
             spans += _in_lines(data, ends, partial(_by_rule, RULES[trigger]))
     for start, end, kind in spans:
         if kind == DECLARED and len(known) < _MOST_KNOWN:
             known.update(dict.fromkeys(sorted(spellings(data[start:end])), kind))
     explained = {span.end + terminator for span in spans for terminator in range(3)}
-    confirmed = catalogue.secrets_near(data, [end for end in suspects if end not in explained])
+    suspects = (end for each, ends in hits.items() if each >= triggers.CATALOGUE for end in ends)
+    texts = catalogue.texts_near(data, [end for end in suspects if end not in explained])
+    confirmed: dict[bytes, str] = {}
+    for text in filter(triggers.suits_a_vendor, texts):
+        for secret, kind in catalogue.secrets_in(text):
+            confirmed.setdefault(secret, kind)
     return [*spans, *_occurrences(data, dict(known)), *_occurrences(data, confirmed)]
 
 
@@ -71,24 +74,41 @@ def _in_lines(data: bytes, ends: list[int], read: Reader) -> Iterator[Span]:
 
 def _through_colour(text: bytes, read: Reader) -> Iterator[Span]:
     """Read the text as a terminal shows it, and give places in the text as it is written."""
+    if not (spans := list(read(COLOUR.sub(b"", text)))):
+        return
     places, removed = [], [0]
     for code in COLOUR.finditer(text):
         places.append(code.start() - removed[-1])
         removed.append(removed[-1] + len(code[0]))
-    for start, end, kind in read(COLOUR.sub(b"", text)):
+    for start, end, kind in spans:
         before, within = bisect_right(places, start), bisect_left(places, end)
         yield Span(start + removed[before], end + removed[within], kind)
 
 
 def _by_rule(rule: Rule, line: bytes) -> Iterator[Span]:
-    pattern, position = re.compile(rule.pattern.encode()), 0
-    while match := pattern.search(line, position):
+    folded, position = line.lower(), 0
+    while match := _search(rule, line, folded, position):
         start, end = match.span(secret_group(match))
         if rule.accepts(match):
             yield Span(start, end, rule.kind)
             position = match.end()
         else:  # what was turned down may hold the next name
             position = max(match.start() + 1, start, end - 256)
+
+
+def _search(rule: Rule, line: bytes, folded: bytes, position: int) -> re.Match[bytes] | None:
+    if not rule.opening:
+        return _compiled(rule.pattern).search(line, position)
+    while opening := _compiled(rule.opening).search(folded, position):
+        if match := _compiled(rule.pattern).match(line, opening.start()):
+            return match
+        position = opening.start() + 1
+    return None
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    return re.compile(pattern.encode())
 
 
 def _private_keys(data: bytes) -> Iterator[Span]:

@@ -5,6 +5,7 @@ Compiling it takes seconds, so it is cached on disk, beside the bytecode where t
 
 import hashlib
 import importlib.util
+import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -16,71 +17,90 @@ from typing import Any
 from regreen.redact import catalogue
 from regreen.redact.rules import RULES
 
-PRIVATE_KEY, CATALOGUE = len(RULES), len(RULES) + 1  # below these, an index into RULES
-_OWN = (*(rule.trigger for rule in RULES), "PRIVATE KEY")
-_SCANNING = threading.Lock()  # a database has one scratch space
+# Below these, a trigger's number is an index into RULES; from CATALOGUE on, it is a vendor's.
+PRIVATE_KEY, MASK, CATALOGUE = range(len(RULES), len(RULES) + 3)
+_OWN = (*(rule.trigger for rule in RULES), "PRIVATE KEY", r"\[REDACTED:")
+
+Hits = dict[int, list[int]]  # for each pattern that matched, where its matches end
 
 
-def rule_hits(data: bytes) -> dict[int, list[int]]:
-    """For each trigger that fired, where its matches end."""
-    with _SCANNING:
-        return _hits(_rules(), data)
+class _Database:
+    def __init__(self, compiled: Any) -> None:
+        self.compiled = compiled
+        self._own = threading.local()  # each thread needs its own scratch space
+
+    def hits(self, data: bytes) -> Hits:
+        import hyperscan
+
+        hits: Hits = {}
+
+        def note(number: int, _start: int, end: int, _flags: int, _context: object) -> None:
+            hits.setdefault(number, []).append(end)
+
+        if not hasattr(self._own, "scratch"):
+            self._own.scratch = hyperscan.Scratch(self.compiled)
+        self.compiled.scan(data, match_event_handler=note, scratch=self._own.scratch)
+        return hits
+
+
+def rule_hits(data: bytes) -> Hits:
+    return _rules()[0].hits(data)
+
+
+def suits_a_vendor(text: bytes) -> bool:
+    """If not, the catalogue would find nothing: and it takes longer to load than a log to read."""
+    database, needs = _rules()
+    fired = (needs[each - CATALOGUE] for each in database.hits(text) if each >= CATALOGUE)
+    return any(all(_compiled((need,)).hits(text) for need in needed) for needed in fired)
 
 
 def occurrences(data: bytes, values: tuple[bytes, ...]) -> Iterator[tuple[bytes, int]]:
     """Each value that occurs, with where it ends."""
-    with _SCANNING:
-        hits = _hits(_literals(values), data) if values else {}
+    hits = _literals(values).hits(data) if values else {}
     return ((values[number], end) for number, ends in hits.items() for end in ends)
 
 
-def _hits(database: Any, data: bytes) -> dict[int, list[int]]:
-    hits: dict[int, list[int]] = {}
-
-    def note(trigger: int, _start: int, end: int, _flags: int, _context: object) -> None:
-        hits.setdefault(trigger, []).append(end)
-
-    database.scan(data, match_event_handler=note)
-    return hits
-
-
 @lru_cache(maxsize=8)
-def _literals(values: tuple[bytes, ...]) -> Any:
-    patterns = ["".join(f"\\x{byte:02x}" for byte in value) for value in values]
-    return _compiled(patterns, range(len(values)))
+def _literals(values: tuple[bytes, ...]) -> _Database:
+    return _compile(["".join(f"\\x{byte:02x}" for byte in value) for value in values])
 
 
-def _compiled(patterns: Sequence[str], ids: Sequence[int]) -> Any:
+def _compile(patterns: Sequence[str]) -> _Database:
     import hyperscan
 
     database = hyperscan.Database()
-    database.compile(expressions=[pattern.encode() for pattern in patterns], ids=list(ids))
-    return database
+    expressions = [pattern.encode() for pattern in patterns]
+    database.compile(expressions=expressions, ids=list(range(len(patterns))))
+    return _Database(database)
+
+
+_compiled = cache(_compile)
 
 
 @cache
-def _rules() -> Any:
+def _rules() -> tuple[_Database, Sequence[Sequence[str]]]:
+    """Every trigger, and what each vendor's rule needs besides."""
     import hyperscan
 
     key = _version()
     for path in _cache_files():
-        with suppress(OSError, hyperscan.error):  # absent, damaged, or for another processor
+        # It may be absent, damaged, or for another processor.
+        with suppress(OSError, ValueError, hyperscan.error):
             if (stored := path.read_bytes()).startswith(key):
-                database = hyperscan.loadb(stored.removeprefix(key), hyperscan.HS_MODE_BLOCK)
-                database.scratch = hyperscan.Scratch(database)
-                return database
-    vendors = catalogue.triggers()
-    database = _compiled([*_OWN, *vendors], [*range(len(_OWN)), *[CATALOGUE] * len(vendors)])
-    _store(key + hyperscan.dumpb(database))
-    return database
+                needs, dumped = stored.removeprefix(key).split(b"\n", 1)
+                loaded = hyperscan.loadb(dumped, hyperscan.HS_MODE_BLOCK)
+                return _Database(loaded), json.loads(needs)
+    patterns, needed = zip(*catalogue.triggers(), strict=True)
+    database = _compile([*_OWN, *patterns])
+    _store(key + json.dumps(needed).encode() + b"\n" + hyperscan.dumpb(database.compiled))
+    return database, needed
 
 
 def _version() -> bytes:
     """Changes with our rules and with either library, without the cost of importing those."""
     specs = map(importlib.util.find_spec, ("hyperscan", "kingfisher_sdk"))
     installed = [Path(spec.origin).stat().st_mtime_ns for spec in specs if spec and spec.origin]
-    parts = (installed, _OWN, catalogue.TOKEN_START, catalogue.TOKEN_END)
-    return hashlib.sha256(ascii(parts).encode()).digest()
+    return hashlib.sha256(ascii((installed, _OWN, catalogue.REWRITES)).encode()).digest()
 
 
 def _cache_files() -> Iterator[Path]:

@@ -10,10 +10,11 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import IO, Any
 
 from regreen.errors import InputError
+from regreen.text import count_newlines
+from regreen.threads import map_ahead
 from regreen.trace import raws
 from regreen.trace.database import Database, Transaction
 from regreen.trace.entries import Json
@@ -26,7 +27,6 @@ else:
 __all__ = ["zstd"]
 
 PART_BYTES = 1024 * 1024
-_PARTS_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -48,41 +48,22 @@ class Packed:
 def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
     digest, size, parts, unended = hashlib.sha256(), 0, [], False
 
-    def absorb(part: bytes) -> None:
+    def compress(part: bytes) -> tuple[bytes, bytes]:
         digest.update(part)
-        parts.append((spool.write(zstd.compress(part, level=1)), part.count(b"\n")))
+        return part, zstd.compress(part, level=1)
 
-    for part in _absorbing(_even_parts(chunks), absorb):
+    for part, compressed in map_ahead(compress, _even_parts(chunks)):
+        parts.append((spool.write(compressed), count_newlines(part)))
         size += len(part)
         unended = not part.endswith(b"\n")
     lines = sum(newlines for _, newlines in parts) + unended
     return Packed(Raw(digest.hexdigest(), size, lines), tuple(parts), spool)
 
 
-def _absorbing(parts: Iterator[bytes], absorb: Callable[[bytes], None]) -> Iterator[bytes]:
-    """From the second part on, another core absorbs them in order while this one fetches more."""
-    for part in islice(parts, 1):
-        absorb(part)
-        yield part
-    if (second := next(parts, None)) is None:
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as worker:
-        jobs = []
-        for part in chain([second], parts):
-            jobs.append(worker.submit(absorb, part))
-            if len(jobs) > _PARTS_AHEAD:
-                jobs.pop(0).result()
-            yield part
-        for job in jobs:
-            job.result()
-
-
 def _even_parts(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    held: list[bytes] = []
+    held: list[memoryview] = []
     room = PART_BYTES
-    for chunk in chunks:
+    for chunk in (memoryview(chunk) for chunk in chunks):
         start = 0
         while len(chunk) - start >= room:
             yield b"".join([*held, chunk[start : start + room]])
