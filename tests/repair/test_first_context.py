@@ -3,6 +3,8 @@
 import importlib.metadata
 import sys
 
+import pytest
+
 from tests.repair.shop import BAD, QUICK, RIGHT, TEST, fix, go_red, records
 from tests.repair.test_model_loop import MODEL, edit, texts
 
@@ -51,8 +53,27 @@ def test_a_model_sees_the_lines_that_ran_and_the_values_at_the_fault(project, mo
     result = fix(project, *MODEL).json
     [text] = texts(model)
     assert "code:views.py:1-4 (repository, the failing test ran it, but not 3)" in text
-    assert "Goodbye" not in text
+    assert "test_routes.py:10: answer = 'Hello, da'" in text and "Goodbye" not in text
     assert result["outcome"] == "fixed" and purposes(result).count("see which lines run") == 1
+
+
+@pytest.mark.needs("node")
+def test_values_are_seen_in_javascript_too(project, model):
+    source = "exports.total = function total(cart) {\n  return cart.price - cart.tax;\n};\n"
+    test = """\
+const assert = require("node:assert");
+const test = require("node:test");
+const { total } = require("./cart.js");
+
+test("adds the tax", () => {
+  const cart = { price: 5 * 2, tax: 1 + 1 };
+  assert.ok(total(cart) === 12);
+});
+"""
+    project.commit({**QUICK, "cart.js": source, "cart.test.js": test})
+    model.script = [edit("cart.js", " - ", " + ")]
+    assert fix(project, *MODEL, command=("node", "--test")).json["outcome"] == "fixed"
+    assert "cart.test.js:7: cart = { price: 10, tax: 2 }" in texts(model)[0]
 
 
 def test_with_no_model_no_line_is_watched(project):

@@ -10,7 +10,8 @@ vary one value in those arguments, in the `way` named: "near" by a little, "know
 from the same table in the source, "far" by more, and "edge" to a value that may well be invalid.
 `seed` is the same for a real call and all that was made from it. `outcome` has `returned` or
 `raised` and `message`; `after`, the arguments as the call left them; and `rigged`, the name of a
-type whose values claim to equal anything. A marked statement that ran is `[mark, "ran"]`.
+type whose values claim to equal anything. A marked statement that ran is `[mark, "ran"]`,
+and a noted value is `[mark, text, "saw"]`, with no text where it has none worth reading.
 
 Values are JSON. An object or a map names its `$type`, and what JSON cannot hold is `{"$text": …}`.
 """
@@ -51,6 +52,7 @@ class Calls:
     name: Callable[[SgNode], str | None]  # of a function or class; None for a mere callback
     watch: Callable[[SgNode, str], Iterable[Insertion]]  # given a function and its id, as JSON
     mark: str  # goes before a statement, with the mark as JSON for `{}`
+    note: str  # likewise, given a mark and then an expression whose value is to be reported
     prelude: Callable[[SgNode], Insertion]  # what a file with either needs, given its root
     hook: Mapping[str, Path]  # the files to put beside the plan, by name
     variable: Callable[[Path], Variable]  # loads the hook, given that folder

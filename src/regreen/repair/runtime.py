@@ -41,10 +41,11 @@ def execution(failing: Failing) -> Executed:
     only = list(tests.values()) or [case for case in found.failing if not case.broken][:1]
     if not narrowings(only):
         return NOT_RUN
+    faults = next(iter(tests), ())
     paths = list(_watched(failing, [path for places in tests for path, _ in places]))
     limit = _LEAST_SECONDS + _TIMES_THE_RED_RUN * found.seconds
     trials = Trials(failing.prover.cache, found.command)
-    return watch_lines(trials, tree, only, paths, limit)
+    return watch_lines(trials, tree, only, paths, faults, limit)
 
 
 def _watched(failing: Failing, first: list[str]) -> Iterator[str]:

@@ -62,6 +62,7 @@ CALLS = Calls(
     name=_name,
     watch=_watch,
     mark=_GLOBAL + ".ran({}); ",
+    note=_GLOBAL + ".saw({}, () => {}); ",
     prelude=_prelude,
     hook={_HOOK.name: _HOOK, "values_hook.cjs": _HOOK.with_name("values_hook.cjs")},
     variable=lambda folder: Variable(

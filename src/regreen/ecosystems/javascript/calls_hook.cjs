@@ -3,12 +3,14 @@
 const { AsyncLocalStorage } = require("async_hooks");
 const fs = require("fs");
 const path = require("path");
-const { types } = require("util");
+const { inspect, types } = require("util");
 const vm = require("vm");
 const values = require("./values_hook.cjs");
 
 const [MOST_CALLS, MOST_VARIED, MOST_YIELDED] = [300, 160, 40];
 const [MS_A_FUNCTION, MS_IN_ALL, MS_STUCK] = [200, 600, 1000]; // for varying; the first two of CPU
+const [MOST_NOTES, LONGEST_NOTE] = [2000, 4000];
+const ON_ONE_LINE = { breakLength: Infinity, compact: true };
 const KINDS = ["known", "near", "far", "edge"];
 
 const plans = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
@@ -158,5 +160,12 @@ process.regreenCalls = {
     new Proxy(target, { apply: (_, self, args) => observed(id, target, self, args) }),
   ran(mark) {
     if (!seen.has(mark) && seen.add(mark)) report(mark, "ran");
+  },
+  // Past the limit, an empty text takes back a value that is no longer the last.
+  saw(mark, read) {
+    if ((counts[mark] = (counts[mark] ?? 0) + 1) > MOST_NOTES + 1) return;
+    const text = (value) => (typeof value === "function" ? "" : inspect(value, ON_ONE_LINE));
+    const seen = counts[mark] <= MOST_NOTES && quietly(() => text(read()).slice(0, LONGEST_NOTE));
+    report(mark, seen || "", "saw");
   },
 };

@@ -45,6 +45,7 @@ CALLS = Calls(
     name=_name,
     watch=_watch,
     mark=_HOOK + ".ran({}); ",
+    note=_HOOK + ".saw({}, lambda: {}); ",
     prelude=_prelude,
     hook={
         f"{_HOOK}.py": Path(__file__).with_name("calls_hook.py"),

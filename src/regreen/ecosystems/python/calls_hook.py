@@ -28,6 +28,7 @@ else:
     import _regreen_values as values
 
 _MOST_CALLS, _MOST_VARIED, _MOST_YIELDED = 300, 160, 40
+_MOST_NOTES, _LONGEST_NOTE = 2000, 4000
 _SECONDS_A_CALL, _SECONDS_A_FUNCTION, _SECONDS_IN_ALL = 0.15, 0.2, 0.6  # of CPU, for varying
 _KINDS = ("known", "near", "far", "edge")
 _ACTS = re.compile(
@@ -49,9 +50,30 @@ Function = Callable[..., Any]
 
 
 def ran(mark: str) -> None:
-    if mark not in _seen:
+    if mark not in _seen and not getattr(_thread, "noting", False):
         _seen.add(mark)
         _report(mark, "ran")
+
+
+def saw(mark: str, read: Callable[[], Any]) -> None:
+    """Past the limit, an empty text takes back a value that is no longer the last."""
+    if getattr(_thread, "noting", False) or _counts[mark] > _MOST_NOTES:
+        return
+    _counts[mark] += 1
+    text, _thread.noting = "", True
+    with contextlib.suppress(Exception):
+        text = _text(read())[:_LONGEST_NOTE] if _counts[mark] <= _MOST_NOTES else ""
+    _thread.noting = False
+    _report(mark, text, "saw")
+
+
+def _text(value: Any) -> str:
+    if inspect.ismodule(value) or inspect.isroutine(value) or inspect.isclass(value):
+        return ""
+    if any("__repr__" in vars(owner) for owner in type(value).__mro__[:-1]):
+        return repr(value)
+    fields = ", ".join(f"{k}={each!r}" for k, each in (values.fields_of(value) or {}).items())
+    return fields and f"{type(value).__name__}({fields})"
 
 
 def watch(id: str) -> Callable[[Function], Function]:
