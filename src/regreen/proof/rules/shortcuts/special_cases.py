@@ -191,12 +191,11 @@ def _answers(code: ChangedCode, branch: Node) -> tuple[frozenset[Value], ...]:
 def _constant_functions(code: ChangedCode, cases: KnownCases) -> Iterator[Violation]:
     """A function that worked its result out, and now just states it."""
     before = {unit.name for unit in code.old}
-    stated = {unit.name for unit in code.old if not _computes(code, unit)}
     for unit in code.new[1 : MOST_LOOK_UPS + 1]:
         answer, old = _fixed_result(code, unit), unit.name in before
         if not answer:
             continue
-        if old and unit.name not in stated:
+        if old and all(_computes(code, each) for each in code.old if each.name == unit.name):
             anchor: Value = unit.name
         elif not old and unit.name in _SERIALISERS and answer - _ORDINARY:
             anchor = max(answer, key=lambda value: len(str(value)))
