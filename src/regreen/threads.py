@@ -12,8 +12,10 @@ Result = TypeVar("Result")
 _AHEAD = 4
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, but one other thread works, in order, a few items ahead of the caller."""
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1
+) -> Iterator[Result]:
+    """Like `map`, but the work keeps a few items ahead. One thread does them in order."""
     rest = iter(items)
     first = list(islice(rest, 2))
     if len(first) < 2:  # not worth a thread
@@ -21,7 +23,7 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    with ThreadPoolExecutor(1) as worker:
+    with ThreadPoolExecutor(threads) as worker:
         jobs: deque[Future[Result]] = deque()
         for item in chain(first, rest):
             jobs.append(worker.submit(work, item))

@@ -72,7 +72,7 @@ class Redactor:
         return masked.decode(errors="surrogatepass")
 
     def redact_stream(self, source: IO[bytes]) -> Iterator[bytes]:
-        return map(self._masked, map_ahead(_searched, _blocks(source)))
+        return map(self._masked, map_ahead(_searched, _blocks(source), threads=2))
 
     def find(self, text: str) -> list[Secret]:
         """What `redact` masks, but for stray lines that may as well be a certificate's."""
