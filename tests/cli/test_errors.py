@@ -115,3 +115,10 @@ def test_foreign_text_steers_neither_a_terminal_nor_a_runner(monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     shown = plain("\x1b]0;title\x07 a ##[add-mask]b\n  ::set-output name=x::y\rz")
     assert not any(each in shown for each in ("\x1b", "\x07", "\r", "##[", "::set-output"))
+
+
+def test_a_project_on_pythonpath_is_not_imported_in_place_of_a_library(project, monkeypatch):
+    project.commit({"src/click.py": "raise SystemExit('the project ran')\n", "docs/a.md": ""})
+    monkeypatch.setenv("PYTHONPATH", "../src")
+    answer = regreen("--version", cwd=project.path / "docs")
+    assert (answer.exit_code, answer.stderr) == (0, "")

@@ -1,4 +1,4 @@
-"""The entry point, the table of commands, and the one error handler."""
+"""The table of commands, and the one error handler."""
 
 import errno
 import gc
