@@ -100,3 +100,27 @@ def test_a_runtime_is_chosen_by_its_series(wanted, found, monkeypatch):
     monkeypatch.setattr(setup, "installations", lambda _: have)
     chosen = setup.runtimes()["python"].find(wanted)
     assert (chosen and chosen.version) == found
+
+
+@pytest.mark.parametrize(
+    ("wanted", "used"), [("3.14", "3.12.0"), ("3.8", "3.10.4"), ("", "3.11.2")]
+)
+def test_the_nearest_version_stands_in_for_an_absent_one(wanted, used, monkeypatch):
+    have = [setup.Installation(None, version) for version in ("3.11.2", "3.12.0", "3.10.4")]
+    monkeypatch.setattr(setup, "installations", lambda _: have)
+    assert setup.runtimes()["python"].nearest(wanted).version == used
+
+
+@pytest.mark.parametrize(
+    ("said", "is_network"),
+    [
+        (b"ModuleNotFoundError: No module named 'a'", False),
+        (b"FileNotFoundError: [Errno 2]", False),
+        (b"Error: getaddrinfo ENOTFOUND a.test", True),
+        (b"\x1b[31mCould not resolve host", True),
+        (b"error: Python downloads are not allowed", True),
+        (b"a (from versions: none)", True),
+    ],
+)
+def test_a_missing_file_is_no_missing_network(said, is_network):
+    assert setup.lacks_network(said) == is_network

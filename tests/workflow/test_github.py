@@ -236,6 +236,14 @@ def test_of_two_jobs_with_one_name_the_one_that_checks_is_meant(tree_of):
     assert job_in(tree_of({CI: workflow(["run: pytest"]), **packaging})).path == CI
 
 
+def test_a_row_is_chosen_by_its_version_also_where_no_action_takes_that(tree_of):
+    text = workflow(
+        ["run: tox -e ${{ matrix.py }}"], strategy="{matrix: {py: [pypy3, 3.99, 3.12]}}"
+    )
+    job = job_named(tree_of({CI: text}), "test", lambda tool: tool.version == "3.12")
+    assert job.matrix == {"py": "3.12"}
+
+
 def test_a_step_that_only_exits_is_no_check(tree_of):
     steps = ["{run: exit 1, if: \"steps.a.outcome == 'failure'\"}"]
     tree = tree_of({CI: workflow(["{id: a, run: mypy, continue-on-error: true}", *steps])})

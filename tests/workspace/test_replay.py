@@ -239,6 +239,19 @@ def test_a_job_knows_its_origin_and_cannot_reach_it(job, project):
     assert "remote-unreachable" in said
 
 
+@pytest.mark.slow
+def test_uv_makes_do_with_installed_pythons_where_it_may_download_none(job, monkeypatch):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    opened = job(
+        {"uses": "astral-sh/setup-uv@v7", "with": {"python-version": "3.99"}},
+        "uv venv --python-preference only-managed",
+        "uv run --managed-python --no-project --python 3.98 python -c 'print(6 * 7)'",
+        env={"UV_MANAGED_PYTHON": "1"},
+    )
+    assert opened.output() == "42"
+    assert any("lacks Python 3.99" in note for note in opened.bench.workspace.notes)
+
+
 def test_what_only_a_runner_can_do_is_passed_over_and_named(job):
     opened = job(
         {"uses": "some/unknown@v1"},

@@ -46,6 +46,15 @@ class Runtime:
         """The one on PATH if it will do, else the newest that a version manager has."""
         return next((i for i in installations(self) if self._fits(i.version, wanted)), None)
 
+    def nearest(self, wanted: str) -> Installation | None:
+        """What stands in for a version that is absent."""
+        goal = _numbers(self.series(wanted))
+
+        def distance(each: Installation) -> list[int]:
+            return [abs(a - b) for a, b in zip(_numbers(each.version), goal, strict=False)]
+
+        return self.find(wanted) or min(installations(self), key=distance, default=None)
+
     def find_to_run(self, wanted: str) -> Installation | None:
         return replace(self, installed=f"{self.installed} {self.legacy}").find(wanted)
 
@@ -108,7 +117,7 @@ class JobNeeds:
 
     def wanted(self, runtime: Runtime) -> str:
         """Where the job leaves the version open, the log may tell."""
-        named = ["", *self.versions(runtime.name)][-1]
+        named = ["", *filter(None, self.versions(runtime.name))][-1]
         is_exact = re.match(rf"v?\d+(\.\d+){{{runtime.parts - 1}}}|[a-z]{{2,}}-?\d", named)
         return (
             named if is_exact else runtime.series(self.ci_runtimes.get(runtime.name, "")) or named
@@ -197,14 +206,15 @@ def _says(output: bytes, patterns: Iterator[str]) -> bool:
 
 def _either(patterns: Iterator[str]) -> re.Pattern[bytes]:
     either = "|".join(re.sub(r"\s*\n\s*", "", pattern) for pattern in patterns if pattern)
-    return re.compile(either.encode(), re.IGNORECASE)
+    # Not from the middle of a word: ModuleNotFoundError holds ENOTFOUND.
+    return re.compile(rf"(?:(?<![a-z])|(?![a-z])|(?<=\dm))(?:{either})".encode(), re.IGNORECASE)
 
 
 def on_path(runtime: Runtime, job: JobNeeds) -> Provision:
     """The job's version of a runtime that is only ever read."""
-    found = runtime.find(wanted := job.wanted(runtime))
-    notes = (substituted(runtime, wanted),) if wanted and not found else ()
-    if (found := found or runtime.find("")) is None:
+    wanted = job.wanted(runtime)
+    notes = (substituted(runtime, wanted),) if wanted and not runtime.find(wanted) else ()
+    if (found := runtime.nearest(wanted)) is None:
         return Provision(notes=notes)
     is_default = str(found.program) == shutil.which(runtime.ask[0])
     grant = Grant(programs=() if is_default else (str(found.program.parent),))
@@ -213,7 +223,7 @@ def on_path(runtime: Runtime, job: JobNeeds) -> Provision:
 
 
 def substituted(runtime: Runtime, wanted: str) -> str:
-    used = next((each.version for each in installations(runtime)), "none")
+    used = found.version if (found := runtime.nearest(wanted)) else "none"
     return (
         f"The job asks for {runtime.name} {wanted}, which is not installed. In its place: {used}."
     )

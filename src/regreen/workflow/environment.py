@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from regreen.ecosystems.grants import HOME
-from regreen.ecosystems.setup import runtimes
+from regreen.ecosystems.setup import installations, runtimes
 from regreen.evidence import Command, Evidence, StepId
 from regreen.repo.trees import Tree
 from regreen.workflow.find import job_of
@@ -43,8 +43,16 @@ class Jobs:
 
 
 def is_at_hand(tool: Tool) -> bool:
+    """One with no name is any runtime of just that series."""
+    if not tool.name:
+        return tool.version in _installed_series()
     runtime = runtimes().get(tool.name)
     return runtime is None or runtime.find(tool.version) is not None
+
+
+@cache
+def _installed_series() -> set[str]:
+    return {r.series(each.version) for r in runtimes().values() for each in installations(r)}
 
 
 def _to_replay(job: WorkflowJob, index: int, seen: Evidence | None) -> Job:

@@ -88,7 +88,9 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
     def suits(job: WorkflowJob) -> tuple[object, ...]:
         tools = (tool for step in job.steps if step.runs for tool in step.tools if tool.version)
         checks = any(step.purposes & {"lint", "test"} for step in job.steps if step.runs)
-        return not job.obstacle, job.on_change, checks, all(map(is_at_hand, tools))
+        # A step may install its runtime itself, and then only the row shows the version.
+        is_named = any(is_at_hand(Tool("", v)) for v in job.matrix.values() if v[:1].isdigit())
+        return not job.obstacle, job.on_change, checks, all(map(is_at_hand, tools)), is_named
 
     return _chosen(max(named, key=suits), wanted)
 

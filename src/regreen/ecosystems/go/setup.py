@@ -36,7 +36,7 @@ def provide(job: JobNeeds) -> Provision:
 def _compilers(job: JobNeeds) -> dict[str, str]:
     """`-race` needs a C compiler. A Go from conda names one that is seldom installed."""
     usual = {"CC": "cc", "CXX": "c++"}
-    if (go := RUNTIME.find(job.wanted(RUNTIME)) or RUNTIME.find("")) is None:
+    if (go := RUNTIME.nearest(job.wanted(RUNTIME))) is None:
         return {}
     said = process.run([str(go.program), "env", *usual], cwd=Path("/")).stdout.decode()
     own = dict(zip(usual, said.splitlines(), strict=False))

@@ -22,7 +22,7 @@ ACTIONS = (
     setup("(?:actions|quansight-labs)/setup-python|deadsnakes/action", "python", ".python-version"),
     Action(
         "astral-sh/setup-uv|hynek/setup-cached-uv|yezz123/setup-uv",
-        {"uv": _UV},
+        {"uv": _UV, "python": "${{ inputs.python-version }}"},
         run=(
             (
                 "inputs.python-version",

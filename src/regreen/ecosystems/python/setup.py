@@ -16,6 +16,7 @@ from regreen.ecosystems.python import venv
 from regreen.ecosystems.python.command import INTERPRETER, TOOLS
 from regreen.ecosystems.python.manifests import LOCKS, name_of, read_declared
 from regreen.ecosystems.setup import (
+    IN_SETUP,
     NOTE,
     OWN,
     Installation,
@@ -71,9 +72,32 @@ shutil.copy(sys.executable, new + "/bin/" + short)
 for name in ("python", "python3"):
     os.symlink(short, new + "/bin/" + name)
 """
+# Where uv may download no Python, it gets an installed one, whatever the job insists on.
 _UV = f"""
 uv="${{0%/*}}/../python/bin/uv"
 [ -x "$uv" ] || uv=UV
+at_hand() {{
+  case $1 in 3.*) "$uv" python find --no-project --system "$1" >/dev/null 2>&1 || {{
+    [ -z "${IN_SETUP}" ] || echo "{NOTE}uv lacks Python $1, and used the job's in its place." >&2
+    set -- "${{0%/*}}/../python/bin/python"; }};;
+  esac
+  printf %s "$1"
+}}
+if [ "$UV_PYTHON_DOWNLOADS" = never ]; then
+  export UV_PYTHON_PREFERENCE=managed
+  unset UV_MANAGED_PYTHON UV_NO_MANAGED_PYTHON
+  [ -z "$UV_PYTHON" ] || UV_PYTHON=$(at_hand "$UV_PYTHON")
+  for word; do
+    shift
+    case "$last $word" in
+      *" --managed-python" | *" --no-managed-python") continue;;
+      "--python 3."* | "-p 3."*) word=$(at_hand "$word");;
+      *" --python=3."*) word=--python=$(at_hand "${{word#*=}}");;
+      *[\\ =]only-managed) word=${{word%only-managed}}managed;;
+    esac
+    set -- "$@" "$word"; last=$word
+  done
+fi
 case "$1 $2" in
   "python install")
     "$uv" "$@" || echo "{NOTE}This failed, so installed versions are used: uv $*"; exit;;
@@ -152,7 +176,7 @@ def provide(job: JobNeeds) -> Provision:
 
 def _named(job: JobNeeds) -> list[Installation]:
     """Every version that the job may ask for. uv finds any for itself."""
-    wanted = [RUNTIME.find(version) for version in (job.wanted(RUNTIME), *job.versions("python"))]
+    wanted = [RUNTIME.nearest(job.wanted(RUNTIME)), *map(RUNTIME.find, job.versions("python"))]
     everything = installations(RUNTIME)
     return [*filter(None, wanted), *(everything if job.uses("uvx?") else everything[:1])]
 
@@ -314,7 +338,7 @@ SETUP = Setup(
     offline=offline,
     no_network=r"""
         \(from versions: none\)|network (?:was|connectivity is) disabled|NewConnectionError
-        |All attempts to connect to \S+ failed
+        |All attempts to connect to \S+ failed|Python downloads are not allowed
     """,
     conflict=r"ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash",
     unlisted=r"\(from versions: |not found in the package registry|there is no version of",
