@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
+from regreen.repo.alignment import split_lines
+from regreen.text import indent_of
+
 _NUMBERED = re.compile(r" *\d+[:|] ?")
 _BOM = b"\xef\xbb\xbf"
 
@@ -27,7 +30,7 @@ class Source:
     @classmethod
     def of(cls, path: str, content: bytes, redact: Callable[[str], str]) -> "Source":
         body = content.removeprefix(_BOM)
-        raw = re.findall(rb"[^\n]*\n|[^\n]+", body)
+        raw = split_lines(body)
         shown = redact(body.decode(errors="replace")).replace("\r\n", "\n").split("\n")
         return cls(path, content[: len(content) - len(body)], raw, shown[: len(raw)])
 
@@ -83,10 +86,6 @@ def _squeezed(line: str) -> str:
     return "".join(line.split())
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]
-
-
 def _starts_inside_indent(whole: str, start: int, search: str) -> bool:
     """Whether the model dropped indentation, so that its further lines would lack it too."""
     before = whole[whole.rfind("\n", 0, start) + 1 : start]
@@ -129,7 +128,7 @@ def _nearest(source: Source, wanted: Sequence[str]) -> str:
 def _reindent(lines: Sequence[str], written: Sequence[str], real: Sequence[str]) -> list[str]:
     """Give `lines` the file's indentation, learnt from how the model wrote the lines it quoted."""
     pairs = zip(filter(str.strip, written), filter(str.strip, real), strict=False)
-    known = {_indent(theirs): _indent(ours) for theirs, ours in reversed(list(pairs))}
+    known = {indent_of(theirs): indent_of(ours) for theirs, ours in reversed(list(pairs))}
 
     def moved(line: str) -> str:
         prefix = max((each for each in known if line.startswith(each)), key=len, default=None)

@@ -141,9 +141,9 @@ class _Releases:
                 red = got
                 if not may_go_on:
                     break
-        return self._proposal(bound, good, red) if bound and good else None
+        return self._proposal(bound, red) if bound and good else None
 
-    def _proposal(self, bound: str, good: Version, red: Version) -> Proposal:
+    def _proposal(self, bound: str, red: Version) -> Proposal:
         is_exact = bound == f"<{_text(red)}"
         release = f"{self.name} {'.'.join(map(str, red))}"
         broke = release if is_exact else f"A release up to {release}"

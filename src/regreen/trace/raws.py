@@ -15,7 +15,6 @@ from typing import IO, Any
 from regreen.errors import InputError
 from regreen.text import count_newlines
 from regreen.threads import map_ahead
-from regreen.trace import raws
 from regreen.trace.database import Database, Transaction
 from regreen.trace.entries import Json
 
@@ -137,18 +136,18 @@ _LITERAL, _REFERENCE = "=", "@"
 
 def dump_json(tx: Transaction, run_id: str, values: list[Json]) -> list[str]:
     """Long strings are stored as raws, so an excerpt that a hundred runs share is kept once."""
-    packed: dict[str, raws.Packed] = {}
+    packed: dict[str, Packed] = {}
 
     def shorten(text: str) -> str:
         if len(text) < _LONG:
             return _LITERAL + text
-        one = raws.pack([text.encode("utf-8", "surrogatepass")], io.BytesIO())
+        one = pack([text.encode("utf-8", "surrogatepass")], io.BytesIO())
         packed[one.raw.ref] = one
         return _REFERENCE + one.raw.ref
 
     dumped = [json.dumps(_map_strings(value, shorten), separators=(",", ":")) for value in values]
     for ref in sorted(packed):  # in one order, so that two writers cannot deadlock
-        raws.attach(tx, run_id, packed[ref])
+        attach(tx, run_id, packed[ref])
     return dumped
 
 
@@ -159,7 +158,7 @@ def load_json(tx: Transaction, dumped: list[str]) -> list[Json]:
         if text.startswith(_LITERAL):
             return text[1:]
         if text not in texts:
-            texts[text] = raws.whole(tx, text[1:]).decode("utf-8", "surrogatepass")
+            texts[text] = whole(tx, text[1:]).decode("utf-8", "surrogatepass")
         return texts[text]
 
     return [_map_strings(json.loads(body), restore) for body in dumped]
