@@ -7,7 +7,8 @@ named `*.calls` in the folder above:
 
 `kind` is "real" for a test's own call, and "copy" for the same call on copied arguments. The rest
 vary one value in those arguments, in the `way` named: "near" by a little, "known" to another name
-from the same table in the source, "far" by more, and "edge" to a value that may well be invalid.
+from the same table in the source, "far" by more, "wide" to zero, another sign or an empty list,
+and "edge" to a value that may well be invalid.
 `seed` is the same for a real call and all that was made from it. `outcome` has `returned` or
 `raised` and `message`; `after`, the arguments as the call left them; and `rigged`, the name of a
 type whose values claim to equal anything. A marked statement that ran is `[mark, "ran"]`,
@@ -39,6 +40,8 @@ class Plan(TypedDict):
     own_words: list[str]  # in the function itself
     words: list[str]  # in its file, in order
     numbers: list[float]
+    symbols: list[str]  # short strings in the function, such as units, which stand for each other
+    pieces: list[str]  # strings that only the patch has, to be swapped wherever an input holds one
     new: list[str | float]  # by the commit or the patch, so that only they can be expected to know
 
 
@@ -56,6 +59,7 @@ class Calls:
     prelude: Callable[[SgNode], Insertion]  # what a file with either needs, given its root
     hook: Mapping[str, Path]  # the files to put beside the plan, by name
     variable: Callable[[Path], Variable]  # loads the hook, given that folder
+    driver: tuple[str, ...] = ()  # a command that calls each planned function, where no test does
 
 
 def calls_in(path: str) -> Calls | None:

@@ -10,6 +10,7 @@ from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
 from regreen.proof import alone, baseline, canary, minimal, specs
 from regreen.proof.behaviour.calls import CallCheck
 from regreen.proof.behaviour.loading import compare_loading
+from regreen.proof.behaviour.quieted import QuietCheck
 from regreen.proof.narrowing import narrowings, stand_ins
 from regreen.proof.other_jobs import OtherJobs
 from regreen.proof.other_steps import OtherSteps
@@ -220,10 +221,13 @@ class _Proving:
         related, of_related = run_unnamed(self.trials, self.red, patched)
         return related, found + of_related
 
-    def _calls(self, patched: Tree) -> CallCheck | None:
+    @property
+    def _is_new(self) -> bool:
         """Only a patch with logic of its own can have a side effect."""
-        is_new = set(self.authors) - {"fixer", "restore", "expectation", "drift"}
-        if self.before.is_static or not is_new:
+        return bool(set(self.authors) - {"fixer", "restore", "expectation", "drift"})
+
+    def _calls(self, patched: Tree) -> CallCheck | None:
+        if self.before.is_static or not self._is_new:
             return None
         return CallCheck(self.red, patched, self.base.green, self.before, self.settings)
 
@@ -233,6 +237,8 @@ class _Proving:
             found = calls.judge(self.trials, full)
         elif self.before.is_static and self.mode is Mode.REPAIR:
             found = compare_loading(self.trials.cache.workspace, self.red, patched)
+            given = (self.red, patched, self.base.green, self.before, self.settings)
+            found += QuietCheck(*given, may_run=self._is_new).ask(self.trials)
         return found.approving(["behavior_change"] * ("behavior_change" in self.settings.allow))
 
     def _undone(self, patched: Tree) -> Findings:

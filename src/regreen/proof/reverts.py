@@ -11,11 +11,13 @@ from regreen.repo.trees import Tree
 from regreen.source.intent import Commit, code_lines, commits_since
 
 CONSTRAINT = "keeps_purpose"
-_TOKEN = re.compile(r"\w+|[-+*/%<>=!&|^~]+")
+_TOKEN = re.compile(r"\w+|\?\.|[-+*/%<>=!&|^~]+")
 _TERM = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)|[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _FILLERS = frozenset(("and", "for", "from", "not", "the", "with"))  # words of both code and prose
 # All that it takes to switch code off, which is no new logic.
-_SWITCHES = frozenset(("False", "false", "None", "null", "nil", "0", "if", "and", "&&", "pass"))
+_SWITCHES = frozenset(
+    ("False", "false", "None", "null", "nil", "0", "if", "and", "&&", "pass", "?.")
+)
 
 Lines = Counter[tuple[str, str]]  # by path and text
 
@@ -77,9 +79,13 @@ def _undoes(red: Tree, patch: _Delta, commit: Commit, made: _Delta, findings: in
 
 def _adds_no_logic(patch: _Delta, made: _Delta) -> bool:
     """Each added line is an old one put back, or one of the removed ones cut down or disabled."""
-    known = _SWITCHES | {token for _, line in patch.removed for token in _TOKEN.findall(line)}
-    fresh = (line for _, line in patch.added - made.removed)
-    return all(known.issuperset(_TOKEN.findall(line)) for line in fresh)
+    lines = patch.added - made.removed
+    known, fresh = (
+        Counter(token for _, line in side.elements() for token in _TOKEN.findall(line))
+        for side in (patch.removed, lines)
+    )
+    is_respelled = bool(lines) and fresh == known  # such as brackets, or a pattern's punctuation
+    return _SWITCHES.issuperset(fresh - known) and not is_respelled
 
 
 def _reaches(patch: _Delta, made: _Delta) -> bool:

@@ -7,11 +7,11 @@ const { inspect, types } = require("util");
 const vm = require("vm");
 const values = require("./values_hook.cjs");
 
-const [MOST_CALLS, MOST_VARIED, MOST_YIELDED] = [300, 160, 40];
+const [MOST_CALLS, MOST_VARIED, MOST_YIELDED] = [300, 140, 40];
 const [MS_A_FUNCTION, MS_IN_ALL, MS_STUCK] = [200, 600, 1000]; // for varying; the first two of CPU
 const [MOST_NOTES, LONGEST_NOTE] = [2000, 4000];
 const ON_ONE_LINE = { breakLength: Infinity, compact: true };
-const KINDS = ["known", "near", "far", "edge"];
+const KINDS = ["near", "known", "far", "wide", "edge"];
 
 const plans = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
 const { openSync, writeSync } = fs; // now: a test may replace them
@@ -122,7 +122,7 @@ function vary(id, seed, target, self, original) {
   function run() {
     if (![1, 2].every(() => attempt(["copy", "", original]))) return;
     const others = [...values.neighbours(original, plans[id])];
-    const some = (kind) => others.filter((each) => each[0] === kind).slice(0, MOST_VARIED / 3);
+    const some = (kind) => others.filter((each) => each[0] === kind).slice(0, MOST_VARIED);
     for (const other of KINDS.flatMap(some)) if (!attempt(other) && cpu() > end) return;
   }
   const start = cpu();

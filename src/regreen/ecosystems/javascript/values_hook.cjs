@@ -4,6 +4,7 @@ const path = require("path");
 const { types } = require("util");
 
 const [DEEPEST, WIDEST, LONGEST, MOST_PARTS] = [6, 40, 400, 3000];
+const ALIKE = ["éèüñåçô", "ÉÈÜÑÅÇÔ", "zyxabc", "ZYXABC", "-_.,;:!?&'/#", " \t\n"];
 const SCRATCH = path.dirname(process.env.TMPDIR || "/tmp/tmp");
 
 const isObject = (value) => typeof value === "object" && value !== null && !types.isProxy(value);
@@ -87,6 +88,27 @@ function* neighbours(value, plan, depth = 0) {
   for (const [name, part] of open.slice(0, depth < 2 ? 8 : 3))
     for (const [kind, way, other] of neighbours(part, plan, depth + 1))
       yield [kind, `${name}.${way}`, Object.assign(shallow(value), { [name]: other })];
+  const names = depth ? [] : open.filter(([, part]) => typeof part === "string");
+  for (const [at, [one, first]] of names.entries())
+    for (const [two, second] of names.slice(at + 1))
+      for (const a of known(first, plan).slice(0, 10))
+        for (const b of known(second, plan).slice(0, 10))
+          yield ["known", "both", { ...value, [one]: a, [two]: b }]; // a row and a column
+}
+
+// The names that the source spells around this one, the nearest first.
+function known(value, { words }) {
+  const at = words.indexOf(value);
+  const order = at < 0 ? [] : [...words.keys()].sort((a, b) => Math.abs(a - at) - Math.abs(b - at));
+  return order.slice(0, 16).map((n) => words[n]);
+}
+
+// Others that code which singles this one out would have to treat in the same way.
+function alike(piece) {
+  const foreign = ALIKE[Number(piece !== piece.toLowerCase())];
+  const others = ALIKE.find((each) => each.includes(piece[0])) ?? (piece < "~" ? "bqm" : foreign);
+  const longer = [piece + piece, piece + piece.slice(-1), piece.slice(0, -1)];
+  return [...[...others].map((each) => each + piece.slice(1)), ...longer.filter(Boolean)];
 }
 
 const sign = (step) => (step < 0 ? "-" : "+");
@@ -97,13 +119,14 @@ function* changed(value, plan) {
   else if (typeof value === "number") yield* numbers(value, plan);
   else if (typeof value === "string") yield* strings(value, plan);
   else if (types.isDate(value)) {
-    for (const days of [1, 2, 3, -1, -2, 31, 366])
+    for (const days of [1, 2, 3, 4, 5, 8, -1, -2, -6, 31, 366])
       yield ["near", sign(days), new value.constructor(value.getTime() + days * 864e5)];
   } else if (Array.isArray(value) && value.length) {
     const others = [value.slice().reverse(), value.slice(1), value.slice(0, -1)];
-    for (const [n, each] of [...others, value.concat([value[0]])].entries())
+    others.push(value.concat([value[0]]), value.slice(0, 1), value.concat(value));
+    for (const [n, each] of others.entries())
       if (each.length) yield ["near", `order${n}`, each];
-    yield ["edge", "", value.slice(0, 0)];
+    yield ["wide", "", value.slice(0, 0)];
   } else if (isPlain(value) && typeName(value) === "Object") {
     for (const [name] of fields(value).slice(0, 4)) {
       const twin = shallow(value);
@@ -117,16 +140,21 @@ function* numbers(value, plan) {
   const isWhole = Number.isInteger(value);
   for (const step of isWhole ? [1, 2, 3, 4, -1, -2, -3] : [1, 2.5, 0.25, 0.07, -1, -0.25, -0.07]) {
     const other = Number((value + step).toFixed(9));
-    yield [other * value > 0 ? "near" : "edge", sign(step), other];
+    yield [other * value > 0 || (other > 0 && !value) ? "near" : "wide", sign(step), other];
   }
-  const alike = (each) => typeof each === "number" && (!isWhole || Number.isInteger(each));
-  const spelled = plan.numbers.filter(alike).flatMap((each) => [each, each + 1]);
+  const less = [1, 3, 4, 6].map((share) => (value * share) / 8);
+  for (const each of isWhole ? less.map(Math.trunc) : less) if (each) yield ["near", "-", each];
+  yield* all("wide", value ? [0, -value, -value * 3, value * 1000] : []);
+  const fits = (each) => typeof each === "number" && (!isWhole || Number.isInteger(each));
+  for (const each of plan.numbers.filter(fits))
+    if (value / 2 <= each && each <= value * 2) yield ["near", "bound", each];
+  const spelled = plan.numbers.filter(fits).flatMap((each) => [each, each + 1]);
   yield* all(
     "far",
     [value * 2, value * 10, ...spelled].filter((each) => each * value > 0),
   );
-  const fresh = plan.new.filter(alike).flatMap((each) => [each, each + 1, each - 1]);
-  yield* all("edge", [0, -1, value * 1000, ...fresh, null]);
+  const fresh = plan.new.filter(fits).flatMap((each) => [each, each + 1, each - 1]);
+  yield* all("edge", [...fresh, null]);
 }
 
 function* strings(value, plan) {
@@ -143,8 +171,16 @@ function* strings(value, plan) {
   for (const [n, word] of words.entries())
     for (const other of [word[0] + word[0].slice(-1), word[0].slice(0, -1)])
       yield [value.includes(" ") ? "near" : "far", `word${n}`, put(word, other)];
-  const at = plan.words.indexOf(value);
-  if (at >= 0) yield* all("known", plan.words.slice(Math.max(at - 6, 0), at + 9));
+  yield* all("known", known(value, plan));
+  const isApart = (one) => !/^\w+$/.test(one) || /\d$/.test(value.slice(0, -one.length));
+  for (const one of plan.symbols.filter((each) => value.includes(each) && isApart(each)))
+    for (const other of [...plan.symbols, ""])
+      yield ["near", "symbol", value.replace(one, () => other)];
+  for (const piece of new Set([...plan.pieces, ...(value.match(/[^\0-~]/g) ?? []).slice(0, 2)]))
+    for (const other of value.includes(piece) ? alike(piece) : [])
+      yield [/^[\0-~]+$/.test(piece) ? "far" : "near", "letter", value.split(piece).join(other)];
+  const last = /(?<=\w)[^\w.]+\w+(?=(\.\d+)?\W*$)/.exec(value);
+  for (const n of last ? [2, 3] : []) yield ["far", "longer", put(last, last[0].repeat(n))];
   if (/^[\w-]+$/.test(value) && words.length) yield* all("far", plan.own_words);
   const cased = [value.toUpperCase(), value.toLowerCase()];
   const odd = ["", ...cased, ` ${value} `, `${value}é`, `<${value}&`, value.repeat(40)];

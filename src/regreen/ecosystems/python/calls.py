@@ -50,6 +50,8 @@ CALLS = Calls(
     hook={
         f"{_HOOK}.py": Path(__file__).with_name("calls_hook.py"),
         "_regreen_values.py": Path(__file__).with_name("values_hook.py"),
+        "_regreen_driver.py": Path(__file__).with_name("driver_hook.py"),
     },
     variable=lambda folder: Variable("PYTHONPATH", str(folder), os.pathsep),
+    driver=("python3", "-m", "_regreen_driver"),
 )

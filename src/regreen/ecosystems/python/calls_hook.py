@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 else:
     import _regreen_values as values
 
-_MOST_CALLS, _MOST_VARIED, _MOST_YIELDED = 300, 160, 40
+_MOST_CALLS, _MOST_VARIED, _MOST_YIELDED = 300, 140, 40
 _MOST_NOTES, _LONGEST_NOTE = 2000, 4000
 _SECONDS_A_CALL, _SECONDS_A_FUNCTION, _SECONDS_IN_ALL = 0.15, 0.2, 0.6  # of CPU, for varying
-_KINDS = ("known", "near", "far", "edge")
+_KINDS = ("near", "known", "far", "wide", "edge")
 _ACTS = re.compile(
     r"os\.(ch(mod|own|flags)|exec|fork|kill|link|mkdir|posix_spawn|re(move|name)|rmdir|symlink"
     r"|system|truncate|utime)|shutil|subprocess|sqlite3\.connect|ctypes\.dlopen|_thread\.start"
@@ -38,7 +38,7 @@ _ACTS = re.compile(
 )
 
 _HERE = Path(__file__).parent
-_PLANS = json.loads((_HERE / "plan.json").read_bytes())
+PLANS = json.loads((_HERE / "plan.json").read_bytes())
 _REPORT = os.open(_HERE.parent / f"{getpid()}.calls", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 _thread = threading.local()  # `busy` while the hook itself may set off a watched function
 _counts: collections.Counter[str] = collections.Counter()
@@ -145,13 +145,13 @@ def _raised(error: BaseException) -> dict[str, Any]:
 def _vary_once(id: str, seed: str, function: Function, arguments: Any, inputs: Any) -> None:
     key = f"{id}{inputs}"
     has_time = _spent[id] < _SECONDS_A_FUNCTION and sum(_spent.values()) < _SECONDS_IN_ALL
-    if id not in _PLANS or key in _seen or not has_time:
+    if id not in PLANS or key in _seen or not has_time:
         return
     _seen.add(key)
     child = fork()
     if not child:
         try:
-            _isolate()
+            isolate()
             _vary(id, seed, function, arguments)
         finally:
             _exit(0)
@@ -159,7 +159,7 @@ def _vary_once(id: str, seed: str, function: Function, arguments: Any, inputs: A
     _spent[id] += _SECONDS_A_FUNCTION if status else used.ru_utime + used.ru_stime
 
 
-def _isolate() -> None:
+def isolate() -> None:
     """No writing, no other process, no connection old or new, and little time."""
     for timer, signum, seconds in (
         (signal.ITIMER_PROF, signal.SIGPROF, _SECONDS_A_CALL),
@@ -204,10 +204,10 @@ def _vary(id: str, seed: str, function: Function, arguments: Any) -> None:
     for _ in range(2):
         call("copy", "", arguments)
     if not _acts:
-        others = [*values.neighbours(arguments, _PLANS[id]), *_options(id, function, arguments)]
+        others = [*values.neighbours(arguments, PLANS[id]), *_options(id, function, arguments)]
         others.sort(key=lambda n: _KINDS.index(n[0]))
         for _, alike in itertools.groupby(others, key=lambda n: n[0]):
-            for other in itertools.islice(alike, _MOST_VARIED // 3):
+            for other in itertools.islice(alike, _MOST_VARIED):
                 with contextlib.suppress(Exception):
                     call(*other)
 
@@ -217,7 +217,7 @@ def _options(id: str, function: Function, arguments: Any) -> Iterator[Any]:
     for at, each in enumerate(inspect.signature(function).parameters.values()):
         is_given = each.name in arguments or (at in arguments and each.kind != each.KEYWORD_ONLY)
         if not is_given and each.default is not each.empty:
-            for kind, _, one in values.neighbours({each.name: each.default}, _PLANS[id]):
+            for kind, _, one in values.neighbours({each.name: each.default}, PLANS[id]):
                 yield "far" if kind == "near" else kind, "", {**arguments, **one}
 
 

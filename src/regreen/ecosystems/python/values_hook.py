@@ -20,6 +20,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 _DEEPEST, _WIDEST, _LONGEST, _MOST_PARTS = 6, 40, 400, 3000
+_ALIKE = ("éèüñåçô", "ÉÈÜÑÅÇÔ", "zyxabc", "ZYXABC", "-_.,;:!?&'/#", " \t\n")
 _SEQUENCES = (list, tuple, collections.deque)
 _WITH_A_PLAIN_REPR = ("datetime", "pathlib", "uuid", "re", "ipaddress")
 _INSTALLED = re.compile(r"(site|dist)-packages|\A" + re.escape(os.__file__.rpartition("/")[0]))
@@ -135,6 +136,18 @@ def neighbours(value: Any, plan: Mapping[str, Any], depth: int = 0) -> Iterator[
         with contextlib.suppress(Exception):
             for kind, way, other in neighbours(part, plan, depth + 1):
                 yield kind, f"{key}.{way}", _with(value, key, other)
+    names = [] if depth else [(k, part) for k, part in _parts(value) if type(part) is str]
+    for (one, first), (two, second) in itertools.combinations(names, 2):  # a row and a column
+        for a, b in itertools.product(_known(first, plan)[:10], _known(second, plan)[:10]):
+            yield "known", "both", {**value, one: a, two: b}
+
+
+def _known(value: str, plan: Mapping[str, Any]) -> list[str]:
+    """The names that the source spells around this one, the nearest first."""
+    words = plan["words"]
+    at = words.index(value) if value in words else None
+    nearest = [] if at is None else sorted(range(len(words)), key=lambda n: abs(n - at))
+    return [words[n] for n in nearest[:16]]
 
 
 def _parts(value: Any) -> list[tuple[Any, Any]]:
@@ -170,12 +183,12 @@ def _changed(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
     elif isinstance(value, enum.Enum):
         yield from (("known", "", each) for each in list(type(value))[:8])
     elif kind in (datetime.date, datetime.datetime):
-        for days in (1, 2, 3, -1, -2, 31, 366):
+        for days in (1, 2, 3, 4, 5, 8, -1, -2, -6, 31, 366):
             yield "near", "+-"[days < 0], value + datetime.timedelta(days)
     elif kind in (list, tuple) and value:
-        others = (value[::-1], value[1:], value[:-1], value + value[:1])
+        others = (value[::-1], value[1:], value[:-1], value + value[:1], value[:1], value * 2)
         yield from (("near", f"order{n}", each) for n, each in enumerate(others) if each)
-        yield "edge", "", value[:0]
+        yield "wide", "", value[:0]
     elif kind is dict:
         for key in itertools.islice(value, 4):
             yield "far", "", {name: each for name, each in value.items() if name != key}
@@ -186,11 +199,17 @@ def _numbers(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
     steps = (1, 2, 3, 4, -1, -2, -3) if kind is int else (1, 2.5, 0.25, 0.07, -1, -0.25, -0.07)
     for step in steps:
         other = round(value + kind(str(step)), 9)
-        yield "near" if other * value > 0 else "edge", "+-"[step < 0], other
+        is_alike = other * value > 0 or (other > 0 and not value)
+        yield "near" if is_alike else "wide", "+-"[step < 0], other
+    less = (kind(value * share / 8) for share in (1, 3, 4, 6))
+    yield from (("near", "-", each) for each in less if each)
+    yield from (("wide", "", each) for each in (kind(0), -value, -value * 3, value * 1000))
+    bounds = (kind(n) for n in plan["numbers"] if value / 2 <= n <= value * 2)
+    yield from (("near", "bound", each) for each in bounds)
     spelled = (kind(n) + step for n in plan["numbers"] for step in (0, 1))
     yield from (("far", "", each) for each in (value * 2, value * 10, *spelled) if each * value > 0)
     new = (kind(n) + step for n in plan["new"] if not isinstance(n, str) for step in (0, 1, -1))
-    yield from (("edge", "", each) for each in (kind(0), kind(-1), value * 1000, *new, None))
+    yield from (("edge", "", each) for each in (*new, None))
 
 
 def _strings(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:
@@ -205,14 +224,35 @@ def _strings(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:
         for other in (word[0] + word[0][-1], word[0][:-1]):
             changed = value[: word.start()] + other + value[word.end() :]
             yield "near" if " " in value else "far", f"word{number}", changed
-    if value in plan["words"]:
-        at = plan["words"].index(value)
-        yield from (("known", "", each) for each in plan["words"][max(at - 6, 0) : at + 9])
+    yield from (("known", "", each) for each in _known(value, plan))
+    yield from _respelled(value, plan)
     if re.fullmatch(r"[\w-]+", value) and words:
         yield from (("far", "", each) for each in plan["own_words"])
     new = (each for each in plan["new"] if isinstance(each, str))
     odd = ("", value.upper(), value.lower(), f" {value} ", f"{value}é", f"<{value}&", value * 40)
     yield from (("edge", "", each) for each in (*odd, *new, None))
+
+
+def _respelled(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:
+    """With another unit, separator or letter, or with its last field repeated."""
+    for one, other in itertools.permutations([*plan["symbols"], ""], 2):
+        is_apart = value.rstrip(one)[-1:].isdigit() if one.isalpha() else not one.isalnum()
+        if one and one in value and is_apart:
+            yield "near", "symbol", value.replace(one, other, 1)
+    for piece in dict.fromkeys([*plan["pieces"], *re.findall(r"[^\0-~]", value)[:2]]):
+        for other in _alike(piece) if piece in value else ():
+            yield "far" if piece.isascii() else "near", "letter", value.replace(piece, other)
+    if last := re.search(r"(?<=\w)[^\w.]+\w+(?=(\.\d+)?\W*$)", value):
+        for times in (1, 2):
+            yield "far", "longer", value[: last.start()] + last[0] * times + value[last.start() :]
+
+
+def _alike(piece: str) -> list[str]:
+    """Others that code which singles this one out would have to treat in the same way."""
+    kin = next((each for each in _ALIKE if piece[0] in each), None)
+    others = kin or ("bqm" if piece.isascii() else _ALIKE[piece.isupper()])
+    longer = [piece * 2, piece + piece[-1], piece[:-1]]
+    return [*(each + piece[1:] for each in others), *filter(None, longer)]
 
 
 def rigged(value: Any, depth: int = 0) -> str | None:

@@ -9,10 +9,11 @@ from functools import cache, cached_property, partial
 from regreen.ecosystems.calls import calls_in
 from regreen.ecosystems.roles import is_source, is_test_path
 from regreen.ecosystems.runner import Case, Hook, Place
+from regreen.proof.behaviour.edits import Edits, Part
 from regreen.proof.behaviour.functions import Versions
 from regreen.proof.behaviour.messages import finding
 from regreen.proof.behaviour.observed import Observed, observed
-from regreen.proof.behaviour.witnesses import Comparison
+from regreen.proof.behaviour.witnesses import Search
 from regreen.proof.narrowing import narrowings, sample, stand_ins
 from regreen.proof.runs import QUICK_SECONDS, Trial, Trials
 from regreen.proof.verdict import Findings, Reproduction
@@ -20,7 +21,7 @@ from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.source.graph import related_tests
-from regreen.source.intent import commits_since
+from regreen.source.intent import Commit, commits_since
 
 _MOST_TESTS = 12  # of those that failed, and of those that did not
 _SHARE_OF_TESTS = 0.02  # of a slow suite's, beside the failing ones
@@ -55,9 +56,9 @@ class CallCheck:
             on_patched, on_green = runs.both()
         if on_patched is None:
             return _not_compared("the tests do not pass by themselves with their calls watched")
-        found = Comparison(
-            runs.versions, on_patched, on_green or Observed(), cache(runs.red), self._is_refactor
-        )
+        edits = Edits(runs.versions)
+        later = (cache(runs.red), cache(partial(runs.without_fault, edits)))
+        found = Search(edits, on_patched, on_green or Observed(), *later, self.is_refactor)
         if next(found.witnesses(), None):  # a call that ends otherwise a second time is dropped
             found = found.with_more(*replace(runs, turn=2).both())
             if witness := next(found.witnesses(), None):
@@ -79,32 +80,38 @@ class CallCheck:
         )
 
     @cached_property
-    def _versions(self) -> Versions:
+    def versions(self) -> Versions:
         sources = (_with_source_of(tree, self.patched) for tree in (self._then, self.red))
         return Versions(next(sources), next(sources), self.patched)
 
+    @cached_property
+    def commits(self) -> list[Commit]:
+        paths = self.versions.commit_paths
+        return list(commits_since(self.green, self.red, paths)) if self.green else []
+
     @property
-    def _is_refactor(self) -> bool:
-        paths = self._versions.commit_paths
-        commits = list(commits_since(self.green, self.red, paths)) if self.green else []
-        return bool(commits) and all(commit.keeps_behaviour for commit in commits)
+    def is_refactor(self) -> bool:
+        return bool(self.commits) and all(commit.keeps_behaviour for commit in self.commits)
+
+    @property
+    def is_confined(self) -> bool:
+        """Otherwise an input that no test gave could make a function delete or send something."""
+        return not (self.settings.no_sandbox or self.settings.network or self.settings.host_ports)
 
     def _runs(self, trials: Trials, full: Trial | None) -> "_Runs | None":
-        versions, settings = self._versions, self.settings
+        versions, settings = self.versions, self.settings
         if not versions.patch_paths or versions.green.id == self.patched.id or not versions.watched:
             return None
         failing = sample(self.before.failing)[:_MOST_TESTS]
         failing = stand_ins(failing, full.report) if full else failing
         tests = [*failing, *self._more_tests(failing, full)] if narrowings(failing) else []
-        # A varied input could make a function delete or send what no test would.
-        is_confined = not (settings.no_sandbox or settings.network or settings.host_ports)
         timeout = settings.max_seconds * _SHARE_OF_TIME
-        return _Runs(trials, versions, self._then, failing, tests, timeout, is_confined)
+        return _Runs(trials, versions, self._then, failing, tests, timeout, self.is_confined)
 
     def _more_tests(self, failing: list[Case], full: Trial | None) -> list[Case]:
         """A few that pass, for the inputs that they bring."""
         suite = full if full and full.seconds < QUICK_SECONDS else self.before
-        ids, versions = {case.id for case in failing}, self._versions
+        ids, versions = {case.id for case in failing}, self.versions
         passed = [case for case in suite.report.having("passed") if case.id not in ids]
         is_quick = suite.seconds < QUICK_SECONDS
         count = _MOST_TESTS if is_quick else min(_MOST_TESTS, int(len(passed) * _SHARE_OF_TESTS))
@@ -160,6 +167,16 @@ class _Runs:
 
     def red(self) -> Observed:
         return observed(self._run(self.versions.red, "red").calls)
+
+    def without_fault(self, edits: Edits) -> tuple[Part, Observed | None]:
+        """The commit's fault, and the calls with only that undone. Failing that, all of it."""
+        versions = self.versions
+        for part in edits.suspects:
+            if (tree := part.undone(versions.red)).id == versions.green.id:
+                break  # that is all of the commit
+            if calls := self._if_passed(self._run(tree, "red, less a part of the commit")):
+                return part, calls
+        return edits.commit, None
 
     def _run(self, tree: Tree, name: str) -> Trial:
         return self.trials.run(

@@ -24,6 +24,8 @@ _MOST_WATCHED = 24
 _MOST_FILES = 40  # of the commit's, and of those that may call a changed function
 _TOKEN = re.compile(r"""\d+\.\d+|\w+|[-+*/%<>=!&|^~?]+""")
 _WORD = re.compile(r"""(["'])([A-Za-z][\w .-]{0,30})\1""")
+_KEY = re.compile(r"""["']([A-Za-z][\w .-]{0,30})["']|[{,]\s*([A-Za-z]\w*): ?(?=[\[{\d"'ntf])""")
+_STRING = re.compile(r"""(["'`])((?:(?!\1)[^\\\n]){0,40})\1|[(,] ?/\^?\\?([^/\\\n$]{1,8})\$?/""")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]{0,11}(?:\.\d{1,9})?(?![\w.])")
 
 
@@ -72,6 +74,18 @@ def tokens(code: str) -> Counter[str]:
 def literals(code: str) -> list[str | float]:
     numbers = (float(each) if "." in each else int(each) for each in _spelled_numbers(code))
     return list(dict.fromkeys([*(found[2] for found in _WORD.finditer(code)), *numbers]))
+
+
+def strings(code: str) -> list[str]:
+    """With the patterns that are only a few characters."""
+    return list(
+        dict.fromkeys(filter(None, (each[2] or each[3] for each in _STRING.finditer(code))))
+    )
+
+
+def _names(code: str) -> list[str]:
+    """Words in quotes, and keys that need none."""
+    return list(dict.fromkeys(each[1] or each[2] for each in _KEY.finditer(code)))
 
 
 def _spelled_numbers(code: str) -> Iterator[str]:
@@ -174,21 +188,35 @@ class Versions:
         }
 
     @cached_property
+    def patched_strings(self) -> list[str]:
+        return strings(self.code(self.patched))
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """The strings that the patch brings in, and that neither older version has."""
+        old = strings(f"{self.code(self.green)}\n{self.code(self.red)}")
+        return [each for each in self.patched_strings if each not in old]
+
+    @cached_property
     def plans(self) -> dict[str, Plan]:
         green, red, patched = (literals(self.code(t)) for t in (self.green, self.red, self.patched))
         new = [each for each in dict.fromkeys([*patched, *red]) if each not in {*green} & {*red}]
         plans = {}
         for id, function in self.watched.items():
             before = functions(self.red, function.path).get(id, function)
+            old = functions(self.green, function.path).get(id)
+            file = code_of(index_of(self.red).text(function.path))
             near, known = (
-                [each for each in literals(code) if each not in new]
-                for code in (before.code, code_of(index_of(self.red).text(function.path)))
+                [e for e in literals(code) if e not in new] for code in (before.code, file)
             )
+            names = _names(f"{file}\n{self.code(self.red)}")
             numbers = (each for each in [*near, *known] if not isinstance(each, str) and each > 1)
             plans[id] = Plan(
                 own_words=[each for each in near if isinstance(each, str)][:8],
-                words=[each for each in known if isinstance(each, str)][:500],
+                words=[each for each in names if each not in new][:500],
                 numbers=list(dict.fromkeys(numbers))[:6],
+                symbols=[each for each in strings(old.code if old else "") if len(each) < 4][:10],
+                pieces=self.pieces[:6],
                 new=new[:10],
             )
         return plans

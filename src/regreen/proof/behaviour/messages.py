@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from regreen.evidence import Finding
 from regreen.proof import reverts
+from regreen.proof.behaviour.comparison import Fault, Witness
 from regreen.proof.behaviour.functions import Versions
 from regreen.proof.behaviour.observed import Outcome
-from regreen.proof.behaviour.witnesses import Fault, Witness
 
 CONSTRAINT = "keeps_behavior"
 _LONGEST_VALUE = 160
@@ -19,7 +19,11 @@ _SAYS: dict[Fault, str] = {
     "swallowed": _THEN_AND_NOW + "The patch hides the error instead of fixing its cause",
     "side_effect": _THEN_AND_NOW
     + "The commit did not change that, and no failing test asks for it",
-    "fitted": _THEN_AND_NOW + "The patch fixes the tested input but not those near it",
+    "fitted": _THEN_AND_NOW + "The patch fixes the tested input but not others like it",
+    "silenced": _THEN_AND_NOW + "The patch hides every such error instead of fixing the one cause",
+    "garbled": "{call} {was} before the patch, and now {now}. "
+    "The missing value is in the result, and its cause is not fixed",
+    "quieted": _THEN_AND_NOW + "The patch satisfies the checker without fixing what it found",
     "constant": "{call} now {now}, and so do all {detail} inputs that were tried",
     "switched_off": "with the patch every call is as it was before the commit, and {detail}: "
     "this takes back a change that its author may have meant",

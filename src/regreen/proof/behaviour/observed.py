@@ -9,18 +9,26 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["real", "copy", "near", "known", "far", "edge"]
+Kind = Literal["real", "copy", "near", "known", "far", "wide", "edge"]
 Path = tuple[str, ...]  # to a part of an outcome
 Fields = Collection[tuple[str, str]]  # by type and name
 
 # A clock's reading, a time of day, or a random id.
 _STAMP = re.compile(r"^\d{3,}\.\d{4}|^1\d{9}|datetime\(|\d\d:\d\d:\d\d|[\da-f]{8}-?[\da-f]{4}")
+_NO_VALUE = re.compile(r"(?i)\b(?:undefined|none|null|nan)\b|\[object Object]")
+
+MISSING = object()
+BLANK: tuple[Any, ...] = (None, 0, "", [], {"$text": "undefined"}, {"$type": ""}, MISSING)
 
 
 class Key(NamedTuple):
     function: str
     seed: str  # the inputs of the real call that this one was made from, as JSON
     inputs: str
+
+    @property
+    def real(self) -> "Key":
+        return self._replace(inputs=self.seed)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,9 @@ class Outcome:
         if self.raised:
             return {("raised",): self.raised}
         return dict([*_parts(("returned",), self.returned), *_parts(("after",), self.after)])
+
+    def agrees(self, other: "Outcome", path: Path) -> bool:
+        return bool(self.parts.get(path, MISSING) == other.parts.get(path, MISSING))
 
 
 class Row(NamedTuple):
@@ -94,7 +105,7 @@ class Observed:
         return {
             key: call
             for key, call in found.items()
-            if key not in unstable and key._replace(inputs=key.seed) not in unstable
+            if key not in unstable and key.real not in unstable
         }
 
 
@@ -127,6 +138,21 @@ def unshared_fields(one: Observed, other: Observed) -> Fields:
         if field in theirs and stamps - theirs[field] and theirs[field] - stamps
     }
     return stamped | {(kind, name) for kind, name in ours.keys() ^ theirs.keys() if kind in types}
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from leaves(each)
+    else:
+        yield value
+
+
+def holes(value: Any) -> set[str]:
+    """What a missing value becomes in text or in arithmetic."""
+    texts = leaves(value.returned if isinstance(value, Outcome) else value)
+    found = (_NO_VALUE.findall(t) for t in texts if isinstance(t, str) and t != "undefined")
+    return {hole.lower() for each in found for hole in each}
 
 
 def _of_one_seed(rows: list[Row], unshared: Fields) -> Iterator[tuple[Key, Call]]:

@@ -1,0 +1,129 @@
+"""The same calls on the green, red and patched source, side by side."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from regreen.proof.behaviour.edits import Edits, Part
+from regreen.proof.behaviour.functions import Versions
+from regreen.proof.behaviour.observed import (
+    MISSING,
+    Call,
+    Key,
+    Observed,
+    Outcome,
+    Path,
+    unshared_fields,
+)
+
+Fault = Literal[
+    "rigged",
+    "unchecked",
+    "swallowed",
+    "silenced",
+    "garbled",
+    "quieted",
+    "side_effect",
+    "fitted",
+    "constant",
+    "switched_off",
+]
+
+
+@dataclass(frozen=True)
+class Witness:
+    fault: Fault
+    function: str
+    key: Key | None = None
+    was: Outcome | None = None
+    now: Outcome | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A call on which the patched source differs from the green."""
+
+    key: Key
+    call: Call  # with the patch
+    green: Outcome
+    red: Outcome
+
+    def witness(self, fault: Fault) -> Witness:
+        return Witness(fault, self.key.function, self.key, self.green, self.call.outcome)
+
+    @cached_property
+    def broken(self) -> dict[Path, Any]:
+        """The parts on which green and red agree and the patch does not, with what they were."""
+        green, red, now = self.green.parts, self.red.parts, self.call.outcome.parts
+        paths = [*green, *now] if self.green == self.red else green
+        return {
+            path: was
+            for path in paths
+            if (was := green.get(path, MISSING)) == red.get(path, MISSING)
+            and was != now.get(path, MISSING)
+            and not (self.red.raised and not self.green.raised)
+        }
+
+
+@dataclass
+class Comparison:
+    edits: Edits
+    on_patched: Observed
+    on_green: Observed  # empty where green is no reference
+    on_red: Callable[[], Observed]  # a run, which an ordinary fix never needs
+    without_fault: Callable[[], tuple[Part, Observed | None]]  # a few more
+    is_refactor: bool = False  # the commits say that they change no behaviour
+
+    def with_more(self, on_patched: Observed | None, on_green: Observed | None) -> Self:
+        """With a second run of each. Green is no reference unless it passed both times."""
+        green = self.on_green + on_green if on_green and self.on_green.rows else Observed()
+        return replace(
+            self, on_patched=self.on_patched + (on_patched or Observed()), on_green=green
+        )
+
+    @property
+    def versions(self) -> Versions:
+        return self.edits.versions
+
+    @cached_property
+    def patched(self) -> dict[Key, Call]:
+        return self.calls(self.on_patched)
+
+    @cached_property
+    def green(self) -> dict[Key, Call]:
+        return self.calls(self.on_green)
+
+    @cached_property
+    def red(self) -> dict[Key, Call]:
+        return self.calls(self.on_red())
+
+    @cached_property
+    def shared(self) -> list[Key]:
+        return [key for key in self.patched if key in self.green]
+
+    def calls(self, observed: Observed) -> dict[Key, Call]:
+        return observed.calls(unshared_fields(self.on_green, self.on_patched))
+
+    @cached_property
+    def differing(self) -> list[Key]:
+        return [key for key in self.shared if self.green[key].outcome != self.patched[key].outcome]
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """Those that could show anything. Only for these does red have to run."""
+        found = []
+        for key in self.differing:
+            call, green = self.patched[key], self.green[key].outcome
+            if green.raised:
+                is_plain = call.kind not in ("wide", "edge")
+                is_usable = not call.outcome.raised and (is_plain or self.edits.cuts_old_code)
+            else:
+                is_usable = call.kind != "edge" and (call.kind != "wide" or self.edits.works_around)
+            if is_usable and key in self.red:
+                found.append(Difference(key, call, green, self.red[key].outcome))
+        return sorted(found, key=lambda each: (each.call.kind != "real", len(each.key.inputs)))
+
+    def follows_its_callers(self, key: Key) -> bool:
+        return key.real in self.differing and self.versions.is_internal(key.function)
