@@ -72,7 +72,7 @@ def _listed(trials: Trials, red: Tree, listing: Listing) -> Trial:
 def _doubted(trials: Trials, red: Tree, before: Reproduction, now: Report) -> list[Case] | None:
     """The tests that the patch may have silenced. None if any test might be gone."""
     runner = runner_named(before.failing[0].runner)
-    if any(case.runner != runner.name for case in now.cases):
+    if {case.runner for case in now.cases} != {runner.name}:
         return None
     if runner.declared:
         return [*now.having("skipped"), *_generated_or_missing(runner, red, now)]

@@ -50,7 +50,7 @@ def _jest_cases(content: bytes, runner: str, place: Place) -> Iterator[Case]:
         file = os.path.relpath(suite["name"], place.root)
         tests = suite["assertionResults"]
         for test in tests:
-            name = " ".join([*test["ancestorTitles"], test["title"]]).strip()
+            name = str(test["fullName"]).strip()  # the title alone may be any value
             yield Case(runner, file, name, outcome_of(test["status"]), file)
         if suite["status"] == "failed" and all(test["status"] != "failed" for test in tests):
             yield Case(runner, file, "", "failed", file, broken=True)
