@@ -1,11 +1,13 @@
 """Each runner, really run, gives each test's identity and outcome."""
 
+import json
+import re
 import sys
 
 import pytest
 
-from regreen.ecosystems.runner import find_start
-from tests.proof.running import JAVASCRIPT, PYTHON, scene
+from regreen.ecosystems.runner import Place, find_start, runner_named
+from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, scene
 from tests.support import PYTEST
 
 PYTEST_LINE = " ".join(PYTEST)
@@ -135,6 +137,14 @@ def test_unittest(project, start):
     }
 
 
+def test_a_title_in_jests_report_need_not_be_text(tmp_path):
+    test = {"ancestorTitles": ["day"], "title": [1, 2], "fullName": "day 1,2", "status": "passed"}
+    suite = {"name": str(tmp_path / "a.test.js"), "status": "passed", "assertionResults": [test]}
+    place = Place(tmp_path, tmp_path, ".", (), tmp_path)
+    cases = runner_named("jest").written(json.dumps({"testResults": [suite]}), "jest", place)
+    assert [case.id for case in cases] == ["a.test.js::day 1,2"]
+
+
 def test_a_wrapper_that_clears_the_environment_still_gives_a_total(project):
     with scene(project, UNITTEST, ("env", "-i", sys.executable, "-m", "unittest")) as here:
         report = here.trials().run(here.red, "test").report
@@ -150,6 +160,20 @@ def test_javascript_runners_behind_npm(project, script):
         "calc.test.js::adds": "failed",
         "calc.test.js::doubles": "passed",
     }
+
+
+@pytest.mark.slow
+@pytest.mark.needs("jest")
+def test_jest_compiles_only_what_differs_from_the_first_tree_in_any_copy(project):
+    files = JAVASCRIPT | {
+        "package.json": '{"jest": {"transform": {"calc": "./compile.js"}}}',
+        "compile.js": "exports.process = (code, path) => (console.log('made', path), { code });",
+    }
+    with scene(project, files, ("jest",)) as here:
+        here.trials().run(here.red, "first")
+        with here.workspace.copy(here.red):  # so that the next one is elsewhere
+            trial = here.trials().run(here.patched(JAVASCRIPT_FIX), "second")
+        assert re.findall(r"made .*/(.*)", trial.output.read_text()) == ["calc.js"]
 
 
 @pytest.mark.needs("node")

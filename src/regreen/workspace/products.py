@@ -156,6 +156,11 @@ class BuildCaches:
                 )
         return grant
 
+    def in_home(self, tree: str, root: Path) -> Grant:
+        """For a job, whose set-up has placed the caches that a variable names."""
+        layers = self.grant(tree, root).layers
+        return Grant(tuple(each for each in layers if each.target.startswith("../home/")))
+
     def keep(self, tree: str, run_dir: RunDir) -> None:
         for number, cache in enumerate(toolchains().build_caches):
             built, kept = run_dir.locate(cache.target, run_dir.tree), self._folder / str(number)

@@ -134,7 +134,9 @@ class Workspace:
     def _environment_for(self, copy: Copy, command: Command) -> Environment:
         job = self._job_of(copy.tree, command)
         if job and (layers := self._layers_of(job)):
-            return JobEnvironment(copy, layers)
+            environment = JobEnvironment(copy, layers)
+            copy.receive(self._build_caches.in_home(copy.tree.id, copy.root))
+            return environment
         copy.receive(self._build_caches.grant(copy.tree.id, copy.root))
         values = self._values_of(job) if job and job.title in self._left else []
         return OwnEnvironment(copy, job, values, self._dependencies, self._builds)

@@ -40,6 +40,9 @@ function narrowing({ files, pattern }) {
 }
 
 function hookJest() {
+  // The cache's own path is part of its keys, and HOME is the same in every copy.
+  const cache = unlessGiven(`--cacheDirectory=${process.env.HOME}/.jest`, "--cachedir");
+  if (fs.existsSync(process.env.HOME || "")) process.argv.splice(2, 0, ...cache);
   if (given("--outputfile")) return;
   const wanted = only("jest");
   // Paths would add to the command's own, so the others are ignored.

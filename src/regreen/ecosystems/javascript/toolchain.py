@@ -4,7 +4,6 @@ import glob
 import os
 import posixpath
 import re
-import string
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -89,11 +88,6 @@ def _in_order(source: Source, folders: list[str]) -> list[str]:
     return done
 
 
-def _base_36(number: int) -> str:
-    rest, digit = divmod(number, 36)
-    return (_base_36(rest) if rest else "") + (string.digits + string.ascii_lowercase)[digit]
-
-
 TOOLCHAIN = Toolchain(
     variables=r"""NODE_(ENV|PATH|OPTIONS|EXTRA_CA_CERTS) NVM_DIR VOLTA_HOME PLAYWRIGHT_BROWSERS_PATH
         COREPACK_(HOME|ENABLE_\w+)""",
@@ -102,7 +96,7 @@ TOOLCHAIN = Toolchain(
     private=for_npm_and_pnpm(update_notifier="false"),
     offline=for_npm_and_pnpm(offline="true"),
     no_stale_results={"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
-    build_caches=(BuildCache(place=f"../tmp/jest_{_base_36(os.getuid())}"),),
+    build_caches=(BuildCache(place="../home/.jest"),),
     system="etc/chromium*",
     in_home=".nvm .volta",
     packages_in_home=""".local/share/pnpm/.tools .cache/node/corepack .cache/ms-playwright
