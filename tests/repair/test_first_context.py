@@ -130,3 +130,12 @@ def test_half_a_correction_of_tests_comes_back_with_what_still_fails(project, mo
     latest = texts(model)[1].partition("latest attempt")[2]
     assert "400 != 600" in latest and "Fix the code instead" not in latest
     assert result["reason"] == "test_change" and "400" in result["options"][0]["patch"]
+
+
+def test_what_must_be_shown_is_bound_by_the_ceiling_and_not_by_an_estimate(project, model):
+    folder = "/".join(f"p{number}" for number in range(50))
+    project.commit({f"{folder}/prices.py": BAD, f"{folder}/test_prices.py": TEST, **QUICK})
+    model.script = ["No patch."]
+    words = [*MODEL, "--rounds", "1", "--note", "Keep the rounding. " * 450]
+    result = fix(project, *words, command=(sys.executable, "-m", "unittest", "discover", folder))
+    assert result.exit_code == 1 and "cents - tax" in texts(model)[0]

@@ -17,6 +17,12 @@ from regreen.errors import InputError
 from regreen.text import CountTokens
 
 
+class BudgetTooSmall(InputError):
+    def __init__(self, message: str, enough: int) -> None:
+        super().__init__(message)
+        self.enough = enough
+
+
 class Tier(IntEnum):
     """The last is dropped first."""
 
@@ -135,13 +141,15 @@ class _Page:
         return self._unopened[place]
 
 
-def _too_small(required: Sequence[Block], plan: Plan, needed: int) -> InputError:
+def _too_small(required: Sequence[Block], plan: Plan, needed: int) -> BudgetTooSmall:
     largest = max(required, key=lambda block: block.least.tokens)
     name = largest.item.id if largest.item else f"the {largest.place.title.lower()}"
-    return InputError(
+    enough = needed + plan.reserve_for_response
+    return BudgetTooSmall(
         f"what must stay takes {needed} tokens (the largest part is {name}), but budget_tokens "
-        f"less reserve_for_response leaves {plan.limit}: raise budget_tokens to "
-        f"{needed + plan.reserve_for_response}, or keep less"
+        f"less reserve_for_response leaves {plan.limit}: raise budget_tokens to {enough}, "
+        "or keep less",
+        enough,
     )
 
 

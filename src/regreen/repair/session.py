@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from regreen.context import REPAIR_AREAS, Item, Package, Plan, Session, count_tokens
+from regreen.context.layout import BudgetTooSmall
 from regreen.proposers.chat import Chat, Reply
 from regreen.repair.run import Run
 from regreen.trace import ContextPackage
@@ -39,7 +40,13 @@ class RecordedSession(Session):
         optional = min(max(_SMALL_CONTEXT - tokens, _LEAST_OPTIONAL), _MOST_OPTIONAL)
         budget = min(self._ceiling, tokens + optional)
         self.plan = replace(self.plan, budget_tokens=budget, always_include=needed)
-        package, run = self.build(), self._run
+        try:
+            package = self.build()
+        except BudgetTooSmall as error:  # our budget was an estimate; only the ceiling binds
+            budget = min(self._ceiling, error.enough + _LEAST_OPTIONAL)
+            self.plan = replace(self.plan, budget_tokens=budget)
+            package = self.build()
+        run = self._run
         number = len(run.trace.load().all(ContextPackage)) + 1
         run.trace.add(*package_records(number, self.plan, self.items, package, run.redactor))
         return package
