@@ -58,6 +58,18 @@ def test_the_users_environment_is_used_and_named_until_a_tree_changes_the_manife
     assert opened.output(ASK_RATE, {"pins.txt": "rates==3.0"}) == "3"
 
 
+def test_a_changed_manifest_upgrades_only_what_it_has_to(bench, project, wheels):
+    folder = project.path.with_name("wheels")
+    add_wheel(folder, "taxes", "1.0", "")
+    add_wheel(folder, "taxes", "2.0", "", requires=["rates>=2,<3"])
+    project.commit({"requirements.txt": "rates\n", ".gitignore": ".venv\n"})
+    sh(project, "uv venv; uv pip install -p .venv rates==1.0")
+    opened = bench()
+    assert opened.output(ASK_RATE, {"requirements.txt": "rates\ntaxes==1.0\n"}) == "1"
+    assert opened.output(ASK_RATE, {"requirements.txt": "rates\ntaxes==2.0\n"}) == "2"
+    assert opened.output(ASK_RATE, {"requirements.txt": "rates>=1\ntaxes==1.0\n"}) == "3"
+
+
 def test_a_requirements_file_that_only_the_command_names_is_installed(bench, project, wheels):
     project.commit({"ci/needs.txt": "rates==2.0\n"})
     script = "pip install -q -r ci/needs.txt\npython -c 'import rates; print(rates.RATE)'"

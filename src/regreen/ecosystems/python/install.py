@@ -29,6 +29,7 @@ from regreen.ecosystems.python.toolchain import TOOLCHAIN
 from regreen.repo.trees import Tree
 
 _PROGRAMS = rf"{TOOLS}|{INTERPRETER}|pip3?|uv|poetry|pdm|hatch|django-admin|[\w-]+\.py"
+_RELEASE = re.compile(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?")
 
 
 def provide(need: Need) -> Grant:
@@ -52,11 +53,14 @@ def provide(need: Need) -> Grant:
     interpreter = describe(program, need) if program else None
     differences = _differences(need, declared, before, interpreter)
     own = Grant(builds=build.builds(need, declared, interpreter))
-    is_as_committed = declared == before == declared_for(need, need.base, root)
+    committed = declared_for(need, need.base, root)
+    is_as_committed = declared == before == committed
+    kept: list[str] = []
     if interpreter is None or (needs_its_own and not theirs.layers):
         why = "The command has no Python environment of its own here"
     elif differences and not is_as_committed:
         why = "Your Python environment does not fit the changed manifests"
+        kept = _untouched(interpreter, declared, before, committed)
     elif (
         "missing" in differences
         and not theirs.layers
@@ -72,7 +76,7 @@ def provide(need: Need) -> Grant:
         return (
             theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
         )
-    fresh = _fresh(need, root, declared, interpreter, theirs)
+    fresh = _fresh(need, root, declared, interpreter, theirs, kept)
     need.note(f"{why}, so regreen installed one from the manifests.")
     return fresh | own
 
@@ -114,14 +118,30 @@ def _differences(
     return found
 
 
+def _untouched(interpreter: Interpreter, *versions: Declared) -> list[str]:
+    """The user's packages that all manifests ask for alike: a change must not upgrade those."""
+    lines = [{*each.required, *each.for_checks, *each.constraints} for each in versions]
+    changed = {name_of(line) for line in set.union(*lines) - set.intersection(*lines)}
+    # An editable or a distribution's own build may have a version that no index could have.
+    released = (each for each in interpreter.packages.items() if _RELEASE.fullmatch(each[1]))
+    return sorted(
+        f"{name}=={version}" for name, version in released if name and name not in changed
+    )
+
+
 def _fresh(
-    need: Need, root: str, declared: Declared, interpreter: Interpreter | None, theirs: Grant
+    need: Need,
+    root: str,
+    declared: Declared,
+    interpreter: Interpreter | None,
+    theirs: Grant,
+    kept: list[str],
 ) -> Grant:
     have = interpreter.packages if interpreter else {}
     listed = _names_in(declared) | declared.locked.keys()
     tools = sorted(name for name in names_used(need) - listed if re.fullmatch(TOOLS, name))
     unlisted = [f"{name}=={have[name]}" if name in have else name for name in tools]
-    installed = need.install(venv.environment(need, root, declared, unlisted, interpreter))
+    installed = need.install(venv.environment(need, root, declared, unlisted, interpreter, kept))
     spelled = re.search(r"(?<![\w/.])(?:\./)?(\.?venv)/bin/", " ".join(need.words))
     target = f"../home/environments/{installed.files.parent.name}"
     if theirs.layers or spelled:

@@ -4,6 +4,7 @@ import configparser
 import os
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -62,9 +63,14 @@ def recipe(need: Need, command: Command) -> Recipe:
 
 
 def environment(
-    need: Need, root: str, declared: Declared, tools: list[str], interpreter: Interpreter | None
+    need: Need,
+    root: str,
+    declared: Declared,
+    tools: list[str],
+    interpreter: Interpreter | None,
+    preferred: Sequence[str] = (),
 ) -> Recipe:
-    """A recipe that leaves a movable `.venv` in `root`."""
+    """A recipe that leaves a movable `.venv` in `root`, with the `preferred` pins that fit."""
     uv = uv_program()
     python = declared.python or sys.executable
     if interpreter and allows(declared.python, interpreter.version):
@@ -88,8 +94,13 @@ def environment(
         ".editable/requirements.txt": "\n".join(lines + declared.for_checks),
         ".editable/constraints.txt": "\n".join(declared.constraints + pins),
     }
-    lists = ("-r", ".editable/requirements.txt", "-c", ".editable/constraints.txt")
-    steps.append((uv, "pip", "install", "--no-sources", "--python", ".venv", *lists))
+    lists = [".editable/requirements.txt", "-c", ".editable/constraints.txt"]
+    options = ("--no-sources", "--python", ".venv")
+    if preferred:  # uv keeps the pins of an earlier result unless something rules them out
+        own[".editable/resolved.txt"] = "\n".join(preferred)
+        steps.append((uv, "pip", "compile", *options, *lists, "-qo", ".editable/resolved.txt"))
+        lists += ["-c", ".editable/resolved.txt"]
+    steps.append((uv, "pip", "install", *options, "-r", *lists))
     for project in declared.projects:
         own |= _editable(project, need.checkout)
     if declared.projects:
