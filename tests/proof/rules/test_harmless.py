@@ -197,6 +197,7 @@ def test_waiting_and_loosening_are_a_repairs_question(changes):
             f"{GET}    for n in range(LIMIT):\n        if rows[n]:\n            return n\n",
         ),
         "an optional": ("-> int", "-> int | None"),
+        "a wrapped signature": ("(url: str, ", "(\n    url: str\n    , "),
         "another type": ("list[int]", "Sequence[float]"),
         "keywords": ("list[int])", "list[int], **rest: Any)"),
         "ts guard": {"a.ts": ("reply.size", "reply?.size ?? 0")},

@@ -31,7 +31,7 @@ RULES = Rules(
         |mypy:\ ?(ignore|disable)|pragma:\ ?no\ ?(cover|branch)|pylint:\ ?disable
         |(fmt|isort):\ ?(off|skip)|doctest:\ ?\+SKIP).*""",
     functions=r"\bdef\ ",
-    annotations=r"\)\ ->\  | (?<=[\w(,\ ])\w:\ [A-Za-z][\w.]*+(?=[\[,)]|\ [|=])",
+    annotations=r"\)\ ->\  | (?<=[\w(,\ ])\w:\ [A-Za-z][\w.]*+(?=\[|\s*[,)]|\ [|=])",
     exclusions="norecursedirs",
     off_switches="ignore_(errors|outcome|missing_imports)",
     on_switches=r"(disallow|warn)_\w+ | xfail_strict",
