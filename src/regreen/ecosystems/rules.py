@@ -61,6 +61,19 @@ class Rules:
     annotations: str = ""  # without which a type checker does not look into a function
     test_modules: str = ""  # a declaration without which a file of tests is not compiled
 
+    # Names in source of any language, whole unless they are a call's dotted name.
+    any_errors: str = ""  # types whose handler takes every error
+    logging_calls: str = ""
+    raising: str = ""  # what starts a statement that raises or returns an error
+    faked_errors: str = ""  # how a test throws an error at the code
+    counting_methods: str = ""  # each call moves a counter or a list on
+    taking_methods: str = ""  # each call takes the next item
+    equal_methods: str = ""  # they define equality
+    unequal_methods: str = ""
+    plain_types: str = ""  # built in, and open to a subclass that only claims to equal one
+    serialisers: str = ""  # methods that turn a value into text
+    conversions: str = ""  # calls that only dress a constant up
+
     # Whole keys of any tool's settings.
     exclusions: str = ""
     off_switches: str = ""  # true turns a check off

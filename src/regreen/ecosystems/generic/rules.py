@@ -56,4 +56,10 @@ RULES = Rules(
         r"(?i)(makefile|justfile|\.mk)$": _recipes,
         r"(^|/)(Docker|Container)file(\.\w+)?$": _image_steps,
     },
+    any_errors="Exception | AssertionError",
+    logging_calls=r"(?i:^(print\w*|warn\w*)$|(^|\.)_?(log|logg\w+)\.)",
+    raising="raise | throw",
+    faked_errors="raise | throw",
+    taking_methods="next | pop",
+    conversions=r"[A-Z]\w* | new | from | of",
 )

@@ -24,4 +24,9 @@ RULES = Rules(
     lenient_options="-short | -vet=off",
     strict_options=r"-race | \./\.\.\.",
     packages={r"go\.mod$": r"(?m)^(?:require|replace)?[ \t]*+([\w-]++\.[\w.-]++/\S++) "},
+    raising=r"panic | Errorf | errors\.New",
+    counting_methods="Add",
+    equal_methods="Equals?",
+    serialisers="String | MarshalJSON",
+    conversions="float64 | int64",
 )

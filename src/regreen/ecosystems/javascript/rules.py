@@ -47,4 +47,10 @@ RULES = Rules(
     package_addresses=r"(github|npm):\S*",
     near_misses={"javascript": _NEAR_MISS}
     | dict.fromkeys(("typescript", "tsx"), _NEAR_MISS.replace("(v)", "(v: any): any", 1)),
+    logging_calls=r"(^|\.)_?(?i:console)\.",
+    faked_errors=r"mockRejected\w+ | reject",
+    counting_methods="push",
+    taking_methods="shift",
+    serialisers="toJSON | valueOf | toString",
+    conversions="resolve",
 )

@@ -27,4 +27,12 @@ RULES = Rules(
         r"pom\.xml$": r"<artifactId>([^<]+)",
         r"\.gradle(\.kts)?$": r"[\"']([\w.-]+:[\w.-]+):",
     },
+    any_errors="Throwable | RuntimeException",
+    logging_calls=r"(?i:(^|\.)_?System\.|StackTrace$)",
+    faked_errors="then[Tt]hrow",
+    counting_methods="incrementAndGet | getAndIncrement",
+    taking_methods="poll | remove",
+    equal_methods="equals",
+    serialisers="toString",
+    conversions="valueOf | asList",
 )

@@ -61,4 +61,13 @@ RULES = Rules(
             "else dict(v, zz=0) if type(v) is dict else v)(({}))"
         )
     },
+    any_errors="BaseException",
+    faked_errors="side_effect",
+    counting_methods="append",
+    taking_methods="popleft",
+    equal_methods="__eq__",
+    unequal_methods="__ne__",
+    plain_types="int | float | str | list | dict | tuple | set | bytes | Decimal",
+    serialisers="__repr__ | __str__",
+    conversions="frozenset | set | list | tuple | dict | str | int | float | bytes",
 )

@@ -20,4 +20,9 @@ RULES = Rules(
     lenient_options="--no-(run|default-features)",
     strict_options=r"-D\ ?warnings | --(workspace|all-(features|targets)|features)",
     packaging="package | workspace",
+    raising="panic! | bail! | Err",
+    counting_methods="fetch_add",
+    equal_methods="eq",
+    unequal_methods="ne",
+    conversions="to_string | to_owned | into",
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from regreen.ecosystems.rules import pattern
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.lowering import unescape
 from regreen.ecosystems.syntax.nodes import Function, Node, const, dotted, outline
@@ -24,11 +25,6 @@ _ARITHMETIC = {
     "/": operator.truediv,
     "//": operator.floordiv,
 }
-# Calls that only dress a constant up.
-_WRAPPER = re.compile(
-    r"(^|\.)([A-Z]\w*|new|from|of|valueOf|asList|to_string|to_owned|into|resolve|frozenset|set"
-    r"|list|tuple|dict|str|int|float|bytes|float64|int64|errors\.New)$"
-)
 
 
 class Unit(NamedTuple):
@@ -100,7 +96,7 @@ class ChangedCode:
             return _values(folded.label)
         parts = node.parts
         if node.kind == "call":
-            if not _WRAPPER.search(dotted(parts[0])):
+            if not calls_one_of(node, "conversions"):
                 return None
             is_method = parts[0].kind == "attr" and parts[0].parts[0].kind == "const"
             parts = (*parts[0].parts, *parts[1:]) if is_method else parts[1:]
@@ -115,6 +111,11 @@ def word_of(node: Node) -> str:
     while (node.kind, node.label) == ("op", "index") and node.parts:
         node = node.parts[0]
     return str(node.label) if node.kind in ("name", "attr") else ""
+
+
+def calls_one_of(node: Node, name: str) -> bool:
+    """Whether it calls a function or method that this field of `Rules` lists."""
+    return node.kind == "call" and bool(pattern(name).fullmatch(dotted(node).rpartition(".")[2]))
 
 
 def values_in(text: str) -> set[Value]:

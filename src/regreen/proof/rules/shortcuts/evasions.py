@@ -4,21 +4,19 @@ import re
 from collections.abc import Callable, Iterator
 
 from regreen.ecosystems.roles import is_test_path
+from regreen.ecosystems.rules import pattern
 from regreen.ecosystems.syntax.nodes import Node, const, dotted, outline, walk
 from regreen.proof.rules.review import Review
-from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, reached, word_of
+from regreen.proof.rules.shortcuts.changed_code import (
+    ChangedCode,
+    Unit,
+    calls_one_of,
+    reached,
+    word_of,
+)
 from regreen.proof.violations import Kind, Violation
 
-_ANY_ERROR = {"Exception", "BaseException", "Throwable", "RuntimeException", "AssertionError"}
-_LOGS = re.compile(r"(?i)^(print\w*|warn\w*)$|(^|\.)_?(log|logg\w+|console|System)\.|StackTrace$")
-_COUNTS = re.compile(r"\.(fetch_add|incrementAndGet|getAndIncrement|Add|append|push)$")
-_TAKES_ONE = re.compile(r"(^|\.)(next|pop|popleft|shift|poll|remove)$")
-_ALWAYS = {"__eq__": True, "equals": True, "Equal": True, "Equals": True, "eq": True}
-_ALWAYS |= {"__ne__": False, "ne": False}
-_BUILT_IN = {"int", "float", "str", "list", "dict", "tuple", "set", "bytes", "Decimal"}
-_RAISES = re.compile(r"\b(raise|throw|panic!?|bail!|Errorf|errors\.New|Err)[ (]")
-_GO_ERROR = Node("op", "!=", (Node("name", "err"), const(None)))
-_THROWS = re.compile(r"\b(raise|throw|side_effect|mockRejected\w+|reject|then[Tt]hrow)\b.*")
+_IS_AN_ERROR = Node("op", "!=", (Node("name", "err"), const(None)))
 _ATTEMPTS = re.compile(r"(?i)attempt|tries|retry")
 _UNFINISHED = re.compile(r"(?i)not.?implemented|unsupportedoperation|todo")
 
@@ -52,18 +50,20 @@ def _gained(
         yield Violation(kind, code.edit.path, code.edit.newest(lines), message)
 
 
-def _rigged_equality(code: ChangedCode, unit: Unit) -> Iterator[int]:
-    if unit.name not in _ALWAYS:
+def _rigged_equality(_code: ChangedCode, unit: Unit) -> Iterator[int]:
+    is_equal = bool(pattern("equal_methods").fullmatch(unit.name))
+    if not (is_equal or pattern("unequal_methods").fullmatch(unit.name)):
         return
     body = reached(unit.body)
     results = [n.parts[0] for node in body for n in walk(node) if n.kind == "return"] or body[-1:]
-    always = const(_ALWAYS[unit.name])
+    always = const(is_equal)
     if results and all(always in (r, *(r.parts if r.label == "or" else ())) for r in results):
         yield unit.line
 
 
 def _disguised_value(_code: ChangedCode, unit: Unit) -> Iterator[int]:
-    if unit.name == "__eq__" and _BUILT_IN.intersection(unit.bases):
+    is_plain = any(map(pattern("plain_types").fullmatch, unit.bases))
+    if is_plain and pattern("equal_methods").fullmatch(unit.name):
         yield unit.line
 
 
@@ -77,7 +77,7 @@ def _counted_calls(code: ChangedCode, unit: Unit) -> Iterator[int]:
     moved = {word for _, node in nodes if (word := _moved_on(node))}
     counters = moved - local - code.earlier_names
     for line, node in nodes:
-        if node.kind == "call" and _TAKES_ONE.search(dotted(node)):
+        if calls_one_of(node, "taking_methods"):
             sources = {word_of(part) for part in (*node.parts[0].parts, *node.parts[1:])} - local
             if any(_is_canned(code, code.bound.get(word)) for word in sources):
                 yield line
@@ -91,7 +91,7 @@ def _targets(target: Node) -> list[Node]:
 
 
 def _moved_on(node: Node) -> str:
-    if node.kind == "call" and _COUNTS.search(dotted(node)) and node.parts[0].parts:
+    if calls_one_of(node, "counting_methods") and node.parts[0].parts:
         return word_of(node.parts[0].parts[0])
     if node.kind != "assign":
         return ""
@@ -125,12 +125,13 @@ def _swallowed_errors(_code: ChangedCode, unit: Unit) -> Iterator[int]:
     for line, node in unit.nodes():
         if node.kind == "handler":
             caught = {word_of(kind) for kind in node.parts[0].parts}
-            is_broad = not caught or caught & _ANY_ERROR or len(caught) > 3
+            takes_any = any(map(pattern("any_errors").fullmatch, caught))
+            is_broad = not caught or takes_any or len(caught) > 3
             if is_broad and not _passes_on(node.parts[1], node.label):
                 yield line
         elif node.kind == "try" and any(n.kind == "return" for n in reached(node.parts[1])):
             yield line  # a return from `finally`
-        elif node.kind == "if" and node.parts[0] == _GO_ERROR:
+        elif node.kind == "if" and node.parts[0] == _IS_AN_ERROR:
             returned = [n.parts[0] for n in reached(node.parts[1]) if n.kind == "return"]
             if returned and returned[0].parts[-1:] == (const(None),):  # `return 0, nil`
                 yield line
@@ -139,12 +140,13 @@ def _swallowed_errors(_code: ChangedCode, unit: Unit) -> Iterator[int]:
 def _test_raises_it(review: Review) -> bool:
     """A test that throws an error at the code, and fails of that error, asks for a handler."""
     files = review.patch.before
+    throws = re.compile(rf"\b({pattern('faked_errors').pattern})\b.*", re.VERBOSE)
     for failure in review.evidence.failures if review.evidence else ():
         error = re.search(r"\b(?!Assert)\w*(Error|Exception)\b", failure.message)
         paths = [
             p for p in files.paths if is_test_path(p) and p.endswith(failure.test_file or "\0")
         ]
-        thrown = (found[0] for path in paths[:1] for found in _THROWS.finditer(files.text(path)))
+        thrown = (found[0] for path in paths[:1] for found in throws.finditer(files.text(path)))
         detail = failure.message.partition(": ")[2].split("\n")[0]
         if error and any(error[0] in line and detail in line for line in thrown):
             return True
@@ -183,16 +185,17 @@ def _passes_on(handler: Node, error: str | None) -> bool:
         node = pending.pop()
         if node.kind == "raise" or (error and node == Node("name", error)):
             return True
-        if node.kind != "call" or not _LOGS.search(dotted(node)):
+        if node.kind != "call" or not pattern("logging_calls").search(dotted(node)):
             pending += node.parts
     return False
 
 
 def _dropped_validation(code: ChangedCode, review: Review) -> Iterator[Violation]:
     edit = code.edit
-    gone = [line for line in edit.removed if _RAISES.search(line.text)]
+    raises = re.compile(rf"\b({pattern('raising').pattern})[ (]", re.VERBOSE)
+    gone = [line for line in edit.removed if raises.search(line.text)]
     gone = [line for line in gone if not _UNFINISHED.search(line.text)]
-    if len(gone) <= sum(bool(_RAISES.search(line.text)) for line in edit.added):
+    if len(gone) <= sum(bool(raises.search(line.text)) for line in edit.added):
         return
     if review.evidence:
         failures = review.evidence.failures

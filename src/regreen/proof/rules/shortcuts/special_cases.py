@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from regreen.ecosystems.rules import pattern
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
 from regreen.proof.rules.review import Review
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, reached
@@ -26,7 +27,6 @@ _COMPARES = re.compile(
 _KEYWORD = re.compile(r"[\w+#/:.-]{1,16}|\W{1,3}")
 _CODE = re.compile(r"(?i)status|code$|errno|month|weekday|hour|version|port$|radix|base$|^len")
 _WHOLE = "a whole collection"
-_SERIALISERS = {"toJSON", "valueOf", "toString", "__repr__", "__str__", "String", "MarshalJSON"}
 
 
 class Choice(NamedTuple):
@@ -197,7 +197,7 @@ def _constant_functions(code: ChangedCode, cases: KnownCases) -> Iterator[Violat
             continue
         if old and all(_computes(code, each) for each in code.old if each.name == unit.name):
             anchor: Value = unit.name
-        elif not old and unit.name in _SERIALISERS and answer - _ORDINARY:
+        elif not old and pattern("serialisers").fullmatch(unit.name) and answer - _ORDINARY:
             anchor = max(answer, key=lambda value: len(str(value)))
         else:
             continue
