@@ -122,6 +122,7 @@ class Toolchain:
     """What tools need in order to run in a sandbox. A text field is a list, split at spaces."""
 
     variables: str = ""  # patterns for those of the user's that are passed on
+    from_logs: str = ""  # variables that load no code and pick no tests, so a log may set them
     search_paths: str = ""  # variables whose values add up, joined as in PATH
     option_lists: str = ""  # variables whose values add up, joined by a space
     private: dict[str, str] = field(default_factory=dict)  # keeps files in {home} and {tmp}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from regreen.ecosystems.install import toolchains
 from regreen.errors import InputError
 from regreen.evidence import Command, Evidence, Step, Stop
 from regreen.repo.trees import Tree
@@ -22,8 +23,8 @@ from regreen.workflow.job import (
 )
 from regreen.workspace.services import kind_of
 
-# The only variables taken on a log's word. None of them can load code or select tests.
-_HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI|NODE_ENV|PYTHONHASHSEED|PYTHONUTF8")
+# With each toolchain's, the only variables taken on a log's word: none loads code or picks tests.
+_HARMLESS = re.compile(r"TZ|LANG|LANGUAGE|LC_\w+|CI")
 _PLAIN_VALUE = re.compile(r"\w[\w.+:@/-]*")
 _RUNNER_FILES = re.compile(r"GITHUB_(?:OUTPUT|ENV|PATH|STEP_SUMMARY)")
 _CHECKS = frozenset({"lint", "test", "build"})
@@ -292,4 +293,5 @@ def _hints(job: WorkflowJob, settings: Settings, *, is_typed: bool = False) -> I
 
 
 def _is_harmless(name: str, value: str) -> bool:
-    return bool(_HARMLESS.fullmatch(name) and _PLAIN_VALUE.fullmatch(value))
+    is_known = _HARMLESS.fullmatch(name) or name in toolchains().from_logs.split()
+    return bool(is_known and _PLAIN_VALUE.fullmatch(value))

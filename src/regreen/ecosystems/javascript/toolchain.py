@@ -89,6 +89,7 @@ def _in_order(source: Source, folders: list[str]) -> list[str]:
 
 
 TOOLCHAIN = Toolchain(
+    from_logs="NODE_ENV",
     variables=r"""NODE_(ENV|PATH|OPTIONS|EXTRA_CA_CERTS) NVM_DIR VOLTA_HOME PLAYWRIGHT_BROWSERS_PATH
         COREPACK_(HOME|ENABLE_\w+)""",
     search_paths="NODE_PATH",
