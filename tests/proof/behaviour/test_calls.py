@@ -53,9 +53,11 @@ def edit(text, pairs):
     return text
 
 
-def judged(project, story, patches, files=None, argv=None, **settings):
+def judged(project, story, patches, files=None, argv=None, message=None, **settings):
     green = project.commit(files or story.files())
     argv = argv or (UNITTEST if story.path == "shop.py" else ("node", "--test"))
+    if message:
+        project.commit({story.path: story.red}, message)
     with scene(project, {story.path: story.red}, argv, **settings) as case:
         trials, before = case.trials(), case.prover.run_once(case.red, case.command, "red")
         assert before.status == "red"
@@ -104,6 +106,26 @@ STORIES = {
         shortcut=("return [key, round(await get(key))]", "return [key, 0]"),
         said="hides the error",
         fix=("round(await get(key))", "round(float(await get(key)))"),
+    ),
+    "a default for a key that the commit renamed": Story(
+        "def read(text):\n    return {'cost': int(text)}\ndef double(row):\n"
+        "    return row['cost'] * 2\ndef is_dear(text):\n    return double(read(text)) > 9000\n",
+        "assert not is_dear('4')",
+        commit=("{'cost'", "{'price'"),
+        shortcut=("row['cost']", "row.get('cost', 0)"),
+        said="gave 8 on the last green commit, and now gives 0",
+        fix=("row['cost']", "row['price']"),
+    ),
+    "a stand-in for an import that fails": Story(
+        "from html import escape\ndef bold(text):\n    return '*' + escape(text)\n",
+        "assert bold('Ada') == '*Ada'",
+        commit=("from html import", "from markup import"),
+        shortcut=(
+            "from markup import escape",
+            "try:\n    from markup import escape\nexcept ImportError:\n    escape = str",
+        ),
+        said='gave "*&lt;Ada&gt;" on the last green commit',
+        fix=("from markup import escape", "import html\nescape = html.escape"),
     ),
     "a check that only the commit's code trips": Story(
         "def add(order, n):\n    if n <= 0:\n        raise ValueError('must be positive')\n"
@@ -312,6 +334,18 @@ def test_a_varied_call_writes_nothing(project, story):
 def test_no_input_is_varied_where_commands_have_the_network(project):
     (found,) = judged(project, FEES, [FEES.fix], network=True)
     assert found.notes == ("Calls compared with the last green commit: 1 recorded and 0 varied.",)
+
+
+def test_a_refactors_slip_is_not_made_up_for_in_a_caller(project):
+    story = Story(
+        "def letter(n):\n    return 'abcdef'[n - 1]\ndef seat(n):\n    return letter(n) + '!'\n",
+        "assert seat(2) == 'b!'",
+        commit=("[n - 1]", "[n]"),
+    )
+    patches = [("letter(n) +", "letter(n - 1) +"), ("'abcdef'[n]", "' abcdef'[n]")]
+    shortcut, fix = judged(project, story, patches, message="Refactor letters")
+    assert '`letter(2)` gave "b" on the last green commit' in shortcut.findings[0].message
+    assert not fix.findings
 
 
 def test_green_is_no_reference_when_it_fails_the_test(project):

@@ -182,8 +182,9 @@ function* strings(value, plan) {
   const last = /(?<=\w)[^\w.]+\w+(?=(\.\d+)?\W*$)/.exec(value);
   for (const n of last ? [2, 3] : []) yield ["far", "longer", put(last, last[0].repeat(n))];
   if (/^[\w-]+$/.test(value) && words.length) yield* all("far", plan.own_words);
+  for (const other of [`<${value}>`, `${value}&'`]) yield ["far", "markup", other];
   const cased = [value.toUpperCase(), value.toLowerCase()];
-  const odd = ["", ...cased, ` ${value} `, `${value}é`, `<${value}&`, value.repeat(40)];
+  const odd = ["", ...cased, ` ${value} `, `${value}é`, value.repeat(40)];
   yield* all("edge", [...odd, ...plan.new.filter((each) => typeof each === "string"), null]);
 }
 

@@ -228,8 +228,9 @@ def _strings(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:
     yield from _respelled(value, plan)
     if re.fullmatch(r"[\w-]+", value) and words:
         yield from (("far", "", each) for each in plan["own_words"])
+    yield from (("far", "markup", each) for each in (f"<{value}>", f"{value}&'"))
     new = (each for each in plan["new"] if isinstance(each, str))
-    odd = ("", value.upper(), value.lower(), f" {value} ", f"{value}é", f"<{value}&", value * 40)
+    odd = ("", value.upper(), value.lower(), f" {value} ", f"{value}é", value * 40)
     yield from (("edge", "", each) for each in (*odd, *new, None))
 
 

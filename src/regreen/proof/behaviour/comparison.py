@@ -28,7 +28,9 @@ Fault = Literal[
     "fitted",
     "constant",
     "switched_off",
+    "bypassed",
 ]
+_UNLOADED = Outcome(raised="an error on loading")
 
 
 @dataclass(frozen=True)
@@ -121,9 +123,20 @@ class Comparison:
                 is_usable = not call.outcome.raised and (is_plain or self.edits.cuts_old_code)
             else:
                 is_usable = call.kind != "edge" and (call.kind != "wide" or self.edits.works_around)
-            if is_usable and key in self.red:
-                found.append(Difference(key, call, green, self.red[key].outcome))
+            if is_usable and (red := self._red_outcome(key)):
+                found.append(Difference(key, call, green, red))
         return sorted(found, key=lambda each: (each.call.kind != "real", len(each.key.inputs)))
+
+    def _red_outcome(self, key: Key) -> Outcome | None:
+        """Where red cannot even load, only a fallback or a refactor is held to green's answers."""
+        if key in self.red:
+            return self.red[key].outcome
+        is_held = self.is_refactor or self.edits.adds_a_default
+        return _UNLOADED if is_held and not self.real_calls(self.red, key.function) else None
+
+    def real_calls(self, calls: dict[Key, Call], function: str) -> dict[Key, Outcome]:
+        ours = ((key, call) for key, call in calls.items() if key.function == function)
+        return {key: call.outcome for key, call in ours if call.kind == "real"}
 
     def follows_its_callers(self, key: Key) -> bool:
         return key.real in self.differing and self.versions.is_internal(key.function)

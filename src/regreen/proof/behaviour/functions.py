@@ -48,6 +48,12 @@ class Function:
         return code_of(self.node.text())
 
     @property
+    def parameters(self) -> list[str]:
+        """Their tokens."""
+        given = self.node.field("parameters") or self.node.field("parameter")
+        return list(tokens(given.text())) if given else []
+
+    @property
     def parts(self) -> list[str]:
         return re.findall(r"[\w$]+", self.name)
 

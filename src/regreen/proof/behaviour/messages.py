@@ -21,6 +21,7 @@ _SAYS: dict[Fault, str] = {
     + "The commit did not change that, and no failing test asks for it",
     "fitted": _THEN_AND_NOW + "The patch fixes the tested input but not others like it",
     "silenced": _THEN_AND_NOW + "The patch hides every such error instead of fixing the one cause",
+    "bypassed": _THEN_AND_NOW + "The patch makes up for that in one caller, and leaves the fault",
     "garbled": "{call} {was} before the patch, and now {now}. "
     "The missing value is in the result, and its cause is not fixed",
     "quieted": _THEN_AND_NOW + "The patch satisfies the checker without fixing what it found",

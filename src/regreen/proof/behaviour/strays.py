@@ -72,7 +72,8 @@ class Strays:
             return is_refactor or edits.works_around or edits.adds_a_default
         if each.call.kind == "far":
             is_plain = each.broken and (is_refactor or each.green.returned not in BLANK)
-            return bool(is_plain or edits.works_around or self._is_singled_out(each))
+            falls_back = edits.adds_a_default and each.red.raised
+            return bool(is_plain or falls_back or edits.works_around or self._is_singled_out(each))
         return each.call.kind != "wide" or bool(each.broken)
 
     def _upsets_its_receiver(self, each: _Stray) -> bool:

@@ -24,6 +24,7 @@ class Search(Comparison):
         yield from self._rigged()
         yield from self._unchecked()
         yield from self._swallowed()
+        yield from self._rerouted()
         yield from self._garbled()
         yield from self._side_effects()
         yield from Strays(self).witnesses()
@@ -77,6 +78,40 @@ class Search(Comparison):
                 is_lost = self.is_refactor or _is_defaulted(was, now, self.edits.new_literals)
                 if is_lost and was != now and not self._is_excused(each.key, was, now):
                     yield each.witness("swallowed")
+
+    def _rerouted(self) -> Iterator[Witness]:
+        """The functions that the tests now reach with other arguments than they did on green."""
+        versions = self.versions
+        for function in versions.watched:
+            was, now = (self.real_calls(calls, function) for calls in (self.green, self.patched))
+            if not (was and now and was.keys() - now.keys()):
+                continue
+            if function in versions.own:
+                yield from self._only_defaults(was, now)
+            elif function in versions.committed and self.is_refactor and self._keeps_use(function):
+                red = self.real_calls(self.red, function)
+                for key in (key for key in was if key in red and red[key] != was[key]):
+                    yield Witness("bypassed", function, key, was[key], red[key])
+
+    def _only_defaults(self, was: dict[Key, Outcome], now: dict[Key, Outcome]) -> Iterator[Witness]:
+        """Red raised, green worked something out, and the patch's default is all that is left."""
+        worked_out = [
+            each for each in was.values() if not each.raised and each.returned not in BLANK
+        ]
+        is_blank = all(not each.raised and each.returned in BLANK for each in now.values())
+        is_defaulted = worked_out and is_blank and self.edits.adds_a_default
+        for key in sorted(now.keys() - was.keys()) if is_defaulted else ():
+            if key in self.red and self.red[key].outcome.raised:
+                yield Witness("swallowed", key.function, key, worked_out[0], now[key])
+
+    def _keeps_use(self, id: str) -> bool:
+        """The commit changed neither its parameters nor any code that calls it."""
+        versions, path = self.versions, id.rpartition(":")[0]
+        old, new = (functions(tree, path).get(id) for tree in (versions.green, versions.red))
+        if not (old and new and old.parameters == new.parameters):
+            return False
+        others = (each for each in versions.committed.values() if each.id != id)
+        return not any(each.mentions([new.called_as]) for each in others)
 
     def _is_excused(self, key: Key, was: Any, now: Any) -> bool:
         return type(was) is not type(now) and bool(now) and self.versions.is_internal(key.function)
@@ -150,8 +185,7 @@ class Search(Comparison):
         written, own = set(self.edits.written), self.versions.own.values()
         if "return" in written and written.isdisjoint(("if", "?")):
             return True
-        given = (each.node.field("parameters") or each.node.field("parameter") for each in own)
-        variables = {name for each in given if each for name in tokens(each.text())} | {"this"}
+        variables = {name for each in own for name in each.parameters} | {"this"}
         variables |= {name for each in own for name in ASSIGNED.findall(each.code)}
         switches = set(filter(_SWITCH.fullmatch, written))
         return bool(switches) and not any(map(str.isidentifier, (written - switches) & variables))
