@@ -53,6 +53,16 @@ def test_values_have_the_types_that_github_gives_them(tree_of):
     assert scripts(job_in(tree_of({CI: text}))) == ["echo 3.1 quick yes"]
 
 
+def test_a_directory_that_a_step_names_by_its_whole_path_is_the_trees(tree_of):
+    steps = [
+        "{id: dirs, run: ./dirs.sh}",
+        "{run: ctest, working-directory: '${{ steps.dirs.outputs.build }}'}",
+    ]
+    job = job_in(tree_of({CI: workflow(steps)}))
+    state = STATE.after(1, outputs="build=/work/out/debug")
+    assert job.bound(job.steps[2].command, state).directory == "out/debug"
+
+
 def test_what_earlier_steps_wrote_reaches_later_ones(tree_of):
     steps = [
         "{id: find, run: ./find.sh}",

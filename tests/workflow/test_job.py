@@ -223,3 +223,12 @@ def test_a_program_that_this_machine_lacks_is_no_fault_of_the_code(project):
     project.commit({".gitlab-ci.yml": "lint: {script: [only-on-the-runner --check]}"})
     result = regreen("fix", "--job", "lint", "--json", cwd=project.path).json
     assert result["reason"] == "not_reproduced" and "lacks a program" in result["message"]
+
+
+@pytest.mark.slow
+def test_a_package_that_an_unknown_action_may_install_is_no_fault_of_the_code(project):
+    files = {"test.sh": "python3 -c 'import from_the_action'", "verify.sh": "true"}
+    project.commit({".github/workflows/ci.yml": WHOLE, **files})
+    result = regreen("fix", "--job", "checks", "--json", cwd=project.path).json
+    assert result["reason"] == "not_reproduced"
+    assert "cannot run acme/magic@v1" in result["message"]

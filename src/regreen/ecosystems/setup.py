@@ -166,6 +166,7 @@ class Setup:
     no_network: str = ""  # a pattern for what its tools say when they cannot download
     conflict: str = ""  # and for what they say when CI's versions cannot be had
     unlisted: str = ""  # and when a registry has no such package or version
+    not_installed: str = ""  # and for what a check says when it misses a package
     manifests: re.Pattern[str] | None = None  # paths that decide what is downloaded
     # What a manifest holds besides its dependencies. A patch that leaves this alone runs no code.
     besides_dependencies: Callable[[str, str], object] = lambda _, text: text
@@ -188,6 +189,10 @@ def owner_of(path: str) -> Setup | None:
 
 def lacks_network(output: bytes) -> bool:
     return _says(output, (each.no_network for each in setups()))
+
+
+def lacks_package(output: bytes) -> bool:
+    return _says(output, (each.not_installed for each in setups()))
 
 
 def has_conflict(output: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Running a job from its first check, where no log says which step is red."""
 
+from regreen.ecosystems.setup import lacks_package
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Prover
 from regreen.proof.runs import Trial, Trials
@@ -21,7 +22,7 @@ def first_red_step(
     ran_on = tree.repository.working_tree() if run.caller.inside else tree
     first = trials.job(ran_on, "run the job")
     for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
-        if why := trial.blocked or _missing_program(trial):
+        if why := trial.blocked or _missing_program(trial) or _missing_package(trial, plan):
             raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))
         if not trial.is_green and check:
             return plan_later(plan, check, run.settings), trial.evidence
@@ -39,3 +40,19 @@ def _missing_program(trial: Trial) -> str:
         return ""
     advice = "Install it, or correct its name in the workflow."
     return f"{trial.command.title} lacks a program here: {trial.said}\n{advice}"
+
+
+def _missing_package(trial: Trial, plan: JobPlan) -> str:
+    """An action that was not run may be what installs it."""
+    assert plan.job
+    earlier = plan.job.steps[: trial.command.step.index] if trial.command.step else ()
+    actions = [
+        s.action for s in earlier if s.action and s.skipped and not (s.is_off or s.condition)
+    ]
+    if trial.is_green or not (actions and lacks_package(trial.said.encode())):
+        return ""
+    return (
+        f"{trial.command.title} lacks a package here: {trial.said}\nThat may be because regreen "
+        f"cannot run {', '.join(actions)}. Put what it installs under `setup` in regreen.toml, "
+        "or give `fix` the job's log to show that CI fails in the same way."
+    )

@@ -113,6 +113,7 @@ SETUP = Setup(
     personal="NODE_ENV NODE_PATH NODE_OPTIONS COREPACK_HOME",
     fetch=fetch,
     no_network=r"ENOTFOUND|EAI_AGAIN|ENOTCACHED|ERR_PNPM_NO_OFFLINE",
+    not_installed=r"Cannot find (?:module|package) '[^./]",
     conflict=r"ETARGET|ENOVERSIONS",
     unlisted=r"\bE404\b|ETARGET|ERR_PNPM_(?:FETCH_404|NO_MATCHING_VERSION)",
     manifests=re.compile(rf"{_LOCKS.pattern}|(^|/)(package\.json|pnpm-workspace\.yaml|\.npmrc)$"),

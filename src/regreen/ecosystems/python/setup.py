@@ -340,6 +340,7 @@ SETUP = Setup(
         \(from versions: none\)|network (?:was|connectivity is) disabled|NewConnectionError
         |All attempts to connect to \S+ failed|Python downloads are not allowed
     """,
+    not_installed=r"No module named",
     conflict=r"ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash",
     unlisted=r"\(from versions: |not found in the package registry|there is no version of",
     manifests=named(

@@ -170,6 +170,8 @@ class GitHubJob(WorkflowJob):
             fill(text(options.get(key)), contexts, "" if moment.state else None)
             for key in ("shell", "working-directory")
         )
+        if moment.state and f"{directory}/".startswith(f"{moment.state.root}/"):
+            return shell, posixpath.relpath(directory, moment.state.root)  # a step worked it out
         return shell, re.sub(
             rf"^{re.escape(self._checkout_path)}(?=/|$)", ".", posixpath.normpath(directory)
         )
