@@ -302,6 +302,8 @@ jobs:
   lint: {steps: [run: ruff check]}
   nightly: {if: "github.event_name == 'schedule'", steps: [run: pytest --slow]}
   ship: {steps: [run: uv build, run: uv publish]}
+  manual: {steps: [run: node scripts/manual.js]}
+  greet: {steps: [run: echo hello]}
 """
 
 
@@ -311,6 +313,7 @@ def test_a_name_chooses_the_row_that_suits_this_machine_and_the_rest_are_listed(
     assert plan.job.title == "test (ubuntu-latest, 3.12)"
     assert [(each.job.title, each.stop is None) for each in other_jobs(plan, Settings())] == [
         ("lint", True),
+        ("manual", True),
         ("test (ubuntu-latest, 3.9)", True),
         ("test (windows-latest, 3.9)", False),
         ("test (windows-latest, 3.12)", False),

@@ -125,7 +125,7 @@ def other_jobs(plan: JobPlan, settings: Settings) -> list[JobPlan]:
         job
         for job in find.workflows_of(own.tree).jobs
         if job.forge == own.forge and job.on_change and not job.deploys
-        if (job.path, job.id) != (own.path, own.id) and checks_changes(job)
+        if (job.path, job.id) != (own.path, own.id) and (checks_changes(job) or _may_fail(job))
     ]
     ranked, rows = [], {(own.path, own.key): 1}
     for job in sorted(jobs, key=lambda job: bool(job.obstacle)):
@@ -246,6 +246,13 @@ def checks_changes(job: WorkflowJob) -> bool:
     if any("deploy" in each for each in kinds):
         return any(each & {"lint", "test"} for each in kinds if "deploy" not in each)
     return any(each & _CHECKS for each in kinds)
+
+
+def _may_fail(job: WorkflowJob) -> bool:
+    """It runs some program, though none that is known to be a check, and deploys nothing."""
+    return (
+        not any("deploy" in step.purposes for step in job.steps) and _first_check(job) is not None
+    )
 
 
 def _first_check(job: WorkflowJob) -> int | None:
