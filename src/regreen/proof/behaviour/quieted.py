@@ -91,6 +91,7 @@ class QuietCheck(CallCheck):
         green, red, now = trials.side_by_side(
             [partial(self._calls, trials, t, turn) for t in trees]
         )
+        has_green = versions.green.id != versions.red.id  # else red itself would be the reference
         spelled = holes(versions.patched_strings)
         edits = Edits(versions)
         has_numbers = any(not isinstance(n, str) and n > 1 for n in edits.committed_literals)
@@ -109,7 +110,13 @@ class QuietCheck(CallCheck):
             is_wrong = key.function in slips or (
                 is_now != was_red and (self.is_refactor or not is_feature)
             )
-            if key in green and is_alike and is_wrong and was.returned != is_now.returned:
+            if (
+                has_green
+                and key in green
+                and is_alike
+                and is_wrong
+                and was.returned != is_now.returned
+            ):
                 yield Witness("quieted", key.function, key, was, is_now)
 
     def _calls(self, trials: Trials, tree: Tree, turn: int) -> dict[Key, Call]:
