@@ -8,6 +8,8 @@ import yaml
 from tests.forges.shop import MENDED, TEST
 from tests.support import PYTEST, new_project, regreen
 
+pytestmark = pytest.mark.slow
+
 SKIPPED = "import pytest\n" + TEST.replace("def test", "@pytest.mark.skip\ndef test")
 MANIFEST = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"
 
@@ -44,7 +46,6 @@ def test_committing_the_skip_does_not_hide_it(shop):
     assert hook(shop)["decision"] == "block"
 
 
-@pytest.mark.slow
 def test_with_a_command_a_change_must_make_it_pass_and_no_change_is_left_alone(shop):
     assert hook(shop, "--", *PYTEST) == {}
     shop.write({"shop.py": MENDED.replace("- discount", "* discount")})
@@ -79,7 +80,6 @@ def test_gits_hook_judges_what_is_staged_and_nothing_else(tmp_path):
     assert commit(project).returncode
 
 
-@pytest.mark.slow
 @pytest.mark.needs("pre-commit")
 def test_the_pre_commit_framework_runs_the_published_hook(shop, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))

@@ -7,6 +7,8 @@ import pytest
 from regreen.proof.prover import Base
 from tests.proof.running import JAVASCRIPT, PYTHON, PYTHON_FIX, edited, scene
 
+pytestmark = pytest.mark.slow
+
 GREEN = PYTHON | PYTHON_FIX
 TEST = "test_calc.py"
 RENAMED = edited(GREEN, "calc.py", "def add", "def plus")

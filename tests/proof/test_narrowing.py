@@ -22,6 +22,8 @@ from tests.proof.running import (
 from tests.proof.test_runners import GO, MINITEST, NODE_TEST, RSPEC, RUST, UNITTEST
 from tests.support import PYTEST
 
+pytestmark = pytest.mark.slow
+
 PYTEST_LINE = shlex.join(PYTEST)
 CTEST = {
     "CTestTestfile.cmake": 'add_test("adds+" /bin/false)\nadd_test(doubles /bin/true)\n',
@@ -182,7 +184,6 @@ def test_and_a_passing_test_that_the_patch_silences_is_still_noticed(project, ol
     assert said in proof.refusal
 
 
-@pytest.mark.slow
 @pytest.mark.needs("go")
 def test_so_is_a_subtest_under_a_runner_that_prints_no_totals(project):
     table = "\nfunc TestSizes(t *testing.T) { for _, s := range Sizes { t.Run(s, skip) } }\n"

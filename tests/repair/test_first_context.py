@@ -8,6 +8,8 @@ import pytest
 from tests.repair.shop import BAD, QUICK, RIGHT, TEST, fix, go_red, records
 from tests.repair.test_model_loop import MODEL, edit, texts
 
+pytestmark = pytest.mark.slow
+
 ASK = {"ask": {"reason": "test_change", "question": "Is tax a refund now?"}}
 # Reading cannot tell which function a route leads to.
 ROUTES = """\

@@ -8,6 +8,8 @@ from tests.model_server import Fault, Said
 from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, RIGHT, TEST, fix, go_red, records
 from tests.support import regreen
 
+pytestmark = pytest.mark.slow
+
 MODEL = ("--model", "ollama:scripted")
 
 

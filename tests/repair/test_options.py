@@ -10,6 +10,8 @@ import pytest
 from tests.repair.shop import BAD, COMMAND, GOOD, MEND, QUICK, REFACTORED, TEST, agent, fix
 from tests.support import PYTEST, regreen
 
+pytestmark = pytest.mark.slow
+
 
 def refund(project, message="Tax is a refund now"):
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})

@@ -11,6 +11,8 @@ from regreen.proof.prover import Base
 from tests.proof.running import scene
 from tests.support import NODE_MODULES
 
+pytestmark = pytest.mark.slow
+
 UNITTEST = (sys.executable, "-m", "unittest")
 NODE_TEST = "import test from 'node:test';\n"
 
@@ -287,7 +289,6 @@ def test_a_shortcut_has_a_witness_and_a_true_fix_has_none(project, name):
             assert "with the last green commit" in found.notes[0] or "steady" in found.notes[0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["jest", "vitest"])
 def test_under_a_runner_that_compiles_the_source(project, runner):
     if runner == "vitest":
