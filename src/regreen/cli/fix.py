@@ -8,7 +8,7 @@ from regreen.cli.output import ask, choose, confirm, json_option, print_json, pr
 from regreen.settings import ALLOWABLE
 
 if TYPE_CHECKING:
-    from regreen.repair.request import Request
+    from regreen.repair.request import Caller, Request
     from regreen.repair.result import FixResult
 
 _SETTINGS = ("model", "agent", "rounds", "max_cost", "timeout", "allow", "no_sandbox", "trust_fork")
@@ -69,7 +69,6 @@ def command(
     from regreen.cli.fix_view import show_fix
     from regreen.cli.publish import approver
     from regreen.commands.fix import fix
-    from regreen.commands.resume import resume as resume_run
     from regreen.repair.request import Caller, Request
 
     if apply and pr:
@@ -85,16 +84,22 @@ def command(
     request = Request(**asked, flags=given, then="apply" if apply else "pr" if pr else "show")
     caller = Caller(progress, confirm, lambda question: rerun or confirm(question), approver(yes))
     with nullcontext() if verbose else status_line():
-        result = resume_run(resume, request, caller) if resume else fix(request, caller)
+        result = _resume(resume, request, caller) if resume else fix(request, caller)
     if as_json:
         print_json(result)
         return result.exit_code
     show_fix(result, verbose=verbose)
     while answer := _answer(result, request):
         with nullcontext() if verbose else status_line():
-            result = resume_run(result.run, answer, caller)
+            result = _resume(result.run, answer, caller)
         show_fix(result, verbose=verbose)
     return result.exit_code
+
+
+def _resume(run: str, request: "Request", caller: "Caller") -> "FixResult":
+    from regreen.commands.resume import resume  # it loads pydantic, which a plain fix does without
+
+    return resume(run, request, caller)
 
 
 def _answer(result: "FixResult", asked: "Request") -> "Request | None":
