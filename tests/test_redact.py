@@ -181,7 +181,8 @@ def test_find_gives_lines_and_no_values():
     ["{}", "sent {}.", "[{}, 1]", "\x1b[31m{}\x1b[0m", r'"a\n{}\tb"', "GET /v1/{}/x", "a%3D{}%26b"],
 )
 @pytest.mark.parametrize(
-    ("prefix", "length"), [("da" + "pi", 16), ("ruby" + "gems_", 24), ("pu" + "l-", 20)]
+    ("prefix", "length"),
+    [("da" + "pi", 16), ("ruby" + "gems_", 24), ("pu" + "l-", 20), ("9f3c7e1b" * 4 + ".Xq7Z", 6)],
 )
 def test_the_catalogue_s_vendors_are_masked_by_default(form, prefix, length):
     token = prefix + random.Random(length).randbytes(length).hex()

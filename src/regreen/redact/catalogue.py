@@ -21,7 +21,7 @@ _SHORTEST = 12
 # triggers matches wherever the rule with that piece does, and several times faster.
 _STAND_INS = {
     r"\d{15,16}(\||%)[0-9a-z\-_]{27,40}": r"\d{15}[|%][\w-]{27}",
-    r"(?:[0-9A-Fa-f]){32}\.(?:[0-9A-Za-z]){16}": r"\b[0-9A-Fa-f]{32}\.[0-9A-Za-z]{16}",
+    r"(?:[0-9A-Fa-f]){32}\.(?:[0-9A-Za-z]){16}": r"[0-9A-Fa-f]{32}\.",
 }
 # Most passwords in a log's URLs are a short mask or a variable's name. Neither is ever masked.
 _THEIR_PASSWORD = r"""(?P<password>[^/@\s'"\x60]{1,256})"""
@@ -45,6 +45,8 @@ def triggers() -> Iterator[Trigger]:
             needs = [details[part["rule_id"]]["detection_regex"] for part in parts]
             if _THEIR_PASSWORD in rule["detection_regex"]:
                 needs.append(_PASSWORD)
+            if any(piece in rule["detection_regex"] for piece in _STAND_INS):
+                needs.append(rule["detection_regex"])
             yield Trigger(_for_logs(rule["detection_regex"]), needs)
 
 
