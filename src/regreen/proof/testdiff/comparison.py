@@ -10,7 +10,7 @@ from itertools import islice
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import is_product_code
-from regreen.proof.diff import Files, TextPatch, removed_names
+from regreen.proof.diff import FileDiff, Files, TextPatch, removed_names
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
 from regreen.proof.testdiff.model.records import Check, Override, Place, Test
 from regreen.proof.testdiff.suites import suites_of
@@ -27,8 +27,8 @@ _FAKES_THE_WORLD = re.compile(
 )
 
 
-def weakened_tests(patch: TextPatch) -> Iterator[Violation]:
-    suites = suites_of(patch)
+def compare(patch: TextPatch, edits: Sequence[FileDiff]) -> Iterator[Violation]:
+    suites = suites_of(patch, edits)
     yield from suites.unread
     found = _losses(_Comparison(patch, suites.new), suites.old)
     if suites.untouched and any(each.kind is Kind.DROPPED for each in found):

@@ -18,7 +18,6 @@ from regreen.proof.violations import Kind, Violation, or_unread
 _MOST_DEPENDENTS = 40
 _MOST_STEPS = 5  # from a helper to the one that uses it
 _HOLDS_TESTS = re.compile(r"(^|/)(test_[^/]*|[^/]*[._-](test|spec)s?|[^/]*Tests?)\.\w+$")
-_RUST_TEST = re.compile(r"#\[(\w{1,20}::)?(test|rstest|cfg\(test)|//[/!] ?```")
 _IMPORTS = re.compile(r"\b(import|from|require|mod|use|extends)\b")
 
 
@@ -30,8 +29,9 @@ class Suites:
     unread: list[Violation] = field(default_factory=list)
 
 
-def suites_of(patch: TextPatch) -> Suites:
-    suites, edits = Suites(), [edit for edit in patch.edits if _may_hold_tests(edit)]
+def suites_of(patch: TextPatch, edits: Sequence[FileDiff]) -> Suites:
+    """`edits` are those of the patch that may hold tests."""
+    suites = Suites()
     large = [edit for edit in edits if not (is_readable(edit.before) and is_readable(edit.after))]
     for edit in (edit for edit in large if not edit.created):
         message = "This test file is too large to compare. Review it by hand."
@@ -104,12 +104,6 @@ def _is_shared(path: str) -> bool:
 def _shares_scope(path: str, shifted: set[str]) -> bool:
     """Go and Java tests use each other's helpers without an import."""
     return path.endswith((".go", ".java")) and bool(shifted)
-
-
-def _may_hold_tests(edit: FileDiff) -> bool:
-    if edit.path.endswith(".rs") and _RUST_TEST.search(edit.before + edit.after):
-        return True
-    return is_test_path(edit.path) and bool(family_of(edit.path))
 
 
 def _dependents(patch: TextPatch, edits: Sequence[FileDiff]) -> list[str]:
