@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import tomllib
@@ -70,6 +71,24 @@ def test_on_gitlab_only_the_second_job_has_the_write_token(project):
 
 
 @pytest.mark.slow
+def test_on_gitlab_the_job_with_the_write_token_installs_the_pinned_versions(project, tmp_path):
+    manifest = '[project]\nname = "regreen"\nversion = "1"\ndependencies = ["six"]\n'
+    pinned = project.commit({"pyproject.toml": manifest, "constraints.txt": "six==1.15.0\n"})
+    project.commit({"constraints.txt": "six==1.16.0\n"})
+    name = init(project.path, "gitlab", SOURCE, force=False).written[0]
+    jobs = yaml.safe_load((project.path / name).read_text())
+    *installing, _, _ = jobs["regreen-publish"]["script"]
+    script = "\n".join([*installing, "/tmp/regreen/bin/pip freeze"])
+    done = subprocess.run(
+        ["sh", "-ec", script.replace("/tmp/regreen", str(tmp_path / "environment"))],
+        env=os.environ | {"REGREEN_PIP_SOURCE": f"git+{project.path.as_uri()}@{pinned}"},
+        capture_output=True,
+        text=True,
+    )
+    assert "six==1.15.0" in done.stdout, done.stderr
+
+
+@pytest.mark.slow
 @pytest.mark.needs("check-jsonschema")
 @pytest.mark.parametrize("in_job", [False, True])
 def test_the_gitlab_template_meets_gitlabs_schema(project, in_job):
@@ -87,7 +106,7 @@ def test_on_gitlab_the_first_job_gets_the_projects_image(project, image, chosen)
     name = init(project.path, "gitlab", SOURCE, force=False).written[0]
     jobs = yaml.safe_load((project.path / name).read_text())
     assert jobs["regreen-fix"]["image"] == chosen
-    assert "bubblewrap" in jobs["regreen-fix"]["script"][0]
+    assert "bubblewrap" in jobs["regreen-fix"]["script"][1]
     assert jobs["regreen-publish"]["inherit"] == {"default": ["tags"]}
 
 

@@ -12,6 +12,15 @@ variables:
   RUNNER_AFTER_SCRIPT_TIMEOUT: 45m
 %% endif
 
+# With the versions that this commit of regreen pins, so that no new release gets a token.
+.regreen-pinned: &pinned |
+  install_regreen() (
+    from=${REGREEN_PIP_SOURCE#git+} copy=$(mktemp -d)
+    trap 'rm -rf "$copy"' EXIT
+    git clone -q "${from%@*}" "$copy" && git -C "$copy" checkout -q "${from##*@}" &&
+      /tmp/regreen/bin/pip install -q --constraint "$copy/constraints.txt" "$copy${1:-}"
+  )
+
 .regreen-install: &install |
   if [ "${CI_JOB_STATUS:-}" != success ] && [ "${CI_JOB_STATUS:-}" != canceled ]; then
     { apt-get update -qq && apt-get install -qqy bubblewrap git python3-venv; } >/dev/null ||
@@ -20,13 +29,14 @@ variables:
       "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null &&
         "$python" -m venv /tmp/regreen && break
     done || echo "regreen needs Python 3.11 or later, with venv, in this image"
-    /tmp/regreen/bin/pip install -q "regreen[models] @ $REGREEN_PIP_SOURCE"
+    install_regreen "[models]"
   fi
 
 %% if in_job
 # A job with an after_script of its own needs `- !reference [default, after_script]` in it.
 default:
   after_script:
+    - *pinned
     - *install
     - if [ "$CI_JOB_STATUS" = failed ]; then /tmp/regreen/bin/regreen ci in-job; fi
 %% else
@@ -43,6 +53,7 @@ regreen-fix:
   variables:
     GIT_DEPTH: "0"
   script:
+    - *pinned
     - *install
     - GITLAB_TOKEN="$REGREEN_READ_TOKEN" /tmp/regreen/bin/regreen ci fix "$CI_PIPELINE_URL" --handover regreen-handover.txt
   after_script:
@@ -76,7 +87,8 @@ regreen-publish:
     GIT_STRATEGY: none
   script:
     - python3 -m venv /tmp/regreen
-    - /tmp/regreen/bin/pip install -q "regreen @ $REGREEN_PIP_SOURCE"
+    - *pinned
+    - install_regreen
 %% if in_job
     - GITLAB_TOKEN="$REGREEN_WRITE_TOKEN" /tmp/regreen/bin/regreen ci publish "$CI_PIPELINE_URL" --from-logs --yes
 %% else
