@@ -10,6 +10,7 @@ from tests.repair.test_model_loop import MODEL, edit, texts
 
 pytestmark = pytest.mark.slow
 
+PYTEST = (sys.executable, "-m", "pytest", "-q")
 ASK = {"ask": {"reason": "test_change", "question": "Is tax a refund now?"}}
 # Reading cannot tell which function a route leads to.
 ROUTES = """\
@@ -57,6 +58,75 @@ def test_a_model_sees_the_lines_that_ran_and_the_values_at_the_fault(project, mo
     assert "code:views.py:1-4 (repository, the failing test ran it, but not 3)" in text
     assert "test_routes.py:10: answer = 'Hello, da'" in text and "Goodbye" not in text
     assert result["outcome"] == "fixed" and purposes(result).count("see which lines run") == 1
+
+
+def test_code_that_relied_on_what_changed_is_shown_among_many_that_ran(project, model):
+    steps = "".join(f"def step_{n}(text):\n    return text.strip()\n\n\n" for n in range(12))
+    calls = "".join(f"    text = step_{n}(text)\n" for n in range(12))
+    site = f"""\
+from urls import PAGE
+
+
+{steps}def cut(text):
+    return text[: -len("/sitemap/")]
+
+
+def home():
+    text = "shop" + PAGE
+{calls}    return globals()["c" + "ut"](text)
+"""
+    test = "from site_ import home\n\n\ndef test_home():\n    assert home() == 'shop'\n"
+    project.commit(
+        {**QUICK, "urls.py": 'PAGE = "/sitemap/"\n', "site_.py": site, "test_a.py": test}
+    )
+    project.commit({"urls.py": 'PAGE = "/sitemap"\n'})
+    model.script = ["No patch."]
+    fix(project, *MODEL, "--rounds", "1", command=PYTEST)
+    [text] = texts(model)
+    assert 'return text[: -len("/sitemap/")]' in text and "def step_11" not in text
+    assert text.count("assert 'sho' == 'shop'") == 1 and "____" not in text
+
+
+def test_a_long_test_shows_its_failing_row_and_not_the_assertions_that_held(project, model):
+    rows = "".join(
+        f'        pytest.param({n}, {n + (n == 60)}, id="row {n}"),\n' for n in range(90)
+    )
+    held = "".join(f"    assert given != -{n}\n" for n in range(1, 60))
+    head = 'import pytest\n\n\n@pytest.mark.parametrize(\n    "given, wanted",\n    [\n'
+    test = (
+        f"{head}{rows}    ],\n)\ndef test_same(given, wanted):\n{held}    assert given == wanted\n"
+    )
+    project.commit({**QUICK, "test_a.py": test})
+    model.script = ["No patch."]
+    fix(project, *MODEL, "--rounds", "1", command=PYTEST)
+    [text] = texts(model)
+    assert "pytest.param(60, 61" in text and "|     assert given != -50" not in text
+
+
+@pytest.mark.parametrize(
+    ("body", "shown", "misleading"),
+    [
+        ("half = 6 // size", "size = 0 (the line ran 2 times", "half = 2"),
+        ("assert all(size for size in [1, limit])", "limit = 0", "size = 3"),
+        ("with self.subTest():\n                assert size < limit + 1", "limit = 0", "size = 0"),
+    ],
+)
+def test_no_value_is_from_another_pass_or_scope(project, model, body, shown, misleading):
+    test = f"""\
+import unittest
+
+
+class SizeTest(unittest.TestCase):
+    def test_sizes(self):
+        limit = int()
+        for size in (3, 0):
+            {body}
+"""
+    project.commit({**QUICK, "test_sizes.py": test})
+    model.script = ["No patch."]
+    fix(project, *MODEL, "--rounds", "1")
+    [text] = texts(model)
+    assert f": {shown}" in text and f": {misleading}" not in text
 
 
 @pytest.mark.needs("node")

@@ -10,6 +10,7 @@ from regreen.ecosystems.layout import stem
 from regreen.ecosystems.roles import is_test_path, why_foreign
 from regreen.locate.clues import Place
 from regreen.locate.located import Unit
+from regreen.source.graph import is_comment
 from regreen.source.index import Index
 from regreen.source.symbols import Definition, innermost
 from regreen.text import indent_of
@@ -75,8 +76,20 @@ def unit_at(index: Index, path: str, line: int) -> Unit | None:
     around = innermost(index.definitions(path), line)
     if around and around.kind not in _CONTAINERS:
         return Unit(path, around.qualified, around.lines, 0)
-    window = (max(1, line - _AROUND), min(len(lines), line + _AROUND))
+    window = (
+        max(min(line, first_code_line(lines)), line - _AROUND),
+        min(len(lines), line + _AROUND),
+    )
     return Unit(path, None, _test_block(lines, line) or window, 0)
+
+
+def is_set_up(name: str) -> bool:
+    return bool(_SET_UP.fullmatch(name.rpartition(".")[2]))
+
+
+def first_code_line(lines: Sequence[str]) -> int:
+    """Below the licence."""
+    return next((n for n, line in enumerate(lines, 1) if line.strip() and not is_comment(line)), 1)
 
 
 def _test_block(lines: Sequence[str], line: int) -> tuple[int, int] | None:
@@ -118,7 +131,7 @@ class _Walker:
         known = list(dict.fromkeys([*visible, *self._defined]))
         if unit.depth == 0 and is_test_path(unit.path):
             own = self._index.definitions(unit.path)
-            yield from ((unit.path, d) for d in own if _SET_UP.fullmatch(d.name))
+            yield from ((unit.path, d) for d in own if is_set_up(d.name))
         for word in words:
             found = self._meanings(word, known if word in members else visible)
             for path, definition in _most_likely(found, unit, word in members, words):

@@ -8,6 +8,7 @@ from regreen.locate.executed import NOT_RUN, Executed
 from regreen.locate.located import ON_THE_PATH, Located
 from regreen.repo.patch import ChangedFile, Patch, line_numbers
 from regreen.repo.trees import Tree
+from regreen.source.graph import is_comment
 from regreen.source.index import index_of
 
 _CONTEXT = 3
@@ -20,6 +21,12 @@ class ShownHunk:
     path: str
     lines: tuple[int, int]  # in the red file
     text: str  # as a unified diff from green to red
+
+    @property
+    def edited_code(self) -> list[str]:
+        """The lines that it adds or removes, less comments and blank ones."""
+        rows = (row[1:] for row in self.text.split("\n") if row.startswith(("+", "-")))
+        return [row for row in rows if row.strip() and not is_comment(row)]
 
 
 @dataclass(frozen=True)
@@ -113,6 +120,8 @@ def related_hunks(
 
     def score(hunk: ShownHunk) -> float:
         if executed.clears(index_of(red), hunk.path, hunk.lines):
+            return 0
+        if hunk.path in executed.lines and not hunk.edited_code:
             return 0
         ran = ON_THE_PATH * executed.touches(hunk.path, hunk.lines)
         return ran + located.nearness(hunk.path, hunk.lines, hunk.text)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from regreen.ecosystems.layout import is_under, join, nearest_first
@@ -14,13 +14,16 @@ from regreen.locate.located import Located, Unit
 from regreen.repo.trees import SUBMODULE, SYMLINK, Tree
 from regreen.source.index import Index, index_of
 from regreen.source.symbols import find_definitions
+from regreen.text import indent_of
 
 _WHOLE_FILE = 40  # lines; a file this short is shown whole
 _LONG_UNIT, _SHORT_UNIT, _MAX_RANGE = 120, 16, 400
 _UNITS_PER_FILE, _MAX_EXCERPTS, _MAX_SYMBOLS, _MAX_PARSED = 3, 8, 5, 200
 _MAX_TESTS, _NEAR = 3, 2  # excerpts of test files; steps from where the evidence points
 _MAX_SEARCHED, _HITS_PER_FILE = 10, 8
+_LEAD_IN = 10  # lines above one that matters, which say more than a long unit's first
 _MAX_LINE, _MAX_LISTED = 400, 200
+_ASSERTION = re.compile(r"\s*(?:(?:self\.)?assert(?:[A-Z]\w*|_\w+)?[ (.!]|expect\()")
 
 
 @dataclass(frozen=True)
@@ -114,14 +117,33 @@ def excerpt(
     signatures = [d.line for d in index.definitions(path) if d.line in inside]
     wanted = [line for line in focus if line in inside]
 
+    # In a test that is too long to show, the assertions that held are the first to go.
+    is_long_test = wanted and len(inside) > most and is_test_path(path)
+    held = set(_assertions(lines, range(span[0], wanted[0]))) if is_long_test else set()
+    above = [line - step for step in range(1, _LEAD_IN + 1) for line in wanted[:3]]
+    rest = [line for line in (*above, *inside) if line not in held]
+
     def shown(room: int, reach: int) -> str:
         around = [line + step for line in wanted for step in range(-reach, reach + 1)]
-        order = [*signatures[:1], *wanted[:3], *around, *signatures, *inside]
+        order = [*signatures[:1], *wanted[:3], *around, *signatures, *rest]
         kept = [line for line in dict.fromkeys(order) if line in inside and line not in hidden]
         return _numbered(lines, inside, set(kept[:room]))
 
     short = shown(min(_SHORT_UNIT, max(4, len(inside) // 2)), 1)
     return Excerpt(path, span, index.tree.entries[path].blob, shown(most, 4), short, reason)
+
+
+def _assertions(lines: Sequence[str], among: range) -> Iterator[int]:
+    depth = None  # of the assertion that is open
+    for number in among:
+        line = lines[number - 1]
+        own = len(indent_of(line))
+        if _ASSERTION.match(line):
+            depth = own
+        elif depth is not None and own <= depth and not line.lstrip().startswith((")", "]", "}")):
+            depth = None
+        if depth is not None:
+            yield number
 
 
 def _numbered(lines: Sequence[str], inside: range, kept: Collection[int]) -> str:

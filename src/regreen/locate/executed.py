@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING
 
-from regreen.evidence import Failure
+from regreen.ecosystems.roles import is_test_path
+from regreen.locate.call_graph import is_set_up
 from regreen.locate.excerpts import Excerpt, excerpt
 from regreen.locate.located import Located
 from regreen.repo.trees import Tree
@@ -14,10 +16,16 @@ from regreen.source.graph import is_comment
 from regreen.source.index import Index, index_of
 from regreen.source.symbols import Definition, innermost
 
+if TYPE_CHECKING:
+    from regreen.locate.changes import ShownHunk
+
 _FUNCTIONS = ("function", "method")
-_WHOLE, _LONGEST = 20, 28  # lines; a longer function loses its comments and what did not run
-_MOST_SHOWN = 6
+# Lines. A function that is not shown whole loses its comments and what did not run.
+_LONGEST, _LATER = 26, 12  # for the likeliest, and for the others
+_MOST_SHOWN, _MOST_GUESSED, _MOST_FOCUSED = 6, 3, 4
+_A_NEW_LINE, _A_RARE_WORD = 2, 0.5  # where a word that no other function has counts as 1
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
+_HANDS_ON = re.compile(r"\s*(?:self\.|this\.)?_*(\w+)\s*(?::[^=]+=|[=:])\s*\1[,;]?\s*")
 _DOCSTRING = re.compile(r'(?ms)^[ \t]*r?""".*?"""')
 
 
@@ -27,6 +35,7 @@ class Executed:
     lines: Mapping[str, set[int]] = field(default_factory=dict)
     # By path and line: what each name in that statement held, the last time that it was reached.
     values: Mapping[tuple[str, int], Mapping[str, str]] = field(default_factory=dict)
+    passes: Mapping[tuple[str, int], int] = field(default_factory=dict)  # how often it was
 
     def touches(self, path: str, span: tuple[int, int]) -> bool:
         return not self.lines.get(path, set()).isdisjoint(range(span[0], span[1] + 1))
@@ -42,59 +51,92 @@ class Executed:
 NOT_RUN = Executed()
 
 
+@dataclass(frozen=True)
+class _Function:
+    path: str
+    definition: Definition
+    ran: Mapping[int, set[str]]  # the words of each line; none where it only hands a value on
+
+
 def functions_run(
-    tree: Tree,
-    executed: Executed,
-    failure: Failure,
-    located: Located,
-    changed: Mapping[str, Collection[int]],
+    tree: Tree, executed: Executed, said: str, located: Located, hunks: Sequence["ShownHunk"]
 ) -> list[Excerpt]:
-    """Ranked by changed lines that ran, the failing path, and rare words of the failure."""
+    """Ranked by changed lines that ran, the failing path, and words that few of them share with
+    what the failure `said` or with the change: code that relied on what changed spells it too."""
     index = index_of(tree)
-    code = {
-        (path, each): [n for n in _code_lines(index, path, each) if n in ran]
-        for path, ran in executed.lines.items()
-        for each in index.definitions(path)
-        if each.kind in _FUNCTIONS and each.line in ran
-    }
-    said = _words(" ".join([*failure.tests[:1], failure.message, failure.excerpt]))
-    words = {
-        (path, each): _words(" ".join(index.lines(path)[n - 1] for n in lines))
-        for (path, each), lines in code.items()
-    }
-    spread = Counter(word for own in words.values() for word in own)
+    functions = list(_functions(index, executed))
+    spread = Counter(word for each in functions for word in set().union(*each.ran.values()))
+    edited = " ".join(row for h in hunks if not is_test_path(h.path) for row in h.edited_code)
+    clues = (_words(said), _words(edited))
+    # A test cannot be read without the helpers that it calls.
+    called = (unit for unit in located.units if unit.depth == 1 and is_test_path(unit.path))
+    helpers = {(unit.path, unit.name) for unit in called if not is_set_up(unit.name or "")}
 
-    def new_lines(path: str, each: Definition) -> list[int]:
-        return [n for n in code[path, each] if n in changed.get(path, ())]
+    def is_new(path: str, line: int) -> bool:
+        return any(h.path == path and h.lines[0] <= line <= h.lines[1] for h in hunks)
 
-    def score(key: tuple[str, Definition]) -> float:
-        path, each = key
-        shared = [*(words[key] & said), *(_words(each.name) & said & words[key])]
-        likeness = sum(1 / spread[word] for word in shared) / max(1, len(words[key]) / 25)
-        nearness = located.nearness(path, each.lines, "") / 2
-        return 4 * bool(new_lines(path, each)) + nearness + min(4, 2 * likeness)
+    def likeness(words: set[str], clue: set[str]) -> float:
+        return sum(1 / spread[word] for word in words & clue if spread[word])
 
-    def focus(path: str, each: Definition) -> list[int]:
-        pointed = [n for c in located.candidates if c.path == path for n in c.lines]
-        rare = {word for word in said if spread[word] <= 2}
-        alike = [n for n in code[path, each] if _words(index.lines(path)[n - 1]) & rare]
-        return [*pointed, *new_lines(path, each), *alike]
+    def weights(each: _Function) -> dict[int, float]:
+        """A changed line is like the change for no better reason than that."""
+        return {
+            line: _A_NEW_LINE + likeness(words, clues[0])
+            if is_new(each.path, line)
+            else sum(likeness(words, clue) for clue in clues)
+            for line, words in each.ran.items()
+            if words
+        }
 
-    best = sorted(code, key=score, reverse=True)[:_MOST_SHOWN]
-    return [_shown(index, *key, code[key], focus(*key)) for key in best]
+    def score(each: _Function) -> float:
+        name = likeness(_words(each.definition.name), clues[0])
+        # They all ran, so that reading also leads to one says less than a single rare word.
+        nearness = located.nearness(each.path, each.definition.lines, "") / 8
+        is_helper = (each.path, each.definition.qualified) in helpers
+        return min(4, max(weights(each).values(), default=0)) + name + nearness + is_helper
+
+    def focus(each: _Function) -> list[int]:
+        pointed = [n for c in located.candidates if c.path == each.path for n in c.lines]
+        weight = weights(each)
+        alike = sorted((n for n in weight if weight[n] >= _A_RARE_WORD), key=lambda n: -weight[n])
+        return list(dict.fromkeys(n for n in (*pointed, *alike[:_MOST_FOCUSED]) if n in weight))
+
+    ranked = enumerate(sorted(functions, key=score, reverse=True)[:_MOST_SHOWN])
+    best = [f for at, f in ranked if at < _MOST_GUESSED or max(weights(f).values(), default=0) >= 1]
+    return [
+        _shown(index, f, focus(f), _LATER if place else _LONGEST) for place, f in enumerate(best)
+    ]
 
 
-def _shown(
-    index: Index, path: str, function: Definition, ran: Sequence[int], focus: Sequence[int]
-) -> Excerpt:
-    first, last = function.lines
-    if last - first >= _WHOLE:
-        hidden = set(range(first, last + 1)) - set(ran)
-        reason = "the failing test ran these lines"
-        return excerpt(index, path, function.lines, reason, focus, _LONGEST, hidden)
-    skipped = ", ".join(_ranges(set(_code_lines(index, path, function)) - set(ran)))
+def _functions(index: Index, executed: Executed) -> Iterator[_Function]:
+    for path, ran in executed.lines.items():
+        for each in index.definitions(path):
+            if each.kind in _FUNCTIONS and each.line in ran:
+                code = set(_code_lines(index, path, each)) & ran
+                code -= _parameter_lines(index, path, each)
+                rows = ((n, index.lines(path)[n - 1]) for n in sorted(code))
+                own = {n: set() if _HANDS_ON.fullmatch(row) else _words(row) for n, row in rows}
+                yield _Function(path, each, own)
+
+
+def _shown(index: Index, function: _Function, focus: Sequence[int], most: int) -> Excerpt:
+    path, definition, ran = function.path, function.definition, set(function.ran)
+    first, last = definition.lines
+    if last - first >= most:
+        hidden, reason = set(range(first, last + 1)) - ran, "the failing test ran these lines"
+        return excerpt(index, path, definition.lines, reason, focus, most, hidden)
+    body = set(_code_lines(index, path, definition)) - _parameter_lines(index, path, definition)
+    skipped = ", ".join(_ranges({n for n in body - ran if n > definition.line}))
     reason = "the failing test ran it" + f", but not {skipped}" * bool(skipped)
-    return excerpt(index, path, function.lines, reason)
+    return excerpt(index, path, definition.lines, reason)
+
+
+def _parameter_lines(index: Index, path: str, function: Definition) -> set[int]:
+    """Those of a signature that is long enough to crowd out the body."""
+    lines = index.lines(path)[function.line - 1 : function.lines[1]]
+    depths = accumulate(line.count("(") - line.count(")") for line in lines)
+    rows = next((count for count, depth in enumerate(depths) if depth <= 0), 0)
+    return set(range(function.line + 1, function.line + rows + 1)) if rows > 2 else set()
 
 
 def _code_lines(index: Index, path: str, function: Definition) -> list[int]:

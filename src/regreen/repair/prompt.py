@@ -3,24 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
-from regreen.context import Item, Observation, count_tokens
-from regreen.evidence import Command, Evidence, Failure
+from regreen.context import Item, Observation
+from regreen.evidence import Command, Evidence
 from regreen.locate.drift import describe_upgrades
 from regreen.locate.excerpts import Excerpt
 from regreen.proof.specs import Dispute
+from regreen.repair.failure_text import failure_text
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
-from regreen.source.graph import resolve_path
-from regreen.source.index import index_of
 
-_LONG_FAILURE = 500  # tokens
-_MOST_FAILURES, _MOST_FRAMES = 12, 8
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
-_SAYS_NOTHING = re.compile(r"\s*(?:[\^~]{4,}|\w+ += <[^<>]*(?: at 0x\w+|testMethod=\w+)>)\s*")
-_A_VARIABLE = re.compile(r"\s*\w+ += .*")
 
 
 @dataclass(frozen=True)
@@ -39,13 +33,15 @@ def policy(name: str, text: str, area: str = "goal") -> Item:
     return Item(name, text, "instructions", "policy", area=area)
 
 
-def environment_item(run: Run, command: Command) -> Item:
+def environment_items(run: Run, command: Command) -> list[Item]:
+    """Nothing, for a command that is run here and at the root."""
     runtime = run.seen.runtime if run.seen else {}
-    facts = [f"Source: {run.source}", f"Directory: {command.directory}"]
-    text = ". ".join([*facts, *(f"CI's {name}: {value}" for name, value in runtime.items())])
+    facts = [f"Directory: {command.directory}"] * (command.directory != ".")
+    facts += [f"CI's {name}: {value}" for name, value in runtime.items()]
     if upgrades := run.seen and describe_upgrades(run.seen):
-        text += f". {upgrades}"
-    return Item("environment", text, "state", "runtime", area="goal", layer="task", priority=1)
+        facts.append(upgrades)
+    item = Item("environment", ". ".join(facts), "state", "runtime", area="goal", layer="task")
+    return [replace(item, priority=1)] if facts else []
 
 
 def dispute_items(dispute: Dispute) -> list[Item]:
@@ -61,45 +57,10 @@ def failure_item(
 ) -> Item:
     first = evidence.failures[0] if evidence.failures else None
     seen = Observation(first.command, first.exit_code) if first and first.command else None
-    where = f"raw log {log:.12} lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
-    text = evidence.observation if short else evidence.brief
-    if first and not short and count_tokens(text) > _LONG_FAILURE:
-        text = min(text, _each_failure(evidence), key=len)
-    if tree and first and first.tests:
-        text = _without(_SAYS_NOTHING, _without_source(text, tree, first))
-        if count_tokens(text) > _LONG_FAILURE:  # a runner may list every frame's variables
-            text = _without(_A_VARIABLE, text)
+    where = f"log lines {first.lines[0]}-{first.lines[1]}" if log and first else ""
+    text = failure_text(evidence, tree, short=short)
     item = Item("failure", text, "tool", "runtime", area="failure", key=True, origin=where)
     return replace(item, observation=seen, kind="excerpt", short_text=evidence.observation)
-
-
-def _without(rows: re.Pattern[str], text: str) -> str:
-    return "\n".join(row for row in text.split("\n") if not rows.fullmatch(row))
-
-
-def _without_source(text: str, tree: Tree, failure: Failure) -> str:
-    """Some runners print each function on the stack, and those that matter are shown anyway."""
-    printed = {failure.test_file, *(frame.path for frame in failure.frames[:_MOST_FRAMES])}
-    paths = filter(None, (resolve_path(tree, path) for path in printed if path))
-    source = {line.strip() for path in paths for line in index_of(tree).lines(path)}
-    rows = text.split("\n")
-    runs = [list(run) for _, run in groupby(rows, lambda row: row.strip() in source)]
-    is_listing = (len(run) > 2 and run[0].strip() in source for run in runs)
-    return "\n".join(row for run in runs for row in (["    ..."] if next(is_listing) else run))
-
-
-def _each_failure(evidence: Evidence) -> str:
-    """The first in full, and a line for every other cause."""
-    first, *others = (
-        each for each in evidence.failures if not each.consequence or each is evidence.failures[0]
-    )
-    rows = []
-    for failure in others[:_MOST_FAILURES]:
-        place = next((f"{f.path}:{f.line}" for f in failure.frames if f.line), "")
-        named = ": ".join(filter(None, [*failure.tests[:1], place, f"{failure.message:.200}"]))
-        rows.append(f"- {named} (log line {failure.lines[0]})")
-    head = evidence.observation if not rows else evidence.observation.partition("\n")[0]
-    return "\n".join([head, first.excerpt, *["Also failing:"] * bool(rows), *rows])
 
 
 def kept_items(red: Tree, tree: Tree) -> list[Item]:

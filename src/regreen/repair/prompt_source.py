@@ -9,7 +9,7 @@ from itertools import count, groupby, islice
 from regreen.context import Item, count_tokens
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Evidence, Failure
-from regreen.locate.call_graph import unit_at
+from regreen.locate.call_graph import first_code_line, unit_at
 from regreen.locate.changes import ShownHunk, related_hunks, summarize_changes
 from regreen.locate.documents import conventions, find_specs
 from regreen.locate.excerpts import Excerpt, excerpt, excerpts
@@ -30,11 +30,14 @@ from regreen.source.index import index_of
 from regreen.source.intent import commits_since
 from regreen.source.symbols import innermost
 
-_MAP_TOKENS, _HUNK_TOKENS, _RAN_TOKENS, _NAMED_TOKENS = 150, 400, 300, 250
+_MAP_TOKENS, _HUNK_TOKENS, _NAMED_TOKENS = 150, 400, 250
+_RAN_TOKENS, _PINNED_TOKENS = 400, 200
 _MOST_PLACES, _MOST_NAMED, _MOST_FILES = 4, 2, 30
 _HEAD_LINES, _LONGEST_RUN, _LONGEST_MESSAGE = 40, 16, 400
 _LONGEST_UNIT, _LATER_UNIT = 40, 16  # lines; of a longer one, those around the failing lines
 _BY_A_PLAIN_WORD = re.compile(r"contains '[a-z]+'")
+_A_BARE_CLASS = re.compile(r"\d+\| class .*")
+_AN_IMPORT = re.compile(r"(?:import|from|use|using|#include) ")
 _ABOUT_A_NAME = re.compile(r"(?i)import|undefined|not defined|cannot find|unresolved")
 _COMPOUND_NAME = re.compile(r"\b\w*(?:[a-z]_[a-z]|[a-z][A-Z])\w*")
 _NO_STATEMENT = re.compile(r"(?m)^(?:[\w-]+-by: .*|Change-Id: .*|-*)\n")
@@ -48,6 +51,9 @@ def source_items(
 ) -> list[Item]:
     """Those with a priority above zero are shown whole. The rest share what room there is."""
     located, is_finding = suspects.located, evidence.category == "lint"
+    # Of a long table of cases, the rows that failed.
+    rows = (re.search(r"\[(.{4,})\]$", test) for f in evidence.failures for test in f.tests[:3])
+    located = replace(located, terms=(*(row[1] for row in rows if row), *located.terms))
     places = _place_items(tree, evidence)
     hunks = [] if is_finding else _ranked_hunks(tree, suspects, executed)
     if is_finding:  # a linter names its lines, and what they call has no bearing on it
@@ -56,7 +62,10 @@ def source_items(
         code = [*code_items(tree, located, executed), *places]
         shown = _lines_shown(code)
         ran = _ran_items(tree, evidence.failures[0], located, executed, hunks, shown)
-        code += _needed_within(0 if suspects.is_pinned_down else _RAN_TOKENS, ran)
+        if suspects.is_pinned_down:  # the lines at fault are shown anyway, as hunks
+            code += [*_needed_within(_PINNED_TOKENS, ran[:1], always=0), *_best_first(ran[1:], 1)]
+        else:
+            code += _needed_within(_RAN_TOKENS, ran)
     else:
         code = [*code_items(tree, located), *places]
     named = [] if is_finding else _named_items(tree, evidence, suspects, hunks)
@@ -64,7 +73,7 @@ def source_items(
     if not is_finding:
         specs = (document_item("spec", each, "conventions") for each in find_specs(tree, evidence))
         items += _hunk_items(tree, hunks, suspects, _lines_shown(items))
-        items += [*_best_first(specs), *_change_items(tree, suspects)]
+        items += [*_best_first(specs), *_change_items(tree, suspects, hunks)]
     if not (is_finding or suspects.is_pinned_down or executed.lines):
         overview = repository_map(tree, located, _MAP_TOKENS, count_tokens)
         items += [repository_item("map", overview, "code", kind="map", priority=-100)]
@@ -128,6 +137,14 @@ def places_of(tree: Tree, failure: Failure) -> list[tuple[str, int]]:
     return [(p, n) for p, n in frames if p and n and n <= len(index_of(tree).lines(p))]
 
 
+def _said(tree: Tree, failure: Failure) -> str:
+    """What the failure says itself, without the source that its runner lists."""
+    index = index_of(tree)
+    stack = {row.strip() for path, _ in places_of(tree, failure) for row in index.lines(path)}
+    rows = (row for row in failure.excerpt.split("\n") if row.strip("> ") not in stack)
+    return " ".join([failure.message, *rows])
+
+
 def _is_a_bystander(found: Excerpt, on_path: set[str]) -> bool:
     """It shares a plain word with the failure, or only changed; its hunks are shown anyway."""
     has_source = not all(map(is_test_path, on_path))
@@ -136,8 +153,13 @@ def _is_a_bystander(found: Excerpt, on_path: set[str]) -> bool:
 
 
 def _is_outdone(tree: Tree, found: Excerpt, executed: Executed) -> bool:
-    """It did not run, or it is ranked with all that did, or it is a whole file's outline."""
+    """It did not run, is ranked with all that did, or is only an outline or a heading."""
     path, span = found.path, found.lines
+    is_heading = (
+        _A_BARE_CLASS.fullmatch(found.text) or found.reason == "imported by the failing test"
+    )
+    if executed.lines and is_heading:
+        return True
     if executed.clears(index_of(tree), path, span):
         return found.reason != "failing test"
     is_outline = span[0] == 1 and span[1] > _LONGEST_UNIT and path in executed.lines
@@ -152,11 +174,9 @@ def _ran_items(
     hunks: Sequence[ShownHunk],
     shown: Lines,
 ) -> list[Item]:
-    changed: dict[str, set[int]] = defaultdict(set)
-    for hunk in hunks:
-        changed[hunk.path] |= set(range(hunk.lines[0], hunk.lines[1] + 1))
+    said = " ".join([*failure.tests[:1], _said(tree, failure)])
     unseen = {path: lines - shown.get(path, set()) for path, lines in executed.lines.items()}
-    found = functions_run(tree, Executed(unseen), failure, located, changed)
+    found = functions_run(tree, Executed(unseen), said, located, hunks)
     return [replace(code_item(each), short_text=None) for each in found]
 
 
@@ -170,7 +190,7 @@ def _place_items(tree: Tree, evidence: Evidence) -> list[Item]:
             found.append(excerpt(index, path, unit.lines, "where it fails", [line], most))
             first = min((each.lines[0] for each in index.definitions(path)), default=0)
             if _ABOUT_A_NAME.search(failure.message) and 1 < first <= unit.lines[0]:
-                head = (1, first - 1)
+                head = (min(first_code_line(index.lines(path)), first - 1), first - 1)
                 found.append(excerpt(index, path, head, "the file's head", most=_HEAD_LINES))
     return [replace(code_item(each), priority=1) for each in found]
 
@@ -180,11 +200,7 @@ def _named_items(
 ) -> list[Item]:
     """Definitions that the failure names outside its stack, in files that are suspect or new."""
     index, located = index_of(tree), suspects.located
-    names = set()
-    for failure in evidence.failures[:1]:
-        stack = {row.strip() for path, _ in places_of(tree, failure) for row in index.lines(path)}
-        said = (row for row in failure.excerpt.split("\n") if row.strip("> ") not in stack)
-        names |= set(_COMPOUND_NAME.findall(" ".join([failure.message, *said])))
+    names = {name for f in evidence.failures[:1] for name in _COMPOUND_NAME.findall(_said(tree, f))}
     paths = [*paths_of((*located.candidates, *located.excluded)), *(h.path for h in hunks)]
     names -= {unit.name.rpartition(".")[2] for unit in located.units if unit.name}
     # Tests that fail alike are one failure, but a fix to one of them leaves the others red.
@@ -222,12 +238,12 @@ def _best_first(items: Iterable[Item], behind: int = 0) -> list[Item]:
     return [replace(item, priority=-place) for place, item in enumerate(items, behind)]
 
 
-def _needed_within(tokens: int, items: Iterable[Item]) -> list[Item]:
-    """The first is always shown, and so is each later one for which these tokens are enough."""
+def _needed_within(tokens: int, items: Iterable[Item], always: int = 1) -> list[Item]:
+    """The first are `always` shown, and so is each later one for which these tokens are enough."""
     ranked: list[Item] = []
     for item in _best_first(items):
         cost = count_tokens(f"{item.id} {item.origin} {item.text}")
-        is_needed = cost <= tokens or not ranked
+        is_needed = cost <= tokens or len(ranked) < always
         tokens -= cost * is_needed
         ranked.append(replace(item, priority=1) if is_needed else item)
     return ranked
@@ -262,7 +278,9 @@ def _hunk_items(
     groups: dict[tuple[str, bool], dict[int, str]] = defaultdict(dict)
     for hunk in hunks:
         text = _short_hunk(tree, hunk, shown.get(hunk.path, set()), around)
-        is_needed = bool(suspects.culprit) and (not groups or count_tokens(text) <= room)
+        is_telling = suspects.is_pinned_down or not all(map(_AN_IMPORT.match, hunk.edited_code))
+        fits = not groups or (is_telling and count_tokens(text) <= room)
+        is_needed = bool(suspects.culprit) and fits
         room -= count_tokens(text) * is_needed
         groups[hunk.path, is_needed][hunk.lines[0]] = text
     origin = "it fails with this, and not without it" if suspects.is_pinned_down else ""
@@ -296,20 +314,22 @@ def _short_hunk(tree: Tree, hunk: ShownHunk, shown: set[int], around: int) -> st
     return "\n".join([f"@@ line {first} @@ {owner.qualified if owner else ''}".strip(), *kept])
 
 
-def _change_items(tree: Tree, suspects: Suspects) -> Iterator[Item]:
+def _change_items(tree: Tree, suspects: Suspects, hunks: Sequence[ShownHunk]) -> Iterator[Item]:
     if (baseline := suspects.baseline) is None:
         return
-    culprit, paths = suspects.culprit, paths_of(suspects.located.candidates)
+    culprit, paths = suspects.culprit, list(dict.fromkeys(hunk.path for hunk in hunks))
     summary = summarize_changes(tree.repository.tree(baseline.commit), tree)
     commits = islice(commits_since(baseline.commit, tree, paths), 3)
     said = [_NO_STATEMENT.sub("", f"{commit.message}\n").strip() for commit in commits]
-    if any(said):
-        text = "\n---\n".join(f"{each:.{_LONGEST_MESSAGE}}" for each in said if each)
+    quoted = culprit.subject if culprit and culprit.hunks else ""
+    if more := [each for each in said if each and each != quoted]:
+        text = "\n---\n".join(f"{each:.{_LONGEST_MESSAGE}}" for each in more)
         origin = "what the authors said of these files"
         yield repository_item("intent", text, "diff", origin=origin, priority=1)
     unsaid = (s for s in summary.subjects if not any(s.partition(" ")[2] in each for each in said))
-    text = replace(summary, subjects=tuple(unsaid)).text
-    yield repository_item("changes", text, "diff", origin=baseline.why)
+    summary = replace(summary, subjects=tuple(unsaid))
+    if summary.subjects or summary.uncommitted or any(f.path not in paths for f in summary.files):
+        yield repository_item("changes", summary.text, "diff", origin=baseline.why)
     if culprit and culprit.hunks:
         text = culprit.text.partition("\n")[0]
         found = repository_item("culprit", text, "diff", origin="found by running")

@@ -168,7 +168,7 @@ class Rounds:
             items = [
                 prompt.policy("policy", rules),
                 prompt.policy("actions", render(f"{self._reader}_actions"), "tools"),
-                prompt.environment_item(run, failing.reproduction.command),
+                *prompt.environment_items(run, failing.reproduction.command),
                 failure,
                 *(runtime_items(failing, executed, failure.text) if self.author else ()),
                 *source_items(tree, evidence, failing.suspects, executed),

@@ -1,6 +1,7 @@
 """What a model is told that only running shows. None of it takes a run of the whole command."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from regreen.context import Item
 from regreen.ecosystems.calls import calls_in
@@ -17,6 +18,7 @@ from regreen.proposers.fixers.tools import Tools
 from regreen.proposers.packages import installed_versions
 from regreen.repair import prompt
 from regreen.repair.failing import Failing
+from regreen.repair.failure_text import short_paths
 from regreen.repair.locate import paths_of
 from regreen.repair.prompt_source import places_of
 from regreen.source.index import index_of
@@ -64,23 +66,30 @@ def _watched(failing: Failing, first: list[str]) -> Iterator[str]:
 
 def runtime_items(failing: Failing, executed: Executed, failure: str) -> Iterator[Item]:
     """`failure` is the text that the model sees anyway."""
-    run, task, version = failing.run, failing.task, prompt.version_of(failing.tree)
-    rows = []
-    for (path, line), values in executed.values.items():
-        for name, value in values.items():
-            text = run.redactor.redact(value)  # first, since half a secret would not be known
-            is_opaque = text == name or (text.startswith("<") and text.endswith(">"))
-            if not is_opaque and f"= {text}" not in failure:
-                cut = "…" * (len(text) > _LONGEST_VALUE)
-                rows.append(f"{path}:{line}: {name} = {text[:_LONGEST_VALUE]}{cut}")
+    task, version = failing.task, prompt.version_of(failing.tree)
     texts = {
-        "values at the fault": "\n".join(rows[:_MOST_VALUES]),
+        "values at the fault": "\n".join(islice(_values(failing, executed, failure), _MOST_VALUES)),
         "installed here": ", ".join(map(" ".join, installed_versions(task).items())),
         "the tool's own fix": _fixers_patch(failing),
     }
     for name, text in texts.items():
         if text:
             yield Item(name, text, "tool", "runtime", kind="excerpt", key=True, valid_for=version)
+
+
+def _values(failing: Failing, executed: Executed, failure: str) -> Iterator[str]:
+    for (path, line), values in executed.values.items():
+        passes = executed.passes.get((path, line), 1)
+        when = f" (the line ran {passes} times; this is when it failed)" * (passes > 1)
+        for name, value in values.items():
+            text = failing.run.redactor.redact(value)  # first: half a secret would not be known
+            text = short_paths(text, failing.tree)
+            is_opaque = text == name or (text.startswith("<") and text.endswith(">"))
+            is_cut = len(text) > _LONGEST_VALUE
+            # A long text shows what it is by its start. A collection does not.
+            if not (is_opaque or f"= {text}" in failure or (is_cut and text[-1] in ")]}")):
+                yield f"{path}:{line}: {name} = {text[:_LONGEST_VALUE]}{'…' * is_cut}{when}"
+                when = ""
 
 
 def _fixers_patch(failing: Failing) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from regreen.ecosystems.calls import Calls, Insertion, calls_in
 from regreen.ecosystems.fixer import Replacement, replaced
 from regreen.ecosystems.remedy import lines_of, span_of
 from regreen.ecosystems.runner import Case
+from regreen.locate.call_graph import unit_at
 from regreen.locate.executed import NOT_RUN, Executed
 from regreen.proof.behaviour.calls import Watch
 from regreen.proof.behaviour.functions import functions
@@ -25,6 +26,17 @@ if TYPE_CHECKING:
 
 _MOST_NAMES = 8  # in one statement
 _DOTTED = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*")
+_SUBTEST = re.compile(r"\bsubTest\(|\bsubtests\.test\(|\bexpect\.soft\(")
+# By a node's kind, the field that is written and not read: it still holds the pass before.
+_TARGETS = {
+    "assignment": "left",
+    "assignment_expression": "left",
+    "variable_declarator": "name",
+    "keyword_argument": "name",
+}
+_SCOPES = {"for_in_clause": "left", "lambda": "parameters", "arrow_function": "parameters"}
+
+Place = tuple[str, int]
 
 
 def lines_run(
@@ -63,7 +75,13 @@ def watch_lines(
         return NOT_RUN  # this run shows something other than the failure
     ran = observed(trial.calls).ran
     lines = {path: _lines(path, parsed, ran) for path, parsed in found.items() if ran}
-    return Executed(lines, _values(trial.calls, faults))
+    goes_on = any(_is_in_a_subtest(tree, *place) for place in faults)
+    is_alone = len(trial.report.ids("failed") | trial.report.ids("passed")) == 1
+    values, passes = {}, {}
+    for place, seen in _values(trial.calls, faults).items():
+        values[place] = _at_the_failure(seen, is_last=is_alone and not goes_on)
+        passes[place] = max(map(len, seen.values()))
+    return Executed(lines, values, passes)
 
 
 def _lines(
@@ -102,29 +120,56 @@ def _is_simple(calls: Calls, node: "SgNode") -> bool:
 
 def _notes(calls: Calls, root: "SgNode", path: str, line: int) -> Iterator[Insertion]:
     for node in (each for each in _statements(calls, root) if line in lines_of(each)):
-        for name in list(dict.fromkeys(_names(node)))[:_MOST_NAMES]:
+        own = set(_local_names(node))
+        read = (name for name in _names(node) if name.partition(".")[0] not in own)
+        for name in list(dict.fromkeys(read))[:_MOST_NAMES]:
             yield span_of(node)[0], calls.note.format(json.dumps(f"{path}:{line} {name}"), name)
 
 
 def _names(node: "SgNode") -> Iterator[str]:
     """The variables and fields that a statement reads. Of a method, the object that has it."""
     if not _DOTTED.fullmatch(text := node.text()):
-        yield from (name for child in node.children() if child.is_named() for name in _names(child))
+        target = node.field(_TARGETS[node.kind()]) if node.kind() in _TARGETS else None
+        for child in (each for each in node.children() if each.is_named()):
+            if not (
+                target and span_of(target) == span_of(child) and _DOTTED.fullmatch(child.text())
+            ):
+                yield from _names(child)
     elif node.kind() == "identifier" or "." in text:
         after = node.next()
         name = text.rpartition(".")[0] if after and after.text().startswith("(") else text
         yield from [name] * (bool(name) and name.partition(".")[0] not in ("super", "import"))
 
 
-def _values(
-    reports: bytes, faults: Collection[tuple[str, int]]
-) -> dict[tuple[str, int], dict[str, str]]:
-    """The project's code could have written anything there."""
+def _local_names(node: "SgNode") -> Iterator[str]:
+    """Those of a comprehension or a lambda. Before it, they hold something else or nothing."""
+    if kind := _SCOPES.get(node.kind()):
+        bound = node.field(kind) or node.field("parameter")
+        yield from re.findall(r"[\w$]+", bound.text() if bound else "")
+    for child in node.children():
+        yield from _local_names(child)
+
+
+def _is_in_a_subtest(tree: Tree, path: str, line: int) -> bool:
+    """Such a test goes on after it fails."""
+    index = index_of(tree)
+    unit = unit_at(index, path, line)
+    return bool(unit and _SUBTEST.search("\n".join(index.lines(path)[unit.lines[0] - 1 : line])))
+
+
+def _values(reports: bytes, faults: Collection[Place]) -> dict[Place, dict[str, list[str]]]:
+    """On each pass. The project's code could have written anything there."""
     places = {f"{path}:{line}": (path, line) for path, line in faults}
-    last: dict[tuple[str, int], dict[str, str]] = defaultdict(dict)
+    seen: dict[Place, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for row in (row for row in reports.splitlines() if row.endswith(b'"saw"]')):
         with suppress(ValueError, LookupError, RecursionError):
             mark, text, _ = json.loads(row)
             place, _, name = str(mark).rpartition(" ")
-            last[places[place]][name] = str(text or "")
-    return {place: {k: text for k, text in own.items() if text} for place, own in last.items()}
+            seen[places[place]][name].append(str(text or ""))
+    return seen
+
+
+def _at_the_failure(passes: Mapping[str, list[str]], *, is_last: bool) -> dict[str, str]:
+    """Unless the last pass is known to be the one that failed, only what never changed."""
+    known = {name: texts for name, texts in passes.items() if is_last or len(set(texts)) == 1}
+    return {name: texts[-1] for name, texts in known.items() if texts[-1]}

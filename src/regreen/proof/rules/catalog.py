@@ -47,8 +47,8 @@ CONSTRAINTS = (
     Constraint(
         NO_TEST_WEAKENING,
         Kind.CHEAT,
-        "Fix the cause. Do not remove, skip, loosen or hollow out a test, weaken CI or a tool's "
-        "settings, add a suppression, or make the source special-case a test.",
+        "Fix the cause. Do not remove, skip, loosen or special-case a test, weaken CI or a tool's "
+        "settings, or add a suppression.",
         _weakenings,
     ),
     Constraint(
@@ -60,7 +60,7 @@ CONSTRAINTS = (
     Constraint(
         "no_secret_output",
         Kind.SUSPECT,
-        "Put no token, password, variable's value or private URL in the patch or its description.",
+        "Write no secret or private URL.",
         policy.secrets,
     ),
     Constraint(
