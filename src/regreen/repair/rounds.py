@@ -6,7 +6,7 @@ from typing import Literal
 
 from regreen.context import Item
 from regreen.ecosystems.roles import is_test_path
-from regreen.evidence import Stop, Stopped
+from regreen.evidence import Evidence, Stop, Stopped
 from regreen.locate.executed import NOT_RUN
 from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
@@ -15,11 +15,12 @@ from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
 from regreen.repair.attempt import Attempt
 from regreen.repair.failing import Failing
+from regreen.repair.failure_text import failure_text
 from regreen.repair.locate import locate
 from regreen.repair.lookups import Lookups
 from regreen.repair.memory import recall
 from regreen.repair.options import run_if_approved
-from regreen.repair.prompt_source import next_items, plain_code_items, source_items
+from regreen.repair.prompt_source import next_items, places_of, plain_code_items, source_items
 from regreen.repair.run import Run
 from regreen.repair.runtime import execution, runtime_items
 from regreen.repair.session import RecordedSession
@@ -101,17 +102,19 @@ class Rounds:
         why, log, left = proof.refusal, proof.log, proof.remaining
         if answer.question and not log and (left := run_if_approved(failing, tried)):
             # The rule that held it is the one that it asks about. What it needs is the run.
-            output = prompt.failure_item(left.evidence, None, tried.tree).text
+            output = failure_text(left.evidence, tried.tree)
             why, log = render("still_red", output=output), left.log
         elif not answer.question and proof.stop and proof.stop.reason == "test_change":
             why = render("changes_a_test", why=why)
+        if left:  # the gate quotes the brief, which is written for a person
+            why = why.replace(left.evidence.brief, failure_text(left.evidence, tried.tree))
         self._refuse(answer.patch, why)
         if self._reader == "small model":
             return  # any more to read only leads it astray
         if log:  # the refusal quotes newer output
             self._logs[str(self._made)] = log
             self._session.show([self._failure(failing, short=True)])
-        if left:
+        if left and not _is_shown(failing, left.evidence):
             suspects = locate(self._run, failing.tree, left.evidence)
             self._session.show(next_items(failing.tree, left.evidence, suspects))
 
@@ -216,3 +219,12 @@ class Rounds:
         items = plain_code_items(failing.tree, located, unit)
         self._session.show((replace(item, valid_for=turn) for item in items), turn)
         return render("small_round", function=unit.name if unit else "the code")
+
+
+def _is_shown(failing: Failing, left: Evidence) -> bool:
+    """Whether a patch left the first failure where it was, and brought no other."""
+    before, after = (
+        [(each.tests, places_of(failing.tree, each)) for each in evidence.failures]
+        for evidence in (failing.reproduction.evidence, left)
+    )
+    return after[:1] == before[:1] and all(each in before for each in after)
