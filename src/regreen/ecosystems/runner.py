@@ -140,6 +140,8 @@ class Runner:
     # One with no name stands for its file or scope. A hook finds them in `only-NAME.tsv`.
     listen: Callable[[Place, Sequence[Case]], Hook] | None = None
     narrows: bool = False
+    # Makes it leave these tests out. It may leave out more, or fewer.
+    without: Callable[[Sequence[Case]], Variable] | None = None
     none_found: int = 0  # its exit code when it is narrowed to tests that are not there
     logged_as: str = ""  # the tool of its log format, if that is not its name
     not_in_name: str = ""  # matches what a log adds to a test's name

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
-from regreen.proof import alone, baseline, canary, minimal, specs
+from regreen.proof import alone, baseline, canary, minimal, online_tests, specs
 from regreen.proof.behaviour.calls import CallCheck
 from regreen.proof.behaviour.loading import compare_loading
 from regreen.proof.behaviour.quieted import QuietCheck
@@ -185,7 +185,7 @@ class _Proving:
         if self.before.status == "not_reproduced" and self.before.stop:
             return self._proof(patched, Gate(), read + _stopping(self.before.stop))
         if not full.is_green:
-            return self._still_red(patched, full, read)
+            return self._offline(patched, full, reading) or self._still_red(patched, full, read)
         weakening = Weakening(self.trials, self.red, patched, self.before, self.settings, self.mode)
         ran, settled = weakening.judge(full, in_doubt=bool(reading.rewritten))
         kept = [each for each in read.findings if not (settled and each in reading.rewritten)]
@@ -206,6 +206,18 @@ class _Proving:
             related, elsewhere = self._elsewhere(patched, full, related)
             shown, others = shown + elsewhere, others + elsewhere
         return self._proof(patched, Gate(targeted, related, others.status), shown)
+
+    def _offline(self, patched: Tree, full: Trial, reading: Reading) -> Proof | None:
+        """The proof without the tests that need the internet."""
+        before = replace(self.before, totals_in_ci=self.base.before.totals_in_ci)
+        if not (rest := online_tests.left_out(self.trials, self.red, before, patched, full)):
+            return None
+        trials = self.trials.beside(rest.command, self.base.later)
+        proving = replace(self, trials=trials, base=replace(self.base, before=rest), before=rest)
+        proof = proving.judge(patched, reading)
+        why = "passed in CI, and without the internet fails here with and without the patch"
+        note = self.redactor.redact(f"Not run: {some(list(before.only_here))} ({why}).")
+        return replace(proof, notes=(*proof.notes, note))
 
     def _elsewhere(self, patched: Tree, full: Trial, related: Status) -> tuple[Status, Findings]:
         """CI's other jobs, and the changed code's tests if nothing so far has run any."""

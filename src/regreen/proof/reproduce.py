@@ -62,7 +62,7 @@ def _whole(
         _require_program(trial)
     elif not _matches(trial, seen):
         return _try_harder(trials, tree, trial, seen, settings, plan)
-    return observed(trial, seen)
+    return replace(observed(trial, seen), totals_in_ci=seen.counts if seen else None)
 
 
 def with_repeats(trials: Trials, tree: Tree, red: Reproduction, settings: Settings) -> Reproduction:

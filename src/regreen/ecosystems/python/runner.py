@@ -63,6 +63,17 @@ def _listen_to_pytest(place: Place, only: Sequence[Case]) -> Hook:
     return Hook((options, path), plugin, _PIPE)
 
 
+def _deselected(tests: Sequence[Case]) -> Variable:
+    """pytest's ids start at its own root, which may be any folder above the file."""
+    ids = (
+        f"{'/'.join(parts[at:])}::{case.name}"
+        for case in tests
+        for parts in [case.scope.split("/")]
+        for at in range(len(parts))
+    )
+    return Variable("PYTEST_ADDOPTS", shlex.join(f"--deselect={each}" for each in ids))
+
+
 def _listen_to_unittest(place: Place, only: Sequence[Case]) -> Hook:
     hook = Path(__file__).with_name("runner_hook.py").read_bytes()
     path = Variable("PYTHONPATH", str(place.folder), os.pathsep)
@@ -122,6 +133,7 @@ RUNNERS = (
         r"py\.?test",
         listen=_listen_to_pytest,
         narrows=True,
+        without=_deselected,
         none_found=5,
         not_in_name=r"^[^\[]*?\.py(?:::|$)",
         junit=_pytest_cases,
@@ -138,6 +150,7 @@ RUNNERS = (
         "unittest",
         listen=_listen_to_unittest,
         narrows=True,
+        without=lambda tests: Variable("REGREEN_LEFT_OUT", " ".join(case.name for case in tests)),
         none_found=5,
         written=_unittest_cases,
         listing=Listing(),

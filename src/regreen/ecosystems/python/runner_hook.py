@@ -75,6 +75,18 @@ def narrow(listed: str) -> None:
     loader.getTestCaseNames, loader._match_path = some_names, some_files
 
 
+def leave_out(ids: "list[str]") -> None:
+    import unittest
+
+    add = unittest.BaseTestSuite.addTest
+
+    def add_unless_listed(suite: "unittest.BaseTestSuite", test: "Any") -> None:
+        if INSIDE in os.environ or not (isinstance(test, unittest.TestCase) and test.id() in ids):
+            add(suite, test)
+
+    unittest.BaseTestSuite.addTest = add_unless_listed  # type: ignore[assignment, method-assign]
+
+
 def only_list() -> None:
     import unittest
 
@@ -112,6 +124,8 @@ def install() -> None:
             listen(method, report)
         with contextlib.suppress(FileNotFoundError):
             narrow(f"{HERE}/only-unittest.tsv")
+        if "REGREEN_LEFT_OUT" in os.environ:
+            leave_out(os.environ["REGREEN_LEFT_OUT"].split())
         if os.path.exists(f"{HERE}/listing"):  # noqa: PTH110
             only_list()
 

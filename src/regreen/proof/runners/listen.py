@@ -72,7 +72,7 @@ class Listener:
             hook = extra(self._place)
             variables |= dict.fromkeys(hook.variables)
             self._write(hook.files)
-        self.command = _with_variables(command, list(variables))
+        self.command = with_variables(command, list(variables))
 
     def _write(self, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
@@ -171,7 +171,7 @@ def _listed(tests: Sequence[Case], root: Path) -> bytes:
     return "".join(rows).encode(errors="replace")
 
 
-def _with_variables(command: Command, variables: list[Variable]) -> Command:
+def with_variables(command: Command, variables: list[Variable]) -> Command:
     names = list(dict.fromkeys(variable.name for variable in variables))
     passing = [wrapper.passes(names) for wrapper in wrappers() if wrapper.passes]
     hooked = command
