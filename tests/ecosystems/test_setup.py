@@ -41,6 +41,9 @@ def called(script):
             ["pip install a", "pip install b"],
         ),
         ("X=$(pytest); while ! curl x; do sleep 1; done; npm ci", ["npm ci"]),
+        ("scripts/lint", ["uv run true"]),
+        ("just test 3.12", ["uv run --group dev true"]),
+        ("uv run noxfile.py -s a", ["uv run noxfile.py -s a --install-only"]),
         ("make test", ["pip install -r dev.txt"]),
     ],
 )
@@ -48,6 +51,8 @@ def test_only_downloads_are_left_of_a_check(script, downloads):
     files = {
         "Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n",
         "usr/makefile": "lint:\n\tuv run ruff check\n",
+        "scripts/lint": "#!/bin/sh\nuv run ruff check $FILES\nuv run mypy\npip install $MORE\n",
+        "justfile": "test v='3' *args:\n  echo a\n\n  uv run --group dev pytest {{args}}\n",
         "scripts/check": "#!/bin/sh -e\nuvx ruff check\n",
     }
     assert called(fetch_of(script, lambda path: files.get(path, ""), ".").script) == downloads

@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 
 
-def add_wheel(folder, name, version, code, requires=()):
+def add_wheel(folder, name, version, code, requires=(), program=False):
     folder.mkdir(exist_ok=True)
     info = f"{name}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {line}\n" for line in requires)
@@ -17,6 +17,8 @@ def add_wheel(folder, name, version, code, requires=()):
         wheel.writestr(
             f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
         )
+        if program:
+            wheel.writestr(f"{info}/entry_points.txt", f"[console_scripts]\n{name} = {name}:main")
         wheel.writestr(f"{info}/RECORD", "")
 
 

@@ -228,3 +228,10 @@ def test_only_plain_installs_at_the_start_get_the_network(script, installs, rest
     found, left = split_installs(as_command(script))
     assert [(install.text, install.directory) for install in found] == installs
     assert (left and left.argv[-1]) == rest
+
+
+def test_a_command_may_rename_a_file_from_the_tree_into_tmpdir(bench, project):
+    project.commit({"data": "rows"})
+    rename = "import os, tempfile; os.rename('data', tempfile.mkdtemp() + '/data')"
+    script = f'mkdir once; python3 -c "{rename}"; ! git -C $TMPDIR status 2>/dev/null; ls'
+    assert bench().output(script) == "once"

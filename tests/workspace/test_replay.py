@@ -1,6 +1,7 @@
 """A job's set-up is replayed once, and its checks run the patched source on what it left."""
 
 import json
+import os
 import socket
 import subprocess
 import threading
@@ -14,7 +15,7 @@ from regreen.workflow.environment import Jobs
 from regreen.workspace import CiVersions
 from tests.workspace.conftest import Bench, as_bytes
 from tests.workspace.kinds import both, every_mount
-from tests.workspace.registries import npm_tarball
+from tests.workspace.registries import add_wheel, npm_tarball
 
 TOKEN = "ghp_" + "x7" * 18
 
@@ -245,7 +246,8 @@ def test_uv_makes_do_with_installed_pythons_where_it_may_download_none(job, monk
     opened = job(
         {"uses": "astral-sh/setup-uv@v7", "with": {"python-version": "3.99"}},
         "uv venv --python-preference only-managed",
-        "uv run --managed-python --no-project --python 3.98 python -c 'print(6 * 7)'",
+        "uv run --managed-python --no-project --python 3.98 python -c 'print(6 * 7)'"
+        ' && test -z "$UV_MANAGED_PYTHON"',
         env={"UV_MANAGED_PYTHON": "1"},
     )
     assert opened.output() == "42"
@@ -362,3 +364,85 @@ def test_a_manifest_patch_gets_new_packages_unless_it_also_brings_code(job, proj
     )
     assert opened.output(package(2)) == "2"
     assert opened.output(package(2, scripts={"postinstall": "true"})) == "2\ntrue"
+
+
+@pytest.mark.slow
+def test_a_script_that_declares_its_own_packages_gets_them(job, project, wheels):
+    script = '# /// script\n# dependencies = ["rates"]\n# ///\nimport rates\nprint(rates.RATE)\n'
+    project.commit({"check.py": script})
+    assert job("uv run check.py").output().endswith("3")
+
+
+def test_an_unknown_action_that_is_given_requirements_installs_them(job, project):
+    project.commit({"ci/requirements-dev.txt": "rates\n"})
+    opened = job(
+        {"uses": "acme/install-deps@v1", "with": {"path": "./ci/requirements-dev.txt"}}, "true"
+    )
+    step = find.workflows_of(opened.bench.tree).jobs[0].steps[-2]
+    assert step.tolerated and step.script.endswith("pip install -r ci/requirements-dev.txt")
+
+
+def test_an_unknown_set_up_action_is_made_up_for_by_the_usual_install(job, project):
+    manifest = {"name": "shop", "scripts": {"postinstall": "echo installed > made"}}
+    project.commit({"package.json": json.dumps(manifest)})
+    opened = job({"uses": "acme/actions/setup@v1"}, "cat made; : npm test")
+    assert opened.output() == "installed"
+    assert "In place of acme/actions/setup@v1: npm install" in opened.bench.workspace.notes
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"uses": "acme/setup-graphviz@v1"}, "npm test"],
+        [{"uses": "acme/setup@v1"}, "npm ci --omit=dev", "npm test"],
+        [{"uses": "acme/setup@v1"}, "go test"],
+    ],
+)
+def test_no_install_is_guessed_where_the_action_is_for_something_else(job, project, steps):
+    project.commit({"package.json": "{}"})
+    read = find.workflows_of(job(*steps).bench.tree).jobs[0]
+    assert not any("In place of" in step.script for step in read.steps)
+
+
+@pytest.mark.slow
+def test_a_job_with_its_own_python_has_no_tool_of_the_users_environment(job, tmp_path, monkeypatch):
+    (tmp_path / "env/bin").mkdir(parents=True)
+    (tmp_path / "env/pyvenv.cfg").touch()
+    (tmp_path / "env/bin/mine").symlink_to("/bin/true")
+    monkeypatch.setenv("PATH", f"{tmp_path}/env/bin:{os.environ['PATH']}")
+    assert job("touch a", "mine").execution().exit_code == 0
+    assert job({"uses": "actions/setup-python@v6"}, "mine").execution().exit_code == 127
+
+
+@pytest.mark.slow
+def test_a_tool_that_only_a_skipped_step_could_have_installed_is_provided(job, wheels, tmp_path):
+    add_wheel(tmp_path / "wheels", "meson", "999", "def main(): print('built')", program=True)
+    python = {"uses": "actions/setup-python@v6"}
+    assert job(python, {"uses": "acme/toolbox@v1"}, "meson test").output() == "built"
+    assert job(python, "meson test").execution().exit_code == 127
+
+
+def test_a_checkout_at_a_computed_path_is_the_root(job, project):
+    project.commit({"data": "rows"})
+    path = "${{ env.GOPATH }}/src/${{ github.repository }}"
+    opened = job(
+        {"uses": "actions/checkout@v6", "with": {"path": path}},
+        {"run": "cat data; echo $GOPATH", "working-directory": path},
+        env={"GOPATH": "${{ github.workspace }}"},
+    )
+    assert opened.output() == "rows"
+
+
+@pytest.mark.slow
+def test_a_jobs_standard_library_is_where_python_says_it_is(job, wheels):
+    """Or coverage.py would measure it, and miss the project's limit."""
+    real = "os.path.realpath(json.__file__).startswith(os.path.realpath(s.get_path('stdlib')))"
+    ask = f'python -c "import json, os, sysconfig as s; print({real})"'
+    assert job({"uses": "actions/setup-python@v6"}, ask).output() == "True"
+
+
+@pytest.mark.slow
+def test_uv_makes_do_without_the_python_that_a_file_pins(job, project, monkeypatch, wheels):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    project.commit({".python-version": "3.99\n"})
+    assert job("uv venv", ".venv/bin/python -c 'print(6 * 7)'").output() == "42"

@@ -2,10 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from regreen.ecosystems import gathered
+from regreen.ecosystems.setup import NOTE, runtimes
+
+_PREPARES = r"set|setup|install|deps|dependency|dependencies|prepare|bootstrap|init"
+_FILLERS = r"up|and|with|actions?|gh|github|ci|env|environment|project|repo|cached?|checkout"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,16 @@ class VersionFile:
 
 
 @dataclass(frozen=True)
+class Install:
+    """The usual way to install a project that has this file. The first that fits is taken."""
+
+    language: str  # a pattern for the words that name it and its tools, in an action or a step
+    file: str  # with `is_input`, a pattern for a file that the action is given
+    script: str  # `{}` stands for the file
+    is_input: bool = False
+
+
+@dataclass(frozen=True)
 class Image:
     tool: str
     pattern: str  # for NAME:TAG without a registry; its first group is the version
@@ -52,6 +67,37 @@ def action_for(uses: str) -> Action | None:
     return next(
         (each for each in gathered("actions", "ACTIONS") if re.fullmatch(each.uses, name)), None
     )
+
+
+def stand_in(
+    uses: str, inputs: Mapping[str, str], paths: Collection[str], installs: str, others: str
+) -> Action | None:
+    """What an unknown action seems to provide. The texts are the scripts of the job's steps."""
+    tools = {
+        name: f"${{{{ inputs.{name}-version }}}}"
+        for name in runtimes()
+        if f"{name}-version" in inputs
+    }
+    words = re.findall(r"[a-z]+", uses.partition("@")[0].rpartition("/")[2].lower())
+    subject = [word for word in words if not re.fullmatch(f"{_PREPARES}|{_FILLERS}", word)]
+    prepares = any(re.fullmatch(_PREPARES, word) for word in words)
+    given = [posixpath.normpath(word) for value in inputs.values() for word in value.split()]
+    scripts: dict[str, str] = {}
+    for each in gathered("actions", "INSTALLS") if prepares else ():
+        language = re.compile(rf"\b(?:{each.language})\b")
+        if each.is_input:
+            files = [path for path in given if re.fullmatch(each.file, path)]
+        else:  # `setup-graphviz` is about something else, and a job may install for itself
+            is_meant = language.search(" ".join([*subject, *tools]) or others)
+            is_alone = all(map(language.fullmatch, subject)) and not language.search(installs)
+            files = [each.file] if is_meant and is_alone else []
+        if file := next((path for path in files if path in paths), None):
+            scripts.setdefault(each.language, each.script.replace("{}", shlex.quote(file)))
+    run = [
+        f"echo {shlex.quote(f'{NOTE}In place of {uses}: {script.splitlines()[0]}')}\n{script}"
+        for script in scripts.values()
+    ]
+    return Action(uses, tools, tuple(run)) if tools or run else None
 
 
 def version_in(read: Callable[[str], str], tool: str, paths: Iterable[str]) -> str:

@@ -60,14 +60,17 @@ def _downloads(call: shell.Call, script: str, read: Read, start: str) -> list[tu
     if words := _download(call.words):
         return [(_spelled(words, call, script), words == call.words)]
     here = posixpath.normpath(posixpath.join(start, call.directory))
-    return [
+    found = [
         (
             f"(cd {shlex.quote(posixpath.relpath(inner.directory, here))} && {shlex.join(words)})",
             words == inner.words,
         )
         for inner in followed(read, call.words, here)
-        if inner.is_literal and inner.words[0] not in _KEPT and (words := _download(inner.words))
+        if inner.words[0] not in _KEPT and (words := _download(inner.words))
+        # `uv run ruff check $FILES` downloads the same, whatever the script's variables hold.
+        if inner.is_literal or not re.search(r"[$`*{]", " ".join({*words} & {*inner.words}))
     ]
+    return list(dict.fromkeys(found))
 
 
 def _download(words: Words) -> Words:

@@ -64,6 +64,7 @@ class Grant:
     # Not for an agent: it has the user's caches, and must not write to those that proofs read.
     sandbox_env: dict[str, str] = field(default_factory=dict)
     toolchains: tuple[Path, ...] = ()  # readable, with whatever they lead to
+    off_path: tuple[str, ...] = ()  # directories to take out of the user's PATH
 
     def __or__(self, other: "Grant") -> "Grant":
         return Grant(
@@ -80,6 +81,7 @@ class Grant:
             other.shortfall or self.shortfall,
             self.sandbox_env | other.sandbox_env,
             _joined(self.toolchains, other.toolchains),
+            _joined(self.off_path, other.off_path),
         )
 
 

@@ -20,6 +20,7 @@ SHIMS = f"{OWN}/shims"
 DOWNLOADS = ".downloads"  # there too: caches that hold nothing which a patch could outdate
 NOTE = "regreen: note: "  # a set-up script's line that is passed on to the user
 IN_SETUP = "IN_REGREEN_SETUP"  # during set-up, this variable holds the root of the copy
+SYSTEM_INSTALLERS = ("apt", "apt-get", "add-apt-repository", "apk", "dnf", "yum", "brew")
 _VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
 
 
@@ -108,6 +109,8 @@ class JobNeeds:
     ci_packages: dict[str, str]
     ci_date: str  # when CI ran, if that was not today
     paths_vary: bool  # copies are at different paths
+    # Programs that no step visibly installs, where an action or the system's packages may have.
+    unexplained: frozenset[str] = frozenset()
 
     def versions(self, tool: str) -> list[str]:
         return [version for name, version in self.tools if name == tool]
@@ -136,6 +139,7 @@ class Provision:
     offline: dict[str, str] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)  # variables that hold packages as in CI
     notes: tuple[str, ...] = ()
+    unset: tuple[str, ...] = ()  # variables of the job's that cannot be obeyed here
 
     def __or__(self, other: "Provision") -> "Provision":
         return Provision(
@@ -147,6 +151,7 @@ class Provision:
             self.offline | other.offline,
             self.held | other.held,
             self.notes + other.notes,
+            self.unset + other.unset,
         )
 
 

@@ -116,10 +116,12 @@ class Trials:
         cut_short = (*key, f"ended after {timeout}")  # with more time, it might have finished
         if known := self.cache.known.get(key) or self.cache.known.get(cut_short):
             return self._noted(known, purpose)
-        with self.cache.workspace.copy(tree) as copy:
+
+        def work(copy: Copy) -> Trial:
             trial = self._in_copy(copy, command, purpose, only, timeout, hook)
-            if not (turn or only):
-                trial = replace(trial, rewrote=_rewritten(tree, copy))
+            return trial if turn or only else replace(trial, rewrote=_rewritten(tree, copy))
+
+        trial = self.cache.workspace.in_copy(tree, work)
         self.cache.known[cut_short if trial.timed_out and timeout else key] = trial
         return trial
 
@@ -151,13 +153,16 @@ class Trials:
             for (name, _), other in zip(checks, known.others, strict=True):
                 self._noted(other, f"{purpose}: {name}")
             return known
-        with self.cache.workspace.copy(tree) as copy:
+
+        def work(copy: Copy) -> Trial:
             trial = self._in_copy(copy, self.command, purpose)
             trial = self.cache.known[alone] = replace(trial, rewrote=_rewritten(tree, copy))
             if trial.is_green or even_if_red:
                 others = (self._in_copy(copy, each, f"{purpose}: {name}") for name, each in checks)
                 trial = self.cache.known[whole] = replace(trial, others=tuple(others))
-        return trial
+            return trial
+
+        return self.cache.workspace.in_copy(tree, work)
 
     def _in_copy(
         self,

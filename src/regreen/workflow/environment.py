@@ -13,7 +13,7 @@ from regreen.ecosystems.setup import installations, runtimes
 from regreen.evidence import Command, Evidence, StepId
 from regreen.repo.trees import Tree
 from regreen.workflow.find import job_of
-from regreen.workflow.job import JobState, Tool, WorkflowJob, setup_of
+from regreen.workflow.job import UNKNOWN_ACTION, JobState, Tool, WorkflowJob, setup_of
 from regreen.workflow.patched import as_patched
 from regreen.workflow.scripts import with_script, without_installs
 from regreen.workspace import CiVersions, Job, ReplayStep, StepResult
@@ -86,6 +86,7 @@ def _to_replay(job: WorkflowJob, index: int, seen: Evidence | None) -> Job:
             f"`{s.name}`: {s.skipped}" for s in steps[:index] if s.skipped and not s.is_off
         ),
         ci=_versions(seen) if seen else CiVersions(),
+        lacks_action=any(s.skipped == UNKNOWN_ACTION and not s.is_off for s in steps),
     )
 
 

@@ -19,10 +19,11 @@ THIS_SYSTEM = "macOS" if sys.platform == "darwin" else "Linux"
 # Reasons to skip a step that leave the job without what it is about.
 LACKS_FILES = "it takes files from another job, which cannot be built here"
 OTHER_REPOSITORY = "it checks out another repository"
+UNKNOWN_ACTION = "regreen does not know this action"
 _CHECKS = frozenset({"lint", "test"})
 _TESTING_NAME = re.compile(r"(?i)(?:run (?:\w+ )*|unit |integration )?tests?(?: (?:with|on) .*)?")
 _LEAVES_VALUES = re.compile(r"GITHUB_(?:ENV|OUTPUT|PATH)")
-_ABOUT_THE_RUNNER = re.compile(r"TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)|GOPATH")
+_ABOUT_THE_RUNNER = re.compile(r"TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)")
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,7 @@ def portable(env: dict[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in env.items()
-        if name not in ("PATH", "HOME")
+        if name not in ("PATH", "HOME", "GOPATH")
         and not (_ABOUT_THE_RUNNER.fullmatch(name) and re.match(r"[/~]|\w+://", value))
     }
 

@@ -51,6 +51,7 @@ class Job:
     service_env: dict[str, str] = field(default_factory=dict)
     skipped: tuple[str, ...] = ()  # earlier steps that cannot run here, each with the reason
     ci: CiVersions = field(default_factory=CiVersions)
+    lacks_action: bool = False  # an unknown one is among its steps
 
 
 Jobs = Callable[[Tree, Command], Job | None]  # finds the job that a command is a step of

@@ -3,18 +3,20 @@
 import hashlib
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from regreen.ecosystems.commands import launched
+from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.fetching import fetch_of
 from regreen.ecosystems.grants import Grant
 from regreen.ecosystems.install import Source
 from regreen.ecosystems.setup import (
     SHIMS,
+    SYSTEM_INSTALLERS,
     JobNeeds,
     Provision,
     has_conflict,
@@ -25,7 +27,7 @@ from regreen.ecosystems.setup import (
 from regreen.ecosystems.tasks import followed
 from regreen.evidence import Command
 from regreen.repo.trees import Tree
-from regreen.shell import inline_script
+from regreen.shell import Call, inline_script
 from regreen.workspace import layers
 from regreen.workspace.copies import Copy
 from regreen.workspace.job import Job
@@ -157,15 +159,17 @@ class JobLayers:
 
     def _provide(self, tree: Tree) -> Provision:
         source, ci = Source(tree), self.job.ci
-        calls = (
+        calls = [
             call for c in self._commands() for call in followed(source.text, c.argv, c.directory)
-        )
+        ]
         words = (word for call in calls for word in (*call.runs[:1], *launched(call.words)[:1]))
         programs = frozenset(word.rpartition("/")[2] for word in words)
         paths_vary = not self._runner.sandbox.mounts
         needs = JobNeeds(
             source, self.job.tools, programs, ci.runtimes, ci.packages, ci.date, paths_vary
         )
+        if self.job.lacks_action or programs & set(SYSTEM_INSTALLERS):
+            needs = replace(needs, unexplained=_unexplained(calls).difference(dict(needs.tools)))
         provision = Provision(Grant(programs=(f"../home/{SHIMS}",)))
         for each in setups():
             provision |= each.provide(needs)
@@ -220,6 +224,14 @@ class JobEnvironment:
                 f"did not run: {'; '.join(self._job.skipped)}. Install it, then try again.",
             )
         return done
+
+
+def _unexplained(calls: list[Call]) -> frozenset[str]:
+    """The programs that come from PATH, and that no install names."""
+    installs = (launched(call.words) for call in calls if "install" in purposes(call.words))
+    named = (word for words in installs if words[0] not in SYSTEM_INSTALLERS for word in words[1:])
+    programs = frozenset(program for call in calls for program in call.runs[:1])
+    return programs - {re.split(r"[^\w-]", word)[0] for word in named}
 
 
 def _without_proposed_code(tree: Tree) -> Tree:

@@ -28,6 +28,7 @@ from regreen.workspace.watch import STARTED, Limits, Recording, watch
 _TOOLS = known_toolchains()
 _PERSONAL = {name for each in setups() for name in each.personal.split()}
 _MISSING = "regreen: no such program"
+_ACROSS_MOUNTS = re.compile(rb"\[Errno 18\]|\bEXDEV\b|[Ii]nvalid cross-device link")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Runner:
         self.sandbox = sandbox
         self.settings = settings
         self.checkout = checkout
+        # Tools look for a project above TMPDIR, so it is in the copy only once a rename needs that.
+        self.has_tmp_in_copy = False
         self._outputs = outputs
         self._on_run = on_run
         self._numbers = itertools.count(1)
@@ -78,8 +81,9 @@ class Runner:
         users = {
             k: v for k, v in variables.inherited().items() if not (call.in_job and k in _PERSONAL)
         }
+        folders = users.get("PATH", os.defpath).split(os.pathsep)
         return variables.merged(
-            {"PATH": os.defpath} | users,
+            users | {"PATH": os.pathsep.join(f for f in folders if f not in call.grant.off_path)},
             variables.private(HOME, run_dir.tmp),
             call.grant.sandbox_env,
             granted_variables(run_dir, call.grant, self.checkout),
@@ -116,6 +120,9 @@ class Runner:
         private = self.sandbox.private_network and not network
         given, launches = self._given(run_dir, call), []
         fixed = {"HOME": given["HOME"], "TMPDIR": given["TMPDIR"]}
+        if tmp_in_copy := self.has_tmp_in_copy and (run_dir.tree / ".git").is_dir():
+            above = f"{root}/.git/regreen"
+            fixed |= {"TMPDIR": f"{above}/tmp", "GIT_CEILING_DIRECTORIES": above}
         env = variables.merged(given, call.command.env, fixed, _TOOLS.no_stale_results)
         if call.service_data:
             site = services.Site(
@@ -134,7 +141,10 @@ class Runner:
         _link_into(run_dir.home, self._in_home(with_packages=not call.in_job) | call.grant.home)
         # In a file, because any user can list a process's arguments.
         script = run_dir.launch / "start.sh"
-        script.write_bytes(os.fsencode(_script(root / call.command.directory, env, launches)))
+        first = f"mkdir -p {shlex.quote(env['TMPDIR'])}\n" if tmp_in_copy else ""
+        script.write_bytes(
+            os.fsencode(first + _script(root / call.command.directory, env, launches))
+        )
         argv = [variables.placed(word, self.checkout, root, home) for word in call.command.argv]
         for folder in call.grant.superseded:
             argv = [word.replace(folder, "") for word in argv]
@@ -160,6 +170,8 @@ class Runner:
         done = Execution(
             call.command, call.purpose, call.tree, code, seconds, timed_out, output, limit
         )
+        if code and self.sandbox.mounts and _ACROSS_MOUNTS.search(done.tail()):
+            self.has_tmp_in_copy = True
         is_offline = not (call.fetching or self.settings.network)
         return replace(done, wants_network=bool(code) and is_offline and lacks_network(done.tail()))
 

@@ -58,7 +58,8 @@ class Steps:
             file.touch()
         has_network = online or self._copy.settings.network
         env = self._provision.online if online else {} if has_network else self._provision.offline
-        env = env | command.env | {name: str(file) for name, file in files.items()}
+        own = {k: v for k, v in command.env.items() if k not in self._provision.unset}
+        env = env | own | {name: str(file) for name, file in files.items()}
         ready = replace(command if has_network else _for_offline(command), env=env)
         done = self._copy.execute(ready, purpose, timeout, online=online, in_job=True)
         if index is not None:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from regreen import process
 from regreen.ecosystems.grants import Grant
@@ -31,6 +32,7 @@ from regreen.workspace.services import ServiceData
 from regreen.workspace.steps import values_of
 
 _NOTHING = Command(("true",))
+_T = TypeVar("_T")
 
 
 @contextmanager
@@ -88,8 +90,16 @@ class Workspace:
 
     def run(self, tree: Tree, command: Command, purpose: str) -> Execution:
         """Run one command in a fresh copy."""
-        with self.copy(tree) as copy:
-            return copy.run(command, purpose)
+        return self.in_copy(tree, lambda copy: copy.run(command, purpose))
+
+    def in_copy(self, tree: Tree, work: Callable[[Copy], _T]) -> _T:
+        """In a fresh copy, and once more in another if the sandbox's mounts made it fail."""
+        while True:
+            before = self._runner.has_tmp_in_copy
+            with self.copy(tree) as copy:
+                result = work(copy)
+            if self._runner.has_tmp_in_copy == before:
+                return result
 
     def run_helper(self, files: dict[str, bytes]) -> str | None:
         """Run the first file on regreen's own Python, among these alone. None if it fails."""

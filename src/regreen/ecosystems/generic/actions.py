@@ -14,5 +14,8 @@ ACTIONS = (
     Action("dorny/paths-filter", outputs={"*_files": "", "changes": "[]", "*": "true"}),
     Action("tj-actions/changed-files", outputs={"*any_changed": "true", "*any_modified": "true"}),
     Action("nick-fields/retry|nick-invision/retry", run=("${{ inputs.command }}",)),
-    Action("liskin/gh-problem-matcher-wrap", run=("${{ inputs.run }}",)),
+    Action(
+        "liskin/gh-problem-matcher-wrap|coactions/setup-xvfb|gabrielbb/xvfb-action",
+        run=("${{ inputs.run }}",),
+    ),
 )

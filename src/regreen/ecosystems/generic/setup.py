@@ -2,7 +2,17 @@
 
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
-from regreen.ecosystems.setup import IN_SETUP, NOTE, SHIMS, JobNeeds, Provision, Setup, Words, shims
+from regreen.ecosystems.setup import (
+    IN_SETUP,
+    NOTE,
+    SHIMS,
+    SYSTEM_INSTALLERS,
+    JobNeeds,
+    Provision,
+    Setup,
+    Words,
+    shims,
+)
 
 _SYSTEM_PACKAGES = f"""
 case " $* " in *" install "* | *" add "*)
@@ -27,11 +37,10 @@ case $1 in fetch | pull | submodule | lfs)
 esac
 exec "$git" "$@"
 """
-_MANAGERS = ("apt", "apt_get", "add_apt_repository", "apk", "dnf", "yum", "brew")
 
 
 def provide(job: JobNeeds) -> Provision:
-    files = shims(sudo=_SUDO, **dict.fromkeys(_MANAGERS, _SYSTEM_PACKAGES))
+    files = shims(sudo=_SUDO, **dict.fromkeys(SYSTEM_INSTALLERS, _SYSTEM_PACKAGES))
     grant = Grant(programs=("../home/.local/bin",)) | public_registries("")
     return Provision(grant, files | (shims(git=_GIT) if job.uses("git") else {}))
 

@@ -11,7 +11,12 @@ def _recipes(program: str, files: str, read: Read, targets: Sequence[str]) -> It
     text = next(filter(None, map(read, files.split())), "")
     values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*?)\s*$", text))
     for target in targets:
-        rule = rf"(?m)^{re.escape(target)} *:(?!=)([^#\n]*).*\n((?:[\t ].*\n?)*)"
+        # Other targets of the same rule may stand beside it, or just's parameters after it.
+        before, after = (
+            (r"(?:[\w.-]+ +)*", r"[\w. -]*") if program == "make" else ("@?", r"[^:\n]*")
+        )
+        head = rf"{before}{re.escape(target)}(?: {after})?"
+        rule = rf"(?m)^{head}:(?!=)([^#\n]*).*\n((?:\n*[\t ].*\n?)*)"
         if found := re.search(rule, text):
             # Each line has a shell of its own, so a `cd` lasts no longer.
             lines = re.sub(r"\\\r?\n", " ", f"{program} {found[1]}\n{found[2]}").splitlines()

@@ -1,6 +1,6 @@
 """Actions and images that set up JavaScript's tools, or run its linters."""
 
-from regreen.ecosystems.actions import Action, Image, VersionFile, setup
+from regreen.ecosystems.actions import Action, Image, Install, VersionFile, setup
 
 ACTIONS = (
     setup("actions/setup-node", "node"),
@@ -34,6 +34,13 @@ ACTIONS = (
         "biomejs/setup-biome",
         run=("npm install -g @biomejs/biome@${{ inputs.version || 'latest' }}",),
     ),
+)
+_NODE = r"node|nodejs|js|np[mx]|pnpm|yarn"
+INSTALLS = (
+    Install(_NODE, "pnpm-lock.yaml", "pnpm install"),
+    Install(_NODE, "yarn.lock", "yarn install"),
+    Install(_NODE, "package-lock.json", "npm ci"),
+    Install(_NODE, "package.json", "npm install"),
 )
 VERSION_FILES = (
     VersionFile("node", "package.json", r'"(?:volta|engines)"\s*:\s*\{[^}]*"node"\s*:\s*"([^"]+)"'),

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from regreen.ecosystems.actions import version_in
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
 from regreen.ecosystems.javascript.toolchain import for_npm_and_pnpm
@@ -75,6 +76,8 @@ def _before(job: JobNeeds) -> Iterator[str]:
     tools = {
         name: version for name, version in job.tools if name in ("pnpm", "yarn", "bun", "deno")
     }
+    if "pnpm" in job.unexplained and not shutil.which("pnpm") and not job.uses("corepack"):
+        tools["pnpm"] = version_in(job.source.text, "pnpm", ["package.json"])
     if job.uses("yarn") and not shutil.which("yarn"):  # runners have it
         tools.setdefault("yarn", "1")
     for name, version in tools.items():

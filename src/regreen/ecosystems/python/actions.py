@@ -1,6 +1,6 @@
 """Actions and images that set up Python, or run its linters."""
 
-from regreen.ecosystems.actions import Action, Image, VersionFile, setup
+from regreen.ecosystems.actions import Action, Image, Install, VersionFile, setup
 
 
 def _installed(package: str, version: str = "inputs.version") -> str:
@@ -29,7 +29,8 @@ ACTIONS = (
                 'echo "UV_PYTHON=${{ inputs.python-version }}" >> "$GITHUB_ENV"',
             ),
             (
-                "inputs.activate-environment == 'true'",
+                "inputs.activate-environment == 'true' "
+                "|| inputs.python-version && startsWith(github.action_ref, 'v5')",
                 'uv venv && echo "$PWD/.venv/bin" >> "$GITHUB_PATH" '
                 '&& echo "VIRTUAL_ENV=$PWD/.venv" >> "$GITHUB_ENV"',
             ),
@@ -41,6 +42,10 @@ ACTIONS = (
         run=(
             'echo "POETRY_VIRTUALENVS_IN_PROJECT=${{ inputs.virtualenvs-in-project }}" '
             '>> "$GITHUB_ENV"',
+            (
+                "inputs.virtualenvs-create == 'false'",
+                'echo POETRY_VIRTUALENVS_CREATE=false >> "$GITHUB_ENV"',
+            ),
         ),
         defaults={"virtualenvs-in-project": "false"},
     ),
@@ -72,8 +77,16 @@ ACTIONS = (
     _linter(
         "py-actions/flake8", "flake8", "flake8 ${{ inputs.args }} ${{ inputs.path }}", path="."
     ),
+    _linter("jakebailey/pyright-action", "pyright[nodejs]", "pyright ${{ inputs.extra-args }}"),
     _linter(
-        "pre-commit/action",
+        "j178/prek-action",
+        "prek",
+        "prek run ${{ inputs.extra-args }}",
+        **{"extra-args": "--all-files"},
+    ),
+    Action("crate-ci/typos", run=("python -m pip install typos", "typos ${{ inputs.files }}")),
+    _linter(
+        "pre-commit/action|tox-dev/action-pre-commit-uv",
         "pre-commit",
         "pre-commit run ${{ inputs.extra_args }}",
         extra_args="--all-files",
@@ -85,6 +98,16 @@ ACTIONS = (
         uploads={"Packages": "dist"},
     ),
     Action("pypa/gh-action-pypi-publish"),
+)
+_PYTHON = r"py|python[\d.]*|pip[\d.]*|uv|poetry|pdm|pipenv|venv|pytest|mypy|ruff|flake8|coverage"
+_USE_VENV = 'echo "$PWD/.venv/bin" >> "$GITHUB_PATH"'
+INSTALLS = (
+    Install(_PYTHON, r".*requirements.*\.(?:txt|in)", "python -m pip install -r {}", is_input=True),
+    Install(_PYTHON, "uv.lock", f"uv sync --frozen\n{_USE_VENV}"),
+    Install(_PYTHON, "poetry.lock", "poetry install"),
+    Install(_PYTHON, "pdm.lock", "pdm install"),
+    Install(_PYTHON, "Pipfile.lock", "pipenv sync --dev"),
+    Install(_PYTHON, "requirements.txt", "python -m pip install -r {}"),
 )
 VERSION_FILES = (
     VersionFile("python", "pyproject.toml", r"""^(?:requires-)?python *= *["']([^"']+)"""),

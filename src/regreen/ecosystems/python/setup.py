@@ -3,8 +3,10 @@
 import ast
 import configparser
 import csv
+import os
 import re
 import shlex
+import shutil
 import tomllib
 from collections.abc import Iterator
 from functools import lru_cache
@@ -46,7 +48,7 @@ RUNTIME = Runtime(
 _PROGRAMS = rf"{TOOLS}|python|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
 _PREFIX, _OTHERS, _WHEELS, _PINS = (f"{OWN}/{n}" for n in ("python", "pythons", "wheels", "pins"))
 # A runner's Python is no virtual environment, and tools tell the difference. This makes an
-# installation of links to the real one, with packages of its own. It runs on any Python 3.
+# installation, partly of links to the real one, with its own packages. It runs on any Python 3.
 _WRITABLE_COPY = """
 import os, shutil, sys
 new, base, library = sys.argv[1], sys.base_prefix, os.path.dirname(os.__file__)
@@ -61,8 +63,23 @@ def link(folder, leave=lambda name: False):
         if not leave(name) and not os.path.lexists(os.path.join(place, name)):
             os.symlink(os.path.join(folder, name), os.path.join(place, name))
 
+def copy_sources(place):
+    # coverage.py follows links, and would then take the standard library for the project's code.
+    for name in os.listdir(place):
+        path = os.path.join(place, name)
+        real = os.readlink(path)
+        if name.endswith(".py") and os.path.isfile(real):
+            os.remove(path)
+            shutil.copy2(real, path)  # with its time, by which its bytecode is valid
+        elif os.path.isdir(real) and name.isidentifier() and name not in UNUSED:
+            os.remove(path)
+            link(real)
+            copy_sources(path)
+
+UNUSED = ("__pycache__", "test", "tests", "idlelib", "turtledemo")
 short = "python%d.%d" % sys.version_info[:2]
 link(library, lambda name: name.endswith("-packages") or name == "EXTERNALLY-MANAGED")
+copy_sources(os.path.join(new, os.path.relpath(library, base)))
 link(os.path.join(base, "include", short))
 if base != "/usr":
     link(os.path.join(base, "lib"), lambda name: name.startswith("python"))
@@ -87,6 +104,10 @@ if [ "$UV_PYTHON_DOWNLOADS" = never ]; then
   export UV_PYTHON_PREFERENCE=managed
   unset UV_MANAGED_PYTHON UV_NO_MANAGED_PYTHON
   [ -z "$UV_PYTHON" ] || UV_PYTHON=$(at_hand "$UV_PYTHON")
+  if [ -z "$UV_PYTHON" ] && [ -f .python-version ]; then
+    pinned=$(grep -m1 '^3' .python-version | tr -d '\\r'); used=$(at_hand "$pinned")
+    [ "$used" = "$pinned" ] || export UV_PYTHON="$used"
+  fi
   for word; do
     shift
     case "$last $word" in
@@ -131,13 +152,25 @@ _DEPENDENCY_KEYS = r"""
     | tool\.(ruff|mypy|black|isort|pytest|coverage|pyright|pylint) | (tool\.tox\.)?env.*\.deps
     | options\.(install_requires|extras_require) | testenv.*\.(deps|extras) | flake8 | mypy.*
 """
+_SPARE = f"{OWN}/spare"
+# Tools that stand alone, with the package that their makers name.
+_PUBLISHED = {"just": "rust-just"} | {
+    name: name
+    for name in """cmake codespell hatch meson ninja nox pdm pipenv poetry pre-commit prek ruff
+        tox typos yamllint zizmor""".split()  # noqa: SIM905
+}
+_ONLY_DOWNLOADED = ("UV_PYTHON_PREFERENCE", "UV_MANAGED_PYTHON")
+_NOX = ("nox", "noxfile.py")
+# Given a script and a command: what the script declares for itself, or else the command.
+_SYNC_SCRIPT = 'grep -q "^# /// script" "$0" && exec uv sync --script "$0"; exec "$@"'
 _HATCH_CHOICE = r"-(?:e|i|x|py)|--(?:env|include|exclude|python)"
 _ENVIRONMENTS = ("*", "*/*", ".cache/pypoetry/virtualenvs/*", ".local/share/uv/tools/*")
 
 
 def provide(job: JobNeeds) -> Provision:
     markers = ("pyproject.toml", "setup.py", "requirements.txt")
-    if not (job.uses(_PROGRAMS) or any(name in job.source.tree.entries for name in markers)):
+    is_python = job.uses(_PROGRAMS) or any(name in job.source.tree.entries for name in markers)
+    if not (is_python or _lacking(job)):
         return Provision()
     has_lock = job.uses("uv") and any(path.endswith("uv.lock") for path in job.source.tree.entries)
     # uv would write pip's indexes into its lock file.
@@ -155,10 +188,11 @@ def provide(job: JobNeeds) -> Provision:
     uv = venv.uv_program()
     programs = [each.program.resolve().parent for each in _named(job)]
     own = Grant(
-        programs=(f"../home/{_PREFIX}/bin", f"../home/{_OTHERS}"),
+        programs=(f"../home/{_PREFIX}/bin", f"../home/{_OTHERS}", f"../home/{_SPARE}"),
         env=env,
         readable=(Path(uv),),
         toolchains=tuple(programs),
+        off_path=_users_environments(job),
     )
     links = f"{registries.env.get('PIP_FIND_LINKS', '')} {in_home(_WHEELS)}".strip()
     pins = "" if has_lock else _pins(job)
@@ -171,14 +205,33 @@ def provide(job: JobNeeds) -> Provision:
         online={"UV_COMPILE_BYTECODE": "1"},
         offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links},
         held=_held(job, pins, has_lock),
+        # tox and others bring a uv of their own, which the shim never sees.
+        unset=_ONLY_DOWNLOADED if os.environ.get("UV_PYTHON_DOWNLOADS") == "never" else (),
     )
 
 
+def _users_environments(job: JobNeeds) -> tuple[str, ...]:
+    """A job with its own Python has none of their tools, which would run on other packages."""
+    folders = os.environ.get("PATH", "").split(os.pathsep) if job.versions("python") else []
+    return tuple(
+        folder
+        for folder in folders
+        if re.search(r"/\.?pyenv/(?:shims|versions/)", folder)
+        or os.path.isfile(f"{folder}/../pyvenv.cfg")  # noqa: PTH113
+    )
+
+
+def _lacking(job: JobNeeds) -> list[str]:
+    hidden = _users_environments(job)
+    path = os.pathsep.join(folder for folder in os.get_exec_path() if folder not in hidden)
+    return sorted(n for n in job.unexplained & _PUBLISHED.keys() if not shutil.which(n, path=path))
+
+
 def _named(job: JobNeeds) -> list[Installation]:
-    """Every version that the job may ask for. uv finds any for itself."""
+    """Every version that the job may ask for. uv and nox find any for themselves."""
     wanted = [RUNTIME.nearest(job.wanted(RUNTIME)), *map(RUNTIME.find, job.versions("python"))]
     everything = installations(RUNTIME)
-    return [*filter(None, wanted), *(everything if job.uses("uvx?") else everything[:1])]
+    return [*filter(None, wanted), *(everything if job.uses("uvx?|nox") else everything[:1])]
 
 
 def _before(job: JobNeeds) -> Iterator[str]:
@@ -204,6 +257,10 @@ def _before(job: JobNeeds) -> Iterator[str]:
             yield f"uv tool install --quiet {shlex.quote(spec)}"
         elif tool == "uv" and not is_any:
             yield f"{install} {shlex.quote(spec)}"
+    apart = f'UV_TOOL_DIR="$HOME/{_SPARE}/.tools" UV_TOOL_BIN_DIR="$HOME/{_SPARE}"'
+    for name in _lacking(job):
+        note = f"{NOTE}No step that ran installs {name}, so it came from PyPI."
+        yield f"if {apart} uv tool install --quiet {_PUBLISHED[name]}; then echo '{note}'; fi"
 
 
 def _build_backends(source: Source) -> str:
@@ -238,7 +295,7 @@ def fetch(launcher: Words, tool: Words) -> Words:
     own = tool[: tool.index("--")] if "--" in tool else tool
     if name == "tox":
         return (*launcher, *own, "--notest")
-    if name == "nox":  # a session may choose what to install by its arguments
+    if name in _NOX:  # a session may choose what to install by its arguments
         return (*launcher, *own, "--install-only", *tool[len(own) :])
     if name == "hatch" and (words := _hatch_environment(own[1:])):
         return (*launcher, tool[0], *words)
@@ -252,7 +309,8 @@ def fetch(launcher: Words, tool: Words) -> Words:
     if re.search(r"\buv\b.* run\b", line):
         start = launcher.index("run")
         ends = (at for at in range(start, len(launcher)) if _starts_a_program(launcher, at))
-        return (*launcher[: next(ends, len(launcher))], "true")
+        idle = (*launcher[: next(ends, len(launcher))], "true")
+        return ("sh", "-c", _SYNC_SCRIPT, tool[0], *idle) if name.endswith(".py") else idle
     return ()
 
 
@@ -283,7 +341,7 @@ def _starts_a_program(words: Words, at: int) -> bool:
 
 
 def offline(launcher: Words, tool: Words) -> Words:
-    if tool[0].rpartition("/")[2] != "nox" or any(word.startswith("--reuse") for word in tool):
+    if tool[0].rpartition("/")[2] not in _NOX or any(word.startswith("--reuse") for word in tool):
         return ()
     return (*launcher, tool[0], "--reuse-existing-virtualenvs", *tool[1:])
 

@@ -172,15 +172,14 @@ class GitHubJob(WorkflowJob):
         )
         if moment.state and f"{directory}/".startswith(f"{moment.state.root}/"):
             return shell, posixpath.relpath(directory, moment.state.root)  # a step worked it out
-        return shell, re.sub(
-            rf"^{re.escape(self._checkout_path)}(?=/|$)", ".", posixpath.normpath(directory)
-        )
+        path = posixpath.normpath(fill(self._checkout_path, contexts, "" if moment.state else None))
+        return shell, re.sub(rf"^{re.escape(path)}(?=/|$)", ".", posixpath.normpath(directory))
 
     @cached_property
     def _checkout_path(self) -> str:
         given = [mapping(e.step.get("with")) for e in self._list.leaves if "/checkout@" in e.uses]
         paths = [text(each.get("path")) for each in given if "repository" not in each]
-        return posixpath.normpath(paths[0] if paths else ".")
+        return paths[0] if paths else "."
 
     def _frame(self, entry: Entry, moment: Moment, root: str | None = None) -> _Frame:
         """`root` stands for the workspace, whatever the moment."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from regreen.ecosystems.actions import Action, action_for
+from regreen.ecosystems.actions import Action, action_for, stand_in
 from regreen.workflow import scripts
 from regreen.workflow.documents import Unreadable, listed, mapping, parse_mapping, text
 from regreen.workflow.expressions import ExpressionError, fill
 from regreen.workflow.github.scope import Moment, Scope
-from regreen.workflow.job import LACKS_FILES
+from regreen.workflow.job import LACKS_FILES, UNKNOWN_ACTION
 
 _LOCAL = re.compile(r"[.$]/(.*?)/?")
 _MAX_STEPS = 2000
@@ -69,7 +69,23 @@ class StepList:
         for entry in own:
             if entry.uses.startswith("actions/download-artifact@"):
                 self._download(entry)
-        self.leaves += own
+        for entry in own:
+            self.leaves += [entry, *self._in_place_of(entry, own)]
+
+    def _in_place_of(self, entry: Entry, job: list[Entry]) -> Iterator[Entry]:
+        """Steps that may make up for an unknown action. It still counts as not run."""
+        if entry.problem != UNKNOWN_ACTION:
+            return
+        texts = [text(each.step.get("run")) for each in job]
+        installs = "\n".join(run for run in texts if "install" in scripts.purposes_of(run))
+        given = mapping(entry.step.get("with"))
+        inputs = {name.lower().replace("_", "-"): text(given[name]) for name in given}
+        paths = entry.scope.tree.entries
+        if action := stand_in(entry.uses, inputs, paths, installs, "\n".join(texts)):
+            step = {key: value for key, value in entry.step.items() if key in ("if", "env")}
+            step |= {"name": f"in place of {entry.uses}", "with": inputs, "continue-on-error": True}
+            made = Entry(entry.scope, step, entry.parent, _as_composite(action), is_known=True)
+            yield from self._entries(entry.scope, made.action["runs"]["steps"], made)
 
     def _entries(self, scope: Scope, steps: Any, parent: Entry | None) -> Iterator[Entry]:
         for step in map(mapping, listed(steps)):
@@ -144,7 +160,7 @@ def _read_action(entry: Entry) -> None:
     elif known := action_for(entry.uses):
         entry.action, entry.is_known = _as_composite(known), True
     if entry.uses and not entry.is_known and "steps" not in mapping(entry.action.get("runs")):
-        entry.problem = "regreen does not know this action"
+        entry.problem = UNKNOWN_ACTION
 
 
 def _as_composite(known: Action) -> dict[str, Any]:
