@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support import regreen
@@ -21,7 +23,7 @@ def test_the_demo_tells_its_story_and_its_run_outlives_the_repository(language, 
         and "Proof: passed the failing tests, related tests" in fix
         and "NOT" not in fix
     )
-    assert "blocked" in example
+    assert "blocked" in example and sys.executable not in answer.stdout
     question = example.partition("5. A change")[2]
     total = {"python": '"21.50"', "typescript": r"/Total +21\.50\n$/"}[language]
     assert "Option 2" in question and total in question and "0.05" in question

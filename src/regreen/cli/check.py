@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -9,6 +10,7 @@ from urllib.parse import quote
 import click
 
 from regreen import __version__
+from regreen.cli.gate import proof_line
 from regreen.cli.output import json_option, plain, print_json, progress, status_line, styled
 from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
@@ -68,14 +70,14 @@ def command(
     if as_json:
         print_json(result)
     else:
-        _show(result)
+        _show(result, _accepting(base, repo, no_sandbox, words))
     if os.environ.get("GITHUB_ACTIONS") if annotations is None else annotations:
         for finding in result.findings:
             click.echo(annotation(finding), err=as_json)
     return result.exit_code
 
 
-def _show(result: CheckResult) -> None:
+def _show(result: CheckResult, accepting: str) -> None:
     for finding in result.findings:
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
         said = f"{finding.place}  {finding.message}  [{finding.constraint}]"
@@ -83,11 +85,22 @@ def _show(result: CheckResult) -> None:
     for note in result.notes:
         click.echo(plain(f"{'note':<8}{note}"))
     if result.gate:
-        entries = (f"{name} {status}" for name, status in vars(result.gate).items())
-        click.echo(f"{'gate':<8}{', '.join(entries).replace('_', ' ')}")
+        click.echo(proof_line(vars(result.gate)))
     headline, colour = _HEADLINES[result.outcome]
     detail = f" {result.message}" if result.outcome == "passed" else ""
     click.echo(styled(f"{headline}.", fg=colour, bold=True) + plain(f"{detail} (run {result.run})"))
+    asks = {each.stop for each in result.findings if each.severity != "note"}
+    if result.outcome == "needs_person" and asks == {"test_change"}:
+        click.echo(plain(f"If that is meant: {accepting}"))
+
+
+def _accepting(base: str | None, repo: Path, no_sandbox: bool, words: tuple[str, ...]) -> str:
+    """The same check, with a change to the tests allowed."""
+    again = ["regreen", "check", "--allow", "test_change"]
+    again += ["--base", base] if base else []
+    again += ["--repo", str(repo)] if repo != Path() else []
+    again += ["--no-sandbox"] if no_sandbox else []
+    return shlex.join([*again, "--", *words] if words else again)
 
 
 def annotation(finding: Finding) -> str:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import sys
 import time
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,7 @@ def _tell(demo: Demo) -> int:
         return result.exit_code
 
     heading("2. The evidence", "blue")
-    say(result.brief)
+    say(result.brief.replace(sys.executable, "python"))
     _show_choices(result, package)
 
     heading("3. The fix, found with no model", "blue")
@@ -89,7 +90,12 @@ def _show_choices(result: FixResult, package: ContextPackage | None) -> None:
     heading("Read")
     say(*(f"  {each.path}: {each.reason.partition(';')[0]}" for each in result.candidates))
     heading("Left out")
-    say(*(f"  {each.path}: {each.reason}" for each in result.excluded))
+    say(
+        *(
+            f"  {each.path}: {each.reason}".replace(sys.executable, "python")
+            for each in result.excluded
+        )
+    )
     if package:
         notes = [cut for cut in package.trim_log if cut["id"].startswith("memory:")]
         say(*(f"  the old note: {cut['reason']}" for cut in notes))

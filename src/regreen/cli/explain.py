@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from regreen.commands.diagnose import Diagnosis
     from regreen.commands.explain import Explanation
 
-_SHOWN_FILES = 6
+_SHOWN_FILES, _BRIEF_LINES, _QUOTED_LINES = 6, 24, 14
 
 
 @click.command(epilog="Example: gh run view --log-failed | regreen explain -")
@@ -27,8 +27,9 @@ _SHOWN_FILES = 6
     help="The most that the brief may take. Default: 2000.",
 )
 @click.option("--comment", is_flag=True, help="Keep one comment on the pull request up to date.")
+@click.option("-v", "--verbose", is_flag=True, help="At a terminal, show all of a long brief.")
 @json_option
-def command(model: str | None, comment: bool, as_json: bool, **asked: Any) -> None:
+def command(model: str | None, comment: bool, verbose: bool, as_json: bool, **asked: Any) -> None:
     """Find the cause in a CI log or run. None of the project's code runs.
 
     TARGET is a log file, - for standard input, the URL of a run, job or pull request, a run id,
@@ -44,12 +45,12 @@ def command(model: str | None, comment: bool, as_json: bool, **asked: Any) -> No
     if as_json:
         print_json(result)
     else:
-        _show(result, request.target)
+        _show(result, request.target, whole=verbose or not sys.stdout.isatty())
 
 
-def _show(result: Explanation, target: str | None) -> None:
+def _show(result: Explanation, target: str | None, *, whole: bool) -> None:
     heading(f"Cause ({result.category})" if result.failures else "No failure")
-    say(result.brief, *result.notes)
+    say(result.brief if whole else _for_one_screen(result), *result.notes)
     if result.candidates:
         heading(f"Where to look, in {result.source}")
         shown = result.candidates[:_SHOWN_FILES]
@@ -72,6 +73,19 @@ def _show(result: Explanation, target: str | None) -> None:
         )
         say(f"To reproduce and fix it: regreen fix{named}{own}")
     say(f"Everything that was read is kept: regreen runs show {result.run}")
+
+
+def _for_one_screen(result: Explanation) -> str:
+    """The list of failures, and of the log only the first one's lines."""
+    summary, _, quotes = result.brief.partition("\n----- ")
+    if result.brief.count("\n") < _BRIEF_LINES or not (quotes and result.failures):
+        return result.brief
+    first = result.failures[0]
+    rows = [row for row in first.excerpt.split("\n") if row.strip()]
+    if len(rows) > _QUOTED_LINES:  # a tool may say what went wrong first or last
+        rows[_QUOTED_LINES // 2 : -_QUOTED_LINES // 2] = ["…"]
+    title = f"----- log, lines {first.lines[0]}-{first.lines[1]} (--verbose quotes more) -----"
+    return "\n".join([summary, title, *(row[:200] + "…" * (len(row) > 200) for row in rows)])
 
 
 def _show_diagnosis(found: Diagnosis) -> None:

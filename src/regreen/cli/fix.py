@@ -1,10 +1,14 @@
+import shlex
+import shutil
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from regreen.cli.options import target_options
 from regreen.cli.output import ask, choose, confirm, json_option, print_json, progress, status_line
+from regreen.errors import InputError
 from regreen.settings import ALLOWABLE
 
 if TYPE_CHECKING:
@@ -21,9 +25,22 @@ class EndsInACommand(click.Command):
         split = args.index("--") if "--" in args else len(args)
         if args[split:] == ["--"]:
             raise click.UsageError("No command follows --, as in: regreen fix -- pytest.", ctx)
+        if split == len(args) and not ctx.resilient_parsing:
+            self._refuse_a_bare_command(ctx, args)
         rest = super().parse_args(ctx, args[:split])
         ctx.params["command"] = tuple(args[split + 1 :])
         return rest
+
+    def _refuse_a_bare_command(self, ctx: click.Context, args: list[str]) -> None:
+        options = (each for each in self.params if isinstance(each, click.Option))
+        with_a_value = {name for each in options if not each.is_flag for name in each.opts}
+        at = 0
+        while at < len(args) and args[at].startswith("-"):
+            at += 2 if args[at] in with_a_value else 1
+        word = args[at] if at < len(args) else ""
+        if shutil.which(word.partition(" ")[0]) and not Path(word[:255]).exists():
+            meant = shlex.join([*args[:at], "--", *args[at:]])
+            raise InputError(f"a command goes after --, as in: regreen fix {meant}")
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
@@ -64,7 +81,7 @@ def command(
 
     TARGET is as for explain. With a COMMAND, that is what must turn green; else it is the failing
     step's. With only --job, that job of your workflows runs here. Your checkout changes only
-    with --apply.
+    with --apply, or when you agree at a prompt.
     """
     from regreen.cli.fix_view import show_fix
     from regreen.cli.publish import approver
@@ -91,8 +108,8 @@ def command(
     show_fix(result, verbose=verbose)
     while answer := _answer(result, request):
         with nullcontext() if verbose else status_line():
-            result = _resume(result.run, answer, caller)
-        show_fix(result, verbose=verbose)
+            asked_with, result = result, _resume(result.run, answer, caller)
+        show_fix(result, verbose=verbose, after=asked_with)
     return result.exit_code
 
 
@@ -107,12 +124,18 @@ def _answer(result: "FixResult", asked: "Request") -> "Request | None":
     from regreen.repair.request import Request
 
     if number := choose(len(result.options)):
-        return Request(choose=number, then=asked.then)
+        return Request(choose=number, then=_then(result, asked))
     if result.options or result.outcome != "needs_person":
         return None
     if result.reason in ALLOWABLE and result.patch and confirm("Accept it?"):
         allowed = (*asked.flags.get("allow", ()), result.reason)
-        return Request(flags={"allow": allowed}, then=asked.then)
+        return Request(flags={"allow": allowed}, then=_then(result, asked))
     if result.reason == "spec_conflict" and (note := ask("Your answer (none to stop)")):
         return Request(notes=(note,), then=asked.then)
     return None
+
+
+def _then(result: "FixResult", asked: "Request") -> Literal["show", "apply", "pr"]:
+    """Whoever takes a patch for the files at hand usually wants it in them."""
+    may_apply = asked.then == "show" and result.source.startswith("the working tree")
+    return "apply" if may_apply and confirm("Apply it to your files once proved?") else asked.then

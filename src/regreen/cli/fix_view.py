@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from regreen.cli.gate import proof_line
 from regreen.cli.output import heading, say, show_diff, styled
 from regreen.repair.result import FixResult
 from regreen.trace.next_steps import next_steps
@@ -14,13 +15,6 @@ _VERDICTS = {
     "retry": ("Run it again", "yellow"),
     "needs_person": ("Needs a person", "yellow"),
     "not_fixed": ("Not fixed", "red"),
-}
-_CHECKS = {
-    "targeted": "the failing tests",
-    "related": "related tests",
-    "full": "the whole command",
-    "diff_policy": "the rules against cheating",
-    "secrets": "the scan for secrets",
 }
 _SOURCES = {
     "fixer": "the tool's own fixer",
@@ -34,16 +28,19 @@ _SOURCES = {
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
 
 
-def show_fix(result: FixResult, *, verbose: bool = False) -> None:
+def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | None = None) -> None:
+    """The cause and the patches of the question that it comes `after` are on the screen already."""
+    seen = [after.patch, *(each.patch for each in after.options)] if after else []
+    is_new = verbose or not result.patch or result.patch not in seen
     verdict, colour = _VERDICTS[result.outcome]
     first, *rest = result.message.split("\n")
     label = f"{verdict} ({result.reason})" if result.reason else verdict
     click.echo("\n" + styled(f"{label}: ", bold=True, fg=colour) + styled(first))
     say(*(rest if verbose else _at_most(rest, _MESSAGE_LINES)))
-    if result.outcome != "already_green" and result.brief:
+    if result.outcome != "already_green" and result.brief and is_new:
         _show_cause(result, verbose)
     show_options(result, verbose=verbose)
-    if result.patch and not result.options:
+    if result.patch and not result.options and is_new:
         sources = dict.fromkeys(_SOURCES.get(each, f"the {each}") for each in result.proposers)
         heading(f"Patch, from {' and '.join(sources)}")
         _show_patch(result.patch, verbose)
@@ -84,16 +81,10 @@ def _show_patch(patch: str, verbose: bool) -> None:
 
 def proof_lines(result: FixResult) -> list[str]:
     """Only for a patch that has met the gate."""
-    states = asdict(result.gate)
     if result.options or not result.patch:
         return []
-    parts = [
-        f"{said} {', '.join(names)}"
-        for state, said in (("passed", "passed"), ("failed", "FAILED"), ("missing", "NOT decided:"))
-        if (names := [name for key, name in _CHECKS.items() if states[key] == state])
-    ]
     jobs = [f"Job {job.name}: {job.status.replace('_', ' ')}" for job in result.jobs]
-    return [f"Proof: {'; '.join(parts)}.", *(jobs if len(jobs) > 1 else ())]
+    return [proof_line(asdict(result.gate)), *(jobs if len(jobs) > 1 else ())]
 
 
 def _notes(result: FixResult, verbose: bool) -> list[str]:

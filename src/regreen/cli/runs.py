@@ -21,12 +21,15 @@ from regreen.trace.story import compare, context_of, tell
 _ROUND = click.option("--round", "round_", type=int, help="Which context's number; else the last.")
 
 
-@click.group("runs", epilog="Example: regreen runs show last")
-def command() -> None:
+@click.group("runs", invoke_without_command=True, epilog="Example: regreen runs show last")
+@click.pass_context
+def command(ctx: click.Context) -> None:
     """List, show, compare, replay, export and delete stored runs.
 
     An ID is a run's id, enough of its start to tell it from the others, or `last`.
     """
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_runs)
 
 
 @command.command("list", epilog="Example: regreen runs list coupon --outcome fixed")
@@ -52,9 +55,15 @@ def list_runs(words: tuple[str, ...], outcome: str | None, limit: int, as_json: 
 @click.option("--patch", "only_patch", is_flag=True, help="Print only the patch, for git apply.")
 @click.option("--context", "only_context", is_flag=True, help="Print only the text that was sent.")
 @_ROUND
+@click.option("-v", "--verbose", is_flag=True, help="List every command and its output.")
 @json_option
 def show(
-    name: str, only_patch: bool, only_context: bool, round_: int | None, as_json: bool
+    name: str,
+    only_patch: bool,
+    only_context: bool,
+    round_: int | None,
+    verbose: bool,
+    as_json: bool,
 ) -> None:
     """Show a run's goal, evidence, cuts and gates, then its timeline and patch."""
     run = _load(open_store(), name)
@@ -71,7 +80,7 @@ def show(
     elif as_json:
         print_json({**run.as_json(), "answers": tell(run)})
     else:
-        runs_view.story(run)
+        runs_view.story(run, verbose=verbose)
 
 
 @command.command(epilog="Example: regreen runs log last --lines 120-160")

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from regreen.cli.gate import CHECKS
 from regreen.cli.output import heading, show_diff, styled
 from regreen.trace import ContextPackage, StoredRun, Summary
 from regreen.trace.story import Comparison, LeftOut, Story, first_line, tell, tone
-from regreen.trace.timeline import Moment, dollars, duration, timeline
+from regreen.trace.timeline import Moment, Stage, dollars, duration, timeline
 
 if TYPE_CHECKING:
     from regreen.commands.replay import Replay
@@ -34,7 +35,7 @@ def history(runs: Sequence[Summary], more: bool) -> None:
         click.echo("There are more: raise --limit, or add words to search for.")
 
 
-def story(run: StoredRun) -> None:
+def story(run: StoredRun, *, verbose: bool = False) -> None:
     summary, told = run.summary, tell(run)
     facts = [summary.kind, summary.repository, told.branch, _when(summary)]
     facts.append(duration(summary.seconds))
@@ -54,7 +55,7 @@ def story(run: StoredRun) -> None:
     _table(_first(cuts) or [["Nothing was recorded as cut."]])
     heading("Which gates passed?")
     _table(_gates(told) or [["None ran."]])
-    _details(run, told)
+    _details(run, told, verbose)
     if told.next_steps:
         heading("Next")
         _table(told.next_steps)
@@ -94,7 +95,10 @@ def _ending(summary: Summary, told: Story) -> list[list[Cell]]:
         return [["result", "None: it is still running, or it was killed."]]
     if told.question is None:
         return [["result", told.answer]] if told.answer else []
-    return [[("question", "yellow"), told.question]]
+    return [
+        [("question" * (at == 0), "yellow"), row]
+        for at, row in enumerate(told.question.split("\n"))
+    ]
 
 
 def _evidence(told: Story) -> list[list[Cell]]:
@@ -115,7 +119,8 @@ def _evidence(told: Story) -> list[list[Cell]]:
 
 def _gates(told: Story) -> list[list[Cell]]:
     rows: list[list[Cell]] = [
-        [name, (state, _COLOURS[tone(state)])] for name, state in told.gate.items()
+        [name, (f"{state} ({CHECKS.get(name, name)})", _COLOURS[tone(state)])]
+        for name, state in told.gate.items()
     ]
     rows.extend(["judged", whose] for whose in [told.gate_of] if whose)
     for finding in told.findings:
@@ -125,18 +130,22 @@ def _gates(told: Story) -> list[list[Cell]]:
     return rows
 
 
-def _details(run: StoredRun, told: Story) -> None:
+def _details(run: StoredRun, told: Story, verbose: bool) -> None:
     if package := run.last(ContextPackage):
         heading(f"Context {package.round}: {package.tokens:,} of {package.budget:,} tokens")
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
-        _table([[("warning", "yellow"), warning] for warning in package.warnings])
+        # What a budget left out is among the cuts, and its advice is for the author of a plan.
+        warnings = [each for each in package.warnings if not each.startswith("over_budget")]
+        _table([[("warning", "yellow"), warning] for warning in warnings])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
     rows: list[list[Cell]] = []
     for stage in timeline(run):
         rows.append([stage.name, duration(stage.seconds)])
-        rows += [["", _moment(moment)] for moment in stage.moments]
+        rows += [["", _moment(each)] for each in (stage.moments if verbose else _folded(stage))]
     heading("Timeline")
     _table(rows)
+    if told.commands and not verbose:
+        _echo(f"  Every command and its output: regreen runs show {run.summary.id} --verbose")
     for number, option in enumerate(told.options, 1):
         heading(f"Option {number}: {option['label']}")
         show_diff(option["patch"])
@@ -176,6 +185,26 @@ def _when(run: Summary) -> str:
 def _cut(cut: LeftOut) -> str:
     size = f" ({cut.tokens:,} tokens)" if cut.tokens else ""
     return f"{cut.id}: {cut.reason}{size}" + (f': "{cut.sample}"' if cut.sample else "")
+
+
+def _folded(stage: Stage) -> list[Moment]:
+    """One row for all of a stage's commands that had one purpose, under that purpose's name."""
+    moments: list[Moment] = []
+    by_purpose: dict[str, Moment] = {}
+    for moment in stage.moments:
+        if not moment.command:
+            moments.append(moment)
+        elif moment.title in by_purpose:
+            by_purpose[moment.title].calls += moment.calls
+        else:
+            by_purpose[moment.title] = Moment(moment.title, calls=[*moment.calls])
+            moments.append(by_purpose[moment.title])
+    for moment in by_purpose.values():
+        calls = moment.calls
+        took = duration(sum(call.seconds for call in calls))
+        moment.detail = f"{len(calls)} runs, {took}" if len(calls) > 1 else took
+        moment.calls = list({call.exit_code: call for call in calls}.values())
+    return moments
 
 
 def _moment(moment: Moment) -> str:

@@ -212,5 +212,5 @@ def _next_steps(root: Path, forge: str, origin: _Origin) -> list[str]:
     return [
         *steps,
         "Under Settings > Actions > General, allow GitHub Actions to create pull requests.",
-        "Merge it into the default branch, which is the only place that it runs from.",
+        "Commit the files, and merge them into the default branch: the workflow runs only there.",
     ]

@@ -11,7 +11,7 @@ from regreen.redact import MASK
 from regreen.repair.handoff import Packet
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
-from regreen.repo.checkout import repository_name, root_around
+from regreen.repo.checkout import repository_name, root_around, settings_of
 from regreen.scratch import scratch_dir
 from regreen.trace import Store, StoredRun, open_store
 
@@ -42,6 +42,9 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
         raise InputError(
             f"run {run_id}'s command held a secret, which was not stored: give it again"
         )
+    if _lacks_its_answer(stored, answer, request):
+        caller.progress(f"nothing is applied until run {run_id} has its answer: add --choose N")
+        return TypeAdapter(FixResult).validate_python(stored.result)
     with scratch_dir() as directory:
         if collected["remote"]:
             request = replace(request, target=collected["url"])
@@ -56,6 +59,17 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             packet = replace(packet, patch=None)
         store.resume(run_id).reopen()
         return fix(request, replace(caller, store=store, run_id=run_id), packet)
+
+
+def _lacks_its_answer(stored: StoredRun, answer: Request, request: Request) -> bool:
+    """A bare --apply, where a second try could only come to the same question."""
+    result = stored.result or {}
+    is_bare = replace(answer, flags=request.flags) == Request(flags=request.flags, then="apply")
+    if not (is_bare and result.get("reason") == "undoes_change" and result.get("options")):
+        return False
+    root = root_around(Path(request.repo)) if request.repo else None
+    settings = settings_of(root, request.flags, foreign=request.foreign)
+    return not (settings.allow or settings.agent or settings.model)
 
 
 def find_run(store: Store, name: str, step: str) -> str:

@@ -1,0 +1,122 @@
+"""What a newcomer types, and what comes back."""
+
+import os
+import pty
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from regreen.trace import ToolCall, open_store
+from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, REFACTORED, TEST, fix, go_red
+from tests.support import PYTEST, regreen
+
+
+def at_a_terminal(*words, cwd, typed=b""):
+    ours, theirs = pty.openpty()
+    os.write(ours, typed)
+    argv, shown = [sys.executable, "-P", "-m", "regreen", *map(str, words)], b""
+    with subprocess.Popen(argv, cwd=cwd, stdin=theirs, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        with suppress(OSError):  # how Linux says that the other end is closed
+            while piece := os.read(ours, 1 << 16):
+                shown += piece
+    os.close(ours)
+    return shown.decode()
+
+
+def saved_log(project, path, command=COMMAND):
+    done = subprocess.run(command, cwd=project.path, capture_output=True, check=False)
+    path.write_bytes(done.stdout + done.stderr)
+    return path
+
+
+def change_on_purpose(project):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    project.commit({"prices.py": BAD}, "Work in progress")
+
+
+def test_a_stray_file_does_not_make_the_red_commit_the_baseline(project, tmp_path):
+    go_red(project)
+    log = saved_log(project, tmp_path / "test.log")
+    project.write({"todo.txt": "Buy milk\n"})
+    found = regreen("explain", log, "--json", cwd=project.path).json
+    assert "(the parent commit)" in found["changes"] and "Refactor" in found["changes"]
+    assert found["candidates"][0]["path"] == "prices.py"
+    project.write({"prices.py": BAD + "# unfinished\n"})
+    found = regreen("explain", log, "--json", cwd=project.path).json
+    assert found["baseline"] == found["commit"]
+
+
+def test_many_failures_fit_a_screen_and_a_pipe_gets_them_all(project, tmp_path):
+    errors = ("KeyError", "OSError", "TypeError", "ValueError", "IndexError", "EOFError")
+    tests = "".join(f"def test_{n}():\n    raise {e}('no')\n\n\n" for n, e in enumerate(errors))
+    project.commit({"test_all.py": tests})
+    log = saved_log(project, tmp_path / "test.log", PYTEST)
+    short = at_a_terminal("explain", log, cwd=tmp_path)
+    assert "raise KeyError" in short and "raise OSError" not in short
+    assert "--verbose" in short and short.count("\n") <= 24
+    assert "raise OSError" in at_a_terminal("explain", log, "--verbose", cwd=tmp_path)
+    assert "raise OSError" in regreen("explain", log, cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("git", "-- git"),
+        ("--apply git diff --check", "--apply -- git diff --check"),
+        ("--agent sh 'git diff'", "--agent sh -- 'git diff'"),
+    ],
+)
+def test_a_command_without_its_dashes_is_put_right(project, typed, meant):
+    answer = regreen("fix", *shlex.split(typed), cwd=project.path)
+    assert answer.exit_code == 2 and answer.stderr.endswith(f"regreen fix {meant}\n")
+
+
+def test_a_log_may_be_named_like_a_program(project):
+    project.commit({"git": "FAILED test_a.py::test_a - assert 1 == 2\n"})
+    assert "goes after --" not in regreen("fix", "git", cwd=project.path).stderr
+
+
+@pytest.mark.slow
+def test_apply_without_an_answer_says_so_and_runs_nothing(project):
+    change_on_purpose(project)
+    asked = fix(project).json
+    records = len(open_store().load(asked["run"]).entries)
+    again = regreen("fix", "--resume", "last", "--apply", "--json", cwd=project.path)
+    assert (again.exit_code, again.json) == (3, asked) and "add --choose N" in again.stderr
+    assert len(open_store().load(asked["run"]).entries) == records
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("reply", "source"), [(b"y", REFACTORED), (b"", BAD)], ids=["yes", "no"])
+def test_an_answer_at_the_prompt_can_be_applied_there(project, reply, source):
+    change_on_purpose(project)
+    shown = at_a_terminal("fix", "--", *COMMAND, cwd=project.path, typed=b"1\n%b\n" % reply)
+    assert (project.path / "prices.py").read_text() == source
+    assert "Fixed" in shown and shown.count("+    return cents + tax") == 1
+    assert ("Apply it:" in shown) == (source == BAD)
+
+
+def test_the_timeline_has_one_row_for_a_purpose_and_no_scripts(tmp_path):
+    run = open_store().start("fix", "goal", None)
+    for number in range(12):
+        for purpose, code in (("set-up: Install", 0), ("find the culprit", number % 2)):
+            arguments = {"command": "# a comment\npytest", "purpose": purpose}
+            run.add(ToolCall("command", arguments, "allowed", exit_code=code, seconds=1))
+    shown = regreen("runs", "show", run.id, cwd=tmp_path).stdout
+    assert "find the culprit · 12 runs, 12.0 s · exit 0, 1\n" in shown
+    assert shown.count("set-up: Install") == 1 and "a comment" not in shown
+    assert regreen("runs", "show", run.id, "-v", cwd=tmp_path).stdout.count("a comment") == 24
+    assert run.id in regreen("runs", cwd=tmp_path).stdout
+
+
+def test_checks_question_comes_with_the_command_that_answers_it(project):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    project.write({"prices.py": BAD, "test_prices.py": TEST.replace("1200", "800")})
+    asked = regreen("check", "--base", "HEAD", "--", *COMMAND, cwd=project.path)
+    assert asked.exit_code == 3 and "NOT decided: the rules against cheating" in asked.stdout
+    words = shlex.split(asked.stdout.partition("If that is meant: regreen")[2])
+    assert words[-len(COMMAND) :] == [*COMMAND] and regreen(*words, cwd=project.path).exit_code == 0
