@@ -7,11 +7,13 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import click
 import pytest
 
 from regreen.trace import ToolCall, open_store
 from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, REFACTORED, TEST, fix, go_red
 from tests.support import PYTEST, regreen
+from tests.test_docs import every_command
 
 
 def at_a_terminal(*words, cwd, typed=b""):
@@ -120,3 +122,11 @@ def test_checks_question_comes_with_the_command_that_answers_it(project):
     assert asked.exit_code == 3 and "NOT decided: the rules against cheating" in asked.stdout
     words = shlex.split(asked.stdout.partition("If that is meant: regreen")[2])
     assert words[-len(COMMAND) :] == [*COMMAND] and regreen(*words, cwd=project.path).exit_code == 0
+
+
+def test_no_list_of_commands_cuts_a_summary_short():
+    for group in (each for each in every_command() if isinstance(each, click.Group)):
+        assert (
+            "...\n"
+            not in group.get_help(click.Context(group, terminal_width=78)).partition("Commands:")[2]
+        )

@@ -33,7 +33,11 @@ def fix(run: str, handover: Path, as_json: bool) -> None:
     _tell(report, as_json, handover=text)
 
 
-@command.command("in-job", epilog="Example: regreen ci in-job")
+@command.command(
+    "in-job",
+    short_help="Prove a fix as the last step of a red job.",
+    epilog="Example: regreen ci in-job",
+)
 @click.option("--matrix", default="", metavar="JSON", help="On GitHub, the job's row.")
 def in_job(matrix: str) -> None:
     """As the last step of a red job: prove a fix, and print it for `ci publish --from-logs`."""

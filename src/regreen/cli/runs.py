@@ -32,7 +32,11 @@ def command(ctx: click.Context) -> None:
         ctx.invoke(list_runs)
 
 
-@command.command("list", epilog="Example: regreen runs list coupon --outcome fixed")
+@command.command(
+    "list",
+    short_help="List or search runs, newest first.",
+    epilog="Example: regreen runs list coupon --outcome fixed",
+)
 @click.argument("words", nargs=-1)
 @click.option("--outcome", help="Only runs that ended so, such as needs_person.")
 @click.option("--limit", type=click.IntRange(1), default=30, show_default=True, help="How many.")
@@ -50,7 +54,10 @@ def list_runs(words: tuple[str, ...], outcome: str | None, limit: int, as_json: 
         click.echo("No run matches." if filtered else "No runs yet. 'regreen demo' makes one.")
 
 
-@command.command(epilog="Example: regreen runs show last --context")
+@command.command(
+    short_help="Show a run: its evidence, gates, timeline and patch.",
+    epilog="Example: regreen runs show last --context",
+)
 @click.argument("name", metavar="ID")
 @click.option("--patch", "only_patch", is_flag=True, help="Print only the patch, for git apply.")
 @click.option("--context", "only_context", is_flag=True, help="Print only the text that was sent.")
@@ -83,7 +90,10 @@ def show(
         runs_view.story(run, verbose=verbose)
 
 
-@command.command(epilog="Example: regreen runs log last --lines 120-160")
+@command.command(
+    short_help="Print a run's raw log, or a command's output.",
+    epilog="Example: regreen runs log last --lines 120-160",
+)
 @click.argument("name", metavar="ID")
 @click.argument("ref", required=False)
 @click.option("--lines", metavar="FIRST-LAST", help="Only these lines, counted from 1.")
@@ -136,7 +146,10 @@ def replay(name: str, model: str | None, round_: int | None, as_json: bool) -> i
     return 0 if replayed.identical else 1
 
 
-@command.command(epilog="Example: regreen runs export last -o run.html")
+@command.command(
+    short_help="Write a run as one HTML page, or as JSON.",
+    epilog="Example: regreen runs export last -o run.html",
+)
 @click.argument("name", metavar="ID")
 @click.option(
     "-o",
@@ -185,7 +198,7 @@ def import_(file: Path, as_json: bool) -> None:
     _say(as_json, f"Imported run {run_id}", run=run_id)
 
 
-@command.command(epilog="Example: regreen runs delete 3f9a")
+@command.command(short_help="Delete runs for good.", epilog="Example: regreen runs delete 3f9a")
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
 @json_option
 def delete(names: tuple[str, ...], as_json: bool) -> None:
