@@ -124,6 +124,14 @@ FORMATS = (
         needs=("ESLint found too many warnings",),
     ),
     Format(
+        "xo",
+        "lint",
+        ("  ✖  ",),
+        r" *✖ +(?P<line>\d+):\d+ +(?P<message>.+)",
+        extent="line",
+        heading=r" *(?P<file>\S*[/.][^\s:]+)(?::\d+:\d+)?$",
+    ),
+    Format(
         "stylelint",
         "lint",
         ("  ✖  ",),
