@@ -42,6 +42,19 @@ def test_either_answer_can_be_chosen_and_taken_later(project, number, source, te
     assert (project.path / "test_prices.py").read_text() == test
 
 
+def test_a_chosen_answer_is_not_doubted_for_the_file_that_it_changes(project):
+    fee = "from rates import FEE\n\n\ndef fee():\n    return FEE\n"
+    test = (
+        "import unittest\nfrom prices import fee\n\n\nclass Fee(unittest.TestCase):\n"
+        "    def test_fee(self):\n        self.assertEqual(fee(), 5)\n"
+    )
+    project.commit({**QUICK, "rates.py": "FEE = 5\n", "prices.py": fee, "test_prices.py": test})
+    project.commit({"rates.py": "FEE = 6\n"}, "Work in progress")
+    chosen = resumed(project, fix(project).json["run"], "--choose", 1).json
+    assert chosen["outcome"] == "fixed" and "rates.py" in chosen["patch"]
+    assert "Nothing in the failure" not in str(chosen)
+
+
 def test_resuming_is_no_answer_and_nor_is_an_option_that_was_not_offered(project):
     refund(project)
     run = fix(project).json["run"]

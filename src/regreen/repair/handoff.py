@@ -31,7 +31,8 @@ class Packet:
 
     def choosing(self, number: int) -> "Packet":
         if not 1 <= number <= len(self.options):
-            offered = f"options 1 to {len(self.options)}" if self.options else "no options"
+            last = len(self.options)
+            offered = {0: "no options", 1: "only option 1"}.get(last, f"options 1 to {last}")
             raise InputError(f"there is no option {number}: the run offers {offered}")
         option = self.options[number - 1]
         is_known = option.patch == self.patch

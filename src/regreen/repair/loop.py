@@ -63,7 +63,11 @@ class _Loop:
         granted = (None, *carried.approved, *failing.run.settings.allow)
         if carried.tree is None or any(each.needs not in granted for each in proposals):
             return None
-        run, base = failing.run, replace(self.base, green=carried.green or failing.green)
+        # Whoever chose the patch has seen which files it changes.
+        chosen = failing.tree.changed_paths(carried.tree) if carried.is_chosen else ()
+        on_path = tuple(chosen or paths_of(failing.suspects.located.candidates))
+        run = failing.run
+        base = replace(self.base, green=carried.green or failing.green, on_path=on_path)
         again = attempt(
             run, failing.prover, base, carried.tree, proposals, approved=carried.approved
         )
