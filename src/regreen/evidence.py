@@ -260,3 +260,13 @@ class Finding:
     def gravity(self) -> int:
         """To sort by: the gravest is lowest."""
         return ("blocker", "ask", "note").index(self.severity)
+
+
+# The gate's checks, in the words that people see.
+CHECKS = {
+    "targeted": "the failing tests",
+    "related": "related tests",
+    "full": "the whole command",
+    "diff_policy": "the rules against cheating",
+    "secrets": "the scan for secrets",
+}

@@ -1,14 +1,9 @@
-"""The gate's checks, in the words that every command uses for them."""
+"""The gate's result, on one line."""
 
 from collections.abc import Mapping
 
-CHECKS = {
-    "targeted": "the failing tests",
-    "related": "related tests",
-    "full": "the whole command",
-    "diff_policy": "the rules against cheating",
-    "secrets": "the scan for secrets",
-}
+from regreen.evidence import CHECKS
+
 _STATES = {"passed": "passed", "failed": "FAILED", "missing": "NOT decided:"}
 
 

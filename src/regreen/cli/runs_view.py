@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from regreen.cli.gate import CHECKS
 from regreen.cli.output import heading, show_diff, styled
+from regreen.evidence import CHECKS
 from regreen.trace import ContextPackage, StoredRun, Summary
 from regreen.trace.story import Comparison, LeftOut, Story, first_line, tell, tone
 from regreen.trace.timeline import Moment, Stage, dollars, duration, timeline
@@ -134,9 +134,7 @@ def _details(run: StoredRun, told: Story, verbose: bool) -> None:
     if package := run.last(ContextPackage):
         heading(f"Context {package.round}: {package.tokens:,} of {package.budget:,} tokens")
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
-        # What a budget left out is among the cuts, and its advice is for the author of a plan.
-        warnings = [each for each in package.warnings if not each.startswith("over_budget")]
-        _table([[("warning", "yellow"), warning] for warning in warnings])
+        _table([[("warning", "yellow"), warning] for warning in package.cautions])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
     rows: list[list[Cell]] = []
     for stage in timeline(run):

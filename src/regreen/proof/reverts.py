@@ -53,7 +53,7 @@ def taken_back(
     for commit in touched:
         if not _was_a_slip(red, patch, commit, changes):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
-            message = f"this takes back part of {commit.name}, which its author may have meant"
+            message = f"the patch undoes part of {commit.name}, which its author may have meant"
             return Finding(CONSTRAINT, path, None, message, "blocker", "undoes_change")
     return None
 

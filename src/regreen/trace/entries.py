@@ -26,6 +26,11 @@ class ContextPackage:
     figures: Json = field(default_factory=dict)  # the context engine's own measures
     admissions: tuple[Json, ...] = ()  # each with id, section, tokens, reason
 
+    @property
+    def cautions(self) -> list[str]:
+        """What a budget left out is among the cuts, and its advice is for the author of a plan."""
+        return [each for each in self.warnings if not each.startswith("over_budget")]
+
 
 @dataclass(frozen=True)
 class RenderedContext:

@@ -17,6 +17,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
+from regreen.evidence import CHECKS
 from regreen.text import without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
 from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, first_line, tell, tone
@@ -81,6 +82,7 @@ def environment(*folders: Path) -> Environment:
         "duration": duration,
         "dollars": dollars,
         "words": lambda name: name.replace("_", " "),
+        "check": lambda name: (CHECKS.get(name) or name).capitalize(),
         "number": "{:,}".format,
         "counted": counted,
         "utc": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC",

@@ -87,7 +87,7 @@ def assert_four_answers(page):
         "What was the goal?": GOAL,
         "What did it rely on?": FAILURE,
         "What was cut, and why?": "nothing imports it",
-        "Which gates passed?": "targetedpassed",
+        "Which gates passed?": "The failing testspassed",
     }
     for question, answer in answers.items():
         region = page.get_by_role("region", name=question)
