@@ -105,6 +105,7 @@ def test_a_conflict_needs_true_quotes(project, model):
     answer = fix(project, *MODEL)
     assert (answer.exit_code, answer.json["reason"], len(model.requests)) == (3, "spec_conflict", 2)
     assert "Tax is refunded" in answer.json["message"]
+    assert "is not in docs/tax.md" in str(model.requests[1].body)
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,9 @@ def _stop(asked: Question, task: Task) -> Stop | Miss:
 
     true = [quote for quote in asked.quotes if is_quoted(quote.text, text_of(quote.source))]
     if asked.reason.endswith("_conflict") and len({quote.text for quote in true}) < 2:
-        return Miss("A conflict needs an exact quote from each side, each with its source.")
+        absent = [f'"{q.text}" is not in {q.source}.' for q in asked.quotes if q not in true]
+        rule = "A conflict needs an exact quote from each side: from a file, or the first failure."
+        return Miss(" ".join([rule, *absent]))
     quoted = [f'- {quote.source}: "{" ".join(quote.text.split())}"' for quote in true]
     return Stop(asked.reason, "\n".join([asked.question, *quoted]))
 
