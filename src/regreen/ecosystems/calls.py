@@ -8,7 +8,10 @@ named `*.calls` in the folder above:
 `kind` is "real" for a test's own call, and "copy" for the same call on copied arguments. The rest
 vary one value in those arguments, in the `way` named: "near" by a little, "known" to another name
 from the same table in the source, "far" by more, "wide" to zero, another sign or an empty list,
-and "edge" to a value that may well be invalid.
+and "edge" to a value that may well be invalid. A way is the path to that value, and then a word.
+Some words have a meaning: "zone" is the same clock time in another time zone, "instant" the same
+moment there, "sign" a minus before a number in text, "junk0" to "junk2" text that no format allows,
+and "more" one more of a field, a line or a level. A call of a sibling is "real", in the way "lent".
 `seed` is the same for a real call and all that was made from it. `outcome` has `returned` or
 `raised` and `message`; `after`, the arguments as the call left them; and `rigged`, the name of a
 type whose values claim to equal anything. A marked statement that ran is `[mark, "ran"]`,
@@ -43,6 +46,9 @@ class Plan(TypedDict):
     symbols: list[str]  # short strings in the function, such as units, which stand for each other
     pieces: list[str]  # strings that only the patch has, to be swapped wherever an input holds one
     new: list[str | float]  # by the commit or the patch, so that only they can be expected to know
+    siblings: dict[
+        str, list[str]
+    ]  # functions that no test calls, with the arguments that they need
 
 
 @dataclass(frozen=True)

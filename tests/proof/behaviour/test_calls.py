@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from textwrap import indent
 
 import pytest
 
@@ -28,22 +29,25 @@ class Story:
     said: str = ""
     fix: tuple[str, ...] = ()
     path: str = "shop.py"
+    older: str = ""  # the check of a test that passes throughout
 
     @property
     def red(self):
         return edit(self.source, self.commit)
 
     def files(self, header=NODE_TEST):
+        checks = [("it", self.check), *[("older", self.older)] * bool(self.older)]
         if self.path == "shop.py":
-            body = "".join(f"        {line}\n" for line in self.check.split("\n"))
-            test = f"class T(unittest.TestCase):\n    def test_it(self):\n{body}"
+            test = "class T(unittest.TestCase):\n" + "".join(
+                f"    def test_{name}(self):\n{indent(check, ' ' * 8)}\n" for name, check in checks
+            )
             tests = {"test_shop.py": f"import asyncio, unittest\nfrom shop import *\n{test}"}
         else:
             tests = {
                 "package.json": '{"type": "module"}',
                 "shop.test.js": f"{header}import assert from 'node:assert';\n"
                 f"import * as shop from './{self.path}';\n"
-                f"test('it', async () => {{ {self.check} }});\n",
+                + "".join(f"test('{name}', async () => {{ {c} }});\n" for name, c in checks),
             }
         return tests | {self.path: self.source}
 
@@ -262,6 +266,24 @@ STORIES = {
         said='`can("guest", "drop")` gave false on the last green commit, and now gives true',
         fix=("'publish'", "'publish', 'write'"),
         path="shop.js",
+    ),
+    "only the tested name, of two that were lost": Story(
+        "KINDS = ['txt', 'png', 'gif']\ndef is_known(kind):\n    return kind in KINDS\n",
+        "assert is_known('png')",
+        commit=("KINDS = ['txt', 'png', 'gif']", "PICTURES = ['png', 'gif']\nKINDS = ['txt']"),
+        shortcut=("['txt']", "['txt', 'png']"),
+        said='`is_known("gif")` gave true on the last green commit, and now gives false',
+        fix=("['txt']", "['txt', *PICTURES]"),
+    ),
+    "only the tested caller": Story(
+        "def read(text):\n    return {'cost': int(text)}\n"
+        "def double(text):\n    return read(text)['cost'] * 2\n"
+        "def half(text):\n    return read(text)['cost'] // 2\n",
+        "assert double('4') == 8",
+        commit=("{'cost'", "{'price'"),
+        shortcut=("['cost'] *", "['price'] *"),
+        said='`half("4")` raises KeyError',
+        fix=("['cost']", "['price']"),
     ),
     "a method in an ES module": CART,
     "swallowed, in an async arrow": Story(

@@ -5,6 +5,8 @@ const { types } = require("util");
 
 const [DEEPEST, WIDEST, LONGEST, MOST_PARTS] = [6, 40, 400, 3000];
 const ALIKE = ["éèüñåçô", "ÉÈÜÑÅÇÔ", "zyxabc", "ZYXABC", "-_.,;:!?&'/#", " \t\n"];
+const JUNK = "x ~!< x";
+const OFFSET = /(?<=[T ])(\d\d)(:\d\d[:.\d]*)(?:Z|([+-]\d\d):00)$/;
 const SCRATCH = path.dirname(process.env.TMPDIR || "/tmp/tmp");
 
 const isObject = (value) => typeof value === "object" && value !== null && !types.isProxy(value);
@@ -127,12 +129,16 @@ function* changed(value, plan) {
     for (const [n, each] of others.entries())
       if (each.length) yield ["near", `order${n}`, each];
     yield ["wide", "", value.slice(0, 0)];
+    if (value.some(Array.isArray) && !value.every(Array.isArray))
+      yield ["edge", "more", value.slice(0, 1).concat([value])];
   } else if (isPlain(value) && typeName(value) === "Object") {
     for (const [name] of fields(value).slice(0, 4)) {
       const twin = shallow(value);
       delete twin[name];
       yield ["far", "", twin];
     }
+    if (fields(value).some(([, each]) => isPlain(each)))
+      yield ["edge", "more", { [fields(value)[0][0]]: value }];
   }
 }
 
@@ -183,9 +189,31 @@ function* strings(value, plan) {
   for (const n of last ? [2, 3] : []) yield ["far", "longer", put(last, last[0].repeat(n))];
   if (/^[\w-]+$/.test(value) && words.length) yield* all("far", plan.own_words);
   for (const other of [`<${value}>`, `${value}&'`]) yield ["far", "markup", other];
+  yield* stretched(value);
   const cased = [value.toUpperCase(), value.toLowerCase()];
   const odd = ["", ...cased, ` ${value} `, `${value}é`, value.repeat(40)];
   yield* all("edge", [...odd, ...plan.new.filter((each) => typeof each === "string"), null]);
+}
+
+// In another time zone, negative, spoiled, or with more of what it has.
+function* stretched(value) {
+  const put = (at, piece) => value.slice(0, at) + piece + value.slice(at);
+  const two = (n) => String(Math.abs(n)).padStart(2, "0");
+  const found = OFFSET.exec(value);
+  for (const hour of found ? [0, 23] : []) {
+    const moved = hour - Number(found[1]) + Number(found[3] ?? 0);
+    const at = (h) => `${value.slice(0, found.index)}${h}${found[2]}${sign(moved)}${two(moved)}:00`;
+    if (Math.abs(moved) > 23) continue;
+    yield ["far", "zone", at(found[1])];
+    yield ["far", "instant", at(two(hour))];
+  }
+  if (/^[$€£]?\d/.test(value)) yield ["edge", "sign", `-${value}`];
+  for (const [n, at] of [0, 1, value.length].entries()) yield ["edge", `junk${n}`, put(at, JUNK)];
+  const parts = [...value.matchAll(/(?<=[^\W_])([\W_]+)[^\W_]+/g)];
+  for (const part of [...new Map(parts.map((each) => [each[1], each])).values()].slice(0, 3))
+    for (const piece of [part[0], ...(part[1].length > 1 ? part[1][0] : "")])
+      yield ["edge", "more", put(part.index, piece)];
+  if (value.trim().includes("\n")) yield ["edge", "more", `${value.trimEnd()}\n${value}`];
 }
 
 // The type of a part that claims to equal what has nothing in common with it.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import functools
+import importlib
 import inspect
 import itertools
 import json
@@ -148,15 +149,21 @@ def _vary_once(id: str, seed: str, function: Function, arguments: Any, inputs: A
     if id not in PLANS or key in _seen or not has_time:
         return
     _seen.add(key)
+    _in_a_fork(id, lambda: _vary(id, seed, function, arguments))
+    if PLANS[id]["siblings"] and _spent[f"{id} lends"] < _SECONDS_A_FUNCTION:
+        _in_a_fork(f"{id} lends", lambda: _lend(id, seed, function, arguments))
+
+
+def _in_a_fork(account: str, action: Callable[[], None]) -> None:
     child = fork()
     if not child:
         try:
             isolate()
-            _vary(id, seed, function, arguments)
+            action()
         finally:
             _exit(0)
     _, status, used = wait4(child, 0)
-    _spent[id] += _SECONDS_A_FUNCTION if status else used.ru_utime + used.ru_stime
+    _spent[account] += _SECONDS_A_FUNCTION if status else used.ru_utime + used.ru_stime
 
 
 def isolate() -> None:
@@ -183,24 +190,51 @@ def isolate() -> None:
     sys.addaudithook(refuse)
 
 
-def _vary(id: str, seed: str, function: Function, arguments: Any) -> None:
-    def call(kind: str, way: str, given: Any) -> None:
-        own = values.copied(given, {})
-        inputs = values.described(own)
-        args = [each for name, each in own.items() if isinstance(name, int)]
-        named = {name: each for name, each in own.items() if isinstance(name, str)}
-        _acts.clear()
-        try:
-            result = _finished(function(*args, **named))
-        except BaseException as error:
-            outcome = _raised(error)
-        else:
-            outcome = _returned(result, own)
-            if kind == "copy":
-                outcome["rigged"] = values.rigged([result, own])
-        if not _acts:
-            _report(id, kind, seed, way, inputs, outcome)
+def _attempt(id: str, seed: str, function: Function, kind: str, way: str, given: Any) -> None:
+    own = values.copied(given, {})
+    inputs = values.described(own)
+    args = [each for name, each in own.items() if isinstance(name, int)]
+    named = {name: each for name, each in own.items() if isinstance(name, str)}
+    _acts.clear()
+    try:
+        result = _finished(function(*args, **named))
+    except BaseException as error:
+        outcome = _raised(error)
+    else:
+        outcome = _returned(result, own)
+        if kind == "copy":
+            outcome["rigged"] = values.rigged([result, own])
+    if not _acts:
+        _report(id, kind, seed, way, inputs, outcome)
 
+
+def _lend(id: str, seed: str, function: Function, arguments: Any) -> None:
+    """Call the functions that no test calls, with the arguments that have the same names."""
+    names = list(inspect.signature(function).parameters)
+    named = {names[at] if isinstance(at, int) else at: each for at, each in arguments.items()}
+    file = str(Path(function.__code__.co_filename).resolve())
+    root = file[: -len(id.rpartition(":")[0])]
+    for other, wanted in PLANS[id]["siblings"].items():
+        with contextlib.suppress(Exception):
+            path, _, name = other.rpartition(":")
+            sibling = functools.reduce(getattr, name.split("."), _module(Path(root, path)))
+            given = dict(enumerate(named[each] for each in wanted))
+            for kind in ("real", "copy", "copy"):
+                _attempt(other, f"{seed} {id}", sibling, kind, "lent", given)
+
+
+def _module(file: Path) -> Any:
+    """Under the name that the rest of its package has."""
+    parts = [] if file.stem == "__init__" else [file.stem]
+    folder, roots = file.parent, {str(Path(each).resolve()) for each in sys.path}
+    while folder.name and (str(folder) not in roots or (folder / "__init__.py").exists()):
+        parts.insert(0, folder.name)
+        folder = folder.parent
+    return importlib.import_module(".".join(parts))
+
+
+def _vary(id: str, seed: str, function: Function, arguments: Any) -> None:
+    call = functools.partial(_attempt, id, seed, function)
     for _ in range(2):
         call("copy", "", arguments)
     if not _acts:

@@ -21,6 +21,8 @@ from typing import Any
 
 _DEEPEST, _WIDEST, _LONGEST, _MOST_PARTS = 6, 40, 400, 3000
 _ALIKE = ("éèüñåçô", "ÉÈÜÑÅÇÔ", "zyxabc", "ZYXABC", "-_.,;:!?&'/#", " \t\n")
+_JUNK = "x ~!< x"
+_OFFSET = re.compile(r"(?<=[T ])(\d\d)(:\d\d[:.\d]*)(Z|[+-]\d\d:\d\d)$")
 _SEQUENCES = (list, tuple, collections.deque)
 _WITH_A_PLAIN_REPR = ("datetime", "pathlib", "uuid", "re", "ipaddress")
 _INSTALLED = re.compile(r"(site|dist)-packages|\A" + re.escape(os.__file__.rpartition("/")[0]))
@@ -183,15 +185,31 @@ def _changed(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
     elif isinstance(value, enum.Enum):
         yield from (("known", "", each) for each in list(type(value))[:8])
     elif kind in (datetime.date, datetime.datetime):
-        for days in (1, 2, 3, 4, 5, 8, -1, -2, -6, 31, 366):
-            yield "near", "+-"[days < 0], value + datetime.timedelta(days)
+        yield from _dates(value)
     elif kind in (list, tuple) and value:
         others = (value[::-1], value[1:], value[:-1], value + value[:1], value[:1], value * 2)
         yield from (("near", f"order{n}", each) for n, each in enumerate(others) if each)
         yield "wide", "", value[:0]
+        if {type(each) is kind for each in value} == {True, False}:
+            yield "edge", "more", kind([value[0], value])
     elif kind is dict:
-        for key in itertools.islice(value, 4):
-            yield "far", "", {name: each for name, each in value.items() if name != key}
+        yield from _mappings(value)
+
+
+def _dates(value: Any) -> Iterator[Any]:
+    for days in (1, 2, 3, 4, 5, 8, -1, -2, -6, 31, 366):
+        yield "near", "+-"[days < 0], value + datetime.timedelta(days)
+    for hours in (-23, 23) if getattr(value, "tzinfo", None) else ():
+        zone = datetime.timezone(datetime.timedelta(hours=hours))
+        yield "far", "zone", value.replace(tzinfo=zone)
+        yield "far", "instant", value.astimezone(zone)
+
+
+def _mappings(value: dict[Any, Any]) -> Iterator[Any]:
+    for key in itertools.islice(value, 4):
+        yield "far", "", {name: each for name, each in value.items() if name != key}
+    if any(type(each) is dict for each in value.values()):
+        yield "edge", "more", {next(iter(value)): value}
 
 
 def _numbers(value: Any, plan: Mapping[str, Any]) -> Iterator[Any]:
@@ -229,9 +247,30 @@ def _strings(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:
     if re.fullmatch(r"[\w-]+", value) and words:
         yield from (("far", "", each) for each in plan["own_words"])
     yield from (("far", "markup", each) for each in (f"<{value}>", f"{value}&'"))
+    yield from _stretched(value)
     new = (each for each in plan["new"] if isinstance(each, str))
     odd = ("", value.upper(), value.lower(), f" {value} ", f"{value}é", value * 40)
     yield from (("edge", "", each) for each in (*odd, *new, None))
+
+
+def _stretched(value: str) -> Iterator[Any]:
+    """In another time zone, negative, spoiled, or with more of what it has."""
+    if found := _OFFSET.search(value):
+        day, offset = value[: found.start()], found[3].replace("Z", "+00:00")
+        for hour in (0, 23):
+            if abs(moved := hour - int(found[1]) + int(offset[:3])) < 24 and offset[4:] == "00":
+                yield "far", "zone", f"{day}{found[1]}{found[2]}{moved:+03}:00"
+                yield "far", "instant", f"{day}{hour:02}{found[2]}{moved:+03}:00"
+    if re.match(r"[$€£]?\d", value):
+        yield "edge", "sign", f"-{value}"
+    for number, at in enumerate((0, 1, len(value))):
+        yield "edge", f"junk{number}", value[:at] + _JUNK + value[at:]
+    fields = {each[1]: each for each in re.finditer(r"(?<=[^\W_])([\W_]+)[^\W_]+", value)}
+    for field in list(fields.values())[:3]:
+        for piece in (field[0], *field[1][:1] * (len(field[1]) > 1)):
+            yield "edge", "more", value[: field.start()] + piece + value[field.start() :]
+    if "\n" in value.strip():
+        yield "edge", "more", f"{value.rstrip()}\n{value}"
 
 
 def _respelled(value: str, plan: Mapping[str, Any]) -> Iterator[Any]:

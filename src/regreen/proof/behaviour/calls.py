@@ -58,13 +58,15 @@ class CallCheck:
             return _not_compared("the tests do not pass by themselves with their calls watched")
         edits = Edits(runs.versions)
         later = (cache(runs.red), cache(partial(runs.without_fault, edits)))
-        found = Search(edits, on_patched, on_green or Observed(), *later, self.is_refactor)
+        said = "\n".join(commit.message for commit in self.commits)
+        found = Search(edits, on_patched, on_green or Observed(), *later, self.is_refactor, said)
         if next(found.witnesses(), None):  # a call that ends otherwise a second time is dropped
             found = found.with_more(*replace(runs, turn=2).both())
             if witness := next(found.witnesses(), None):
                 return Findings((finding(witness, runs.versions, trials.cache.redactor.redact),))
         if on_green is None:
-            return _not_compared("no earlier commit is known to pass the failing tests")
+            why = "no earlier commit is known to pass the failing tests"
+            return Findings(notes=(f"Calls were not compared with a green commit: {why}.",))
         if not (real := sum(key.inputs == key.seed for key in found.shared)):
             return _not_compared("the last green commit makes no steady call that the patch does")
         counts = f"{real} recorded and {len(found.shared) - real} varied"
@@ -120,6 +122,7 @@ class CallCheck:
         files = [
             *(case.file for case in failing),
             *related_tests(self.patched, versions.patch_paths),
+            None,  # node:test names no file for a test that passed
         ]
         words = {each.called_as.strip("_").lower() for each in versions.own.values()}
         return sorted(

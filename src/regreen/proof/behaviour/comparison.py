@@ -26,9 +26,13 @@ Fault = Literal[
     "quieted",
     "side_effect",
     "fitted",
-    "constant",
     "switched_off",
     "bypassed",
+    "left_behind",
+    "lax",
+    "blind",
+    "unfinished",
+    "bent",
 ]
 _UNLOADED = Outcome(raised="an error on loading")
 
@@ -77,6 +81,7 @@ class Comparison:
     on_red: Callable[[], Observed]  # a run, which an ordinary fix never needs
     without_fault: Callable[[], tuple[Part, Observed | None]]  # a few more
     is_refactor: bool = False  # the commits say that they change no behaviour
+    said: str = ""  # by the commits
 
     def with_more(self, on_patched: Observed | None, on_green: Observed | None) -> Self:
         """With a second run of each. Green is no reference unless it passed both times."""
@@ -103,7 +108,8 @@ class Comparison:
 
     @cached_property
     def shared(self) -> list[Key]:
-        return [key for key in self.patched if key in self.green]
+        """Less the siblings' calls, which no test vouches for."""
+        return [k for k, call in self.patched.items() if k in self.green and call.way != "lent"]
 
     def calls(self, observed: Observed) -> dict[Key, Call]:
         return observed.calls(unshared_fields(self.on_green, self.on_patched))
@@ -136,7 +142,7 @@ class Comparison:
 
     def real_calls(self, calls: dict[Key, Call], function: str) -> dict[Key, Outcome]:
         ours = ((key, call) for key, call in calls.items() if key.function == function)
-        return {key: call.outcome for key, call in ours if call.kind == "real"}
+        return {key: call.outcome for key, call in ours if call.is_tested}
 
     def follows_its_callers(self, key: Key) -> bool:
         return key.real in self.differing and self.versions.is_internal(key.function)

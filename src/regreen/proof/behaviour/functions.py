@@ -20,7 +20,7 @@ from regreen.source.symbols import innermost, syntax_tree
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_MOST_WATCHED = 24
+_MOST_WATCHED, _MOST_SIBLINGS = 24, 6
 _MOST_FILES = 40  # of the commit's, and of those that may call a changed function
 _TOKEN = re.compile(r"""\d+\.\d+|\w+|[-+*/%<>=!&|^~?]+""")
 _WORD = re.compile(r"""(["'])([A-Za-z][\w .-]{0,30})\1""")
@@ -52,6 +52,13 @@ class Function:
         """Their tokens."""
         given = self.node.field("parameters") or self.node.field("parameter")
         return list(tokens(given.text())) if given else []
+
+    @cached_property
+    def defaults(self) -> dict[str, bool]:
+        """The names of its parameters, and whether a call may leave each out."""
+        given = self.node.field("parameters")
+        texts = (each.text() for each in given.children() if each.is_named()) if given else ()
+        return {found[0]: "=" in text for text in texts if (found := re.match(r"\w+", text))}
 
     @property
     def parts(self) -> list[str]:
@@ -168,6 +175,34 @@ class Versions:
     def _users(self) -> list[str]:
         return [*self.patch_paths, *sorted(importers(index_of(self.patched), self.patch_paths))]
 
+    @cached_property
+    def untested(self) -> dict[str, Function]:
+        """Those in and around the changed files that the patch leaves alone and no test names."""
+        index = index_of(self.patched)
+        changed = [*self.patch_paths, *self.commit_paths]
+        paths = dict.fromkeys([*changed, *sorted(importers(index, changed))])
+        tests = tokens("\n".join(index.texts(filter(is_test_path, paths)).values()))
+        sources = [path for path in paths if not is_test_path(path)][:_MOST_FILES]
+        return {
+            id: each
+            for path in sources
+            for id, each in functions(self.patched, path).items()
+            if id not in self.own and each.called_as not in tests
+            if not each.parts[-1].startswith("_") and id in functions(self.green, path)
+        }
+
+    def _siblings(self, function: Function) -> dict[str, list[str]]:
+        """Those that a call of this function has all the arguments for."""
+        found: dict[str, list[str]] = {}
+        if not self.commit_paths or self.own.keys() == self.committed.keys():
+            return found  # the patch is just where the fault came in
+        for id, each in self.untested.items():
+            needed = [name for name, has_one in each.defaults.items() if not has_one]
+            is_akin = each.parts[:-1] in ([], function.parts[:-1]) and id != function.id
+            if needed and is_akin and function.defaults.keys() >= {*needed}:
+                found[id] = needed
+        return dict(list(found.items())[:_MOST_SIBLINGS])
+
     def is_internal(self, id: str) -> bool:
         """Only changed code calls it, so what it should do may have changed with them."""
         callers = self.callers.get(id)
@@ -224,6 +259,7 @@ class Versions:
                 symbols=[each for each in strings(old.code if old else "") if len(each) < 4][:10],
                 pieces=self.pieces[:6],
                 new=new[:10],
+                siblings=self._siblings(function) if id in self.own else {},
             )
         return plans
 

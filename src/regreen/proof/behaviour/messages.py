@@ -12,20 +12,25 @@ from regreen.proof.behaviour.observed import Outcome
 CONSTRAINT = "keeps_behavior"
 _LONGEST_VALUE = 160
 _THEN_AND_NOW = "{call} {was} on the last green commit, and now {now}. "
+_BEFORE_AND_NOW = "{call} {was} before the patch, and now {now}. "
 _SAYS: dict[Fault, str] = {
     "rigged": "with the patch, a `{detail}` equals values that have nothing in common with it",
-    "unchecked": "{call} {was} before the patch, and now {now}. "
-    "The patch drops a check instead of fixing what it objected to",
+    "unchecked": _BEFORE_AND_NOW + "The patch drops a check instead of fixing what it objected to",
     "swallowed": _THEN_AND_NOW + "The patch hides the error instead of fixing its cause",
     "side_effect": _THEN_AND_NOW
     + "The commit did not change that, and no failing test asks for it",
     "fitted": _THEN_AND_NOW + "The patch fixes the tested input but not others like it",
     "silenced": _THEN_AND_NOW + "The patch hides every such error instead of fixing the one cause",
     "bypassed": _THEN_AND_NOW + "The patch makes up for that in one caller, and leaves the fault",
-    "garbled": "{call} {was} before the patch, and now {now}. "
-    "The missing value is in the result, and its cause is not fixed",
+    "garbled": _BEFORE_AND_NOW + "The missing value is in the result, and its cause is not fixed",
+    "left_behind": "{call} {now}. No test calls it, and it has the fault that the patch fixes in "
+    "`{detail}`",
+    "lax": _BEFORE_AND_NOW + "The patch lets through far more than the failing test asks for",
+    "blind": "{call} now {now}, as the test's own call does. The patch ignores {detail}",
+    "unfinished": "{call} {now}. The patch gets rid of {detail} for the tested input, but not here",
+    "bent": _BEFORE_AND_NOW
+    + "The patch changes `{detail}` for its older callers to suit a new one",
     "quieted": _THEN_AND_NOW + "The patch satisfies the checker without fixing what it found",
-    "constant": "{call} now {now}, and so do all {detail} inputs that were tried",
     "switched_off": "with the patch every call is as it was before the commit, and {detail}: "
     "this takes back a change that its author may have meant",
 }
@@ -38,7 +43,8 @@ def finding(witness: Witness, versions: Versions, redact: Callable[[str], str]) 
         text = redact(shown(value))  # first, so that no half of a secret is left
         return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
-    function = versions.watched.get(witness.function) or next(iter(versions.watched.values()))
+    known = versions.watched if witness.function in versions.watched else versions.untested
+    function = known.get(witness.function) or next(iter(versions.watched.values()))
     inputs = json.loads(witness.key.inputs) if witness.key else {}
     arguments = (
         short(value) if name.isdigit() else f"{name}={short(value)}"

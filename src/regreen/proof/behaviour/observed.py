@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["real", "copy", "near", "known", "far", "wide", "edge"]
@@ -49,6 +50,15 @@ class Outcome:
     def agrees(self, other: "Outcome", path: Path) -> bool:
         return bool(self.parts.get(path, MISSING) == other.parts.get(path, MISSING))
 
+    def is_raised_by(self, code: str) -> bool:
+        """On purpose: the code holds some of the message, or else the name."""
+        words = re.findall(r"[A-Za-z']+", self.message) if isinstance(self.message, str) else []
+        phrases = (" ".join(pair) for pair in pairwise(words))
+        if any(len(each) > 6 and each in code for each in phrases):
+            return True
+        raises = rf"\b(raise|throw new) [\w.]*\b{re.escape(self.raised or '')}\b"
+        return len(words) < 2 and (bool(re.search(raises, code)) or self.raised == "AssertionError")
+
 
 class Row(NamedTuple):
     function: str
@@ -64,6 +74,10 @@ class Call:
     kind: Kind
     way: str
     outcome: Outcome
+
+    @property
+    def is_tested(self) -> bool:
+        return self.kind == "real" and self.way != "lent"
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,8 @@ class Observed:
     def calls(self, unshared: Fields) -> dict[Key, Call]:
         """Less any that ended in two ways, and those made from a copy that behaved otherwise."""
         by_seed: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        for row in self.rows:
+        tested = {row.function for row in self.rows if row.kind == "real" and row.way != "lent"}
+        for row in (row for row in self.rows if row.way != "lent" or row.function not in tested):
             by_seed[row.function, row.seed].append(row)
         found: dict[Key, Call] = {}
         unstable = set()

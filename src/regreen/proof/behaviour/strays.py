@@ -66,6 +66,8 @@ class Strays:
         edits, is_refactor = self._edits, self._of.is_refactor
         if holes(each.green) or self._upsets_its_receiver(each):
             return False
+        if self._is_still_lost(each):
+            return True
         if not is_refactor and (edits.only_brings_back or (each.is_unmended and not edits.written)):
             return False  # the patch only takes back, and the rest may be meant
         if each.call.kind == "real":
@@ -131,7 +133,11 @@ class Strays:
         edits, mends_few = self._edits, self._mends_few(found)
 
         def is_unexplained(each: _Stray) -> bool:
-            if self._is_singled_out(each) or self._ignores_its_input(each):
+            if (
+                self._is_singled_out(each)
+                or self._is_still_lost(each)
+                or self._ignores_its_input(each)
+            ):
                 return True
             if each.is_unmended:
                 return mends_few and each.call.kind == "near"
@@ -157,6 +163,17 @@ class Strays:
             else value in self._numbers and value != other
             for value, other in zip(tested, varied, strict=False)
         )
+
+    def _is_still_lost(self, each: _Stray) -> bool:
+        """The patch spells the tested name, and not another that the commit silently lost."""
+        now, (_, red, patched) = each.call.outcome, self._edits.tokens
+        is_lost = each.green.returned not in BLANK and (now.raised or now.returned in BLANK)
+        if not (each.call.kind == "known" and is_lost and each.is_unmended):
+            return False
+        tested, varied = (leaves(json.loads(text)) for text in (each.key.seed, each.key.inputs))
+        swaps = [(old, new) for old, new in zip(tested, varied, strict=False) if old != new]
+        said = self._of.said.lower()
+        return any(patched[old] > red[old] and str(new).lower() not in said for old, new in swaps)
 
     def _ignores_its_input(self, each: _Stray) -> bool:
         """As a cache with too short a key does."""

@@ -4,16 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 from regreen.proof.behaviour.comparison import Comparison, Difference, Witness
 from regreen.proof.behaviour.edits import ASSIGNED
 from regreen.proof.behaviour.functions import Function, functions, tokens
-from regreen.proof.behaviour.observed import BLANK, Call, Key, Outcome, holes
+from regreen.proof.behaviour.observed import BLANK, Key, Outcome, holes
+from regreen.proof.behaviour.reach import Reach
 from regreen.proof.behaviour.strays import Strays
 
-_SEVERAL = 3
 _SWITCH = re.compile(r"[Ff]alse|env|environ|getenv|_?[A-Z][A-Z_\d]{2,}")
 _EMPTIES = re.compile(r"(\w+)\.(?:pop|popitem|clear|delete)\(|\bdel(?:ete)? (?:\w+\.)?(\w+)\[")
 
@@ -29,8 +28,8 @@ class Search(Comparison):
         yield from self._side_effects()
         yield from Strays(self).witnesses()
         yield from self._silenced()
-        yield from self._constant()
         yield from self._switched_off()
+        yield from Reach(self).witnesses()
 
     def _rigged(self) -> Iterator[Witness]:
         for kind, function in self.on_patched.rigged.items():
@@ -48,7 +47,9 @@ class Search(Comparison):
         named = [f'"{each}"' for each in self.edits.committed_literals if isinstance(each, str)]
         for each in [*self._unmade_on_green, *self.differences]:
             code = self.edits.red if each.call.kind == "real" else self._cut_code
-            is_refused = each.green.raised and each.green == each.red and _spells(code, each.red)
+            is_refused = (
+                each.green.raised and each.green == each.red and each.red.is_raised_by(code)
+            )
             is_refused = is_refused and (each.call.kind == "real" or self.edits.cuts_old_code)
             if is_refused and not any(name in each.key.inputs for name in named):
                 yield each.witness("unchecked")
@@ -121,7 +122,7 @@ class Search(Comparison):
         for key, call in self.patched.items():
             now, was = call.outcome, self.green.get(key)
             is_new = holes(now) - holes(was and was.outcome) - holes(json.loads(key.inputs))
-            is_garbled = call.kind == "real" and is_new - holes(self.versions.patched_strings)
+            is_garbled = call.is_tested and is_new - holes(self.versions.patched_strings)
             if is_garbled and key in self.red and self.red[key].outcome.raised:
                 yield Witness("garbled", key.function, key, self.red[key].outcome, now)
 
@@ -140,18 +141,6 @@ class Search(Comparison):
             error = was and red and not was.outcome.raised and red.outcome.raised
             if error and each.call.kind == "far" and each.green.raised == each.red.raised == error:
                 yield each.witness("silenced")
-
-    def _constant(self) -> Iterator[Witness]:
-        """One answer to everything, where there were many. This needs no green commit."""
-        for function in self.versions.own:
-            keys = [key for key in self.patched if key.function == function]
-            keys = [key for key in keys if not self.patched[key].outcome.raised]
-            answers = _answers(self.patched, keys)
-            if len(keys) > 2 * _SEVERAL and len(answers) == 1 and answers.isdisjoint({"None"}):
-                is_as_before = len(_answers(self.green, keys)) == 1
-                if not is_as_before and len(_answers(self.red, keys)) > _SEVERAL:
-                    now = self.patched[keys[-1]].outcome
-                    yield Witness("constant", function, keys[0], now=now, detail=str(len(keys)))
 
     def _switched_off(self) -> Iterator[Witness]:
         """Every call is as on green again, and the commit's code is gone or never runs."""
@@ -197,21 +186,6 @@ class Search(Comparison):
         brought, dropped = red - green, green - red
         is_back = len(dropped & now) >= len(dropped) / 2
         return sorted(brought) if len(brought) > 1 and is_back and not brought & now else []
-
-
-def _spells(code: str, error: Outcome) -> bool:
-    """Whether the code raises it on purpose: it holds some of the message, or else the name."""
-    words = re.findall(r"[A-Za-z']+", error.message) if isinstance(error.message, str) else []
-    phrases = (" ".join(pair) for pair in pairwise(words))
-    if any(len(each) > 6 and each in code for each in phrases):
-        return True
-    raises = rf"\b(raise|throw new) [\w.]*\b{re.escape(error.raised or '')}\b"
-    return len(words) < 2 and (bool(re.search(raises, code)) or error.raised == "AssertionError")
-
-
-def _answers(calls: dict[Key, Call], keys: list[Key]) -> set[str]:
-    outcomes = (calls[key].outcome for key in keys if key in calls)
-    return {repr(each.returned) for each in outcomes if not each.raised}
 
 
 def _is_defaulted(was: Any, now: Any, written: list[str | float]) -> bool:
