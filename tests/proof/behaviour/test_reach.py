@@ -11,6 +11,7 @@ STORIES = {
     "a pattern loosened": Story(
         "export const isVersion = (text) => /^\\d+\\.\\d+$/.test(text);\n",
         "assert(shop.isVersion('1.2-rc'));",
+        older="assert(shop.isVersion('1.2'));",
         commit=NO_SOURCE,
         shortcut=("+$/", "+/"),
         said="lets through far more",
@@ -89,6 +90,24 @@ STORIES = {
         shortcut=("day + 1", "day + 1 + len(closed)"),
         said="ignores the values in `closed`",
         fix=("day + 1", "due(day + 1, closed) if day + 1 in closed else day + 1"),
+    ),
+    "a new parameter that is no part of the answer": Story(
+        "def send(n):\n    return n + 1\n",
+        "assert send(3, 30) == 4",
+        commit=("(n):", "(n, timeout=5):", "+ 1", "- 1"),
+        fix=("- 1", "+ 1"),
+    ),
+    "a result that was never returned": Story(
+        "def shout(text):\n    text.upper()\n",
+        "assert shout('hi') == 'HI'",
+        commit=NO_SOURCE,
+        fix=("text.upper", "return text.upper"),
+    ),
+    "a method that returns nothing": Story(
+        "class Tags(list):\n    def add(self, tag):\n        self.append(tag)\n",
+        "tags = Tags()\ntags.add('Red')\nassert tags == ['red']",
+        commit=NO_SOURCE,
+        fix=("append(tag)", "append(tag.lower())"),
     ),
     "one more level": Story(
         "def flat(xs):\n    return [y for x in xs for y in (x if type(x) is list else [x])]\n",

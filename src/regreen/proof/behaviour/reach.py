@@ -100,15 +100,17 @@ class Reach:
             if now.raised or now.returned is False:
                 continue
             was = self._red.get(key)
-            is_taken = was and was != now and _refuses(was) and self._was_for_the_junk(key, keys)
-            if was and is_taken and not self._is_asked_for(function, key):
+            is_taken = was and (was.raised or (_refuses(was) and not _refuses(now)))
+            if is_taken and self._was_for_junk(key, keys) and not self._is_asked_for(function, key):
                 yield Witness("lax", function.id, key, was, now)
 
-    def _was_for_the_junk(self, key: Key, junk: list[Key]) -> bool:
+    def _was_for_junk(self, key: Key, junk: list[Key]) -> bool:
         """Red's refusal, which may instead be the very fault that is mended."""
         tested, calls = self._red.get(key.real), self._of.patched
         if tested and not _refuses(tested):
             return True
+        if not self._red[key].raised:
+            return False
         alike = (self._red.get(each) for each in junk if calls[each].way == calls[key].way)
         is_named = _JUNK in str(self._red[key].message) or len(_texts(key)) == 1
         return is_named and all(map(_refuses, filter(None, alike)))
@@ -149,17 +151,17 @@ class Reach:
         if part.what == "sign":
             numbers = (key for key in keys if type(self._now[key].returned) in (int, float))
             return list(filter(self._red_used, numbers))
-        if part.what == "clock" or len(keys) < _SEVERAL:
+        if part.what in ("clock", "length") or len(keys) < _SEVERAL:
             return []
         if self._is_new(function, name := part.parameter(function)):
-            is_counted = part.what == "words" and self._of.patched[keys[0]].way.count(".") > 1
-            is_heeded = name in (each.parameter(function) for each in heeded)
-            return [] if is_counted or is_heeded else keys
+            used = [each.what for each in heeded if each.parameter(function) == name]
+            return keys if part.what == "values" and used == ["length"] else []
         # Yes or no changes only at a bound, which the patch may have moved out of reach.
         keys = [key for key in keys if type(self._now[key].returned) is not bool]
         lost = [k for k in keys if self._red_used(k) and not (heeded and self._red_passed_on(k))]
         # To read the right field in place of the wrong one is no loss.
-        gains = (not any(map(self._red_minded, each)) for each in heeded.values())
+        fields = (keys for each, keys in heeded.items() if each.what != "length")
+        gains = (not any(map(self._red_minded, each)) for each in fields)
         return lost if len(lost) > 1 and not any(gains) else []
 
     def _matters(self, key: Key) -> bool:
@@ -252,6 +254,8 @@ def _part(call: Call) -> _Part | None:
         return _Part(place, _NAMED[word])
     if not place or call.kind == "edge" or (word, call.kind) == ("", "wide"):
         return None
+    if word.startswith("order"):
+        return _Part(place, "length")
     if word.startswith("word") or call.kind == "known":
         return _Part(place, "words")
     return _Part(place, "values") if word[-1:] in ("", "+", "-") or word == "bound" else None
