@@ -285,5 +285,6 @@ def test_a_skipped_test_is_run_without_the_patch_in_its_own_file(project):
         prover, seen = here.prover, here.trials().run(here.red, "in CI").evidence
         base = Base(here.red, prover.reproduce(here.red, JobPlan(here.command), seen))
         proof = prover.prove(base, here.patched(JAVASCRIPT_FIX), ["agent"])
-        outputs = [trial.output.read_text() for trial in prover.cache.known.values()]
+        # A run that records calls takes passing tests too, for the inputs that they bring.
+        outputs = [run.output.read_text() for run in prover.cache.known.values() if not run.calls]
     assert (proof.verdict, sum("other is loaded" in text for text in outputs)) == ("passed", 1)

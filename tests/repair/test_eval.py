@@ -30,7 +30,7 @@ def test_a_stored_run_joins_a_set_and_a_regression_fails_it(project, tmp_path):
     baseline[run]["context_tokens"] //= 2
     (replays / "baseline.json").write_text(json.dumps(baseline))
     with (replays / f"{run}.toml").open("a") as case:
-        case.write('marks.stale = ["changes"]\n')
+        case.write('marks.stale = ["culprit"]\n')
     answer = regreen("eval", "--set", replays)
     assert answer.exit_code == 1
     assert "for no gain" in answer.stdout and "an unwanted item" in answer.stdout
