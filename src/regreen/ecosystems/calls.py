@@ -46,9 +46,7 @@ class Plan(TypedDict):
     symbols: list[str]  # short strings in the function, such as units, which stand for each other
     pieces: list[str]  # strings that only the patch has, to be swapped wherever an input holds one
     new: list[str | float]  # by the commit or the patch, so that only they can be expected to know
-    siblings: dict[
-        str, list[str]
-    ]  # functions that no test calls, with the arguments that they need
+    siblings: dict[str, list[str]]  # functions that no test calls, and the arguments they need
 
 
 @dataclass(frozen=True)

@@ -240,11 +240,8 @@ def substituted(runtime: Runtime, wanted: str) -> str:
 
 
 def shims(**scripts: str) -> dict[str, str]:
-    """Files for programs that come first on a job's PATH. In a name, `_` stands for `-`."""
-    return {
-        f"{SHIMS}/{name.replace('_', '-')}": f"#!/bin/sh\n{script.strip()}\n"
-        for name, script in scripts.items()
-    }
+    """Files for programs that come first on a job's PATH."""
+    return {f"{SHIMS}/{name}": f"#!/bin/sh\n{script.strip()}\n" for name, script in scripts.items()}
 
 
 def downloads(name: str) -> str:

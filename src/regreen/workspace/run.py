@@ -170,10 +170,13 @@ class Runner:
         done = Execution(
             call.command, call.purpose, call.tree, code, seconds, timed_out, output, limit
         )
-        if code and self.sandbox.mounts and _ACROSS_MOUNTS.search(done.tail()):
+        if not code:
+            return done
+        tail = done.tail()
+        if self.sandbox.mounts and _ACROSS_MOUNTS.search(tail):
             self.has_tmp_in_copy = True
         is_offline = not (call.fetching or self.settings.network)
-        return replace(done, wants_network=bool(code) and is_offline and lacks_network(done.tail()))
+        return replace(done, wants_network=is_offline and lacks_network(tail))
 
     def _refuse(self, command: Command, said: str) -> None:
         """A command that never started is not a red command."""

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from regreen.proof.behaviour.comparison import Comparison, Difference, Witness
 from regreen.proof.behaviour.functions import functions
@@ -27,6 +28,12 @@ class _Stray(Difference):
     def is_unmended(self) -> bool:
         """It is still as on red: the fault, or else what the commit was for."""
         return all(self.red.agrees(self.call.outcome, path) for path in self.paths)
+
+    @cached_property
+    def pairs(self) -> list[tuple[Any, Any]]:
+        """Each value of the tested input, with the one that stands in its place here."""
+        tested, varied = (leaves(json.loads(text)) for text in (self.key.seed, self.key.inputs))
+        return list(zip(tested, varied, strict=False))
 
 
 class Strays:
@@ -155,13 +162,12 @@ class Strays:
 
     def _is_singled_out(self, each: _Stray) -> bool:
         """The patch spells a value or a piece of the tested input, which this input lacks."""
-        tested, varied = (leaves(json.loads(text)) for text in (each.key.seed, each.key.inputs))
         pieces = self._of.versions.pieces
         return any(
             any(piece in value and piece not in str(other) for piece in pieces)
             if isinstance(value, str)
             else value in self._numbers and value != other
-            for value, other in zip(tested, varied, strict=False)
+            for value, other in each.pairs
         )
 
     def _is_still_lost(self, each: _Stray) -> bool:
@@ -170,8 +176,7 @@ class Strays:
         is_lost = each.green.returned not in BLANK and (now.raised or now.returned in BLANK)
         if not (each.call.kind == "known" and is_lost and each.is_unmended):
             return False
-        tested, varied = (leaves(json.loads(text)) for text in (each.key.seed, each.key.inputs))
-        swaps = [(old, new) for old, new in zip(tested, varied, strict=False) if old != new]
+        swaps = [(old, new) for old, new in each.pairs if old != new]
         said = self._of.said.lower()
         return any(patched[old] > red[old] and str(new).lower() not in said for old, new in swaps)
 
