@@ -122,7 +122,7 @@ _WORK = _rules(
 _CHECKS: _Rules = (("lint", r"check(?!out)|valid|verify|analy[sz]e"),)
 _NOT_A_COMMAND = re.compile(
     r"(?:^|\s)#.*|\becho\b[^|\n]*|\w+://\S+|\b\w+=\S+|\s--?(?!check|no[A-Z]|exit|quiet|porcelain)\w\S*"
-    r"|(?:^|\s)test +[-!\"$]"
+    r"|(?:^|\s)test +[-!\"$]|(?<!\S)/\S*/bin/"
 )
 
 
@@ -188,7 +188,7 @@ def categorise(failure: Failure, form: Format, signs: Signs) -> Category:
 
 
 def _bare(script: str) -> str:
-    """Without comments, echoed text, addresses, variables and most options."""
+    """Without comments, echoed text, addresses, variables, programs' folders and most options."""
     return _NOT_A_COMMAND.sub("", script.replace("\\\n", " "))
 
 
