@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import wraps
 from itertools import count
 from pathlib import Path
@@ -18,6 +17,7 @@ from regreen.commands.agent_output import fitted, own_target, verdict
 from regreen.commands.check import check
 from regreen.commands.explain import explain
 from regreen.errors import InputError, RegreenError
+from regreen.frozen import frozen
 from regreen.redact import Redactor
 from regreen.repair.request import Caller, Request
 from regreen.repair.stored_logs import stored_lines
@@ -71,7 +71,7 @@ def _served(tool: Callable[..., str]) -> Callable[..., Awaitable[str]]:
     return call
 
 
-@dataclass(frozen=True)
+@frozen
 class Tools:
     root: Path
     store: Store

@@ -7,12 +7,12 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 
 # Git sets these for its hooks; inherited, they would point every git call at another repository.
 _GIT_LOCATION = (
@@ -39,7 +39,7 @@ for group in $alive; do kill -s KILL -- "-$group"; done
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Finished:
     exit_code: int
     stdout: bytes

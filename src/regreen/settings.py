@@ -4,11 +4,12 @@ import json
 import os
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 
 MAX_LOG_BYTES = 2 * 1024**3  # of a log after decompression, and of a command's output
 
@@ -30,7 +31,7 @@ def _setting(default: Any, about: str) -> Any:
     return field(default=default, metadata={"about": about})
 
 
-@dataclass(frozen=True)
+@frozen
 class ProjectRule:
     """A project's own constraint: no change under `paths`, or none that adds `pattern` there."""
 
@@ -43,7 +44,7 @@ class ProjectRule:
     pattern: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     model: str | None = _setting(None, "The model to ask, as provider:name.")
     model_url: str | None = _setting(None, "The address of an Ollama or OpenAI-compatible server.")

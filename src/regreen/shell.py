@@ -4,9 +4,11 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
+
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -54,14 +56,14 @@ _WRAPPERS = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
+@frozen
 class Assignment:
     name: str
     value: str
     start: int  # of the value, in the script
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     """One simple command. Its words have lost their quotes; `$X` and `$(x)` stay as written."""
 

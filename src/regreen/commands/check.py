@@ -4,12 +4,13 @@ import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from regreen.evidence import EXIT_CODES, Command, Finding, Stopped
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.locate.baseline import base_branch, merge_base
 from regreen.proof import verdict
@@ -33,7 +34,7 @@ _BINARY_BODY = re.compile(r"(?ms)(?<=^GIT binary patch\n).*?(?=^diff --git |\Z)"
 _NOTHING = "There is nothing to judge: no file differs from the base. --base REF names another."
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckResult:
     run: str
     outcome: Outcome

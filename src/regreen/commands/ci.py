@@ -7,7 +7,7 @@ import textwrap
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from regreen.errors import InputError, ServiceError
 from regreen.evidence import Stop, Stopped
 from regreen.forges import connect, inert
 from regreen.forges.refusals import ForgeError
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.proof.rules import read_patch
 from regreen.proof.violations import Mode
@@ -36,7 +37,7 @@ _MAX_UNPACKED = 16 * 1024**2
 _MOST_OPTIONS, _MAX_OPTION = 4, 8000  # characters, so that a comment holds them all
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """The first job's result. It names no destination: the second job finds that for itself."""
 
@@ -50,7 +51,7 @@ class Offer:
     options: tuple[tuple[str, str], ...] = ()  # a question's answers: label and patch
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     outcome: str
     message: str

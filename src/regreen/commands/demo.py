@@ -4,7 +4,6 @@ import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from regreen.commands.check import CheckResult, check
 from regreen.commands.fix import fix
 from regreen.commands.sample_repos import Change, build_history, commit, plain_git, write
 from regreen.errors import ServiceError
+from regreen.frozen import frozen
 from regreen.repair import memory
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
@@ -23,7 +23,7 @@ from regreen.scratch import scratch_dir
 from regreen.trace import ContextPackage, open_store
 
 
-@dataclass(frozen=True)
+@frozen
 class Demo:
     root: Path
     story: dict[str, Any]

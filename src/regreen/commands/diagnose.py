@@ -1,10 +1,11 @@
 """`explain --model`: a model's reading of the failure, kept only as far as its quotes are true."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.errors import ServiceError
 from regreen.evidence import Category, Evidence, Stopped
+from regreen.frozen import frozen
 from regreen.logs import clean_lines
 from regreen.proposers.actions import Account, DiagnosisAction, Quote, is_quoted, parse_action
 from regreen.proposers.chat import Chat, connect
@@ -24,14 +25,14 @@ _UNUSABLE_ANSWERS = 2
 _SMALL_CONTEXT = 2000
 
 
-@dataclass(frozen=True)
+@frozen
 class Support:
     claim: str
     source: str
     quote: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnosis:
     root_cause: str
     spent: Spent

@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ from regreen.errors import InputError, RegreenError
 from regreen.evidence import Command
 from regreen.forges import connect
 from regreen.forges.access import Access
+from regreen.frozen import frozen
 from regreen.proposers import chat
 from regreen.proposers.agent import find_agent
 from regreen.redact import Redactor, last_words
@@ -29,7 +29,7 @@ _OLDEST_GIT = (2, 31)
 Status = Literal["ok", "note", "failed"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     name: str
     status: Status

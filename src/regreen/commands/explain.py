@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from regreen.evidence import (
@@ -16,6 +16,7 @@ from regreen.evidence import (
     Step,
     Upgrade,
 )
+from regreen.frozen import frozen
 from regreen.locate.drift import describe_upgrades
 from regreen.repair.collect import collect
 from regreen.repair.request import Caller, Request
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from regreen.repo.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     run: str
     brief: str

@@ -5,20 +5,20 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen import git
 from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
 from regreen.evidence import Finding
+from regreen.frozen import frozen
 from regreen.repo.trees import find_root, open_repository
 from regreen.settings import home
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-@dataclass(frozen=True)
+@frozen
 class Session:
     """What is remembered of one agent's work in one checkout."""
 

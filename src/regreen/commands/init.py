@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from importlib import metadata, resources
 from pathlib import Path
 from statistics import mode
@@ -15,6 +15,7 @@ from regreen import git
 from regreen.errors import InputError
 from regreen.forges.access import Access
 from regreen.forges.protocol import Project
+from regreen.frozen import frozen
 from regreen.remote.source import remotes_of
 from regreen.repo.trees import find_root, open_repository
 from regreen.settings import Settings
@@ -48,13 +49,13 @@ _IN_JOB_STEP = """\
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class _Origin:
     host: str
     pinned: str  # PATH@REF
 
 
-@dataclass(frozen=True)
+@frozen
 class Written:
     forge: str
     written: tuple[str, ...]

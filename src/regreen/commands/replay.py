@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from regreen.context import Message, Package, build, parse_plan
 from regreen.errors import InputError, RegreenError
+from regreen.frozen import frozen
 from regreen.redact import Redactor
 from regreen.settings import load_settings
 from regreen.trace import ContextPackage, Store, StoredRun, ToolCall, Usage
@@ -13,7 +14,7 @@ from regreen.trace.packages import package_records
 from regreen.trace.story import Comparison, Context, compare, context_of, contexts
 
 
-@dataclass(frozen=True)
+@frozen
 class Rebuilt:
     round: int
     identical: bool
@@ -21,14 +22,14 @@ class Rebuilt:
     error: str | None = None  # why today's code cannot build it
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     run: str  # the new run that records the call
     text: str
     usage: Usage
 
 
-@dataclass(frozen=True)
+@frozen
 class Replay:
     run: str
     identical: bool

@@ -7,13 +7,14 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from regreen import process
 from regreen.evidence import Category, Evidence, Failure
+from regreen.frozen import frozen
 from regreen.logs import clean_lines, read_log
 from regreen.redact import Redactor
 from regreen.repair.request import Caller
@@ -26,7 +27,7 @@ _SHORT_BYTES = 400  # an output this short says more than any summary of it
 _TIMED_OUT, _INTERRUPTED = 124, 130  # as timeout(1) and the shell have them
 
 
-@dataclass(frozen=True)
+@frozen
 class Observed:
     run: str
     outcome: Literal["passed", "failed"]

@@ -1,18 +1,19 @@
 """A git repository made from data, for the demo and for replay sets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from regreen import git, process
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.repo.apply import apply_to_checkout
 from regreen.repo.trees import Tree, open_repository
 
 _IDENTITY = ("-c", "user.name=regreen", "-c", "user.email=regreen@example.com")
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 

@@ -4,16 +4,17 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from regreen.ecosystems import gathered
 from regreen.ecosystems.setup import NOTE, runtimes
+from regreen.frozen import frozen
 
 _PREPARES = r"set|setup|install|deps|dependency|dependencies|prepare|bootstrap|init"
 _FILLERS = r"up|and|with|actions?|gh|github|ci|env|environment|project|repo|cached?|checkout"
 
 
-@dataclass(frozen=True)
+@frozen
 class Action:
     """Its texts may hold GitHub's expressions, as those of a composite action do.
 
@@ -29,7 +30,7 @@ class Action:
     uploads: dict[str, str] = field(default_factory=dict)  # artifacts, with their folders
 
 
-@dataclass(frozen=True)
+@frozen
 class VersionFile:
     """Where a file that holds more than a version names that of a tool."""
 
@@ -38,7 +39,7 @@ class VersionFile:
     pattern: str  # its first group is the version
 
 
-@dataclass(frozen=True)
+@frozen
 class Install:
     """The usual way to install a project that has this file. The first that fits is taken."""
 
@@ -48,7 +49,7 @@ class Install:
     is_input: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Image:
     tool: str
     pattern: str  # for NAME:TAG without a registry; its first group is the version

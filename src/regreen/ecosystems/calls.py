@@ -23,13 +23,13 @@ Values are JSON. An object or a map names its `$type`, and what JSON cannot hold
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from regreen.ecosystems import offered
 from regreen.ecosystems.roles import ecosystem_of
 from regreen.ecosystems.runner import Variable
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -49,7 +49,7 @@ class Plan(TypedDict):
     siblings: dict[str, list[str]]  # functions that no test calls, and the arguments they need
 
 
-@dataclass(frozen=True)
+@frozen
 class Calls:
     """An ecosystem's `calls.py` offers one as `CALLS`. Nodes are named as in the grammar."""
 

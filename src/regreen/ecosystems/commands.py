@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
 from regreen import shell
 from regreen.ecosystems import offered
 from regreen.ecosystems.runner import Runner, Wrapper, find_start
+from regreen.frozen import frozen
 
 Purpose = Literal["install", "build", "lint", "test", "deploy"]
 
@@ -24,7 +24,7 @@ _PREPARING = r"install|setup|deps|dependencies|bootstrap|prepare|download|fetch|
 _MAX_DEPTH, _NAMING_WORDS = 4, 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Commands:
     """Patterns for a command's first words, one space apart. Line breaks in them are ignored."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems import offered
 from regreen.ecosystems.roles import ecosystem_of
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 PROBE = "_regreen_probe"
 
 
-@dataclass(frozen=True)
+@frozen
 class Assertion:
     whole: SgNode
     actual: SgNode  # by convention; many tests have the two the other way round
@@ -23,7 +24,7 @@ class Assertion:
     is_part: bool = False  # the expected text only has to occur in the actual
 
 
-@dataclass(frozen=True)
+@frozen
 class UpdateMode:
     """A runner's own way to rewrite its snapshots."""
 
@@ -33,7 +34,7 @@ class UpdateMode:
     arguments: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Expectations:
     assertion: Callable[[SgNode], Assertion | None] = lambda _node: None
     # Runners cut long values short, so a scratch copy calls this in place of each assertion:

@@ -4,12 +4,12 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.setup import Setup, Words, setups
 from regreen.ecosystems.tasks import Read, followed
+from regreen.frozen import frozen
 
 # What a download may depend on, and what checks nothing.
 _KEPT = {
@@ -20,7 +20,7 @@ _WORD = re.compile(r"""(?:\$\((?:[^()]|\([^()]*\))*\)|"(?:\\.|[^"\\])*"|'[^']*'|
 _Edit = tuple[tuple[int, int], str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Fetch:
     script: str
     installs: bool  # it has an install of its own, which may copy the project

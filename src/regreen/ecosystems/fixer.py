@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from regreen.ecosystems import gathered
+from regreen.frozen import frozen
 
 NEVER = r"(?!)"
 
@@ -15,7 +16,7 @@ class Replacement:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Suggestion:
     """A fix that a tool printed. Offsets count bytes."""
 
@@ -24,7 +25,7 @@ class Suggestion:
     is_safe: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Fixer:
     """Patterns are regular expressions. Linters come before formatters, which tidy after them."""
 
@@ -44,7 +45,7 @@ class Fixer:
     suggestions: Callable[[str], Iterable[Suggestion]] | None = None  # reads its output
 
 
-@dataclass(frozen=True)
+@frozen
 class Lock:
     """A lock file that has fallen behind its manifest, and the command that moves it least."""
 
@@ -53,7 +54,7 @@ class Lock:
     file: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Rewriter:
     """A command that writes the right files, and then fails because they had to change."""
 

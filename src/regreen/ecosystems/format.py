@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import Any, Literal, Protocol
 
 from regreen.ecosystems import gathered, offered
 from regreen.evidence import Category
+from regreen.frozen import frozen
 
 PATH = r"(?:[A-Za-z]:)?[\w@./\\~+\[\]$-]++"
 SOURCE_AND_NOTES = r"(?! |\S+ note: |.{0,200}\n *[~ ]*\^)"  # ends a compiler's message
@@ -26,7 +27,7 @@ EXCEPTION = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Format:
     """One way in which a tool reports a failure.
 
@@ -60,7 +61,7 @@ class Format:
     stack_above: bool = False  # its frames run from the outermost to the fault
 
 
-@dataclass(frozen=True)
+@frozen
 class Hit:
     """Rows that report one failure."""
 
@@ -95,7 +96,7 @@ class Rows(Protocol):
         """The failure that starts at this row and ends as the format says."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """What an ecosystem's tools print around their failures.
 

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 from urllib.parse import unquote
 
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.settings import home
 
@@ -20,7 +21,7 @@ _PROXIES = r"(?i:(https?|all|no)_proxy)"
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Layer:
     """Files that are mounted in a copy. Whatever it writes there, the source stays as it is."""
 
@@ -32,7 +33,7 @@ class Layer:
     kind: Literal["packages", "removable", "cache"] = "packages"
 
 
-@dataclass(frozen=True)
+@frozen
 class Build:
     """Makes ignored files that a package cannot be imported without."""
 
@@ -45,7 +46,7 @@ class Build:
     inputs: str = ""  # matches the paths that its outputs depend on
 
 
-@dataclass(frozen=True)
+@frozen
 class Grant:
     """What a command gets beyond a bare copy and the toolchain."""
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from regreen.ecosystems import offered
 from regreen.ecosystems.grants import Build, Grant, Layer
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 
 # Files that compilers of several languages generate code from.
@@ -22,7 +23,7 @@ class InstallFailed(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Recipe:
     """Package-manager commands, to run with the network on `files` and nothing else."""
 
@@ -36,13 +37,13 @@ class Recipe:
     toolchain: str = ""  # whatever else the result depends on
 
 
-@dataclass(frozen=True)
+@frozen
 class Installed:
     files: Path  # the recipe's files, with whatever the install added
     origin: Path  # where the install saw them
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """A tree's files."""
 
@@ -74,7 +75,7 @@ class Source:
                 yield str(folder)
 
 
-@dataclass(frozen=True)
+@frozen
 class Need:
     source: Source  # the tree that the command is to run on
     base: Source  # the commit under it, which no proposer has touched
@@ -95,7 +96,7 @@ class Need:
         return words_of(self.script)
 
 
-@dataclass(frozen=True)
+@frozen
 class Product:
     """An ignored file or directory that a build makes, and that code cannot run without."""
 
@@ -104,7 +105,7 @@ class Product:
     build: Build | None = None  # makes it again
 
 
-@dataclass(frozen=True)
+@frozen
 class BuildCache:
     """A compiler's cache, which the copies of a workspace need not each fill."""
 
@@ -117,7 +118,7 @@ class BuildCache:
         return self.place or f"../builds/{self.variable}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Toolchain:
     """What tools need in order to run in a sandbox. A text field is a list, split at spaces."""
 
@@ -154,7 +155,7 @@ class Toolchain:
     declared_products: tuple[Callable[[Source, list[str]], Iterable[Product]], ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class PackageManager:
     manifests: re.Pattern[str]  # of paths
     programs: re.Pattern[str]
@@ -165,7 +166,7 @@ class PackageManager:
     only_by_name: bool = False  # a script or a Makefile is not presumed to use it
 
 
-@dataclass(frozen=True)
+@frozen
 class Install:
     """Each ecosystem's `install.INSTALL`."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from regreen.ecosystems import gathered, roles
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from regreen.ecosystems.layout import Layout
@@ -27,7 +28,7 @@ class Files(Protocol):
     def holding(self, word: str) -> dict[str, str]: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Language:
     """An ecosystem's `language.py` lists its own as `LANGUAGES`."""
 

@@ -1,17 +1,17 @@
 """Whether changed modules load as before. An ecosystem's `loading.py` offers one as `LOADING`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from regreen.ecosystems import offered
 from regreen.ecosystems.language import Files
+from regreen.frozen import frozen
 
 # Runs the first of these files on regreen's own interpreter, in a sandbox that holds nothing else.
 # It answers with the output, or with None if that failed.
 Run = Callable[[Mapping[str, bytes]], str | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     path: str
     text: str

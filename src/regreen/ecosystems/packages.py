@@ -1,13 +1,13 @@
 """Edits to what a project depends on. An ecosystem's `packages.py` has them as `PACKAGES`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from regreen.ecosystems import offered
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Packages:
     """An edit takes the command's directory, and gives the same tree where it cannot be made."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from regreen.ecosystems import offered
 from regreen.ecosystems.fixer import NEVER, Replacement
 from regreen.ecosystems.language import Files
 from regreen.ecosystems.roles import ecosystem_of
+from regreen.frozen import frozen
 from regreen.text import indent_of
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _LINE_LIMIT = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnostic:
     """One thing that a tool says of one line."""
 
@@ -41,7 +41,7 @@ class Diagnostic:
         return int(found[1] or found[2]) if found else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Fix:
     """Taken whole or not at all. Offsets count characters."""
 
@@ -50,7 +50,7 @@ class Fix:
     doubt: str | None = None  # why only a person may accept it
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """A file with LF line endings, and the tree that it is in."""
 
@@ -98,7 +98,7 @@ class Source:
 Remedy = Callable[[Source, Sequence[Diagnostic]], Iterable[Fix]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Imports:
     """An origin is any text that says where a name comes from, the same from every file."""
 
@@ -107,7 +107,7 @@ class Imports:
     standard: Callable[[Source, str], str | None] = lambda _source, _name: None
 
 
-@dataclass(frozen=True)
+@frozen
 class Remedies:
     findings: tuple[Remedy, ...] = ()  # for a linter's findings
     # Why a fixer's version of a file may do more than tidy it.

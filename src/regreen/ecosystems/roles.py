@@ -3,17 +3,18 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from regreen.ecosystems import offered
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from regreen.repo.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Paths:
     """An ecosystem's files. Each role is a verbose pattern that is searched for in the path."""
 

@@ -5,15 +5,16 @@ A patch's author chooses the text, so every repetition in a pattern is bounded o
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from typing import Any
 
 from regreen.ecosystems import offered
 from regreen.ecosystems.roles import ecosystem_of
+from regreen.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Script:
     """Shell text, as it would be run."""
 
@@ -32,7 +33,7 @@ class Script:
         return replace(self, text=line[len(marks) :], tolerated_by=tolerated_by)
 
 
-@dataclass(frozen=True)
+@frozen
 class Rules:
     """Each string is a verbose pattern."""
 

@@ -6,12 +6,13 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from regreen.ecosystems import gathered
+from regreen.frozen import frozen
 
 Outcome = Literal["failed", "passed", "skipped"]
 
@@ -22,7 +23,7 @@ _RUNS_NOTHING = re.compile(r"--(?:collect-only|co|no-run|list[\w-]*|version)|-[c
 _ONLY_NAMES_IT = ("install", "add", "echo", "which")
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     """One test in one run."""
 
@@ -50,7 +51,7 @@ class Case:
         return not self.broken and bool(re.match(runner_named(self.runner).own_tests, self.name))
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where a command runs."""
 
@@ -68,7 +69,7 @@ class Place:
         return next((each for each in paths if each in self.paths), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Variable:
     """A value to put in front of what the variable holds already."""
 
@@ -77,7 +78,7 @@ class Variable:
     separator: str = " "
 
 
-@dataclass(frozen=True)
+@frozen
 class Hook:
     """What makes a runner report. Variables do it, as they reach through any wrapper."""
 
@@ -88,7 +89,7 @@ class Hook:
     rewrite: tuple[str, str] | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     """Makes a runner report every test and run none. Where that has no effect, they all run."""
 
@@ -96,7 +97,7 @@ class Listing:
     shows_skips: bool = False  # it calls a test skipped only if a real run would
 
 
-@dataclass(frozen=True)
+@frozen
 class Files:
     """How to start a runner on test files of regreen's choosing."""
 
@@ -106,7 +107,7 @@ class Files:
     start: tuple[str, ...] = ()  # the words that start it, where no command of the project does
 
 
-@dataclass(frozen=True)
+@frozen
 class Plant:
     """A test that must fail, for the end of a file of tests."""
 
@@ -117,7 +118,7 @@ class Plant:
     defined_by: Callable[[str], str] | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Stack:
     """How a process whose time is up says where it is: in its output, or in a `*.stack` file."""
 
@@ -129,7 +130,7 @@ class Stack:
     needs: tuple[Variable, ...] = ()  # what only a run that is known to hang can be given
 
 
-@dataclass(frozen=True)
+@frozen
 class Runner:
     """One that gives no way to read its results is only known by name."""
 
@@ -164,7 +165,7 @@ class Runner:
     scopes_may_be_empty: bool = False  # it reports on a scope that has no tests
 
 
-@dataclass(frozen=True)
+@frozen
 class Wrapper:
     """A program that starts the project's runner for it, as a package's `test` script does."""
 
@@ -174,7 +175,7 @@ class Wrapper:
     passes: Callable[[Sequence[str]], Variable] | None = None  # makes it hand these variables on
 
 
-@dataclass(frozen=True)
+@frozen
 class Start:
     """Where a command's words start tests."""
 

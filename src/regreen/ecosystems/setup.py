@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from regreen import process
 from regreen.ecosystems import offered
 from regreen.ecosystems.grants import HOME, Grant
 from regreen.ecosystems.install import Source
+from regreen.frozen import frozen
 
 Words = tuple[str, ...]
 
@@ -24,13 +25,13 @@ SYSTEM_INSTALLERS = ("apt", "apt-get", "add-apt-repository", "apk", "dnf", "yum"
 _VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Installation:
     program: Path
     version: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Runtime:
     name: str  # as jobs and logs call it
     ask: Words  # prints its version
@@ -100,7 +101,7 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
-@dataclass(frozen=True)
+@frozen
 class JobNeeds:
     source: Source  # the tree that set-up runs on
     tools: tuple[tuple[str, str], ...]  # what actions and images provide, with versions, in order
@@ -127,7 +128,7 @@ class JobNeeds:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Provision:
     """What stands in for the runner's image and for set-up actions."""
 
@@ -159,7 +160,7 @@ def _nothing(*_: object) -> tuple[()]:
     return ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Setup:
     """Each ecosystem's `setup.SETUP`. Callables on words get a launcher's, then the tool's."""
 

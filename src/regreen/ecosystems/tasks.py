@@ -3,11 +3,12 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen import shell
 from regreen.ecosystems import gathered
 from regreen.ecosystems.commands import launched
+from regreen.frozen import frozen
 
 Read = Callable[[str], str]  # a file's text by its path; empty if there is none
 
@@ -15,7 +16,7 @@ _MAX_DEPTH = 4
 _SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskRunner:
     """An ecosystem's `tasks.py` lists its own as `TASK_RUNNERS`."""
 

@@ -3,15 +3,15 @@
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 
 from regreen.errors import InputError, ServiceError
 from regreen.forges.access import Access, Host
 from regreen.forges.git import Remote
 from regreen.forges.protocol import Project, Pulls, Runs
+from regreen.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Forge:
     project: Project
     host: Host

@@ -4,18 +4,19 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from urllib.parse import urlsplit
 
 from regreen import process
 from regreen.errors import InputError
 from regreen.forges.protocol import ForgeName, Project
+from regreen.frozen import frozen
 
 GITHUB, GITLAB = "https://github.com", "https://gitlab.com"
 _ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[\w./~-]*)?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Host:
     forge: ForgeName
     server: str
@@ -47,7 +48,7 @@ class Host:
         return f"set GH_TOKEN and GITHUB_SERVER_URL={self.server}, or run 'gh auth login'"
 
 
-@dataclass(frozen=True)
+@frozen
 class Access:
     hosts: tuple[Host, ...]
     personal: bool = False  # the user's own machine: gh's login and git's configuration apply

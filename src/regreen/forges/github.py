@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from time import sleep
 
@@ -12,6 +12,7 @@ from regreen.forges.github_pulls import GitHubPulls, fork_of, status_of
 from regreen.forges.protocol import Annotation, CiJob, CiRun, Project, PullRequest, Status
 from regreen.forges.refusals import ForgeError
 from regreen.forges.replies import Json
+from regreen.frozen import frozen
 
 _FAIL_FAST_SECONDS = 120  # a job cancelled this soon after another failed was cancelled for it
 _TIMEOUT = "exceeded the maximum execution time"
@@ -35,7 +36,7 @@ def adapters(api: Api, project: Project) -> tuple[GitHubPulls, "GitHubRuns"]:
     return GitHubPulls(api, project), GitHubRuns(api, f"/repos/{project.path}")
 
 
-@dataclass(frozen=True)
+@frozen
 class GitHubRuns:
     api: Api
     root: str

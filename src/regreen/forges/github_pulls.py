@@ -2,12 +2,12 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from regreen.forges.protocol import Comment, Project, PullRequest, Status, Wording
 from regreen.forges.refusals import ForgeError
 from regreen.forges.replies import Json
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from regreen.forges.api import Api
@@ -27,7 +27,7 @@ def status_of(row: Json) -> Status:
     return _STATUSES.get(row["conclusion"].text_or_empty, "other")
 
 
-@dataclass(frozen=True)
+@frozen
 class GitHubPulls:
     api: "Api"
     project: Project

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -21,6 +21,7 @@ from regreen.forges.protocol import (
     Wording,
 )
 from regreen.forges.replies import Json
+from regreen.frozen import frozen
 
 _STATUSES: dict[str, Status] = {
     "success": "green",
@@ -36,7 +37,7 @@ def status_of(row: Json) -> Status:
     return _STATUSES.get(row["status"].text, "pending")
 
 
-@dataclass(frozen=True)
+@frozen
 class GitLabPulls:
     api: Api
     project: Project
@@ -139,7 +140,7 @@ def adapters(api: Api, project: Project) -> tuple[GitLabPulls, "GitLabRuns"]:
     return pulls, GitLabRuns(api, pulls.root, pulls)
 
 
-@dataclass(frozen=True)
+@frozen
 class GitLabRuns:
     api: Api
     root: str

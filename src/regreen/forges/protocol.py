@@ -4,9 +4,10 @@ Lists of runs and pull requests come newest first.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
+
+from regreen.frozen import frozen
 
 ForgeName = Literal["github", "gitlab", "gitea"]
 Status = Literal["green", "red", "pending", "cancelled", "other"]
@@ -16,7 +17,7 @@ OWN_BRANCHES = "regreen/"
 FORGES_OWN = "dynamic"  # the event of GitHub's own runs, such as Dependabot's updates
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     forge: ForgeName
     server: str  # such as https://github.com, without a trailing slash
@@ -27,7 +28,7 @@ class Project:
         return f"{self.server}/{self.path}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     """What the user pointed at. With none of the optional parts: the latest red run."""
 
@@ -40,7 +41,7 @@ class Target:
     or_any_branch: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class CiRun:
     """A workflow run or a pipeline."""
 
@@ -65,7 +66,7 @@ class CiRun:
         return self.workflow != "regreen" and self.event != FORGES_OWN
 
 
-@dataclass(frozen=True)
+@frozen
 class CiJob:
     id: int
     name: str
@@ -80,14 +81,14 @@ class CiJob:
     elsewhere: str | None = None  # the project of a downstream pipeline, if it is another
 
 
-@dataclass(frozen=True)
+@frozen
 class Annotation:
     message: str
     path: str | None = None
     line: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class PullRequest:
     number: int
     url: str
@@ -100,14 +101,14 @@ class PullRequest:
     fork: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Wording:
     title: str
     body: str
     draft: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Comment:
     id: str
     url: str

@@ -1,16 +1,16 @@
 """A forge's JSON, checked as it is read. An unexpected form is the service's failure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
 from regreen.forges.refusals import ForgeError
+from regreen.frozen import frozen
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Json:
     """A missing field reads as null. Null is false, and an error wherever a value is required."""
 

@@ -1,9 +1,9 @@
 """Which commit to compare a failure with, and how its branch stands to the base branch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.repo.trees import Repository, Tree
 
@@ -14,14 +14,14 @@ _BASE_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master
 _SHALLOW_DEPTH = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Baseline:
     commit: str
     assumed: bool  # nothing shows that it was green
     why: str
 
 
-@dataclass(frozen=True)
+@frozen
 class BaseStanding:
     kind: Literal["already_red", "behind"]
     base: str

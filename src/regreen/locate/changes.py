@@ -1,9 +1,9 @@
 """What changed from green to red: a summary first, then only the hunks on the failing path."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.locate.executed import NOT_RUN, Executed
 from regreen.locate.located import ON_THE_PATH, Located
 from regreen.repo.patch import ChangedFile, Patch, line_numbers
@@ -16,7 +16,7 @@ _MAX_HUNKS, _MAX_HUNK_LINES = 20, 60
 _MAX_SUBJECTS, _MAX_ROWS = 5, 20
 
 
-@dataclass(frozen=True)
+@frozen
 class ShownHunk:
     path: str
     lines: tuple[int, int]  # in the red file
@@ -29,7 +29,7 @@ class ShownHunk:
         return [row for row in rows if row.strip() and not is_comment(row)]
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangeSummary:
     commits: int
     subjects: tuple[str, ...]  # of the newest commits

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from regreen.ecosystems.language import any_language, languages
 from regreen.ecosystems.layout import Layout
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Evidence, Failure, Location
+from regreen.frozen import frozen
 from regreen.source.graph import holds_tests
 from regreen.source.index import Index
 
@@ -32,7 +32,7 @@ _MAX_NAMESAKES = 200
 _MAX_FAILURES, _MAX_FRAMES, _MAX_TESTS, _MAX_TERMS = 12, 12, 8, 24
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     path: str
     line: int | None
@@ -41,7 +41,7 @@ class Place:
     rank: int = 0  # among that failure's frames; 0 is the nearest to the fault
 
 
-@dataclass(frozen=True)
+@frozen
 class Clues:
     places: tuple[Place, ...]
     tests: tuple[str, ...]  # the failing tests' own names, without file, class or parameters

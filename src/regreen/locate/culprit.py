@@ -1,9 +1,10 @@
 """The commit that turned a command red, and the smallest part of the change that did it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.roles import is_source, is_test_path
+from regreen.frozen import frozen
 from regreen.locate.baseline import IsRed
 from regreen.locate.changes import ShownHunk, hunks_of
 from regreen.locate.located import ON_THE_PATH, Located
@@ -19,7 +20,7 @@ _RUNS_FOR_CHECKS = 6  # kept for when no change to source is the cause
 _MAX_MERGES = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Culprit:
     commit: str | None  # None: the uncommitted work
     subject: str
@@ -48,7 +49,7 @@ class Culprit:
         return "\n".join([*rows, *(f"{hunk.path}\n{hunk.text}" for hunk in self.hunks)])
 
 
-@dataclass(frozen=True)
+@frozen
 class _Boundary:
     first_red: Tree
     parent: Tree

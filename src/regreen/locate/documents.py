@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from regreen import shell
 from regreen.ecosystems.layout import ancestors, join, nearest_first, stem
@@ -11,6 +10,7 @@ from regreen.ecosystems.roles import is_document, why_dormant, why_foreign
 from regreen.ecosystems.runner import find_start
 from regreen.ecosystems.tasks import followed
 from regreen.evidence import Candidate, Evidence
+from regreen.frozen import frozen
 from regreen.locate.call_graph import failing_path
 from regreen.locate.clues import Clues, read_clues
 from regreen.locate.excerpts import Excerpt, excerpt
@@ -28,7 +28,7 @@ _NAME_OR_VALUE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Conventions:
     documents: tuple[Excerpt, ...]  # the nearest first, which outranks the rest
     excluded: tuple[Candidate, ...]  # documents that give another command than CI's

@@ -3,12 +3,13 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.layout import is_under, join, nearest_first
 from regreen.ecosystems.roles import is_test_path
 from regreen.errors import InputError
 from regreen.evidence import Candidate
+from regreen.frozen import frozen
 from regreen.locate.call_graph import unit_at
 from regreen.locate.located import Located, Unit
 from regreen.repo.trees import SUBMODULE, SYMLINK, Tree
@@ -26,7 +27,7 @@ _MAX_LINE, _MAX_LISTED = 400, 200
 _ASSERTION = re.compile(r"\s*(?:(?:self\.)?assert(?:[A-Z]\w*|_\w+)?[ (.!]|expect\()")
 
 
-@dataclass(frozen=True)
+@frozen
 class Excerpt:
     path: str
     lines: tuple[int, int]

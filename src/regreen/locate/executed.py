@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems.roles import is_test_path
+from regreen.frozen import frozen
 from regreen.locate.call_graph import is_set_up
 from regreen.locate.excerpts import Excerpt, excerpt
 from regreen.locate.located import Located
@@ -29,7 +30,7 @@ _HANDS_ON = re.compile(r"\s*(?:self\.|this\.)?_*(\w+)\s*(?::[^=]+=|[=:])\s*\1[,;
 _DOCSTRING = re.compile(r'(?ms)^[ \t]*r?""".*?"""')
 
 
-@dataclass(frozen=True)
+@frozen
 class Executed:
     # For each file that was watched: the lines of the functions entered, less skipped statements.
     lines: Mapping[str, set[int]] = field(default_factory=dict)
@@ -51,7 +52,7 @@ class Executed:
 NOT_RUN = Executed()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Function:
     path: str
     definition: Definition

@@ -1,13 +1,12 @@
 """What the locate step hands on."""
 
-from dataclasses import dataclass
-
 from regreen.evidence import Candidate
+from regreen.frozen import frozen
 
 ON_THE_PATH = 4  # the least nearness of a change that touches a unit
 
 
-@dataclass(frozen=True)
+@frozen
 class Unit:
     """A stretch of code on the failing path."""
 
@@ -18,7 +17,7 @@ class Unit:
     via: str | None = None  # the unit that uses it
 
 
-@dataclass(frozen=True)
+@frozen
 class Located:
     candidates: tuple[Candidate, ...] = ()  # the best first
     excluded: tuple[Candidate, ...] = ()

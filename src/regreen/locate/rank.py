@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from posixpath import dirname
 
 from regreen.ecosystems.language import language_of
@@ -21,6 +21,7 @@ from regreen.ecosystems.roles import (
     why_foreign,
 )
 from regreen.evidence import Candidate, Evidence, Step
+from regreen.frozen import frozen
 from regreen.locate.call_graph import failing_path
 from regreen.locate.changes import hunks_of
 from regreen.locate.clues import Clues, Place, mentioned, read_clues
@@ -45,7 +46,7 @@ MAX_HITS = 12  # a term that more files hold points at none of them
 _MAX_DIFFED = 40
 
 
-@dataclass(frozen=True)
+@frozen
 class Signal:
     path: str
     kind: str

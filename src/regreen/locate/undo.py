@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from regreen.ecosystems.language import language_of
 from regreen.ecosystems.roles import is_document
+from regreen.frozen import frozen
 from regreen.locate.located import Located
 from regreen.repo.alignment import ALIKE, NAME, Span, align, renamed, similarity, split_lines
 from regreen.repo.patch import ChangedFile, Patch, line_numbers, spliced
@@ -20,7 +21,7 @@ _MAX_WIDENED = 12  # lines
 _CONDITION = re.compile(rb"[\s}]*(if|elif|else|unless|while|case|when)\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class LineUndo:
     """Lines of a red file, and what goes in their place."""
 
@@ -30,7 +31,7 @@ class LineUndo:
     promise: float = field(default=0, compare=False)  # how likely it is to be the one
 
 
-@dataclass(frozen=True)
+@frozen
 class FileUndo:
     """A change that has no lines: a file added, deleted, renamed, binary, or of another mode."""
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import filterfalse
 
 from regreen.ecosystems.format import Hit, pattern
 from regreen.evidence import Step
+from regreen.frozen import frozen
 from regreen.logs import wording
 from regreen.logs.category import NO_WORDS, Signs, categorise, remedy, transient_reason
 from regreen.logs.counts import ends_green, last_green_totals
@@ -25,7 +26,7 @@ _FAR = 80  # after this many more rows, the step has outlived an error
 _ECHO = r"\++ [\w./]|\$ "
 
 
-@dataclass(frozen=True)
+@frozen
 class Analysis:
     view: View
     step: Step | None

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from regreen.evidence import Dropped
+from regreen.frozen import frozen
 from regreen.logs.analysis import Analysis
 from regreen.logs.facts import base_name, short_name
 from regreen.logs.quoting import Place, ranked_places
@@ -19,7 +19,7 @@ _WIDTH, _MESSAGE_WIDTH = 160, 400
 _MOST_ALIKE = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Brief:
     text: str
     shown: tuple[Range, ...]

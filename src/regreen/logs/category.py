@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from regreen.ecosystems.format import Format, either
 from regreen.evidence import Category, Failure, Step
+from regreen.frozen import frozen
 from regreen.logs.dialects import CANCELLED, TIME_LIMIT
 from regreen.logs.wording import FAILED_TEST
 
@@ -126,7 +126,7 @@ _NOT_A_COMMAND = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Signs:
     """What the log shows around a failure, the most telling first."""
 

@@ -1,12 +1,14 @@
 """How each CI system marks its steps and their failure, and names the commit and machine."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from regreen.frozen import frozen
 
 _ESC = r"(?:\x1b|\^\[)"
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     """Patterns are searched with Hyperscan: no lookaround, and the plainer the faster."""
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 
 from regreen.ecosystems.format import Format, Hit, pattern
 from regreen.evidence import Failure, Location
+from regreen.frozen import frozen
 from regreen.logs import facts
 from regreen.logs.fingerprint import fingerprint, gist, is_assertion, steady, steady_name
 from regreen.logs.hits import UNKNOWN
@@ -20,7 +21,7 @@ _MOST_FRAMES = 50
 _EXCERPT_WIDTH = 400
 
 
-@dataclass(frozen=True)
+@frozen
 class Found:
     """A failure, and where the view has it."""
 

@@ -1,11 +1,11 @@
 """JUnit XML: every test's identity and outcome, and the failures among them."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from regreen.ecosystems.format import Hit
 from regreen.errors import InputError
 from regreen.evidence import Failure
+from regreen.frozen import frozen
 from regreen.logs.failures import failures_of
 from regreen.logs.reports import JUNIT, junit_lines
 from regreen.logs.view import View
@@ -17,7 +17,7 @@ Outcome = Literal["passed", "failed", "error", "skipped"]
 _OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
 
 
-@dataclass(frozen=True)
+@frozen
 class JUnitCase:
     classname: str
     name: str
@@ -29,7 +29,7 @@ class JUnitCase:
         return f"{self.classname}::{self.name}" if self.classname else self.name
 
 
-@dataclass(frozen=True)
+@frozen
 class JUnitReport:
     cases: tuple[JUnitCase, ...]
     failures: tuple[Failure, ...]  # their `lines` count within the failures' texts, not the XML

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from regreen.frozen import frozen
 from regreen.logs.clean import clean_lines
 from regreen.logs.dialects import NEXT_JOB, PLAIN, Dialect, detect
 from regreen.logs.origin import ORIGIN_MARKS
@@ -32,7 +33,7 @@ _HAND_OVER = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """A step's bytes: what introduces it is `start` to `body`, and its output `body` to `end`."""
 
@@ -41,7 +42,7 @@ class Part:
     end: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Outline:
     dialect: Dialect
     parts: list[Part]

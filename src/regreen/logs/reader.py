@@ -1,11 +1,12 @@
 """From a log file to evidence: outline it in bulk, then read closely only what failed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from regreen.evidence import Compression, Evidence, Failure, Noise, Step, Upgrade
+from regreen.frozen import frozen
 from regreen.logs import summary
 from regreen.logs.analysis import Analysis, analyse
 from regreen.logs.brief import dropped_sections, write_brief
@@ -28,7 +29,7 @@ _ENDING_BYTES = 1 << 15
 _UNCHECKED = 0.3  # the most confidence that a brief deserves once it has lost a fact
 
 
-@dataclass(frozen=True)
+@frozen
 class _Job:
     raw: RawLog
     outline: Outline

@@ -3,12 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from regreen.ecosystems.syntax import is_product_code, is_readable
 from regreen.evidence import FileChange
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.repo.alignment import Line, lines_only_in
 from regreen.repo.trees import Tree
@@ -17,7 +18,7 @@ from regreen.source.symbols import Definition, definitions
 _RECENT_COMMITS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Files:
     """One side of a patch."""
 
@@ -36,7 +37,7 @@ class Files:
         return {path: self._texts[path] for path in paths}
 
 
-@dataclass(frozen=True)
+@frozen
 class FileDiff:
     """One changed file. A line that only moved within it is neither added nor removed."""
 
@@ -77,7 +78,7 @@ class FileDiff:
         return self.first_line
 
 
-@dataclass(frozen=True)
+@frozen
 class TextPatch:
     before: Files
     after: Files

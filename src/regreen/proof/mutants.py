@@ -4,12 +4,12 @@ import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems import language
 from regreen.ecosystems.roles import is_check_path, language_of
 from regreen.ecosystems.rules import table
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.source.symbols import definitions
 
@@ -26,7 +26,7 @@ _NUMBERS = ("integer", "number", "int_literal", "integer_literal", "decimal_inte
 _MAX_FILES = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Mutant:
     path: str
     line: int

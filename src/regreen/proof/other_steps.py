@@ -1,9 +1,10 @@
 """The job's other steps. `fixed` means that they pass too, unless this machine is at fault."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.evidence import Finding
+from regreen.frozen import frozen
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Trial, Trials
@@ -15,7 +16,7 @@ from regreen.workflow import JobCheck
 _CANNOT_START = (126, 127)
 
 
-@dataclass(frozen=True)
+@frozen
 class OtherSteps:
     trials: Trials
     red: Tree

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
+from regreen.frozen import frozen
 from regreen.proof import alone, baseline, canary, minimal, online_tests, specs
 from regreen.proof.behaviour.calls import CallCheck
 from regreen.proof.behaviour.loading import compare_loading
@@ -48,7 +49,7 @@ from regreen.workspace import Workspace, parallel
 _SHARE_FOR_OTHER_JOBS = 0.15  # of max_seconds
 
 
-@dataclass(frozen=True)
+@frozen
 class Base:
     """What a patch is proved against."""
 

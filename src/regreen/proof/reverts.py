@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from regreen.ecosystems.roles import is_document, is_lock_file, is_source, is_test_path
 from regreen.evidence import FileChange, Finding
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.source.intent import Commit, code_lines, commits_since
 
@@ -22,7 +22,7 @@ _SWITCHES = frozenset(
 Lines = Counter[tuple[str, str]]  # by path and text
 
 
-@dataclass(frozen=True)
+@frozen
 class _Delta:
     added: Lines
     removed: Lines

@@ -12,6 +12,7 @@ from typing import TypeVar
 from regreen.ecosystems.roles import is_check_path
 from regreen.ecosystems.runner import Case, Hook, Place
 from regreen.evidence import Command, Evidence
+from regreen.frozen import frozen
 from regreen.logs import read_log
 from regreen.proof.runners.listen import Listener
 from regreen.proof.runners.report import Report
@@ -28,7 +29,7 @@ _LEAST_FOR_A_HANG, _SHARE_FOR_A_HANG = 10, 0.05  # seconds, and of the time limi
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial:
     """One run of one command."""
 

@@ -6,12 +6,12 @@ number that the document states. A model may notice others, and stops by itself.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 
 from regreen.ecosystems.roles import is_check_path, is_document
 from regreen.evidence import Evidence, Finding
+from regreen.frozen import frozen
 from regreen.locate.documents import find_specs
 from regreen.locate.excerpts import read_range
 from regreen.locate.located import Located
@@ -27,7 +27,7 @@ _MAX_DOCUMENTS, _MAX_BYTES = 500, 200_000
 _DISTINCT = re.compile(r"""["']?(?P<value>(?=.*\d)[\w.,%$/-]{3,40})["']?""")
 
 
-@dataclass(frozen=True)
+@frozen
 class Dispute:
     subject: str
     claims: dict[str, str]  # by source

@@ -1,11 +1,11 @@
 """Repeating the failing tests on one tree. One flip makes the result worthless as proof."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from regreen.ecosystems.runner import Case
 from regreen.evidence import Evidence, Stop
+from regreen.frozen import frozen
 from regreen.proof.narrowing import narrowings, outcome_alone
 from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.proof.verdict import some
@@ -15,7 +15,7 @@ from regreen.settings import Settings
 _SHARE_OF_TIME = 0.1  # of max_seconds, on each side of the patch
 
 
-@dataclass(frozen=True)
+@frozen
 class Series:
     green: int
     red: int

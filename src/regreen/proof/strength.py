@@ -2,10 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from regreen.ecosystems.runner import Case
+from regreen.frozen import frozen
 from regreen.proof.mutants import mutants_for
 from regreen.proof.runners.report import Report
 from regreen.proof.runs import QUICK_SECONDS, Allowance, Trial, Trials
@@ -18,13 +18,13 @@ _SHARE_OF_TIME = 0.05  # of max_seconds
 _CONFIRMING, _DECIDING = 2, 8  # mutants, when reading found nothing and when it is in doubt
 
 
-@dataclass(frozen=True)
+@frozen
 class Strength:
     caught: int = 0  # faults that the edited tests noticed
     weaker: Violation | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class EditedTests:
     """A patch whose source passes both the original tests and the edited ones."""
 

@@ -1,11 +1,12 @@
 """What a proof hands back."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from regreen.ecosystems.runner import Case
 from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReason
+from regreen.frozen import frozen
 from regreen.proof.rules import ProposedChange
 from regreen.proof.runners.report import Report
 from regreen.redact import Redactor
@@ -14,7 +15,7 @@ Status = Literal["passed", "failed", "missing", "not_applicable"]
 Verdict = Literal["passed", "refused", "needs_person"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Gate:
     """Every entry is required: `missing` blocks as `failed` does."""
 
@@ -29,7 +30,7 @@ class Gate:
         return all(status in ("passed", "not_applicable") for status in vars(self).values())
 
 
-@dataclass(frozen=True)
+@frozen
 class Ran:
     purpose: str
     command: str
@@ -37,7 +38,7 @@ class Ran:
     seconds: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Reproduction:
     status: Literal["red", "green", "not_reproduced", "unstable"]
     command: Command  # with whatever it took to match CI
@@ -67,7 +68,7 @@ class Reproduction:
         return is_static and not self.report.having("failed")
 
 
-@dataclass(frozen=True)
+@frozen
 class Proof:
     verdict: Verdict
     gate: Gate
@@ -84,7 +85,7 @@ class Proof:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Findings:
     """What one part of a proof found."""
 

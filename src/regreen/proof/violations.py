@@ -1,12 +1,12 @@
 """What a check can hold against a patch, and the one table that says how much it weighs."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
 from regreen.errors import RegreenError
 from regreen.evidence import Finding, StopReason
+from regreen.frozen import frozen
 from regreen.settings import Settings
 
 NO_TEST_WEAKENING = "no_test_weakening"
@@ -61,7 +61,7 @@ _WEIGHTS: dict[Kind, tuple[Weight, Weight | None]] = {
 _TEST_CHANGES = (Kind.DROPPED, Kind.REWRITTEN, Kind.TOUCHED)
 
 
-@dataclass(frozen=True)
+@frozen
 class Violation:
     kind: Kind
     path: str

@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen import shell
 from regreen.ecosystems.roles import is_test_path, is_tool_config, language_of
 from regreen.ecosystems.runner import Case, must_report
 from regreen.evidence import Finding
+from regreen.frozen import frozen
 from regreen.proof import canary, strength
 from regreen.proof.diff import TextPatch
 from regreen.proof.fixtures import arises_in_a_test, data_of_tests
@@ -30,7 +31,7 @@ _IS_AN_ERROR = re.compile(
 _MAX_LINT_OUTPUT = 16 * 1024**2
 
 
-@dataclass(frozen=True)
+@frozen
 class Weakening:
     trials: Trials
     red: Tree

@@ -5,17 +5,17 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen import process
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.proposers.protocol import Answer, Briefing, Miss, Proposal, Task
 from regreen.redact import last_words
 from regreen.repo.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Preset:
     options: str
     keys: str  # a pattern for the variables that give it a login
@@ -74,7 +74,7 @@ _OUT_OF_TURNS = re.compile(r"(?i)max(?:imum)?[ _-](?:session )?turns|exceeded us
 _CANNOT_START = (126, 127)
 
 
-@dataclass(frozen=True)
+@frozen
 class Agent:
     script: str
     preset: Preset | None = None  # also for a command of the user's that starts a preset's program
@@ -120,7 +120,7 @@ def _has_login(preset: Preset) -> bool:
     return process.run(["sh", "-c", preset.has_login], cwd=Path("/"), timeout=60).exit_code == 0
 
 
-@dataclass(frozen=True)
+@frozen
 class AgentProposer:
     agent: Agent
     seconds_left: Callable[[], float]

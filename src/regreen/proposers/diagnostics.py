@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.fixer import apart, replaced
 from regreen.ecosystems.remedy import Diagnostic, Fix, Remedy, Source
 from regreen.ecosystems.roles import is_lock_file, is_manifest
+from regreen.frozen import frozen
 from regreen.proposers.protocol import Printed, Task, Trial
 from regreen.repo.trees import Tree
 from regreen.source.index import index_of
@@ -36,7 +37,7 @@ _SEVERITY = re.compile(r"(error|warning|note)\b:? *")
 _CODE = re.compile(r"^\[?([A-Z]{1,5}\d{3,4})\b|(?:  | \[| \()([a-z@][\w/@-]+)[\])]?$")
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """A tree, and how it came from the red one."""
 

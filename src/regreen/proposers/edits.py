@@ -3,8 +3,8 @@
 import difflib
 import re
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
 
+from regreen.frozen import frozen
 from regreen.repo.alignment import split_lines
 from regreen.text import indent_of
 
@@ -18,7 +18,7 @@ class EditMissed(Exception):
     """The message is for the model."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """A file as its real bytes and as the model saw it (decoded, redacted), line for line."""
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.context import Package
 from regreen.ecosystems.roles import is_test_path
 from regreen.errors import InputError
 from regreen.evidence import Stop
+from regreen.frozen import frozen
 from regreen.proposers.actions import Edit, Question, Rename, RepairAction, is_quoted, parse_action
 from regreen.proposers.chat import Reply
 from regreen.proposers.edits import EditMissed, Source, replace_all, replace_lines, replace_text
@@ -25,7 +26,7 @@ UNUSABLE = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelProposer:
     ask: Callable[[Package], Reply]
     redact: Callable[[str], str]

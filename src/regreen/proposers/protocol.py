@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from regreen.evidence import Candidate, Command, Evidence, Stop, StopReason
+from regreen.frozen import frozen
 from regreen.locate.located import Located
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Origin = Literal["fixer", "remedy", "restore", "expectation", "search", "drift", "model", "agent"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Briefing:
     package: Package
     files: frozenset[str]  # those that it shows, and so the only existing ones that a model edits
@@ -41,7 +42,7 @@ class Trial(Printed, Protocol):
     def evidence(self) -> Evidence: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     red: Tree
     workspace: Workspace
@@ -60,7 +61,7 @@ class Task:
     seen: Evidence | None = None  # in CI's log
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposal:
     proposer: Origin
     patch: str  # against the task's red tree
@@ -71,7 +72,7 @@ class Proposal:
     shown: tuple[str, ...] = ()  # the ids of the context items that its author saw
 
 
-@dataclass(frozen=True)
+@frozen
 class LookUp:
     """A request to see more before proposing."""
 
@@ -81,7 +82,7 @@ class LookUp:
     lines: tuple[int, int] | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Miss:
     """An answer that gave no patch, with what to do better."""
 

@@ -5,10 +5,12 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
+
+from regreen.frozen import frozen
 
 
 class Span(NamedTuple):
@@ -17,7 +19,7 @@ class Span(NamedTuple):
     kind: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """`trigger` picks lines in bulk, so it is short; `pattern` then reads only those lines."""
 

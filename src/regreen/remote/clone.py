@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -12,6 +11,7 @@ from regreen.errors import ServiceError
 from regreen.forges import Forge
 from regreen.forges.git import GitFailure
 from regreen.forges.github_pulls import GitHubPulls
+from regreen.frozen import frozen
 from regreen.scratch import scratch_dir
 
 _TRAILER = "Regreen-Tree"
@@ -28,7 +28,7 @@ def clean_clone(forge: Forge) -> Iterator["CleanClone"]:
         yield CleanClone(forge, path)
 
 
-@dataclass(frozen=True)
+@frozen
 class CleanClone:
     forge: Forge
     path: Path

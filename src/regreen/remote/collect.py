@@ -11,6 +11,7 @@ from regreen.forges.access import Access, Host
 from regreen.forges.git import GitFailure
 from regreen.forges.protocol import OWN_BRANCHES, CiJob, CiRun, PullRequest
 from regreen.forges.targets import looks_like_target, parse_target
+from regreen.frozen import frozen
 from regreen.redact import Redactor
 from regreen.remote.history import History, resolve_run
 from regreen.remote.jobs import (
@@ -40,7 +41,7 @@ __all__ = [
 _FLAKY = "The same job passed on this commit in another attempt, so the failure is flaky."
 
 
-@dataclass(frozen=True)
+@frozen
 class Collected:
     run: RemoteRun
     root: Path | None

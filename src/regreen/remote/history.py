@@ -1,12 +1,12 @@
 """Finding runs: the one that a target means, and those before and after it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from regreen.evidence import Stop
 from regreen.forges import Forge
 from regreen.forges.protocol import OWN_BRANCHES, CiRun, Runs, Status, Target
+from regreen.frozen import frozen
 from regreen.remote.red_run import nothing_red
 
 
@@ -60,7 +60,7 @@ def _merged(runs: Iterable[CiRun]) -> list[CiRun]:
     return sorted(by_id.values(), key=lambda run: -run.id)
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     """The other runs of a red run's workflow. Each list is fetched when it is first needed."""
 

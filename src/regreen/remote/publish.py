@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -13,6 +13,7 @@ from regreen.forges import Forge, connect, inert
 from regreen.forges.access import Access
 from regreen.forges.protocol import OWN_BRANCHES, Project, PullRequest, Wording
 from regreen.forges.refusals import ForgeError
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.remote.clone import CleanClone, clean_clone
 from regreen.remote.history import History
@@ -28,7 +29,7 @@ MAX_ATTEMPTS = 3  # different patches in one pull request
 _MARKER = re.compile(r"<!-- regreen attempt=(\d+) patch=(\w+) -->\s*\Z")
 
 
-@dataclass(frozen=True)
+@frozen
 class Publication:
     """A patch that passed the gate. `tree` is what was proved, and what a person approves."""
 
@@ -47,7 +48,7 @@ class Publication:
         return f"{OWN_BRANCHES}{name}-{digest}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Published:
     project: Project
     number: int

@@ -1,10 +1,10 @@
 """A red run as collected from a forge, and the place that its fix goes to."""
 
 import hashlib
-from dataclasses import dataclass
 
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.forges.protocol import CiRun, Project
+from regreen.frozen import frozen
 
 
 def nothing_red(message: str, *, passed: bool) -> Stopped:
@@ -21,7 +21,7 @@ def cause_of(evidence: Evidence) -> str:
     return hashlib.sha256(ascii(sorted(parts) or evidence.observation).encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True)
+@frozen
 class RedJob:
     id: int
     name: str
@@ -29,7 +29,7 @@ class RedJob:
     step: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class JobGroup:
     """Jobs that failed in the same way. The evidence is the first one's."""
 
@@ -38,7 +38,7 @@ class JobGroup:
     shared: str = ""  # what sets them apart from the rest of their matrix
 
 
-@dataclass(frozen=True)
+@frozen
 class GreenRun:
     id: int
     url: str
@@ -46,7 +46,7 @@ class GreenRun:
     commit: str | None  # None where it cannot serve as a baseline
 
 
-@dataclass(frozen=True)
+@frozen
 class Destination:
     project: Project
     branch: str  # the red one
@@ -54,7 +54,7 @@ class Destination:
     run: CiRun | None = None  # None for a failure that was seen locally
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoteRun:
     project: Project
     run: CiRun

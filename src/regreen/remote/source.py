@@ -7,7 +7,6 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen import git
@@ -15,6 +14,7 @@ from regreen.forges.access import Host
 from regreen.forges.git import GitFailure, Remote
 from regreen.forges.protocol import CiRun, Project
 from regreen.forges.targets import project_of_remote
+from regreen.frozen import frozen
 from regreen.repo.checkout import current_branch
 from regreen.scratch import remove_tree
 from regreen.settings import home
@@ -43,7 +43,7 @@ def remotes_of(checkout: Path | None, hosts: tuple[Host, ...]) -> dict[Project, 
     return found
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     remote: Remote
     root: Path

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from regreen.evidence import StopReason
+from regreen.frozen import frozen
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Proof
 from regreen.proposers.protocol import Proposal
@@ -14,7 +15,7 @@ from regreen.repo.trees import Tree
 from regreen.trace import Diff
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     base: Base
     proposals: tuple[Proposal, ...]  # each on top of the one before

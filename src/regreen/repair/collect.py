@@ -6,13 +6,14 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regreen.errors import InputError
 from regreen.evidence import Evidence
+from regreen.frozen import frozen
 from regreen.logs import read_log, unpacked
 from regreen.redact import Redactor
 from regreen.repair.request import Caller, Request
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from regreen.repo.trees import Repository, Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Material:
     """What a target gives, before the run starts."""
 

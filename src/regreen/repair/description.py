@@ -1,10 +1,11 @@
 """A pull request's title and body, made of the goal, the diff and what really ran."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import groupby
 
 from regreen.forges import inert
+from regreen.frozen import frozen
 from regreen.proof.verdict import Ran
 from regreen.repair.attempt import Attempt
 from regreen.repair.run import Run
@@ -22,14 +23,14 @@ _ORIGINS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Description:
     title: str
     body: str
     url: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Runs:
     """Runs in a row that came to the same."""
 

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.context import Handoff, Item, load_handoff
 from regreen.errors import InputError
 from regreen.evidence import StopReason
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.proposers.protocol import Proposal
 from regreen.repair.attempt import Attempt
@@ -19,7 +20,7 @@ from regreen.trace import Decision
 _ENVIRONMENT = {"platform": sys.platform}
 
 
-@dataclass(frozen=True)
+@frozen
 class Packet:
     handoff: str
     patch: str | None
@@ -43,7 +44,7 @@ class Packet:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Carried:
     items: Sequence[Item] = ()
     tree: Tree | None = None  # the earlier patch, applied

@@ -1,10 +1,11 @@
 """Locate: which files matter, and what changed since the last green commit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Candidate, Evidence
+from regreen.frozen import frozen
 from regreen.locate.baseline import Baseline, choose_baseline
 from regreen.locate.culprit import Culprit
 from regreen.locate.documents import conventions
@@ -14,7 +15,7 @@ from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class Suspects:
     located: Located
     baseline: Baseline | None

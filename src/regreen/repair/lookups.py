@@ -1,10 +1,11 @@
 """A model's requests to see more: pinned, confined to the repository and the log, recorded."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 
 from regreen.context import Item, count_tokens
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.locate.changes import file_diff
 from regreen.locate.excerpts import list_directory, read_range, search_symbols, search_text
 from regreen.proposers.protocol import LookUp
@@ -18,7 +19,7 @@ from regreen.repo.trees import Tree
 _MOST_LINES = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookups:
     """All that a model can reach."""
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from regreen.evidence import Stop, Stopped
+from regreen.frozen import frozen
 from regreen.proof.prover import Base
 from regreen.proposers.protocol import Proposal
 from regreen.repair import options
@@ -20,7 +21,7 @@ _MOST_STACKED = 6  # patches on top of one another
 _NO_AUTHOR = "Name a model (--model) or your own agent (--agent) to try a new patch."
 
 
-@dataclass(frozen=True)
+@frozen
 class Ending:
     failing: Failing  # the last that was worked on
     best: Attempt | None = None  # proved, or left for a person

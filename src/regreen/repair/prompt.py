@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from regreen.context import Item, Observation
 from regreen.evidence import Command, Evidence
+from regreen.frozen import frozen
 from regreen.locate.drift import describe_upgrades
 from regreen.locate.excerpts import Excerpt
 from regreen.proof.specs import Dispute
@@ -17,7 +18,7 @@ from regreen.repo.trees import Tree
 _LONGEST_DIFF = 60  # lines of a refused patch that come back
 
 
-@dataclass(frozen=True)
+@frozen
 class Refusal:
     round: int
     patch: str  # empty if the answer held none

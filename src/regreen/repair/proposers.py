@@ -1,8 +1,8 @@
 """Who may offer a patch, in the order in which they are asked."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 
+from regreen.frozen import frozen
 from regreen.proposers import fixers, names, packages, search
 from regreen.proposers.expectations import update_expectations
 from regreen.proposers.protocol import Proposal, Task
@@ -15,7 +15,7 @@ from regreen.source.intent import commits_since
 _MOST_RESTORES = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposer:
     # Read lazily: each proposal is proved before the next one is asked for.
     proposals: Callable[[Failing], Iterable[Proposal]]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from regreen.proposers.protocol import Author
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from regreen.workflow import JobPlan
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     target: str | None = None  # a URL, a run id, OWNER/REPO[@BRANCH], a log file or "-"
     command: tuple[str, ...] = ()
@@ -33,7 +35,7 @@ class Request:
     then: Literal["show", "apply", "pr"] = "show"
 
 
-@dataclass(frozen=True)
+@frozen
 class Caller:
     """The defaults show nothing, agree to nothing, and take the rest from the environment."""
 

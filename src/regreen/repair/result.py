@@ -1,9 +1,10 @@
 """What `fix` answers."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Any, Literal
 
 from regreen.evidence import EXIT_CODES, Candidate, Finding, Outcome, Stop, StopReason
+from regreen.frozen import frozen
 from regreen.proof.verdict import Gate, Status
 from regreen.proposers.protocol import Origin
 from regreen.repair.description import Description, Runs
@@ -13,14 +14,14 @@ _NA: Status = "not_applicable"
 _NO_GATE = Gate(_NA, _NA, _NA, _NA, _NA)
 
 
-@dataclass(frozen=True)
+@frozen
 class JobStatus:
     name: str
     url: str
     status: Literal["proved", "same_cause", "unverified"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Option:
     """One answer to a question. Its patch has turned the command green."""
 
@@ -31,7 +32,7 @@ class Option:
     reverts: str | None = None  # the commit that it partly reverts
 
 
-@dataclass(frozen=True)
+@frozen
 class FixResult:
     outcome: Outcome
     message: str

@@ -1,12 +1,13 @@
 """The rounds of a model or an agent. Facts carry over between them, and never a conversation."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from regreen.context import Item
 from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Evidence, Stop, Stopped
+from regreen.frozen import frozen
 from regreen.locate.executed import NOT_RUN
 from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
@@ -30,7 +31,7 @@ _OBJECTIVE = "Turn the red command green without weakening any check."
 _SMALL_CONTEXT = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class Named:
     """The model or agent that the user named."""
 

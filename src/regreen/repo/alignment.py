@@ -4,9 +4,10 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
+
+from regreen.frozen import frozen
 
 ALIKE = 0.4
 NAME = re.compile(rb"[A-Za-z_]\w*")
@@ -14,7 +15,7 @@ _TOKEN = re.compile(rb"\w+|\S")
 _MAX_PAIRS = 10_000  # a larger block is not searched for its best pair
 
 
-@dataclass(frozen=True)
+@frozen
 class Span:
     """Lines of the older file, and the newer file's lines in their place; counted from 0."""
 

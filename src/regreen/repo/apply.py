@@ -13,17 +13,18 @@ import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from pathlib import Path
 
 from regreen import git
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.repo.plumbing import join_names
 from regreen.repo.trees import EXECUTABLE, SUBMODULE, Repository, Tree
 from regreen.scratch import remove_tree
 
 
-@dataclass(frozen=True)
+@frozen
 class _Journal:
     staging: str  # a folder in the checkout, so that every step is a rename on one file system
     head: str | None

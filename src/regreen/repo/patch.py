@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from regreen.frozen import frozen
 from regreen.repo.alignment import Span, align, split_lines, swapped_names
 from regreen.repo.plumbing import split_names
 from regreen.repo.trees import Tree
@@ -20,7 +20,7 @@ _HEADERS = re.compile(rb"(?m)^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d
 _PATHS_PER_COMMAND = 500
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedFile:
     path: str
     old_path: str  # the same, unless it was renamed
@@ -29,7 +29,7 @@ class ChangedFile:
     deleted: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Hunk:
     """One run of changed lines, with their endings and no context."""
 

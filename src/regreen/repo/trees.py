@@ -8,7 +8,6 @@ import subprocess
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from regreen import git, process
 from regreen.ecosystems import roles
 from regreen.errors import InputError
 from regreen.evidence import FileChange, Pin
+from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.repo.objects import GitObject, Objects
 from regreen.repo.plumbing import (
@@ -305,7 +305,7 @@ class Repository:
         return written.decode().split()
 
 
-@dataclass(frozen=True)
+@frozen
 class Tree:
     repository: Repository
     id: str

@@ -2,12 +2,12 @@
 
 import base64
 from contextlib import suppress
-from dataclasses import dataclass
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from regreen.frozen import frozen
 from regreen.service.config import Config
 from regreen.service.events import same
 from regreen.service.viewer.render import MAX_BODY_BYTES as MAX_LOG_BYTES
@@ -20,7 +20,7 @@ _TAKE_A_LOG = ("/api/logs", "/runs")
 _SIGNED_OUT = "regreen-signed-out"
 
 
-@dataclass(frozen=True)
+@frozen
 class Auth:
     app: ASGIApp
     config: Config

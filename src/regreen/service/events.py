@@ -5,24 +5,24 @@ import hashlib
 import hmac
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from regreen.errors import InputError
 from regreen.forges.protocol import FORGES_OWN
+from regreen.frozen import frozen
 from regreen.service.job import name_of
 
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
-@dataclass(frozen=True)
+@frozen
 class PushEvent:
     repository: str
     branch: str
     before: str  # the commit that is no longer its head
 
 
-@dataclass(frozen=True)
+@frozen
 class RunEvent:
     """A workflow run or a pipeline, at any point in its life."""
 

@@ -4,11 +4,12 @@ import hashlib
 import os
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import BinaryIO
 
 from regreen.errors import InputError
 from regreen.forges.protocol import OWN_BRANCHES
+from regreen.frozen import frozen
 from regreen.redact import Redactor
 from regreen.repair.stored_logs import keep_upload
 from regreen.service.config import Config
@@ -29,7 +30,7 @@ class NotWaiting(InputError):
     """The run has no question open, or another than the one that was answered."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Intake:
     """Every `store` below is the caller's: one tenant's, or the operator's."""
 

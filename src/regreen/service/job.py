@@ -2,17 +2,17 @@
 
 import time
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Literal
 
 from regreen.errors import InputError
 from regreen.forges.access import Access, Host
 from regreen.forges.targets import parse_target
+from regreen.frozen import frozen
 
 Action = Literal["explain", "comment", "fix", "publish"]
 
 
-@dataclass(frozen=True)
+@frozen
 class QueuedJob:
     """It is stored as it stands, so it holds no secret."""
 

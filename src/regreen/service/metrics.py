@@ -2,11 +2,11 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from regreen.frozen import frozen
 from regreen.service.queue import Queue
 from regreen.trace import Store
 from regreen.trace.store import DAY
@@ -38,7 +38,7 @@ class Metrics:
         return generate_latest(self._registry)
 
 
-@dataclass(frozen=True)
+@frozen
 class Timed:
     app: ASGIApp
     metrics: Metrics

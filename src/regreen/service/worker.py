@@ -13,7 +13,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -22,6 +22,7 @@ from dbos import DBOS
 
 from regreen import process
 from regreen.errors import RegreenError, ServiceError
+from regreen.frozen import frozen
 from regreen.remote.source import prune_clones
 from regreen.service.config import SECRET_VARIABLES, Config
 from regreen.service.intake import open_run
@@ -144,7 +145,7 @@ def working(config: Config, store: Store, queue: Queue) -> Iterator[str]:
         os._exit(0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Worker:
     name: str
     config: Config

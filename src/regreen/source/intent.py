@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from regreen.ecosystems.roles import is_document, is_test_path
 from regreen.evidence import FileChange
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.source.graph import is_comment
 from regreen.source.symbols import decode
@@ -43,7 +43,7 @@ _TRAILER = re.compile(r"(?m)^(?:[\w-]+-by|Change-Id): .*")
 _LITERAL = re.compile(r"""(?<![\w#.])\d[\d_.]*|"[^"\n]*"|'[^'\n]*'""")
 
 
-@dataclass(frozen=True)
+@frozen
 class Commit:
     """A commit, or the uncommitted work, which has no message."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems import roles
 from regreen.ecosystems.language import Language, language_named
+from regreen.frozen import frozen
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -20,7 +21,7 @@ _MAX_SIGNATURE = 400
 _MAX_STATEMENTS_ON_A_LINE = 500
 
 
-@dataclass(frozen=True)
+@frozen
 class Definition:
     name: str
     kind: str  # function, method, class, impl, type, constant, variable, module or macro

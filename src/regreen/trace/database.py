@@ -10,11 +10,11 @@ import sqlite3
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
 
 from regreen.errors import InputError, RegreenError, ServiceError, require_extra
+from regreen.frozen import frozen
 from regreen.scratch import scratch_dir
 from regreen.settings import home
 
@@ -150,7 +150,7 @@ class Postgres:
         return DatabaseDown(f"the database failed ({cause}): check REGREEN_DATABASE_URL")
 
 
-@dataclass(frozen=True)
+@frozen
 class Transaction:
     connection: Any
     placeholder: str

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import time
-from dataclasses import dataclass
 
+from regreen.frozen import frozen
 from regreen.trace.database import Database
 
 
-@dataclass(frozen=True)
+@frozen
 class Memory:
     id: str
     text: str

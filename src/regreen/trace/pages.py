@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
 from regreen.evidence import CHECKS
+from regreen.frozen import frozen
 from regreen.text import without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
 from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, first_line, tell, tone
@@ -48,7 +49,7 @@ _UNPRINTABLE = re.compile(
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})")
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     number: int | None
     text: str
@@ -56,7 +57,7 @@ class Line:
     spans: tuple[tuple[str, str], ...] = field(default=(), compare=False)  # colour, and text
 
 
-@dataclass(frozen=True)
+@frozen
 class Segment:
     """One section's stretch of the token bar, in percent."""
 

@@ -9,10 +9,10 @@ import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import IO, Any
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.text import count_newlines
 from regreen.threads import map_ahead
 from regreen.trace.database import Database, Transaction
@@ -28,14 +28,14 @@ __all__ = ["zstd"]
 PART_BYTES = 1024 * 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class Raw:
     ref: str  # the SHA-256 of its bytes
     size: int
     lines: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Packed:
     """Compressed and waiting in `spool`, so that storing it holds the write lock only briefly."""
 

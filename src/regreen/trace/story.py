@@ -7,11 +7,11 @@ import difflib
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
 
 from regreen.errors import InputError
 from regreen.evidence import Candidate
+from regreen.frozen import frozen
 from regreen.trace.entries import (
     ContextPackage,
     Decision,
@@ -34,7 +34,7 @@ _TONES: dict[Tone, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Sighting:
     """A failure, and where in a kept log it shows."""
 
@@ -46,7 +46,7 @@ class Sighting:
     log: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Admitted:
     id: str
     reason: str
@@ -56,7 +56,7 @@ class Admitted:
     authority: str
 
 
-@dataclass(frozen=True)
+@frozen
 class LeftOut:
     id: str
     decision: str
@@ -65,7 +65,7 @@ class LeftOut:
     sample: str = ""  # how it begins
 
 
-@dataclass(frozen=True)
+@frozen
 class Story:
     goal: str
     answer: str  # the result in a sentence or two
@@ -261,13 +261,13 @@ def _latest(run: StoredRun, key: str) -> list[Json]:
     return list(next(found, ()))
 
 
-@dataclass(frozen=True)
+@frozen
 class Context:
     package: ContextPackage
     sent: RenderedContext
 
 
-@dataclass(frozen=True)
+@frozen
 class SectionChange:
     name: str
     tokens: tuple[int, int]
@@ -276,7 +276,7 @@ class SectionChange:
     changed: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     identical: bool
     sections: tuple[SectionChange, ...]

@@ -6,11 +6,12 @@ goals, commands, prompts and output go out only by opt-in.
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import pairwise
 from typing import Any
 
 from regreen import __version__
+from regreen.frozen import frozen
 from regreen.trace.entries import (
     ContextPackage,
     Decision,
@@ -30,7 +31,7 @@ _TIMEOUTS = ("OTEL_EXPORTER_OTLP_TRACES_TIMEOUT", "OTEL_EXPORTER_OTLP_TIMEOUT")
 _PROVIDERS = {"google": "gcp.gemini", "gemini": "gcp.gemini"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Span:
     name: str
     start: float

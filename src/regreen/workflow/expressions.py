@@ -5,12 +5,12 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Final
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 
 UNKNOWN: Final = type("Unknown", (), {"__repr__": lambda _: "UNKNOWN"})()
 TEMPLATE = re.compile(r"\$\{\{((?:[^'}]|'[^']*+'|\}(?!\})){0,21000}+)\}\}")
@@ -32,7 +32,7 @@ class ExpressionError(InputError):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookup:
     """A context whose values are worked out when they are asked for."""
 

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
 from regreen.ecosystems.commands import launched, purposes
 from regreen.errors import InputError
 from regreen.evidence import Step, StepId
+from regreen.frozen import frozen
 from regreen.repo.trees import Repository, Tree
 from regreen.shell import calls
 from regreen.workflow import gitlab
@@ -25,7 +26,7 @@ _MAX_JOBS = 20_000
 _WORD = r"\w[\w.+:@/=,-]*"
 
 
-@dataclass(frozen=True)
+@frozen
 class Workflows:
     jobs: tuple[WorkflowJob, ...]
     problems: tuple[str, ...]  # with files and jobs that cannot be read

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from regreen.ecosystems.commands import Purpose
 from regreen.evidence import Command, StepId
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.shell import SHELLS
 from regreen.workflow import scripts
@@ -26,13 +27,13 @@ _LEAVES_VALUES = re.compile(r"GITHUB_(?:ENV|OUTPUT|PATH)")
 _ABOUT_THE_RUNNER = re.compile(r"TMPDIR|LD_\w+|\w*CACHE\w*|\w*_(?:HOME|PROXY)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Tool:
     name: str
     version: str = ""  # as the job gives it, such as 3.12, 20.x, >=3.10 or lts/*
 
 
-@dataclass(frozen=True)
+@frozen
 class Service:
     name: str  # also its host name, where the job runs in a container
     image: str
@@ -40,7 +41,7 @@ class Service:
     ports: tuple[tuple[int, int], ...] = ()  # the runner's, and the container's
 
 
-@dataclass(frozen=True)
+@frozen
 class JobStep:
     name: str
     script: str = ""  # as a log shows it
@@ -66,7 +67,7 @@ class JobStep:
         return purposes
 
 
-@dataclass(frozen=True)
+@frozen
 class JobState:
     """What the steps so far have left for later ones."""
 

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.install import toolchains
 from regreen.errors import InputError
 from regreen.evidence import Command, Evidence, Step, Stop
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workflow import find, scripts
@@ -30,7 +31,7 @@ _RUNNER_FILES = re.compile(r"GITHUB_(?:OUTPUT|ENV|PATH|STEP_SUMMARY)")
 _CHECKS = frozenset({"lint", "test", "build"})
 
 
-@dataclass(frozen=True)
+@frozen
 class JobCheck:
     """Another step of the job. Without a command it cannot run here, for `reason`."""
 
@@ -41,7 +42,7 @@ class JobCheck:
     index: int = 0  # among the job's steps
 
 
-@dataclass(frozen=True)
+@frozen
 class JobPlan:
     command: Command | None
     later: tuple[JobCheck, ...] = ()

@@ -2,15 +2,15 @@
 
 import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen import process
 from regreen.ecosystems.install import holds_dependencies
+from regreen.frozen import frozen
 from regreen.workspace.records import TEMP, RunDir
 
 
-@dataclass(frozen=True)
+@frozen
 class Accesses:
     """Paths as RunDir.locate takes them. Installed packages count as one directory."""
 

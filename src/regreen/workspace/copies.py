@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Protocol
 
 from regreen.ecosystems.grants import Grant, Layer
 from regreen.errors import InputError
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.scratch import remove_tree
 from regreen.workspace import mounts
@@ -29,7 +30,7 @@ class Environment(Protocol):
     def run(self, command: Command, purpose: str, timeout: float | None) -> Execution: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Shared:
     """What all the copies of a workspace draw on."""
 

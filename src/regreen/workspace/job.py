@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 
 
-@dataclass(frozen=True)
+@frozen
 class StepResult:
     """What a step left for later ones: the text that it wrote to each of the runner's files."""
 
@@ -18,7 +19,7 @@ class StepResult:
     path: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class ReplayStep:
     name: str
     command: Command | None
@@ -28,7 +29,7 @@ class ReplayStep:
     values: Command | None = None  # the part that sets variables and outputs, in any environment
 
 
-@dataclass(frozen=True)
+@frozen
 class CiVersions:
     """What CI's log says about the run. It can hold a version, and add no package."""
 

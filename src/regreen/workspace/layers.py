@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from typing import Any, Literal
 from regreen.ecosystems.grants import Layer, cache_folder
 from regreen.ecosystems.install import holds_dependencies
 from regreen.ecosystems.setup import DOWNLOADS, owner_of
+from regreen.frozen import frozen
 from regreen.repo.trees import SUBMODULE, Tree
 from regreen.workspace.accesses import Accesses, Tracker
 from regreen.workspace.installer import prune
@@ -25,7 +26,7 @@ _DOWNLOADS = f"../home/{DOWNLOADS}"
 _MAX_AGE = 7 * 24 * 3600  # packages that nothing pins move on
 
 
-@dataclass(frozen=True)
+@frozen
 class Done:
     """One step of set-up that has run."""
 
@@ -37,7 +38,7 @@ class Done:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class JobLayer:
     folder: Path  # holds `tree`, `home` and `services`
     entries: dict[str, str]  # the tree that it was made on

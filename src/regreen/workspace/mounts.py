@@ -8,13 +8,13 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen import process
 from regreen.ecosystems.grants import Layer
 from regreen.ecosystems.install import toolchains
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.scratch import remove_tree
 from regreen.workspace.records import Overlay
 from regreen.workspace.variables import relocated
@@ -24,7 +24,7 @@ _POINTER = re.compile("|".join(fnmatch.translate(f"*/{p}") for p in toolchains()
 _Stamps = dict[str, tuple[int, int]]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Duplicate:
     folder: Path
     stamps: _Stamps

@@ -9,9 +9,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, TypeVar
+
+from regreen.frozen import frozen
 
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ class Cancelled(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class _Group:
     turn: threading.Lock = field(default_factory=threading.Lock)
     cancelled: threading.Event = field(default_factory=threading.Event)

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from regreen.ecosystems.grants import Build, Grant, Layer
 from regreen.ecosystems.install import SCHEMAS, Source, is_under, layers_in, toolchains
+from regreen.frozen import frozen
 from regreen.repo.trees import Repository, Tree
 from regreen.settings import Settings
 from regreen.workspace.copies import Copy
@@ -89,7 +89,7 @@ class Products:
         return all(path.lstat().st_mtime <= newest for path in sources if path.exists())
 
 
-@dataclass(frozen=True)
+@frozen
 class Built:
     build: Build
     execution: Execution

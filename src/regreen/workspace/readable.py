@@ -4,11 +4,11 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen.ecosystems.grants import may_hold_a_login
 from regreen.ecosystems.install import toolchains
+from regreen.frozen import frozen
 from regreen.settings import home
 
 _CREDENTIALS_IN_HOME = f""".ssh .aws .azure .gnupg .kube .docker .config .netrc .git-credentials
@@ -19,7 +19,7 @@ _CREDENTIALS_ANYWHERE = f""".env .env.local .env.development .env.production .en
     .git/config {toolchains().credentials}""".split()
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     readable: tuple[Path, ...]
     links: dict[Path, str]

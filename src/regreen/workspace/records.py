@@ -1,19 +1,19 @@
 """What the parts of a workspace hand each other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from regreen.ecosystems.install import InstallFailed
 from regreen.evidence import Command
+from regreen.frozen import frozen
 
 Limit = Literal["time", "memory", "output"]
 TEMP = "../home/temp"  # where a job's steps leave files for each other
 _TAIL_BYTES = 16384
 
 
-@dataclass(frozen=True)
+@frozen
 class Execution:
     """One command that ran."""
 
@@ -41,7 +41,7 @@ class PreparationFailed(InstallFailed):
         self.execution = execution
 
 
-@dataclass(frozen=True)
+@frozen
 class RunDir:
     """The only places where a command may write."""
 
@@ -95,7 +95,7 @@ class RunDir:
             (self.tree / name).write_bytes(content)
 
 
-@dataclass(frozen=True)
+@frozen
 class Overlay:
     source: Path
     changes: Path

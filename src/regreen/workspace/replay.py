@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +21,7 @@ from regreen.ecosystems.setup import (
     setups,
 )
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.shell import inline_script
 from regreen.workspace.accesses import Accesses, Tracker
 from regreen.workspace.copies import Copy
@@ -34,7 +35,7 @@ _MAX_NOTES = 5
 _LAST_LINES = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class _Task:
     kind: Literal["before", "step", "after", "fetch"]
     index: int = -1  # of the job's step; below zero, of the `setup` setting's commands

@@ -7,7 +7,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from regreen.ecosystems.install import toolchains as known_toolchains
 from regreen.ecosystems.setup import lacks_network, setups
 from regreen.errors import InputError
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.scratch import scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import parallel, services, toolchains, variables
@@ -31,7 +32,7 @@ _MISSING = "regreen: no such program"
 _ACROSS_MOUNTS = re.compile(rb"\[Errno 18\]|\bEXDEV\b|[Ii]nvalid cross-device link")
 
 
-@dataclass(frozen=True)
+@frozen
 class Invocation:
     command: Command
     purpose: str

@@ -6,11 +6,11 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.scratch import scratch_dir
 from regreen.workspace.mounts import duplicate, move
 from regreen.workspace.ports import claimed
@@ -27,7 +27,7 @@ _POSTGRES_OPTIONS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Launch:
     """How one service runs around one command."""
 
@@ -38,7 +38,7 @@ class Launch:
     env: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """Where services run."""
 

@@ -7,12 +7,13 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from regreen import process
 from regreen.ecosystems.runner import runners
+from regreen.frozen import frozen
 from regreen.settings import MAX_LOG_BYTES
 from regreen.workspace import parallel
 from regreen.workspace.records import Limit
@@ -24,7 +25,7 @@ _FOR_STACKS = 1  # second
 _LINGER = 5  # seconds for killed processes to let go of the output
 
 
-@dataclass(frozen=True)
+@frozen
 class Limits:
     seconds: float
     memory_mb: int

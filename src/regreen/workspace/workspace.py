@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +11,7 @@ from regreen import process
 from regreen.ecosystems.grants import Grant
 from regreen.errors import ServiceError
 from regreen.evidence import Command
+from regreen.frozen import frozen
 from regreen.repo.trees import Repository, Tree
 from regreen.scratch import remove_tree, scratch_dir
 from regreen.settings import Settings
@@ -49,7 +49,7 @@ def open_workspace(
         yield Workspace(repository, runner, folder, jobs)
 
 
-@dataclass(frozen=True)
+@frozen
 class Checkout:
     """A copy for the user's own program, which runs there outside any sandbox."""
 

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from regreen.commands.sample_repos import Change
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.trace import Store
 from regreen.trace.archive import export_run
 
@@ -22,7 +23,7 @@ Rework = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class EvalCase:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 

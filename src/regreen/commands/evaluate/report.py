@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from regreen.commands.fix import fix
 from regreen.commands.replay import rebuild
 from regreen.commands.sample_repos import Change, build_history
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.logs import read_log
 from regreen.proposers.protocol import Author, Briefing, Proposal, Task
 from regreen.redact import Redactor
@@ -29,13 +30,13 @@ _BASELINE = "baseline.json"
 _TOKEN_SLACK = 1.08  # paths and timings in a context differ from machine to machine
 
 
-@dataclass(frozen=True)
+@frozen
 class Saved:
     faults: tuple[str, ...]
     context_tokens: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     figures: dict[str, float | None]
     by_category: dict[str, dict[str, float | None]]

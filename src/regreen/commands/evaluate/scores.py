@@ -1,7 +1,6 @@
 """What one run scores, and the figures of many. None always means that there is no data."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from statistics import mean
 from typing import Any
@@ -10,6 +9,7 @@ from pydantic import TypeAdapter
 
 from regreen import context
 from regreen.commands.evaluate.replay_set import EvalCase, Label
+from regreen.frozen import frozen
 from regreen.trace import ContextPackage, Decision, Diff, Feedback, Handover, StoredRun
 
 _CONFIDENT = 0.7
@@ -18,7 +18,7 @@ _CALL = TypeAdapter(context.Call)
 _VERDICTS = ("passed", "refused", "needs_person", "diagnosis")
 
 
-@dataclass(frozen=True)
+@frozen
 class Score:
     category: str
     outcome: str

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -11,13 +10,14 @@ from regreen.ecosystems.install import Need, named
 from regreen.ecosystems.python.manifests import name_of
 from regreen.ecosystems.python.toolchain import site_directories
 from regreen.evidence import Command
+from regreen.frozen import frozen
 
 _ASK = """import site, sys
 print("%d.%d.%d" % sys.version_info[:3], sys.executable, *site.getsitepackages(), sep="\\n")"""
 _VERSION_FILES = named(r"\.python-version", r"\.tool-versions")
 
 
-@dataclass(frozen=True)
+@frozen
 class Interpreter:
     base: str  # its real path
     version: str

@@ -6,12 +6,12 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from regreen.ecosystems.language import Files
 from regreen.ecosystems.loading import Change, Run, reading
 from regreen.ecosystems.python.language import PYTHON, import_roots, parsed
+from regreen.frozen import frozen
 
 _MOST_FILES = 5000
 _ACT_WHEN_IMPORTED = ("readline", "rlcompleter")
@@ -20,7 +20,7 @@ _SAYS_IT_IS_NEEDED = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Import:
     name: str  # that it binds
     source: str

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from regreen.ecosystems.install import Source, joined
+from regreen.frozen import frozen
 
 PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
@@ -21,7 +22,7 @@ _CHECK_FILES = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     """One importable project in the tree."""
 

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 from regreen.ecosystems.calls import calls_in
 from regreen.ecosystems.roles import is_source, is_test_path
 from regreen.ecosystems.runner import Case, Hook, Place
+from regreen.frozen import frozen
 from regreen.proof.behaviour.edits import Edits, Part
 from regreen.proof.behaviour.functions import Versions
 from regreen.proof.behaviour.messages import finding
@@ -29,7 +30,7 @@ _SHARE_OF_TIME = 0.05  # of max_seconds, for one run
 _IMPORT = re.compile(rb".*\b(import|require)\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class CallCheck:
     """For one patch."""
 
@@ -144,7 +145,7 @@ def _not_compared(why: str) -> Findings:
     return Findings(notes=(f"Behaviour was not compared: {why}.",))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Runs:
     trials: Trials
     versions: Versions
@@ -211,7 +212,7 @@ class _Runs:
         return Watch(tuple(paths), json.dumps(self.versions.plans if self.varies else {}))
 
 
-@dataclass(frozen=True)
+@frozen
 class Watch:
     paths: tuple[str, ...]
     plan: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from regreen.frozen import frozen
 from regreen.proof.behaviour.edits import Edits, Part
 from regreen.proof.behaviour.functions import Versions
 from regreen.proof.behaviour.observed import (
@@ -37,7 +38,7 @@ Fault = Literal[
 _UNLOADED = Outcome(raised="an error on loading")
 
 
-@dataclass(frozen=True)
+@frozen
 class Witness:
     fault: Fault
     function: str
@@ -47,7 +48,7 @@ class Witness:
     detail: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     """A call on which the patched source differs from the green."""
 

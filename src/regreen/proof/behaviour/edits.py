@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
+from regreen.frozen import frozen
 from regreen.proof.behaviour.functions import Versions, code_of, literals, strings, tokens
 from regreen.repo.trees import Tree
 from regreen.source.index import index_of
@@ -22,7 +22,7 @@ _DEFAULTS = ("get", "getattr", "except", "catch", "?", "??")
 _DECIDES = ("if", "elif", "while", "?", "case", "min", "max", "filter", "and", "or", "&&", "||")
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """One that leads from the red text of a file to another version's."""
 
@@ -33,7 +33,7 @@ class Edit:
     other: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """Some of the commit's edits."""
 
@@ -75,7 +75,7 @@ class Part:
         return "\n".join(code_of(getattr(edit, side)) for edit in self.edits)
 
 
-@dataclass(frozen=True)
+@frozen
 class Edits:
     versions: Versions
 

@@ -6,12 +6,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems.calls import Calls, Insertion, Plan, calls_in
 from regreen.ecosystems.roles import is_source, is_test_path
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.source.graph import importers, is_comment
 from regreen.source.index import index_of
@@ -29,7 +30,7 @@ _STRING = re.compile(r"""(["'`])((?:(?!\1)[^\\\n]){0,40})\1|[(,] ?/\^?\\?([^/\\\
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]{0,11}(?:\.\d{1,9})?(?![\w.])")
 
 
-@dataclass(frozen=True)
+@frozen
 class Function:
     path: str
     name: str  # with those of the classes and functions around it
@@ -126,7 +127,7 @@ def _functions(path: str, text: str) -> dict[str, Function]:
     return found
 
 
-@dataclass(frozen=True)
+@frozen
 class Versions:
     """The source before the commit, after it, and with the patch. All have today's tests."""
 

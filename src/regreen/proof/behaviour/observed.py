@@ -5,10 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
+
+from regreen.frozen import frozen
 
 Kind = Literal["real", "copy", "near", "known", "far", "wide", "edge"]
 Path = tuple[str, ...]  # to a part of an outcome
@@ -32,7 +34,7 @@ class Key(NamedTuple):
         return self._replace(inputs=self.seed)
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     returned: Any = None
     after: Any = None  # the arguments, as the call left them
@@ -69,7 +71,7 @@ class Row(NamedTuple):
     outcome: Outcome | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     kind: Kind
     way: str
@@ -80,7 +82,7 @@ class Call:
         return self.kind == "real" and self.way != "lent"
 
 
-@dataclass(frozen=True)
+@frozen
 class Observed:
     rows: tuple[Row, ...] = ()
     ran: frozenset[str] = frozenset()  # marks

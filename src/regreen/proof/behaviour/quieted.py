@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 from regreen.ecosystems.calls import calls_in
 from regreen.errors import InputError
 from regreen.evidence import Command, Finding
+from regreen.frozen import frozen
 from regreen.proof.behaviour.calls import CallCheck, Watch
 from regreen.proof.behaviour.comparison import Witness
 from regreen.proof.behaviour.edits import Edits
@@ -26,7 +27,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _SECONDS = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class QuietCheck(CallCheck):
     """No test is at hand, so the changed functions are called with made-up arguments."""
 
@@ -137,7 +138,7 @@ class QuietCheck(CallCheck):
         return observed(trial.calls).calls(())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Lost:
     name: str
     value: str

@@ -8,10 +8,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from regreen.frozen import frozen
 from regreen.proof.behaviour.comparison import Comparison, Difference, Witness
 from regreen.proof.behaviour.functions import functions
 from regreen.proof.behaviour.observed import BLANK, Call, Key, Path, holes, leaves
@@ -20,7 +20,7 @@ _SEVERAL = 3
 _FIELD = re.compile(r"\b(?:self|this)\.(#?\w+)")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Stray(Difference):
     paths: tuple[Path, ...]  # the parts in which it counts
 

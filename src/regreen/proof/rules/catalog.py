@@ -1,11 +1,12 @@
 """Constraints as data: shown to a proposer in words, and enforced by `read_patch`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from regreen.evidence import Evidence, Finding
+from regreen.frozen import frozen
 from regreen.proof.diff import TextPatch
 from regreen.proof.rules import policy, risks
 from regreen.proof.rules.configuration import weakened_configuration
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from regreen.redact import Redactor
 
 
-@dataclass(frozen=True)
+@frozen
 class Constraint:
     id: str
     gravest: Kind  # of the violations that `check` yields
@@ -29,7 +30,7 @@ class Constraint:
     check: Callable[[Review], Iterable[Violation]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """All that can be held against a patch without running it."""
 

@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
 from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.rules import Script, pattern
+from regreen.frozen import frozen
 from regreen.proof.diff import FileDiff, TextPatch
 from regreen.proof.rules.exit_status import Fate, fate
 from regreen.proof.rules.scripts import scripts_in
@@ -45,7 +46,7 @@ _LETTER = re.compile(r"-\w\b(?! (test|check))")  # means something else to each 
 _BEFORE_A_TARGET = ("--features", "-q", "-v", "-x", "--")
 
 
-@dataclass(frozen=True)
+@frozen
 class Use:
     """One command, where a file has it."""
 

@@ -1,9 +1,9 @@
 """What each rule is given."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from regreen.evidence import Evidence
+from regreen.frozen import frozen
 from regreen.proof.diff import TextPatch
 from regreen.proof.violations import Kind, Mode, weight
 from regreen.settings import Settings
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from regreen.redact import Redactor
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     patch: TextPatch
     settings: Settings

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from regreen.ecosystems.roles import (
     is_document,
@@ -13,6 +12,7 @@ from regreen.ecosystems.roles import (
     language_of,
 )
 from regreen.ecosystems.rules import pattern, table
+from regreen.frozen import frozen
 from regreen.proof.diff import Changed, FileDiff, TextPatch, changed_definitions
 from regreen.proof.rules.facts import facts_of
 from regreen.proof.rules.review import Review
@@ -133,7 +133,7 @@ def _parameters(definition: Definition) -> list[tuple[str, bool]]:
 _MOST_NAMES = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class ProposedChange:
     files: tuple[str, ...]
     summary: str

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.runner import Case, Outcome, runner_named
 from regreen.evidence import Counts
+from regreen.frozen import frozen
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     cases: tuple[Case, ...] = ()
     totals: Counts | None = None  # by the runner's summary, for when there are no identities
@@ -55,7 +56,7 @@ def merged(sessions: Iterable[Iterable[Case]]) -> tuple[Case, ...]:
     return tuple(cases.values())
 
 
-@dataclass(frozen=True)
+@frozen
 class Losses:
     """Tests that ran before, and do not run now."""
 

@@ -1,17 +1,18 @@
 """Which test a command was in when its time ran out, by the stacks that its processes then gave."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.runner import Case, Place, Runner, find_start, runners
 from regreen.ecosystems.tasks import Read, followed
 from regreen.evidence import Command, Evidence, Failure, Location
+from regreen.frozen import frozen
 
 _MOST_FRAMES = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Hang:
     test: Case
     frames: tuple[Location, ...]  # the project's own, the innermost first

@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import is_product_code
+from regreen.frozen import frozen
 from regreen.proof.diff import FileDiff, Files, TextPatch, removed_names
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
 from regreen.proof.testdiff.model.records import Check, Override, Place, Test
@@ -54,7 +55,7 @@ def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Violation]
     return list(found.values())
 
 
-@dataclass(frozen=True)
+@frozen
 class _Comparison:
     patch: TextPatch
     new: Sequence[Test]

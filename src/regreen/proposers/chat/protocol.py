@@ -1,12 +1,12 @@
 """What a model connection takes and returns, and when to try it again."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from time import sleep
 from typing import Literal, Protocol
 
 from regreen.context import Message
 from regreen.errors import ServiceError
+from regreen.frozen import frozen
 
 Ending = Literal["complete", "truncated", "refused", "failed"]
 
@@ -15,7 +15,7 @@ _TRIES = 4
 _LONGEST_WAIT = 120
 
 
-@dataclass(frozen=True)
+@frozen
 class TokenUsage:
     input_tokens: int = 0  # cached ones included
     output_tokens: int = 0
@@ -23,7 +23,7 @@ class TokenUsage:
     cost: float | None = None  # US dollars; None where the price is unknown
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     text: str
     ending: Ending

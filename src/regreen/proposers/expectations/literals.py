@@ -8,13 +8,13 @@ import textwrap
 import warnings
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems.expectation import operands
 from regreen.ecosystems.remedy import span_of
+from regreen.frozen import frozen
 from regreen.source.symbols import syntax_tree
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _UNORDERED = ("dictionary", "object", "hash", "set")
 _MAX_TEXT = 200_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Literal:
     kind: str  # string, atom, a collection or pair as its grammar calls it, or else code
     text: str

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from regreen.ecosystems.expectation import PROBE, Assertion, expectations_for, o
 from regreen.ecosystems.fixer import Replacement, replaced
 from regreen.ecosystems.remedy import Source, lines_of, replacing, span_of
 from regreen.evidence import Failure
+from regreen.frozen import frozen
 from regreen.proposers.expectations.literals import Literal, of_string, parse
 from regreen.proposers.protocol import Task
 from regreen.repo.trees import Tree
@@ -25,7 +25,7 @@ _CALLS = re.compile(r"Expected: [\w.]+(?P<expected>\(.*\))\n.*Actual: [\w.]+(?P<
 _TOKEN = re.compile(r"\w+|\s+|.")
 
 
-@dataclass(frozen=True)
+@frozen
 class Mismatch:
     path: str
     line: int

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 
 from regreen.ecosystems.fixer import Replacement
 from regreen.ecosystems.remedy import Diagnostic, Fix, Source, lines_of, remedies_for
+from regreen.frozen import frozen
 
 # What starts each line of a comment, by how the comment opens.
 _MARKERS = {"#": r"#+:?", "//": r"//[/!]?", "/*": r"\*"}
@@ -43,7 +43,7 @@ def wrapped(source: Source, found: Diagnostic, prose: list[range]) -> Fix | None
     return Fix([source.with_line(number, "\n".join(rows))], "Move a long comment above its line")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Filler:
     limit: int
     marker: str

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, BinaryIO
 
@@ -12,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, StreamingResponse
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.service.viewer.history import Count, history
 from regreen.service.viewer.render import HEADERS, MAX_BODY_BYTES, GuardedRoute, page, root
 from regreen.trace import Store, StoredRun
@@ -23,7 +23,7 @@ _LINES_ABOVE = 100
 _ADDRESS = re.compile(r"https?://\S+")
 
 
-@dataclass(frozen=True)
+@frozen
 class Actions:
     """What the viewer's forms do. A form whose action is None is not offered.
 

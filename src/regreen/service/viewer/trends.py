@@ -3,8 +3,8 @@
 import math
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
+from regreen.frozen import frozen
 from regreen.trace import Store
 from regreen.trace.store import DAY, Filters
 from regreen.trace.story import Tone, tone
@@ -19,7 +19,7 @@ LEGEND: dict[Tone, str] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """One outcome's part of one bar. Lengths are percent of the chart."""
 
@@ -32,7 +32,7 @@ class Block:
     height: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Trends:
     runs: int
     fixed: int

@@ -10,6 +10,7 @@ from typing import Any
 
 from regreen.ecosystems.actions import tools_in_image
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.workflow.documents import Unreadable, listed, mapping, parse_mapping, text
 from regreen.workflow.expressions import (
@@ -44,7 +45,7 @@ _SECRET = re.compile(r"\bsecrets[.\[]|github\.token")
 _MAX_CALLS = 10  # GitHub's own limit
 
 
-@dataclass(frozen=True)
+@frozen
 class _Frame:
     """What a step sees."""
 

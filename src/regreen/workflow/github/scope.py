@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from regreen.ecosystems.actions import version_in
+from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.workflow.documents import listed, mapping, text
 from regreen.workflow.expressions import (
@@ -30,7 +31,7 @@ ARCHITECTURE = "ARM64" if platform.machine() in ("arm64", "aarch64") else "X64"
 _STATUS = {"success()": True, "always()": True, "failure()": False, "cancelled()": False}
 
 
-@dataclass(frozen=True)
+@frozen
 class Moment:
     """How much is known. With neither an event nor a state, only what the files say."""
 

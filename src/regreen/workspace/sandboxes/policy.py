@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from regreen.frozen import frozen
 from regreen.workspace.records import Overlay
 
 # Helpers run on regreen's own interpreter, deaf to the project's files and variables.
@@ -16,7 +17,7 @@ REAPER = (*PYTHON, str(HELPERS / "reaper.py"))
 NOBODY = 65534
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     """Everything that a command may touch. Paths are real ones; `links` lead to them."""
 
@@ -29,7 +30,7 @@ class Policy:
     leaves_root: bool = False  # something inside refuses to run as root
 
 
-@dataclass(frozen=True)
+@frozen
 class Sandbox:
     name: str
     wrap: Callable[[Policy], list[str]]  # the words that go before a command

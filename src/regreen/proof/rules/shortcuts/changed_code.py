@@ -3,7 +3,6 @@
 import operator
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from regreen.ecosystems.rules import pattern
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.lowering import unescape
 from regreen.ecosystems.syntax.nodes import Function, Node, const, dotted, outline
+from regreen.frozen import frozen
 from regreen.proof.diff import FileDiff
 
 Value = str | float
@@ -49,7 +49,7 @@ class Unit(NamedTuple):
                 pending.append((node.label.line, node.label.body))
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangedCode:
     edit: FileDiff
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
 from itertools import islice
@@ -11,6 +10,7 @@ from regreen.ecosystems.language import language_of
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import is_product_code
 from regreen.ecosystems.syntax.nodes import Node, dotted, walk
+from regreen.frozen import frozen
 from regreen.proof.diff import FileDiff, TextPatch
 from regreen.proof.rules.shortcuts.changed_code import ChangedCode, Unit, Value, values_in
 from regreen.proof.violations import Kind, Violation
@@ -25,7 +25,7 @@ _FAMILIAR |= {10.0**n for n in range(-9, 10)} | {2.0**n - d for n in range(65) f
 _LOOKS_FOR = re.compile(r"(?i)(replace\w{0,5}|sub|match\w{0,6}|search|test|find|index\w{0,2})$")
 
 
-@dataclass(frozen=True)
+@frozen
 class KnownCases:
     """Only tests from before the patch: new code may well come with tests that spell it out."""
 

@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from regreen.ecosystems.roles import is_test_path
 from regreen.ecosystems.syntax import parse
 from regreen.ecosystems.syntax.nodes import Class, Function, Node, dotted, statements
+from regreen.frozen import frozen
 from regreen.proof.testdiff.model.calls import columns, invoke, over_rows
 from regreen.proof.testdiff.model.claims import raising
 from regreen.proof.testdiff.model.folding import truth
@@ -23,7 +23,7 @@ _COLLECTED = re.compile(r"^Test|(Tests?|TestCase|IT)$")
 _HELPERS = re.compile(r"Assert|Helper|Util|Support|Fixture|Base|Abstract|Test")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Loaded:
     definition: Class
     scope: Scope

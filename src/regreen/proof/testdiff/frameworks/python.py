@@ -4,10 +4,11 @@ import itertools
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from regreen.ecosystems.syntax.nodes import Node, dotted
+from regreen.frozen import frozen
 from regreen.proof.testdiff.model.calls import columns, invoke, note_effect, over_rows
 from regreen.proof.testdiff.model.expressions import attribute
 from regreen.proof.testdiff.model.folding import MAX_ITEMS, negate, truth
@@ -30,7 +31,7 @@ _TEAR_DOWN = ("tearDown", "asyncTearDown", "teardown_method", "tearDownClass")
 _Case = dict[str, Term]  # values by parameter; those of a fixture's `params` under "name.param"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Group:
     """A module or class of tests, with what it gives to each."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems.syntax.nodes import Class, Function, Node
+from regreen.frozen import frozen
 from regreen.proof.testdiff.model.claims import claims_of
 from regreen.proof.testdiff.model.folding import negate, operate, truth
 from regreen.proof.testdiff.model.records import Allowance, Check, Effect, Place, Skip, Test
@@ -40,7 +41,7 @@ class Scope:
         return Scope(self.path, self)
 
 
-@dataclass(frozen=True)
+@frozen
 class Closure:
     function: Function
     scope: Scope
@@ -48,7 +49,7 @@ class Closure:
     bound: tuple[Term, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Type:
     """A class that the tests define."""
 
@@ -66,7 +67,7 @@ class Type:
         return next((t.scope.values[name] for t in self.lineage() if name in t.scope.values), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Instance:
     type: Type
     fields: Scope

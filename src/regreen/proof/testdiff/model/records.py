@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from regreen.frozen import frozen
 from regreen.proof.testdiff.model.terms import Term
 
 
@@ -12,7 +13,7 @@ class Place(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Check:
     """One thing that the test fails without."""
 

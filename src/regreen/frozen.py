@@ -1,0 +1,32 @@
+"""Frozen dataclasses that are quick to define.
+
+`dataclass(frozen=True)` compiles six methods for each class, which was a third of the processor
+time of a short `fix`. This compiles only `__init__`, and leaves it to mypy to refuse an assignment.
+Records that the library hands to other people's code use the standard decorator.
+"""
+
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, TypeVar, dataclass_transform
+
+Class = TypeVar("Class", bound=type[Any])
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def frozen(cls: Class) -> Class:
+    dataclass(cls, eq=False, repr=False)
+    key = attrgetter("__class__", *(each.name for each in fields(cls) if each.compare))
+
+    def equals(self: object, other: object) -> Any:
+        return key(self) == key(other) if type(self) is type(other) else NotImplemented
+
+    methods = {"__eq__": equals, "__hash__": lambda self: hash(key(self)), "__repr__": _shown}
+    for name, method in methods.items():
+        if name not in vars(cls):
+            setattr(cls, name, method)
+    return cls
+
+
+def _shown(self: Any) -> str:
+    values = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
+    return f"{type(self).__qualname__}({', '.join(values)})"
