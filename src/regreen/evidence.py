@@ -270,3 +270,21 @@ CHECKS = {
     "diff_policy": "the rules against cheating",
     "secrets": "the scan for secrets",
 }
+_PROPOSERS = {
+    "fixer": "the tool's own fixer",
+    "remedy": "regreen's own fixer",
+    "restore": "the last green commit",
+    "expectation": "the values that the code now gives",
+    "search": "a search of one-token edits",
+    "drift": "a search of earlier releases",
+}
+
+
+def source_of_patch(proposer: str) -> str:
+    return _PROPOSERS.get(proposer, f"the {proposer}")
+
+
+def purpose_in_words(purpose: str) -> str:
+    """A run for one of the gate's checks is stored under that check's key."""
+    key, colon, step = purpose.partition(": ")
+    return f"run {step if colon else CHECKS[key]}" if key in CHECKS else purpose

@@ -142,8 +142,8 @@ def _layered(filed: dict[str, object], flags: Mapping[str, object] | None) -> Se
 
 
 def _from_files(read: Callable[[str], bytes | None]) -> dict[str, object]:
-    if (content := read("regreen.toml")) is not None:
-        name, table = "regreen.toml", _parse_toml("regreen.toml", content)
+    name = "regreen.toml"
+    if table := _parse_toml(name, read(name) or b""):  # one that sets nothing hides nothing
         table = _own_table(name, table) if "tool" in table else table
     elif (content := read("pyproject.toml")) and b"regreen" in content:
         name = "pyproject.toml"

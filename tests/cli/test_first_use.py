@@ -10,8 +10,9 @@ from contextlib import suppress
 import click
 import pytest
 
+from regreen.errors import InputError, require_extra
 from regreen.trace import ToolCall, open_store
-from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, REFACTORED, TEST, fix, go_red
+from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, REFACTORED, TEST, fix, go_red, records
 from tests.support import PYTEST, regreen
 from tests.test_docs import every_command
 
@@ -102,17 +103,60 @@ def test_an_answer_at_the_prompt_can_be_applied_there(project, reply, source):
     assert ("Apply it:" in shown) == (source == BAD)
 
 
-def test_the_timeline_has_one_row_for_a_purpose_and_no_scripts(tmp_path):
+def test_the_timeline_has_one_row_for_a_stage_and_no_scripts(tmp_path):
     run = open_store().start("fix", "goal", None)
     for number in range(12):
         for purpose, code in (("set-up: Install", 0), ("find the culprit", number % 2)):
             arguments = {"command": "# a comment\npytest", "purpose": purpose}
             run.add(ToolCall("command", arguments, "allowed", exit_code=code, seconds=1))
     shown = regreen("runs", "show", run.id, cwd=tmp_path).stdout
-    assert "find the culprit · 12 runs, 12.0 s · exit 0, 1\n" in shown
-    assert shown.count("set-up: Install") == 1 and "a comment" not in shown
+    assert ", 24 commands\n" in shown and "a comment" not in shown
     assert regreen("runs", "show", run.id, "-v", cwd=tmp_path).stdout.count("a comment") == 24
     assert run.id in regreen("runs", cwd=tmp_path).stdout
+
+
+@pytest.mark.slow
+def test_tests_that_pass_under_a_floor_for_the_whole_suite_are_not_shown_as_red(project, tmp_path):
+    floor = (
+        "def pytest_sessionfinish(session):\n"
+        "    if session.testscollected < 2:\n        session.exitstatus = 1\n"
+    )
+    go_red(project, {"conftest.py": floor})
+    answer = fix(project, command=PYTEST)
+    assert answer.json["outcome"] == "fixed" and "exit" not in answer.stderr
+    regreen("runs", "export", "last", "-o", tmp_path / "page.html")
+    assert 'good">tests passed, exit 1<' in (tmp_path / "page.html").read_text()
+    rows = regreen("runs", "show", "last", "-v").stdout.split("\n")
+    repeats = [row for row in rows if "  repeat with" in row]
+    assert repeats and any("run the whole command" in row for row in rows)
+    assert all(("tests passed" in row) == ("with the patch" in row) for row in repeats)
+
+
+def test_a_stray_file_does_not_hide_the_commit_from_fix(project):
+    go_red(project)
+    project.write({"todo.txt": "Buy milk\n"})
+    first = next(r for r in records(fix(project).json["run"], "step") if r["name"] == "locate")
+    assert first["data"]["baseline"]["why"] == "the parent commit"
+
+
+def test_the_settings_that_init_writes_change_nothing(project):
+    policy = '[tool.regreen]\nprotected_paths = ["key"]\n'
+    project.commit({"pyproject.toml": policy, "key": "1"})
+    project.write({"regreen.toml": "# repeats = 5\n"})
+    assert regreen("check", cwd=project.path).exit_code == 0
+    project.commit({})
+    project.write({"key": "2"})
+    assert regreen("check", cwd=project.path).exit_code == 1
+
+
+@pytest.mark.parametrize("by_pipx", [True, False])
+def test_a_missing_extra_names_the_installer_at_hand(by_pipx, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    if by_pipx:
+        (tmp_path / "pipx_metadata.json").touch()
+    with pytest.raises(InputError, match=r"install .*'\.\[ui\]'") as raised:
+        require_extra("ui", "not_installed")
+    assert ("run pipx " in str(raised.value)) == by_pipx != (sys.executable in str(raised.value))
 
 
 def test_checks_question_comes_with_the_command_that_answers_it(project):

@@ -103,6 +103,33 @@ def test_unittest_values_are_updated(project):
     assert updated(project, files, f"{sys.executable} -m unittest") == {"test_shop.py": new}
 
 
+@pytest.mark.parametrize(
+    "expected",
+    [
+        r'f"«→  »{{{name}}}\n«→  »{name}.\n"',
+        'f"""\\\n«→  »{{{name}}}\n«→  »{name}.\n"""',
+    ],
+)
+def test_an_f_string_keeps_its_holes(project, expected):
+    lines = f'name = "pen"\n        want = {expected}\n        self.assertEqual(show(name), want)'
+    old, new = marked(unit_test(lines))
+    files = {"shop.py": 'show = lambda n: "  {%s}\\n  %s.\\n" % (n, n)\n', "test_shop.py": old}
+    assert updated(project, files, f"{sys.executable} -m unittest") == {"test_shop.py": new}
+
+
+@slow
+@needs("node")
+def test_a_template_keeps_its_holes(project):
+    old, new = marked("""const assert = require('node:assert');
+require('node:test')('list', () => {
+  const name = 'pen';
+  const got = ['- ' + name, '- ink'].join('\\n');
+  assert.strictEqual(got, `«*→-» ${name}\\n«*→-» ink`);
+});
+""")
+    assert updated(project, {"a.test.js": old}, "node --test") == {"a.test.js": new}
+
+
 def test_a_mocks_expected_call_is_updated(project):
     lines = 'from unittest import mock; send = mock.Mock(); send(tax(1), to="b")\n'
     old, new = marked(unit_test(lines + '        send.assert_called_with(1«→, to="b"»)'))

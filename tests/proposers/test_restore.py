@@ -67,6 +67,13 @@ def test_with_no_green_ancestor_there_is_nothing_to_offer(project):
     assert answer_for(project) is None
 
 
+def test_an_old_return_leaves_no_dead_code_under_it(project):
+    new = "    total = cents + off\n    return total\n"
+    project.commit(GREEN)
+    project.commit({"shop.py": REFACTORED.replace("    return cents - off\n", new)})
+    assert "-    return total" in changed_lines(answer_for(project).patch)
+
+
 def test_an_old_condition_comes_back_with_its_own_body(project):
     old = "    if cents > 100:\n        return cents - off\n    elif off:\n        return 0\n"
     new = "    if cents > 900:\n        return cents - off if off else 0\n"

@@ -33,7 +33,7 @@ def test_either_answer_can_be_chosen_and_taken_later(project, number, source, te
     result = asked.json
     assert (asked.exit_code, result["reason"], result["applied"]) == (3, "undoes_change", False)
     assert len(result["options"]) == 2 and result["patch"] == result["options"][0]["patch"]
-    assert result["message"].split("\n")[0].endswith("which its author may have meant")
+    assert result["message"].split("\n")[0].endswith("its author may have meant that change.")
     chosen = resumed(project, result["run"], "--choose", number).json
     assert chosen["outcome"] == "fixed"
     assert sum("allowed" in note for note in chosen["notes"]) == (test != TEST)
@@ -50,7 +50,7 @@ def test_a_chosen_answer_is_not_doubted_for_the_file_that_it_changes(project):
     )
     project.commit({**QUICK, "rates.py": "FEE = 5\n", "prices.py": fee, "test_prices.py": test})
     project.commit({"rates.py": "FEE = 6\n"}, "Work in progress")
-    chosen = resumed(project, fix(project).json["run"], "--choose", 1).json
+    chosen = resumed(project, fix(project).json["run"], "--choose", 2).json
     assert chosen["outcome"] == "fixed" and "rates.py" in chosen["patch"]
     assert "Nothing in the failure" not in str(chosen)
 
@@ -79,6 +79,36 @@ def test_an_announced_change_has_every_stale_expectation_follow_it_first(project
         '+    assert comment("a<b") == ["p", "a&lt;b"]',
         '+    assert comment("&") == ["p", "&amp;"]',
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "message", "order"),
+    [
+        (GOOD.replace("cents + tax", "cents - tax"), "Pay it back", ["expectation", "restore"]),
+        (BAD, "Work in progress", ["restore", "expectation"]),
+        (
+            GOOD.replace("return cents + tax", "total = cents - tax\n    return total"),
+            "Name the total",
+            ["search", "expectation", "restore"],
+        ),
+    ],
+    ids=["all of a commit", "beside other work", "one lost token"],
+)
+def test_the_likeliest_answer_is_first(project, source, message, order):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    project.commit({"prices.py": source}, message)
+    result = fix(project).json
+    assert [option["proposer"] for option in result["options"]] == order
+    assert "To keep the change" not in result["message"]
+
+
+def test_a_question_with_only_the_revert_says_how_to_keep_the_change(project):
+    test = TEST.replace("assertEqual(with_tax(1000, 0.2), 1200)", "assertTrue(with_tax(5, 1))")
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": test})
+    project.commit({"prices.py": BAD}, "Tax is a refund now")
+    result = fix(project).json
+    assert result["message"].startswith("Reverting part of ") and len(result["options"]) == 1
+    assert "To keep the change" in result["message"]
 
 
 def test_an_agents_revert_is_refused_to_it_and_then_put_to_a_person(project, tmp_path):

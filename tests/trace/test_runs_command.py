@@ -41,8 +41,9 @@ def test_show_answers_the_four_questions_first_and_in_order(runs):
         *("What was the goal?", GOAL),
         *("What evidence was relied on?", FAILURE, "log lines 701-703", "changed since green"),
         *("What was cut, and why?", "billing/legacy.py: nothing imports it", "Member pricing"),
-        *("Which gates passed?", "targeted     passed"),
-        *("Timeline", "not accepted, diff_policy, tests-stay", "+    return rate * subtotal"),
+        *("Which gates passed?", "passed  the failing tests"),
+        *("Timeline", "not accepted, the rules against cheating, tests-stay"),
+        "+    return rate * subtotal",
     ]
     assert sorted(expected, key=shown.index) == expected
 

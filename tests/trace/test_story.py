@@ -128,7 +128,7 @@ def test_a_run_that_was_not_fixed_shows_the_gates_that_ran():
     result = {"outcome": "not_fixed", "gate": {"targeted": "missing", "secrets": "missing"}}
     ran = {"targeted": "failed", "secrets": "passed"}
     told = tell(stored(Diff("model", "+x", None, ran), result=result))
-    assert (told.gate, told.gate_of) == (ran, "proposal 1, from model")
+    assert (told.gate, told.gate_of) == (ran, "proposal 1, from the model")
     assert tell(stored(result=result)).gate == {}
 
 

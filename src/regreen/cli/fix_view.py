@@ -6,6 +6,7 @@ import click
 
 from regreen.cli.gate import proof_line
 from regreen.cli.output import heading, say, show_diff, styled
+from regreen.evidence import source_of_patch
 from regreen.repair.result import FixResult
 from regreen.trace.next_steps import next_steps
 
@@ -15,14 +16,6 @@ _VERDICTS = {
     "retry": ("Run it again", "yellow"),
     "needs_person": ("Needs a person", "yellow"),
     "not_fixed": ("Not fixed", "red"),
-}
-_SOURCES = {
-    "fixer": "the tool's own fixer",
-    "remedy": "regreen's own fixer",
-    "restore": "the last green commit",
-    "expectation": "the values that the code now gives",
-    "search": "a search of one-token edits",
-    "drift": "a search of earlier releases",
 }
 # What is shown unless --verbose asks for all of it.
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
@@ -34,14 +27,13 @@ def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | Non
     is_new = verbose or not result.patch or result.patch not in seen
     verdict, colour = _VERDICTS[result.outcome]
     first, *rest = result.message.split("\n")
-    label = f"{verdict} ({result.reason})" if result.reason else verdict
-    click.echo("\n" + styled(f"{label}: ", bold=True, fg=colour) + styled(first))
+    click.echo("\n" + styled(f"{verdict}: ", bold=True, fg=colour) + styled(first))
     say(*(rest if verbose else _at_most(rest, _MESSAGE_LINES)))
     if result.outcome != "already_green" and result.brief and is_new:
         _show_cause(result, verbose)
     show_options(result, verbose=verbose)
     if result.patch and not result.options and is_new:
-        sources = dict.fromkeys(_SOURCES.get(each, f"the {each}") for each in result.proposers)
+        sources = dict.fromkeys(map(source_of_patch, result.proposers))
         heading(f"Patch, from {' and '.join(sources)}")
         _show_patch(result.patch, verbose)
     say("", *proof_lines(result), *_notes(result, verbose))

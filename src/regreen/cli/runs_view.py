@@ -12,8 +12,8 @@ import click
 from regreen.cli.output import heading, show_diff, styled
 from regreen.evidence import CHECKS
 from regreen.trace import ContextPackage, StoredRun, Summary
-from regreen.trace.story import Comparison, LeftOut, Story, first_line, tell, tone
-from regreen.trace.timeline import Moment, Stage, dollars, duration, timeline
+from regreen.trace.story import Comparison, LeftOut, Story, counted, first_line, tell, tone
+from regreen.trace.timeline import Moment, dollars, duration, timeline
 
 if TYPE_CHECKING:
     from regreen.commands.replay import Replay
@@ -49,7 +49,7 @@ def story(run: StoredRun, *, verbose: bool = False) -> None:
     ci_run: list[list[Cell]] = [["CI run", told.ci_url]] if told.ci_url else []
     _table([["goal", told.goal], *ci_run, *_ending(summary, told)])
     heading("What evidence was relied on?")
-    _table(_evidence(told) or [["None was recorded."]])
+    _table(_evidence(told, verbose) or [["None was recorded."]])
     heading("What was cut, and why?")
     cuts: list[list[Cell]] = [[cut.decision, _cut(cut)] for cut in told.cuts]
     _table(_first(cuts) or [["Nothing was recorded as cut."]])
@@ -101,7 +101,7 @@ def _ending(summary: Summary, told: Story) -> list[list[Cell]]:
     ]
 
 
-def _evidence(told: Story) -> list[list[Cell]]:
+def _evidence(told: Story, verbose: bool) -> list[list[Cell]]:
     failures: list[list[Cell]] = []
     for failure in told.failures:
         where = f"{failure.tool}, log lines {failure.lines[0]}-{failure.lines[1]}"
@@ -111,21 +111,22 @@ def _evidence(told: Story) -> list[list[Cell]]:
     files: list[list[Cell]] = [["file", f"{f.path}: {f.reason}"] for f in told.candidates]
     rows = [*_first(failures), *causes, *_first(files)]
     if told.commands:
-        rows.append(["commands", f"{told.commands}, each in the timeline below"])
-    if told.items:
+        rows.append(["commands", f"{told.commands}, in the timeline below"])
+    if told.items and verbose:
         rows.append(["context", ", ".join(item.id for item in told.items)])
     return rows
 
 
 def _gates(told: Story) -> list[list[Cell]]:
     rows: list[list[Cell]] = [
-        [name, (f"{state} ({CHECKS.get(name, name)})", _COLOURS[tone(state)])]
+        [(state.replace("_", " "), _COLOURS[tone(state)]), CHECKS.get(name, name)]
         for name, state in told.gate.items()
     ]
     rows.extend(["judged", whose] for whose in [told.gate_of] if whose)
     for finding in told.findings:
         place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
-        rows.append([(finding["constraint"], "red"), f"{place} {finding['message']}".strip()])
+        said = f"{place}: " * bool(place) + finding["message"]
+        rows.append([("finding", "red"), f"{said} [{finding['constraint']}]"])
     rows.extend(["note", note] for note in told.notes)
     return rows
 
@@ -138,12 +139,14 @@ def _details(run: StoredRun, told: Story, verbose: bool) -> None:
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
     rows: list[list[Cell]] = []
     for stage in timeline(run):
-        rows.append([stage.name, duration(stage.seconds)])
-        rows += [["", _moment(each)] for each in (stage.moments if verbose else _folded(stage))]
+        commands = sum(len(each.calls) for each in stage.moments if each.command)
+        ran = f", {counted(commands, 'command')}" * bool(commands)
+        rows.append([stage.name, duration(stage.seconds) + ran])
+        rows += [["", _moment(each)] for each in stage.moments if verbose or _stands_out(each)]
     heading("Timeline")
     _table(rows)
-    if told.commands and not verbose:
-        _echo(f"  Every command and its output: regreen runs show {run.summary.id} --verbose")
+    if not verbose:
+        _echo(f"  Every step, command and output: regreen runs show {run.summary.id} --verbose")
     for number, option in enumerate(told.options, 1):
         heading(f"Option {number}: {option['label']}")
         show_diff(option["patch"])
@@ -185,29 +188,17 @@ def _cut(cut: LeftOut) -> str:
     return f"{cut.id}: {cut.reason}{size}" + (f': "{cut.sample}"' if cut.sample else "")
 
 
-def _folded(stage: Stage) -> list[Moment]:
-    """One row for all of a stage's commands that had one purpose, under that purpose's name."""
-    moments: list[Moment] = []
-    by_purpose: dict[str, Moment] = {}
-    for moment in stage.moments:
-        if not moment.command:
-            moments.append(moment)
-        elif moment.title in by_purpose:
-            by_purpose[moment.title].calls += moment.calls
-        else:
-            by_purpose[moment.title] = Moment(moment.title, calls=[*moment.calls])
-            moments.append(by_purpose[moment.title])
-    for moment in by_purpose.values():
-        calls = moment.calls
-        took = duration(sum(call.seconds for call in calls))
-        moment.detail = f"{len(calls)} runs, {took}" if len(calls) > 1 else took
-        moment.calls = list({call.exit_code: call for call in calls}.values())
-    return moments
+def _stands_out(moment: Moment) -> bool:
+    """What a person or a model did, and what became of a patch or a pull request."""
+    is_verdict = moment.title.startswith(("patch from ", "pull request "))
+    return is_verdict or moment.is_answer or any(call.usage for call in moment.calls)
 
 
 def _moment(moment: Moment) -> str:
-    ends = ", ".join(str(call.exit_code) for call in moment.calls if call.exit_code is not None)
+    ends = "; ".join(
+        dict.fromkeys(moment.ending(c)[0] for c in moment.calls if c.exit_code is not None)
+    )
     outputs = " ".join(dict.fromkeys(call.raw[:8] for call in moment.calls if call.raw))
     cites = f"cites {', '.join(moment.cited)}" if moment.cited else ""
-    parts = (moment.title, moment.command, moment.detail, ends and f"exit {ends}", cites)
+    parts = (moment.title, moment.command, moment.detail, ends, cites)
     return " · ".join(filter(None, (*parts, outputs and f"output {outputs}")))

@@ -119,7 +119,9 @@ def _proved(run: Run, before: Tree, after: Tree, command: Command) -> CheckResul
     run.step("prove", f"running {command.text} without the patch and with it")
     try:
         with open_workspace(before.repository, run.settings, run.on_command) as workspace:
-            prover = Prover(workspace, run.settings, run.redactor)
+            prover = Prover(
+                workspace, run.settings, run.redactor, on_tests_passed=run.on_tests_passed
+            )
             found = prover.run_once(before, plan.command or command, "without the patch")
             proof = prover.prove(Base(before, found), after)
     except Stopped as limit:

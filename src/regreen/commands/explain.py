@@ -10,7 +10,6 @@ from regreen.evidence import (
     Category,
     Compression,
     Counts,
-    Evidence,
     Failure,
     Noise,
     Step,
@@ -24,8 +23,6 @@ from regreen.repair.run import Run
 
 if TYPE_CHECKING:
     from regreen.commands.diagnose import Diagnosis
-    from regreen.repair.locate import Suspects
-    from regreen.repo.trees import Tree
 
 
 @frozen
@@ -85,12 +82,12 @@ def explain(request: Request, caller: Caller, *, comment: bool = False) -> Expla
 def _with_source_and_model(run: Run, result: Explanation) -> Explanation:
     # Imported here: a log outside any repository needs no parser of source code.
     from regreen.locate.changes import summarize_changes
-    from regreen.repair.locate import record
+    from regreen.repair.locate import locate, record
 
     assert run.seen
     suspects = None
     if tree := run.tree:
-        suspects = _suspects(run, tree, run.seen)
+        suspects = locate(run, tree, run.seen)
         record(run, suspects)
         found = suspects.located
         result = replace(result, candidates=found.candidates, excluded=found.excluded)
@@ -104,22 +101,6 @@ def _with_source_and_model(run: Run, result: Explanation) -> Explanation:
 
         result = replace(result, diagnosis=diagnose(run, run.seen, suspects))
     return result
-
-
-def _suspects(run: Run, tree: Tree, seen: Evidence) -> Suspects:
-    """Uncommitted work that the failure does not lead to is no sign that its commit was green."""
-    from regreen.locate.baseline import choose_baseline
-    from regreen.locate.rank import rank_files
-    from regreen.repair.locate import locate, paths_of
-
-    if tree.commit and tree.uncommitted and not run.known_green:
-        committed = tree.repository.tree(tree.commit)
-        led_to = set(paths_of(rank_files(tree, seen, None).candidates))
-        if led_to.isdisjoint(committed.changed_paths(tree)) and (
-            earlier := choose_baseline(committed)
-        ):
-            return replace(locate(run, tree, seen, earlier.commit), baseline=earlier)
-    return locate(run, tree, seen)
 
 
 def _comment(run: Run, result: Explanation) -> str:

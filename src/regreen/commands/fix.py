@@ -56,7 +56,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
     plan = _plan(run, red)
     with open_workspace(red.repository, run.settings, run.on_command, Jobs(run.seen)) as workspace:
         run.notes = workspace.notes
-        prover = Prover(workspace, run.settings, run.redactor, run.outputs.get)
+        prover = Prover(workspace, run.settings, run.redactor, run.outputs.get, run.on_tests_passed)
 
         seen = None if run.seen and run.seen.passed else run.seen
         if _is_whole_job(run):

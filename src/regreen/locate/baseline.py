@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Literal
 
+from regreen.evidence import Evidence
 from regreen.frozen import frozen
 from regreen.git import GitError
+from regreen.locate.rank import rank_files
 from regreen.repo.trees import Repository, Tree
 
 # True: the same failure. False: green. None: cannot tell.
@@ -28,7 +30,9 @@ class BaseStanding:
     message: str
 
 
-def choose_baseline(tree: Tree, known_green: str | None = None) -> Baseline | None:
+def choose_baseline(
+    tree: Tree, known_green: str | None = None, failure: Evidence | None = None
+) -> Baseline | None:
     """The last green commit if it is known, else the best guess at it."""
     repository = tree.repository
     if (
@@ -39,14 +43,22 @@ def choose_baseline(tree: Tree, known_green: str | None = None) -> Baseline | No
         return Baseline(green, False, "the last commit known to be green")
     if tree.commit is None:
         return None
-    if tree.uncommitted:
+    if tree.uncommitted and (failure is None or _leads_to_uncommitted_work(tree, failure)):
         return Baseline(tree.commit, True, "the commit under the uncommitted work")
     base = base_branch(repository)
     fork = merge_base(repository, tree.commit, base) if base else None
     if fork and fork != tree.commit and repository.has_files(fork):
         return Baseline(fork, True, f"the merge base with {base}")
     parents = repository.history(tree.commit, 2)[1:]
-    return Baseline(parents[0], True, "the parent commit") if parents else None
+    if parents:
+        return Baseline(parents[0], True, "the parent commit")
+    return Baseline(tree.commit, True, "the only commit") if tree.uncommitted else None
+
+
+def _leads_to_uncommitted_work(tree: Tree, failure: Evidence) -> bool:
+    """A stray file is no sign that the commit under it was green."""
+    led_to = {each.path for each in rank_files(tree, failure, None).candidates}
+    return not led_to.isdisjoint(tree.repository.tree(tree.commit or "").changed_paths(tree))
 
 
 def compare_with_base(red: Tree, is_red: IsRed, base: str | None = None) -> BaseStanding | None:

@@ -18,7 +18,7 @@ from regreen.source.symbols import decode, definitions, has_syntax_error, innerm
 
 _MAX_LINES, _MAX_LOST, _MAX_PARSED = 200, 3000, 10
 _MAX_WIDENED = 12  # lines
-_CONDITION = re.compile(rb"[\s}]*(if|elif|else|unless|while|case|when)\b")
+_CONTROL = re.compile(rb"[\s}]*(if|elif|else|unless|while|case|when|return|raise|throw)\b")
 
 
 @frozen
@@ -113,14 +113,14 @@ class Undoing:
         return best_first(pieces)
 
     def widened(self, parts: Sequence[Part]) -> list[Part]:
-        """An old condition over a rewritten body is code that nobody wrote: take both back."""
+        """An old condition or exit above rewritten lines is code that nobody wrote: undo both."""
         reshaped = [
             hunk
             for hunk in self.hunks()
             if isinstance(hunk, LineUndo)
             and len(hunk.at) != len(hunk.lines)
             and max(len(hunk.at), len(hunk.lines)) <= _MAX_WIDENED
-            and any(_is_within(part, hunk) and _restores_a_condition(part, hunk) for part in parts)
+            and any(_is_within(part, hunk) and _restores_control(part, hunk) for part in parts)
         ]
         return [*reshaped, *(p for p in parts if not any(_is_within(p, h) for h in reshaped))]
 
@@ -249,10 +249,10 @@ def _is_within(part: Part, hunk: LineUndo) -> bool:
     return hunk.at.start <= part.at.start and part.at.stop <= hunk.at.stop
 
 
-def _restores_a_condition(part: Part, hunk: LineUndo) -> bool:
+def _restores_control(part: Part, hunk: LineUndo) -> bool:
     if not isinstance(part, LineUndo):
         return False
-    return part.at.stop < hunk.at.stop and any(map(_CONDITION.match, part.lines))
+    return part.at.stop < hunk.at.stop and any(map(_CONTROL.match, part.lines))
 
 
 def _is_code(line: bytes) -> bool:

@@ -68,9 +68,10 @@ class Prover:
         settings: Settings,
         redactor: Redactor,
         log_of: Callable[[Path], str | None] = lambda _: None,
+        on_tests_passed: Callable[[Path], None] = lambda _: None,
     ) -> None:
         self.workspace, self._settings = workspace, settings
-        self.cache = RunCache(workspace, redactor, log_of)
+        self.cache = RunCache(workspace, redactor, log_of, on_tests_passed)
 
     def reproduce(self, tree: Tree, plan: JobPlan, seen_in_ci: Evidence | None) -> Reproduction:
         assert plan.command

@@ -11,7 +11,7 @@ from regreen.repo.trees import Tree
 from regreen.source.intent import Commit, code_lines, commits_since
 
 CONSTRAINT = "keeps_purpose"
-_TOKEN = re.compile(r"\w+|\?\.|[-+*/%<>=!&|^~]+")
+TOKEN = re.compile(r"\w+|\?\.|[-+*/%<>=!&|^~]+")
 _TERM = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)|[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _FILLERS = frozenset(("and", "for", "from", "not", "the", "with"))  # words of both code and prose
 # All that it takes to switch code off, which is no new logic.
@@ -53,9 +53,21 @@ def taken_back(
     for commit in touched:
         if not _was_a_slip(red, patch, commit, changes):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
-            message = f"the patch undoes part of {commit.name}, which its author may have meant"
-            return Finding(CONSTRAINT, path, None, message, "blocker", "undoes_change")
+            message = (
+                f"Reverting part of {commit.name} in {path} makes the command pass, "
+                "but its author may have meant that change."
+            )
+            return Finding(CONSTRAINT, "", None, message, "blocker", "undoes_change")
     return None
+
+
+def leaves_nothing_of(commit: Commit, changes: Iterable[FileChange]) -> bool:
+    return _is_whole(_Delta.of(changes), _Delta.of(commit.changes))
+
+
+def _is_whole(patch: _Delta, made: _Delta) -> bool:
+    is_left = made.added - patch.removed or made.removed - patch.added
+    return bool(made.added or made.removed) and not is_left
 
 
 def _overlap(patch: _Delta, made: _Delta) -> Lines:
@@ -66,9 +78,7 @@ def _undoes(red: Tree, patch: _Delta, commit: Commit, made: _Delta, findings: in
     if any(not is_source(red, path) for path, _ in patch.removed & made.added):
         return True  # a pin or a setting, which has no logic to get wrong
     only_retreats = _adds_no_logic(patch, made)
-    is_whole = bool(made.added or made.removed) and not (
-        made.added - patch.removed or made.removed - patch.added
-    )
+    is_whole = _is_whole(patch, made)
     if findings:
         return is_whole and only_retreats and patch.removed.total() > findings
     if not only_retreats:
@@ -81,7 +91,7 @@ def _adds_no_logic(patch: _Delta, made: _Delta) -> bool:
     """Each added line is an old one put back, or one of the removed ones cut down or disabled."""
     lines = patch.added - made.removed
     known, fresh = (
-        Counter(token for _, line in side.elements() for token in _TOKEN.findall(line))
+        Counter(token for _, line in side.elements() for token in TOKEN.findall(line))
         for side in (patch.removed, lines)
     )
     is_respelled = bool(lines) and fresh == known  # such as brackets, or a pattern's punctuation

@@ -71,6 +71,7 @@ class RunCache:
     workspace: Workspace
     redactor: Redactor
     log_of: Callable[[Path], str | None]  # the stored copy of a command's output
+    on_tests_passed: Callable[[Path], None] = lambda _: None  # and yet the command failed
     known: dict[tuple[str, ...], Trial] = field(default_factory=dict)
     secret: str = field(default_factory=secrets.token_hex)  # from which planted tests get names
     numbers: Iterator[int] = field(default_factory=itertools.count)
@@ -185,6 +186,8 @@ class Trials:
         report = _redacted(report, cache.redactor)
         ending = (done.exit_code, done.seconds, done.timed_out)
         log = cache.log_of(done.output)
+        if only and done.exit_code and report.having("passed") and not report.having("failed"):
+            cache.on_tests_passed(done.output)  # a part of a suite misses a coverage floor, say
         trial = Trial(command, *ending, report, done.output, log, cache.redactor, done.blocked)
         trial = replace(trial, hang=hang, calls=listener.calls() if hook else b"")
         return self._noted(trial, purpose)

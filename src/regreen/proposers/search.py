@@ -28,7 +28,7 @@ _GROUPS = (
     "startswith endswith", "startsWith endsWith", "lstrip strip rstrip", "break continue",
 )  # fmt: skip
 _NEGATION = re.compile(r"not\b\s*|!(?!=)")
-_A_GUESS = "It passes the tests, which is weak evidence for an edit that was found by trying"
+_A_GUESS = "It was found by trial, so read it first"
 
 
 def propose(task: Task) -> Proposal | None:
@@ -37,7 +37,7 @@ def propose(task: Task) -> Proposal | None:
     edits = sorted(_edits(task), key=lambda edit: edit[0])
     for _, source, part in edits[: min(_MOST_RUNS, task.spare_runs())]:
         old, line = source.text[part.start : part.end], source.line_at(part.start)
-        what = f"Write `{part.text}` for `{old}` at {source.path}:{line}"
+        what = f"Change `{old}` to `{part.text}` at {source.path}:{line}"
         step = with_fixes(Step(task.red), source, [Fix([part], what, _A_GUESS)])
         if task.failing_tests_pass(step.tree) and task.run(step.tree).is_green:
             return Proposal("search", task.red.diff(step.tree), step.summary, needs="approval")

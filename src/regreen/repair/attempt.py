@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from regreen.evidence import StopReason
+from regreen.evidence import StopReason, source_of_patch
 from regreen.frozen import frozen
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Proof
@@ -54,7 +54,7 @@ def attempt(
     minimise: bool = True,
 ) -> Attempt:
     latest = proposals[-1]
-    run.step("prove", f"proving the patch from {latest.proposer}")
+    run.step("prove", f"proving the patch from {source_of_patch(latest.proposer)}")
     authors = [each.proposer for each in proposals]
     proof = prover.prove(base, patched, authors, approved=approved, minimise=minimise)
     tree = Tree(patched.repository, proof.tree, patched.commit)

@@ -29,7 +29,7 @@ class Suspects:
 
 
 def locate(run: Run, tree: Tree, evidence: Evidence, seen_green: str | None = None) -> Suspects:
-    baseline = choose_baseline(tree, seen_green or run.known_green)
+    baseline = choose_baseline(tree, seen_green or run.known_green, evidence)
     green = tree.repository.tree(baseline.commit) if baseline else None
     memories = run.store.memories.list(run.repository)
     located = rank_files(tree, evidence, green, [m.text for m in memories if m.kind == "note"])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from regreen.evidence import Stop, Stopped
+from regreen.evidence import Stop, Stopped, source_of_patch
 from regreen.frozen import frozen
 from regreen.proof.prover import Base
 from regreen.proposers.protocol import Proposal
@@ -103,6 +103,7 @@ class _Loop:
                 yield self._prove(failing, proposal)
 
     def collect_options(self, proposers: Sequence[Proposer]) -> None:
+        self.latest.run.step("propose", "looking for patches that a person could approve")
         for proposer in (each for each in proposers if each.only_asks):
             for proposal in proposer.proposals(self.latest):
                 self.offers.append(options.offered(self.base, self.latest, proposal))
@@ -115,7 +116,7 @@ class _Loop:
         stop = held.proof.stop if held and (is_ready or not answers) else None
         if question and not (question.reason == "budget" and stop):
             stop = question
-        stop = stop or options.question(answers)
+        stop = options.with_what_is_lacking(stop, answers) if stop else options.question(answers)
         return Ending(
             failing, held, stop or Stop(None, why_not or self._why_not(), "not_fixed"), answers
         )
@@ -148,7 +149,7 @@ class _Loop:
         failing = self.latest
         if failing.refused:
             last = failing.refused[-1]
-            source = last.proposals[-1].proposer
+            source = source_of_patch(last.proposals[-1].proposer)
             return f"The patch from {source} was refused: {last.proof.refusal}\n{_NO_AUTHOR}"
         if failing.reproduction.is_static:
             return f"No fixer applies to this finding. {_NO_AUTHOR}"

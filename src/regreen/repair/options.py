@@ -1,11 +1,14 @@
 """The answers to a question, each a patch that has turned the command green."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from regreen.evidence import Stop, Stopped
 from regreen.proof.prover import Base
+from regreen.proof.reverts import TOKEN, leaves_nothing_of
 from regreen.proof.verdict import Reproduction
 from regreen.proposers.protocol import Proposal
 from regreen.repair.attempt import Attempt, showable_patch
@@ -18,6 +21,9 @@ _QUESTIONS = {
     "test_change": "The command passes if the test expects what the code now gives. Should it?",
     "dependency_drift": "A new release broke unchanged code. Hold it back for now?",
 }
+_NO_WAY_TO_KEEP = (
+    "To keep the change, update the check yourself or tell an agent: regreen could not."
+)
 _WORD = re.compile(r"[a-z]{4,}|\d{2,}")
 
 
@@ -59,11 +65,22 @@ def answers(held: Attempt | None, others: Sequence[Option]) -> tuple[Option, ...
     where = ", ".join(paths[:3])
     label = latest.summary or f"Take the {latest.proposer}'s change to {where}"
     if reason == "undoes_change":
-        label = f"Take the change back in {where}"
+        label = f"Revert the change in {where}"
     own = Option(label, held.patch, latest.proposer, reason, held.reverts)
     others = [each for each in others if each.patch != own.patch]  # a twin would approve less
-    is_second = reason == "undoes_change" and _is_announced(held, paths)
-    return _distinct([*others, own] if is_second else [own, *others])
+    if reason != "undoes_change":
+        return _distinct([own, *others])
+    slips = [each for each in others if _is_a_smaller_revert(each, own)]
+    return _distinct(
+        [*slips, *others, own] if _looks_meant(held, paths) else [*slips, own, *others]
+    )
+
+
+def with_what_is_lacking(stop: Stop, offers: Sequence[Option]) -> Stop:
+    """A question with two sides says so when only one of them has a patch."""
+    if stop.reason != "undoes_change" or any(each.approves == "test_change" for each in offers):
+        return stop
+    return replace(stop, message=f"{stop.message}\n{_NO_WAY_TO_KEEP}")
 
 
 def question(offers: Sequence[Option]) -> Stop | None:
@@ -80,11 +97,28 @@ def _distinct(offers: Sequence[Option]) -> tuple[Option, ...]:
     return tuple(by_patch.values())
 
 
-def _is_announced(held: Attempt, paths: list[str]) -> bool:
-    """Whether the author's words are about the failing test or the lines in question."""
+def _is_a_smaller_revert(option: Option, revert: Option) -> bool:
+    """One token that the commit lost is enough, so the rest of its work can stay."""
+    gained = _gained(option.patch)
+    return option.proposer == "search" and bool(gained) and gained <= _gained(revert.patch)
+
+
+def _gained(patch: str) -> Counter[str]:
+    added, removed = (Counter(TOKEN.findall(_side(patch, mark))) for mark in "+-")
+    return added - removed
+
+
+def _side(patch: str, marks: str) -> str:
+    return " ".join(re.findall(rf"(?m)^[{marks}](?![+-])(.*)", patch))
+
+
+def _looks_meant(held: Attempt, paths: list[str]) -> bool:
+    """The author's words are about the failing test or these lines, or the commit is no more."""
     base = held.base
     tests = (test for failure in base.before.evidence.failures for test in failure.tests)
-    lines = (line for line in held.patch.split("\n") if line[:1] in "+-" and line[1:2] not in "+-")
-    about = set(_WORD.findall(" ".join([*tests, *lines]).lower())) - {"test", "tests"}
-    commits = commits_since(base.green, base.tree, paths) if base.green else ()
-    return any(about.intersection(_WORD.findall(c.statement.lower())) for c in commits)
+    about = set(_WORD.findall(" ".join([*tests, _side(held.patch, "+-")]).lower()))
+    return any(
+        (about - {"test", "tests"}).intersection(_WORD.findall(commit.statement.lower()))
+        or (commit.message and leaves_nothing_of(commit, base.tree.changes(held.tree)))
+        for commit in (commits_since(base.green, base.tree, paths) if base.green else ())
+    )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from regreen.errors import InputError, RegreenError
-from regreen.evidence import Evidence, Stop, Stopped
+from regreen.evidence import Evidence, Stop, Stopped, purpose_in_words
 from regreen.redact import Redactor
 from regreen.redact.records import redacted
 from regreen.repair.request import Caller, Request
@@ -26,6 +26,7 @@ from regreen.trace import (
     Usage,
     open_store,
 )
+from regreen.trace.entries import TESTS_PASSED
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -41,7 +42,7 @@ Result = TypeVar("Result", bound="DataclassInstance")
 
 _SHORTEST_ANSWER = 256
 _DEAR_PRICES = (10, 50)  # dollars for a million tokens in, and out
-_WORTH_A_LINE = 2  # seconds
+_WORTH_A_LINE = 30  # seconds: a shorter silence worries nobody
 
 
 @dataclass
@@ -144,7 +145,7 @@ class Run:
         self.spent.commands += 1
         self.spent.command_seconds += done.seconds
         if done.seconds > _WORTH_A_LINE:
-            self.caller.progress(f"  {done.purpose}: exit {done.exit_code}, {done.seconds:.0f} s")
+            self.caller.progress(f"  {purpose_in_words(done.purpose)}: took {done.seconds:.0f} s")
         if done.limit == "memory" and done.purpose in ("reproduce", "without the patch"):
             raise InputError(
                 f"{done.command.title} was ended at memory_mb = {self.settings.memory_mb}, "
@@ -153,6 +154,9 @@ class Run:
         if self.spent.commands > self.settings.max_commands:
             raise self._out_of("max_commands")
         self.seconds_left()
+
+    def on_tests_passed(self, output: Path) -> None:
+        self.handover(TESTS_PASSED, raw=self.outputs.get(output))
 
     def on_agent(self, done: Finished) -> None:
         output = (done.stdout + done.stderr).decode(errors="replace")

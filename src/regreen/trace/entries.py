@@ -105,6 +105,10 @@ class Event:
     round: int = 0
 
 
+# The hand-over that names the `raw` output of a command which failed although its tests passed.
+TESTS_PASSED = "tests_passed"
+
+
 @dataclass(frozen=True)
 class Handover:
     """What one step hands to the next, as JSON.

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from regreen.errors import InputError
-from regreen.evidence import Candidate
+from regreen.evidence import Candidate, source_of_patch
 from regreen.frozen import frozen
 from regreen.trace.entries import (
     ContextPackage,
@@ -136,7 +136,11 @@ def _judged(run: StoredRun) -> tuple[dict[str, str], tuple[Json, ...], str]:
     if not diffs:
         return {}, findings, ""
     last = diffs[-1]
-    whose = f"proposal {len(diffs)}, from {last.proposer}" if run.summary.kind == "fix" else ""
+    whose = (
+        f"proposal {len(diffs)}, from {source_of_patch(last.proposer)}"
+        if run.summary.kind == "fix"
+        else ""
+    )
     return last.gate, findings or tuple(map(vars, last.findings)), whose
 
 

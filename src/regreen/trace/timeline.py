@@ -1,12 +1,14 @@
 """A run's records as one line each, grouped by step."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import get_args
 
-from regreen.evidence import Outcome, StopReason
+from regreen.evidence import CHECKS, Outcome, StopReason, purpose_in_words, source_of_patch
 from regreen.trace.entries import (
+    TESTS_PASSED,
     ContextPackage,
     Decision,
     Diff,
@@ -32,6 +34,15 @@ class Moment:
     command: str = ""
     calls: list[ToolCall] = field(default_factory=list)  # several, if a command was repeated
     cited: tuple[str, ...] = ()
+    is_answer: bool = False  # a person's
+    passed: Container[str | None] = ()  # the outputs whose tests passed, whatever the exit code
+
+    def ending(self, call: ToolCall) -> tuple[str, Tone]:
+        if call.exit_code is None:
+            return "output", "plain"
+        if call.exit_code and call.raw in self.passed:
+            return f"tests passed, exit {call.exit_code}", "good"
+        return f"exit {call.exit_code}", "bad" if call.exit_code else "good"
 
 
 @dataclass
@@ -55,6 +66,7 @@ def timeline(run: StoredRun) -> list[Stage]:
     stages = [Stage("collect" if run.step("collect") else run.summary.kind)]
     previous, is_ending, is_waiting = run.summary.started, False, False
     answers = _answers(run)
+    passed = {each.data["raw"] for each in run.all(Handover) if each.name == TESTS_PASSED}
     for entry in run.entries:
         record = entry.record
         gap = 0.0 if is_waiting else max(min(entry.at, run.summary.ended) - previous, 0.0)
@@ -66,7 +78,7 @@ def timeline(run: StoredRun) -> list[Stage]:
         (stages[-1] if isinstance(record, Handover) else before).seconds += gap
         stages[-1].moments += answers.get(entry.seq, ())
         if moment := _describe(record):
-            stages[-1].add(moment)
+            stages[-1].add(replace(moment, passed=passed))
         previous = entry.at
         is_waiting = is_ending and isinstance(record, Decision) and record.what in _ENDINGS
         is_ending = _is_step(record, "handoff") or (is_ending and not is_waiting)
@@ -93,7 +105,7 @@ def _answers(run: StoredRun) -> dict[int, list[Moment]]:
             moments.append(Moment("a person chose", f"option {request['choose']}"))
         if earlier and (allowed := _allowed(request) - _allowed(earlier)):
             moments.append(Moment("a person allowed", ", ".join(sorted(allowed))))
-        found[entry.seq], earlier = moments, request
+        found[entry.seq], earlier = [replace(each, is_answer=True) for each in moments], request
     return found
 
 
@@ -133,11 +145,11 @@ def _describe(record: Record) -> Moment | None:
             counts = f"{counted(len(record.admitted), 'item')} admitted, {len(cuts(record))} cut"
             return Moment(f"context {record.round}", counts)
         case Diff():
-            said = "passed the gate" if record.accepted else "not accepted"
-            detail = ", ".join([said, *record.objections])
-            return Moment(
-                f"patch from {record.proposer}", detail, "good" if record.accepted else "bad"
-            )
+            title = f"patch from {source_of_patch(record.proposer)}"
+            if record.accepted:
+                return Moment(title, "passed the gate", "good")
+            held = [CHECKS.get(each, each) for each in record.objections]
+            return Moment(title, ", ".join(["not accepted", *held]), "bad")
         case Decision():
             title = record.what.replace("_", " ")
             return Moment(title, first_line(record.why), tone(record.what), cited=record.evidence)
@@ -161,7 +173,7 @@ def _describe_call(call: ToolCall) -> Moment:
         return Moment(f"asked {usage.model}", detail, calls=[call])
     allowed = call.policy == "allowed"
     if allowed and (command := call.arguments.get("command")):
-        purpose = str(call.arguments.get("purpose", call.name))
+        purpose = purpose_in_words(str(call.arguments.get("purpose", call.name)))
         return Moment(purpose, took, command=str(command), calls=[call])
     given = {name: value for name, value in call.arguments.items() if value}
     detail = f"{json.dumps(given, ensure_ascii=False)} · {call.policy}"

@@ -20,7 +20,7 @@ from regreen.ecosystems.roles import (
 from regreen.ecosystems.rules import pattern
 from regreen.proof.diff import FileDiff, TextPatch
 from regreen.proof.rules.commands import Use, as_options, uses_in, weakened_commands, weaker_options
-from regreen.proof.rules.facts import Fact, facts_of
+from regreen.proof.rules.facts import Fact, facts_of, parsed
 from regreen.proof.rules.review import Review
 from regreen.proof.rules.scripts import holds_commands, is_shell
 from regreen.proof.violations import Kind, Violation, or_unread
@@ -133,8 +133,12 @@ def _in_settings(edit: FileDiff) -> Iterator[Violation]:
 
 
 def _is_regreens_own(edit: FileDiff, before: Sequence[Fact], after: Sequence[Fact]) -> bool:
+    """Comments and layout set nothing."""
+    if edit.path.endswith("regreen.toml"):
+        old, new = (parsed(edit.path, text) for text in (edit.before, edit.after))
+        return new is None or old != new
     own = [{f for f in side if f.key.startswith("tool.regreen.")} for side in (before, after)]
-    return edit.path.endswith("regreen.toml") or own[0] != own[1]
+    return own[0] != own[1]
 
 
 def _default_options(

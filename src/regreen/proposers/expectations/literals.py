@@ -26,6 +26,7 @@ _NUMBER = re.compile(r"-?\d[\d_]*(\.\d*)?(e[-+]?\d+)?")
 _CONSTANT = re.compile(r"(?i)true|false|none|null|nil|undefined")
 _COLLECTIONS = ("list", "tuple", "array", "dictionary", "object", "hash", "set")
 _UNORDERED = ("dictionary", "object", "hash", "set")
+_HOLES = ("interpolation", "template_substitution")
 _MAX_TEXT = 200_000
 
 
@@ -201,6 +202,39 @@ def _respelt_string(written: Literal, old: Literal, new: Literal) -> str:
             if was and was in body:
                 return parts["prefix"] + quote + body.replace(was, now, 1) + quote
     return _styled(new.text, written)
+
+
+def refilled(node: SgNode, old: str, new: str) -> str | None:
+    """A template that gives `old`, made to give `new` from the same values."""
+    holes = [each.text() for each in node.children() if each.kind() in _HOLES]
+    parts = re.fullmatch(r"""(?s)(\w*)("{3}|'{3}|["'`])(\\\n)?(.*)\2""", node.text())
+    if not holes or parts is None:
+        return None
+    prefix, quote, lead, body = parts.groups("")
+
+    def spelt(text: str) -> str:
+        text = text if quote == "`" else text.replace("{", "{{").replace("}", "}}")
+        return text.replace("\n", "\\n") if "\n" not in body else text
+
+    pieces = _between(body, holes)
+    values = pieces and _between(spelt(old), pieces, whole=True)
+    fresh = values and _between(spelt(new), values[1:-1])
+    if not fresh or quote in new or "\\" in new:
+        return None
+    filled = "".join(piece + hole for piece, hole in zip(fresh, [*holes, ""], strict=True))
+    return prefix + quote + lead + filled + quote
+
+
+def _between(text: str, marks: list[str], *, whole: bool = False) -> list[str] | None:
+    """What is around these marks, in order. With `whole`, the outer two are the text's ends."""
+    gaps = []
+    for number, mark in enumerate(marks):
+        at = text.rfind(mark) if whole and number == len(marks) - 1 else text.find(mark)
+        if at < 0 or not (mark or whole):
+            return None
+        gaps.append(text[:at])
+        text = text[at + len(mark) :]
+    return None if whole and (gaps[0] or text) else [*gaps, text]
 
 
 def requoted(text: str, model: str) -> str:

@@ -10,8 +10,15 @@ from typing import TYPE_CHECKING
 
 from regreen.ecosystems.expectation import operands
 from regreen.ecosystems.fixer import Replacement
-from regreen.ecosystems.remedy import Source, lines_of, span_of
-from regreen.proposers.expectations.literals import Literal, read, requoted, respelt, spells
+from regreen.ecosystems.remedy import Source, lines_of, replacing, span_of
+from regreen.proposers.expectations.literals import (
+    Literal,
+    read,
+    refilled,
+    requoted,
+    respelt,
+    spells,
+)
 from regreen.proposers.expectations.mismatches import Mismatch
 
 if TYPE_CHECKING:
@@ -48,7 +55,16 @@ class Places:
         line = (self.source.start(found.line), self.source.start(found.line + 1))
         whole = (self.source.start(test.start), self.source.start(test.stop))
         spans = [span_of(operand)] if operand else [line, whole]
-        return next(filter(None, (self._fragment(old, new, *span) for span in spans)), [])
+        fragments = (self._fragment(old, new, *span) for span in spans)
+        return self._template(old, new, test) or next(filter(None, fragments), [])
+
+    def _template(self, old: Literal, new: Literal, test: range) -> list[Replacement]:
+        """An f-string or a template in the test that gave the old value keeps its holes."""
+        for line in test if old.string and new.string else ():
+            for node in self.source.nodes(line):
+                if "string" in node.kind() and (text := refilled(node, old.string, new.string)):
+                    return [replacing(node, text)]
+        return []
 
     def _respelt(
         self, written: Literal, old: Literal, new: Literal, found: Mismatch, test: range, depth: int
