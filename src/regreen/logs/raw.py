@@ -16,6 +16,7 @@ from regreen.text import count_newlines
 Span = tuple[int, int]  # byte offsets; the end is left out
 
 _BLOCK = 1 << 17  # small enough to stay in the processor's cache
+_STRETCH = 1 << 20  # searched at a time: each call may have to wait for another thread
 _OVERLAP = 256  # longer than any marker, so none is lost between two blocks
 _LINE_REACH = 4096  # how far from a marker the ends of its line are looked for
 
@@ -42,9 +43,10 @@ class RawLog:
             if offset >= first:
                 found[pattern].append(offset)
 
-        for first in range(span[0], span[1], _BLOCK):
+        size = _BLOCK if sample else _STRETCH
+        for first in range(span[0], span[1], size):
             base = max(span[0], first - _OVERLAP)
-            data = self.read(base, min(first + _BLOCK, span[1]))
+            data = self.read(base, min(first + size, span[1]))
             database.scan(data, match_event_handler=note, scratch=scratch)
         return list(found)
 
