@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from regreen.scratch import remove_tree, scratch_dir
+from regreen.scratch import remove_tree, removing, scratch_dir
 
 
 def test_a_scratch_directory_is_private_and_goes_with_its_locked_parts(tmp_path):
@@ -41,3 +41,16 @@ def test_removing_many_files_follows_no_link(tmp_path):
     remove_tree(doomed)
     assert not doomed.exists()
     assert len(list(kept.iterdir())) == 300
+
+
+def test_a_removed_directory_s_name_is_free_at_once_and_its_files_go_by_the_end(tmp_path):
+    copy = tmp_path / "copy"
+    with removing(tmp_path / "removed") as remove:
+        for _ in range(3):
+            (copy / "locked").mkdir(parents=True)
+            (copy / "locked/file").touch()
+            (copy / "locked").chmod(0o500)
+            remove(copy)
+            assert not copy.exists()
+
+    assert list(tmp_path.rglob("*")) == [tmp_path / "removed"]

@@ -1,4 +1,7 @@
+from dataclasses import fields
+
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 from regreen.cli.main import cli
 from regreen.errors import InputError
@@ -105,3 +108,22 @@ def test_trust_is_for_that_very_content_in_that_checkout(project, tmp_path):
         project.git("checkout", "-q", ".")
     cli.main(standalone_mode=False, args=["trust", "--revoke", "--repo", str(project.path)])
     assert agent() is None
+
+
+@pytest.mark.parametrize("name", [each.name for each in fields(Settings)])
+def test_each_setting_takes_what_pydantic_would_take_for_its_type(name):
+    values = ["3", "yes", "auto", 2, 2.5, True, [], ["redis"], ["migration"], [80], {"A": "b"}]
+    values += [{"A": 1}, [{"id": "a", "rule": "b", "paths": ["c"]}], [{"id": "a"}]]
+    for value in values:
+        try:
+            expected = TypeAdapter(Settings).validate_python({name: value})
+        except ValidationError:
+            with pytest.raises(InputError, match=f"setting {name}"):
+                load_settings(flags={name: value})
+        else:
+            assert repr(load_settings(flags={name: value})) == repr(expected)
+
+
+def test_a_misspelt_part_of_a_rule_is_named():
+    with pytest.raises(InputError, match=r"constraints\.0\.path: "):
+        load_settings(flags={"constraints": [{"id": "a", "rule": "b", "path": ["c"]}]})

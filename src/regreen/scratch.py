@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -44,6 +44,24 @@ def remove_tree(path: Path) -> None:
                 with suppress(OSError):
                     child.chmod(0o700)
     shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def removing(into: Path) -> Iterator[Callable[[Path], None]]:
+    """Gives a function that frees a directory's name at once, and removes it on another thread."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def remove(path: Path) -> None:
+        moved = path
+        try:
+            moved = path.rename(tempfile.mkdtemp(dir=into))
+            remover.submit(remove_tree, moved)
+        except (OSError, RuntimeError):  # the disk is full, or Python is shutting down
+            remove_tree(moved)
+
+    into.mkdir()
+    with ThreadPoolExecutor(1) as remover:
+        yield remove
 
 
 def _unlink_side_by_side(path: Path) -> None:

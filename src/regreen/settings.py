@@ -4,9 +4,10 @@ import json
 import os
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import field, fields
+from dataclasses import MISSING, field, fields
 from pathlib import Path
-from typing import Any, Literal, get_args
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
 
 from regreen.errors import InputError
 from regreen.frozen import frozen
@@ -34,8 +35,6 @@ def _setting(default: Any, about: str) -> Any:
 @frozen
 class ProjectRule:
     """A project's own constraint: no change under `paths`, or none that adds `pattern` there."""
-
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     id: str
     rule: str
@@ -199,21 +198,47 @@ def _parse_json(variable: str, text: str) -> object:
 
 
 def _validated(values: dict[str, object]) -> Settings:
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic_core import SchemaValidator, ValidationError
 
+    known = {name: value for name, value in values.items() if name in _names()}
     try:
-        settings = TypeAdapter(Settings).validate_python(values)
+        settings: Settings = SchemaValidator(_schema(Settings)).validate_python(known)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(str(part) for part in first["loc"])
         raise InputError(f"setting {where}: {first['msg']} (got {first['input']!r})") from error
-    for name in values:
+    for name in known:
         value = getattr(settings, name)
         if type(value) in (int, float) and not value > 0:
             raise InputError(f"setting {name} must be above zero (got {value})")
     if settings.model and settings.agent:
         raise InputError("both a model and an agent are set: choose one")
     return settings
+
+
+def _schema(kind: Any) -> Any:
+    """Pydantic itself would derive this, but loading it adds a tenth of a second to every start."""
+    from pydantic_core import core_schema as core
+
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        return core.literal_schema(list(parts))
+    if origin is UnionType:
+        return core.nullable_schema(_schema(parts[0]))
+    if origin is tuple:
+        return core.tuple_schema([_schema(parts[0])], variadic_item_index=0)
+    if origin is dict:
+        return core.dict_schema(*map(_schema, parts))
+    if kind in (str, bool, int, float):
+        return {"type": kind.__name__}
+    table = {
+        each.name: core.typed_dict_field(
+            _schema(each.type), required=each.default is each.default_factory is MISSING
+        )
+        for each in fields(kind)
+    }
+    given = core.typed_dict_schema(table, extra_behavior="forbid")
+    return core.no_info_after_validator_function(lambda values: kind(**values), given)
 
 
 def _names() -> list[str]:

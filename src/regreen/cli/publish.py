@@ -1,12 +1,17 @@
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
 from regreen.cli.output import at_a_terminal, json_option, plain, print_json, show_diff
 from regreen.errors import InputError
 from regreen.evidence import EXIT_CODES
-from regreen.remote.publish import Publication, Published, publish, stored_publication
 from regreen.trace import open_store
+
+if TYPE_CHECKING:
+    from regreen.remote.publish import Publication
 
 
 def approver(yes: bool) -> Callable[[Publication], bool]:
@@ -32,6 +37,7 @@ def approver(yes: bool) -> Callable[[Publication], bool]:
 def command(run_id: str, yes: bool, as_json: bool) -> int:
     """Open the pull request of a patch that `fix --pr` proved, without repeating the work."""
     from regreen.commands.resume import find_run
+    from regreen.remote.publish import Published, publish, stored_publication
 
     store = open_store()
     trace = store.resume(find_run(store, run_id, "publication"))

@@ -8,10 +8,9 @@ from regreen.errors import InputError, RegreenError
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Reproduction
-from regreen.remote.collect import rerun, rerun_hint
 from regreen.repair import handoff, memory
 from regreen.repair.collect import collect
-from regreen.repair.deliver import deliver, destination_of
+from regreen.repair.deliver import delivery
 from regreen.repair.description import grouped
 from regreen.repair.failing import Failing
 from regreen.repair.loop import repair
@@ -65,7 +64,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         if ending := _needs_no_patch(run, red, found):
             handoff.leave(run, red, ending)
             return ending
-        destination = destination_of(run, found)
+        deliver = delivery(run, prover, red, found)
 
         failing = Failing(run, prover, red, found)  # locates, as far as a proposer needs it
         base = Base(red, found, plan.later, jobs=other_jobs(plan, run.settings))
@@ -76,7 +75,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
             return result
 
         memory.remember_fix(run, red, found.evidence, found.command.text, done.best.tree)
-        return deliver(run, prover, done.best, result, destination)
+        return deliver(done.best, result)
 
 
 def _settled_by_ci(run: Run) -> Stop | None:
@@ -87,6 +86,8 @@ def _settled_by_ci(run: Run) -> Stop | None:
     if seen and seen.passed and not run.request.command:
         return Stop(None, "The log is of a run that passed.", "already_green")
     if seen and seen.retry:
+        from regreen.remote.collect import rerun, rerun_hint
+
         advice = f"A patch would not help ({seen.retry_reason or 'flaky'}): run the job again."
         if remote and run.caller.confirm_rerun(f"{advice} Rerun its failed jobs now?"):
             rerun(remote, run.caller.access)

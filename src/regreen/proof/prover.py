@@ -1,17 +1,17 @@
 """Judging one patch: read it, run it, and let the gate decide."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
 from regreen.frozen import frozen
 from regreen.proof import alone, baseline, canary, minimal, online_tests, specs
-from regreen.proof.behaviour.calls import CallCheck
-from regreen.proof.behaviour.loading import compare_loading
-from regreen.proof.behaviour.quieted import QuietCheck
 from regreen.proof.narrowing import narrowings, stand_ins
 from regreen.proof.other_jobs import OtherJobs
 from regreen.proof.other_steps import OtherSteps
@@ -45,6 +45,9 @@ from regreen.settings import ALLOWABLE, Settings
 from regreen.source.same_syntax import same_syntax
 from regreen.workflow import JobCheck, JobPlan, scripts
 from regreen.workspace import Workspace, parallel
+
+if TYPE_CHECKING:
+    from regreen.proof.behaviour.calls import CallCheck
 
 _SHARE_FOR_OTHER_JOBS = 0.15  # of max_seconds
 
@@ -243,13 +246,18 @@ class _Proving:
     def _calls(self, patched: Tree) -> CallCheck | None:
         if self.before.is_static or not self._is_new:
             return None
+        from regreen.proof.behaviour.calls import CallCheck
+
         return CallCheck(self.red, patched, self.base.green, self.before, self.settings)
 
     def _behaviour(self, patched: Tree, full: Trial) -> Findings:
-        found = Findings()
+        found, is_lint_fix = Findings(), self.before.is_static and self.mode is Mode.REPAIR
         if calls := self._calls(patched):
             found = calls.judge(self.trials, full)
-        elif self.before.is_static and self.mode is Mode.REPAIR:
+        elif is_lint_fix and not same_syntax(self.red, patched):
+            from regreen.proof.behaviour.loading import compare_loading
+            from regreen.proof.behaviour.quieted import QuietCheck
+
             found = compare_loading(self.trials.cache.workspace, self.red, patched)
             given = (self.red, patched, self.base.green, self.before, self.settings)
             found += QuietCheck(*given, may_run=self._is_new).ask(self.trials)

@@ -1,11 +1,11 @@
 """A tree on which the command fails, and what is known so far about why."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from regreen.locate.baseline import compare_with_base
 from regreen.locate.culprit import Culprit, find_culprit
-from regreen.proof.behaviour.lines import lines_run
 from regreen.proof.probes import Probe
 from regreen.proof.prover import Prover
 from regreen.proof.reverts import taken_back
@@ -101,6 +101,12 @@ class Failing:
     def task(self) -> Task:
         found, baseline = self.reproduction, self.suspects.baseline
         trials = Trials(self.prover.cache, found.command)
+
+        def lines_run(paths: Sequence[str]) -> dict[str, set[int]]:
+            from regreen.proof.behaviour import lines
+
+            return lines.lines_run(trials, self.tree, found.failing, paths)
+
         return Task(
             self.tree,
             self.prover.workspace,
@@ -114,7 +120,7 @@ class Failing:
             located=self.suspects.located,
             spare_runs=self._spare_runs,
             failing_tests_pass=lambda tree: self._probe(tree) is False,
-            lines_run=lambda paths: lines_run(trials, self.tree, found.failing, paths),
+            lines_run=lines_run,
             seen=self.run.seen,
         )
 

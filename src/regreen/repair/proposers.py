@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from regreen.frozen import frozen
-from regreen.proposers import fixers, names, packages, search
-from regreen.proposers.expectations import update_expectations
+from regreen.proposers import fixers, names, packages
 from regreen.proposers.protocol import Proposal, Task
 from regreen.proposers.restore import restore
 from regreen.repair.failing import Failing
@@ -33,7 +32,7 @@ def in_order(rounds: Rounds) -> list[Proposer]:
         Proposer(_once(packages.hold_back), only_asks=True),
         Proposer(_expectations, only_asks=True),
         Proposer(_once(fixers.propose_unsafe), only_asks=True),
-        Proposer(_once(search.propose), only_asks=True),
+        Proposer(_small_edits, only_asks=True),
     ]
 
 
@@ -46,8 +45,16 @@ def _restores(failing: Failing) -> Iterator[Proposal]:
             return
 
 
+def _small_edits(failing: Failing) -> list[Proposal]:
+    from regreen.proposers import search
+
+    return _once(search.propose)(failing)
+
+
 def _expectations(failing: Failing) -> list[Proposal]:
     """An expectation goes stale through a change, and never through one called a refactor."""
+    from regreen.proposers.expectations import update_expectations
+
     culprit, tree = failing.suspects.culprit, failing.tree
     if failing.green is None:
         return []

@@ -1,17 +1,22 @@
 """What a proved patch means for each red job of the run."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from regreen.evidence import Stopped
 from regreen.proof.prover import Base, Prover
-from regreen.remote.red_run import JobGroup, RedJob, RemoteRun
 from regreen.repair.attempt import Attempt
 from regreen.repair.result import JobStatus
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 from regreen.workflow import plan_job
+
+if TYPE_CHECKING:
+    from regreen.remote.red_run import JobGroup, RedJob, RemoteRun
 
 
 def job_statuses(run: Run, prover: Prover, best: Attempt) -> tuple[JobStatus, ...]:

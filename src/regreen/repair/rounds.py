@@ -11,7 +11,6 @@ from regreen.frozen import frozen
 from regreen.locate.executed import NOT_RUN
 from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
-from regreen.proposers.agent import AgentProposer, find_agent
 from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
 from regreen.repair.attempt import Attempt
@@ -23,7 +22,6 @@ from regreen.repair.memory import recall
 from regreen.repair.options import run_if_approved
 from regreen.repair.prompt_source import next_items, places_of, plain_code_items, source_items
 from regreen.repair.run import Run
-from regreen.repair.runtime import execution, runtime_items
 from regreen.repair.session import RecordedSession
 from regreen.repair.templates import render
 
@@ -124,6 +122,8 @@ class Rounds:
         if run.caller.proposer:
             return Named("the caller's proposer", "model", run.caller.proposer)
         if settings.agent:
+            from regreen.proposers.agent import AgentProposer, find_agent
+
             agent = find_agent(settings.agent, settings.max_cost / settings.rounds)
             return Named("the agent", "agent", AgentProposer(agent, run.seconds_left, run.on_agent))
         if settings.model:
@@ -160,6 +160,8 @@ class Rounds:
             self._session.show(prompt.refusal_items(self._refusals))
 
     def _open(self, failing: Failing) -> None:
+        from regreen.repair.runtime import execution, runtime_items
+
         run, tree, evidence = self._run, failing.tree, failing.reproduction.evidence
         located = failing.suspects.located
         memories, versions = recall(run, tree, evidence, located)

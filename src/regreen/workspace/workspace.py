@@ -13,7 +13,7 @@ from regreen.errors import ServiceError
 from regreen.evidence import Command
 from regreen.frozen import frozen
 from regreen.repo.trees import Repository, Tree
-from regreen.scratch import remove_tree, scratch_dir
+from regreen.scratch import removing, scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import parallel, variables
 from regreen.workspace.clones import Clones
@@ -44,9 +44,9 @@ def open_workspace(
 ) -> Iterator["Workspace"]:
     """`on_run` sees every command after it ends, installs and set-up included, and may raise."""
     sandbox = choose_sandbox(settings)
-    with scratch_dir() as folder:
+    with scratch_dir() as folder, removing(folder / "removed") as remove:
         runner = Runner(sandbox, settings, repository.root.resolve(), folder, on_run)
-        yield Workspace(repository, runner, folder, jobs)
+        yield Workspace(repository, runner, folder, jobs, remove)
 
 
 @frozen
@@ -59,13 +59,21 @@ class Checkout:
 
 
 class Workspace:
-    def __init__(self, repository: Repository, runner: Runner, folder: Path, jobs: Jobs) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        runner: Runner,
+        folder: Path,
+        jobs: Jobs,
+        remove: Callable[[Path], None],
+    ) -> None:
         self.sandbox = runner.sandbox.name
         self.notes: list[str] = []  # which environment was used, and what it lacks
         self.settings = runner.settings
         self._folder = folder
         self._runner = runner
         self._jobs = jobs
+        self._remove = remove
         self._shared = Shared(
             runner,
             Clones(repository, folder, self._note),
@@ -203,4 +211,4 @@ class Workspace:
             with ExitStack() as cleanup:
                 yield Copy(self._shared, tree, run_dir, cleanup, use)
         finally:
-            remove_tree(run_dir.folder)
+            self._remove(run_dir.folder)

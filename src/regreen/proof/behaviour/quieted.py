@@ -20,7 +20,6 @@ from regreen.proof.behaviour.observed import Call, Key, holes, observed
 from regreen.proof.runs import Trials
 from regreen.proof.verdict import Findings
 from regreen.repo.trees import Tree
-from regreen.source.same_syntax import same_syntax
 
 _ASSIGNS = re.compile(r"(?m)^\s*(?:(?:const|let|var) +)?(\w+)(?:: [^=\n]+)? = (.*[^,\n])$")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}")
@@ -34,7 +33,7 @@ class QuietCheck(CallCheck):
     may_run: bool = True  # a tool's own fixer is only read
 
     def ask(self, trials: Trials) -> Findings:
-        if same_syntax(self.red, self.patched) or not self.versions.own:
+        if not self.versions.own:
             return Findings()
         for lost in self._lost:
             if why := self._why_needed(lost):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from regreen import process
 from regreen.scratch import scratch_dir
+from regreen.threads import meanwhile
 from regreen.workspace.records import Overlay
 from regreen.workspace.sandboxes.policy import NOBODY, Policy, Sandbox, is_root
 
@@ -24,7 +25,8 @@ def _probe(program: str) -> Sandbox | None:
         argv = [program, *_ISOLATE, "--ro-bind", "/", "/", *_BASICS, *words, "/bin/sh", "-c", ":"]
         return process.run(argv, timeout=20).exit_code == 0
 
-    with scratch_dir() as folder:
+    as_nobody = meanwhile(lambda: is_root() and works("--unshare-user"), is_long=is_root())
+    with as_nobody as maps_user, scratch_dir() as folder:
         trial = Overlay(folder / "source", folder / "changes", folder / "work", Path("/tmp/trial"))
         for part in (trial.source, trial.changes, trial.work):
             part.mkdir()
@@ -37,7 +39,7 @@ def _probe(program: str) -> Sandbox | None:
         mounts=True,
         overlays=overlays,
         private_network=True,
-        maps_user=is_root() and works("--unshare-user"),
+        maps_user=maps_user(),
     )
 
 
