@@ -280,6 +280,10 @@ _PROPOSERS = {
 }
 
 
+def state_in_words(state: str) -> str:
+    return "not decided" if state == "missing" else state.replace("_", " ")
+
+
 def source_of_patch(proposer: str) -> str:
     return _PROPOSERS.get(proposer, f"the {proposer}")
 

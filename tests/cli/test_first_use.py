@@ -165,6 +165,8 @@ def test_checks_question_comes_with_the_command_that_answers_it(project):
     asked = regreen("check", "--base", "HEAD", "--", *COMMAND, cwd=project.path)
     assert asked.exit_code == 3 and "NOT decided: the rules against cheating" in asked.stdout
     words = shlex.split(asked.stdout.partition("If that is meant: regreen")[2])
+    shown = regreen("runs", "show", "last").stdout
+    assert shlex.join(words) in shown and "not decided" in shown and " · main · " in shown
     assert words[-len(COMMAND) :] == [*COMMAND] and regreen(*words, cwd=project.path).exit_code == 0
 
 
@@ -174,3 +176,10 @@ def test_no_list_of_commands_cuts_a_summary_short():
             "...\n"
             not in group.get_help(click.Context(group, terminal_width=78)).partition("Commands:")[2]
         )
+
+
+def test_a_finding_quotes_more_of_an_assertion_than_its_bracket(project):
+    test = "def test_a():\n    assert (\n        show(1)\n        == '{}'\n    )\n"
+    project.commit({"test_a.py": test.format("a" * 90)})
+    project.write({"test_a.py": test.format("b" * 90)})
+    assert "`assert (show(1) …`" in regreen("check", cwd=project.path).stdout

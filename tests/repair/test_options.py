@@ -40,6 +40,8 @@ def test_either_answer_can_be_chosen_and_taken_later(project, number, source, te
     assert resumed(project, result["run"], "--apply").json["applied"]
     assert (project.path / "prices.py").read_text() == source
     assert (project.path / "test_prices.py").read_text() == test
+    shown = regreen("runs", "show", result["run"]).stdout
+    assert "no_test_weakening" not in shown and "no model or agent had a part" in shown
 
 
 def test_a_chosen_answer_is_not_doubted_for_the_file_that_it_changes(project):

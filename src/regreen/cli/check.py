@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -70,14 +69,14 @@ def command(
     if as_json:
         print_json(result)
     else:
-        _show(result, _accepting(base, repo, no_sandbox, words))
+        _show(result)
     if os.environ.get("GITHUB_ACTIONS") if annotations is None else annotations:
         for finding in result.findings:
             click.echo(annotation(finding), err=as_json)
     return result.exit_code
 
 
-def _show(result: CheckResult, accepting: str) -> None:
+def _show(result: CheckResult) -> None:
     for finding in result.findings:
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
         said = f"{finding.place}  {finding.message}  [{finding.constraint}]"
@@ -89,18 +88,8 @@ def _show(result: CheckResult, accepting: str) -> None:
     headline, colour = _HEADLINES[result.outcome]
     detail = f" {result.message}" if result.outcome == "passed" else ""
     click.echo(styled(f"{headline}.", fg=colour, bold=True) + plain(f"{detail} (run {result.run})"))
-    asks = {each.stop for each in result.findings if each.severity != "note"}
-    if result.outcome == "needs_person" and asks == {"test_change"}:
-        click.echo(plain(f"If that is meant: {accepting}"))
-
-
-def _accepting(base: str | None, repo: Path, no_sandbox: bool, words: tuple[str, ...]) -> str:
-    """The same check, with a change to the tests allowed."""
-    again = ["regreen", "check", "--allow", "test_change"]
-    again += ["--base", base] if base else []
-    again += ["--repo", str(repo)] if repo != Path() else []
-    again += ["--no-sandbox"] if no_sandbox else []
-    return shlex.join([*again, "--", *words] if words else again)
+    if result.accept:
+        click.echo(plain(f"If that is meant: {result.accept}"))
 
 
 def annotation(finding: Finding) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from regreen.cli.output import heading, show_diff, styled
-from regreen.evidence import CHECKS
+from regreen.evidence import CHECKS, state_in_words
 from regreen.trace import ContextPackage, StoredRun, Summary
 from regreen.trace.story import Comparison, LeftOut, Story, counted, first_line, tell, tone
 from regreen.trace.timeline import Moment, dollars, duration, timeline
@@ -54,7 +54,7 @@ def story(run: StoredRun, *, verbose: bool = False) -> None:
     cuts: list[list[Cell]] = [[cut.decision, _cut(cut)] for cut in told.cuts]
     _table(_first(cuts) or [["Nothing was recorded as cut."]])
     heading("Which gates passed?")
-    _table(_gates(told) or [["None ran."]])
+    _table(_gates(told, verbose) or [["None ran."]])
     _details(run, told, verbose)
     if told.next_steps:
         heading("Next")
@@ -117,13 +117,13 @@ def _evidence(told: Story, verbose: bool) -> list[list[Cell]]:
     return rows
 
 
-def _gates(told: Story) -> list[list[Cell]]:
+def _gates(told: Story, verbose: bool) -> list[list[Cell]]:
     rows: list[list[Cell]] = [
-        [(state.replace("_", " "), _COLOURS[tone(state)]), CHECKS.get(name, name)]
+        [(state_in_words(state), _COLOURS[tone(state)]), CHECKS.get(name, name)]
         for name, state in told.gate.items()
     ]
     rows.extend(["judged", whose] for whose in [told.gate_of] if whose)
-    for finding in told.findings:
+    for finding in told.findings if verbose else told.objections:
         place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
         said = f"{place}: " * bool(place) + finding["message"]
         rows.append([("finding", "red"), f"{said} [{finding['constraint']}]"])
@@ -133,7 +133,8 @@ def _gates(told: Story) -> list[list[Cell]]:
 
 def _details(run: StoredRun, told: Story, verbose: bool) -> None:
     if package := run.last(ContextPackage):
-        heading(f"Context {package.round}: {package.tokens:,} of {package.budget:,} tokens")
+        unsent = "" if told.was_asked else "; no model or agent had a part"
+        heading(f"Context {package.round}: {package.tokens:,} of {package.budget:,} tokens{unsent}")
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
         _table([[("warning", "yellow"), warning] for warning in package.cautions])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")

@@ -20,7 +20,12 @@ from regreen.proof.violations import Mode
 from regreen.redact import Redactor
 from regreen.repair.request import Caller
 from regreen.repair.run import Run, start_run
-from regreen.repo.checkout import holds_a_strangers_code, repository_name, typed_command
+from regreen.repo.checkout import (
+    current_branch,
+    holds_a_strangers_code,
+    repository_name,
+    typed_command,
+)
 from regreen.repo.trees import Tree, open_repository
 from regreen.repo.trust import settings_with_trust
 from regreen.settings import load_settings
@@ -44,6 +49,7 @@ class CheckResult:
     gate: Gate | None = None  # None where nothing was asked to run
     runs: tuple[Ran, ...] = ()
     notes: tuple[str, ...] = ()
+    accept: str | None = None  # the command that answers its question, if one does
 
     @property
     def exit_code(self) -> int:
@@ -63,6 +69,7 @@ def check(
 
     Settings come from `base`, never from the patch.
     """
+    accept = _accepting(start, base, command, flags or {})
     with open_repository(start) as repository:
         head = repository.resolve("HEAD")
         after = Tree(repository, tree, head) if tree else repository.working_tree()
@@ -77,6 +84,7 @@ def check(
         goal = f"check against {base}" + (f" with {shlex.join(command)}" if command else "")
         name, caller = repository_name(repository.root), Caller(progress)
         with start_run("check", goal, name, settings, redactor, caller) as run:
+            run.handover("check", branch=current_branch(repository.root))
             before = _fork_point(trusted)
             typed = typed_command(command, start, repository.root)
             result = _proved(run, before, after, typed) if command else _read(run, before, after)
@@ -84,7 +92,21 @@ def check(
             gate = asdict(result.gate) if result.gate else {}
             applied = patch if result.outcome == "passed" else None
             run.trace.add(Diff("working tree", patch, applied, gate, result.findings))
+            asks = {each.stop for each in result.findings if each.severity != "note"}
+            if result.outcome == "needs_person" and asks == {"test_change"} and not tree:
+                result = replace(result, accept=accept)
             return run.finish(result)
+
+
+def _accepting(
+    start: Path, base: str | None, command: Sequence[str], flags: Mapping[str, object]
+) -> str:
+    """The same check, with a change to the tests allowed."""
+    again = ["regreen", "check", "--allow", "test_change"]
+    again += ["--base", base] if base else []
+    again += ["--repo", str(start)] if start != Path() else []
+    again += ["--no-sandbox"] if flags.get("no_sandbox") else []
+    return shlex.join([*again, "--", *command] if command else again)
 
 
 def _usual_base(tree: Tree) -> str:

@@ -19,9 +19,9 @@ class Probe:
         self._trials, self._red, self._failure, self._purpose = trials, red, failure, purpose
         self._also: list[Case] = []
 
-    def __call__(self, tree: Tree) -> bool | None:
+    def __call__(self, tree: Tree, purpose: str = "") -> bool | None:
         """True for the same failure, False for none, None where it cannot be told."""
-        trial = self.run(tree)
+        trial = self.run(tree, purpose)
         if trial.is_green or (self.only and _found_no_fault(trial, self.only)):
             return False
         if shows_cause(trial.evidence, self._failure.evidence):
@@ -29,10 +29,10 @@ class Probe:
         failed = trial.report.ids("failed")
         return False if failed and failed <= set(self._failure.only_here) else None
 
-    def run(self, tree: Tree) -> Trial:
+    def run(self, tree: Tree, purpose: str = "") -> Trial:
         limit = _LEAST_SECONDS + _TIMES_THE_RED_RUN * self._failure.seconds
         only = [*self.only, *self._also] if self.only else ()
-        return self._trials.run(tree, self._purpose, only=only, timeout=limit)
+        return self._trials.run(tree, purpose or self._purpose, only=only, timeout=limit)
 
     @cached_property
     def only(self) -> Sequence[Case]:

@@ -119,7 +119,7 @@ class Failing:
             baseline=self.tree.repository.tree(baseline.commit) if baseline else None,
             located=self.suspects.located,
             spare_runs=self._spare_runs,
-            failing_tests_pass=lambda tree: self._probe(tree) is False,
+            failing_tests_pass=lambda tree: self._probe(tree, "try a small edit") is False,
             lines_run=lines_run,
             seen=self.run.seen,
         )

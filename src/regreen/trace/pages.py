@@ -17,7 +17,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
-from regreen.evidence import CHECKS, source_of_patch
+from regreen.evidence import CHECKS, source_of_patch, state_in_words
 from regreen.frozen import frozen
 from regreen.text import without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
@@ -84,6 +84,7 @@ def environment(*folders: Path) -> Environment:
         "dollars": dollars,
         "words": lambda name: name.replace("_", " "),
         "check": lambda name: (CHECKS.get(name) or name).capitalize(),
+        "state_in_words": state_in_words,
         "source": source_of_patch,
         "number": "{:,}".format,
         "counted": counted,

@@ -87,6 +87,12 @@ class Story:
     ci_url: str | None
     log: tuple[str, int] | None  # one that shows no known failure: its reference and line count
     next_steps: tuple[Step, ...]  # those that take an option come first
+    was_asked: bool  # whether a model or an agent had a part in it
+
+    @property
+    def objections(self) -> list[Json]:
+        """The findings that stand in the way. What a person has allowed is only a note."""
+        return [each for each in self.findings if each.get("severity") != "note"]
 
 
 def tone(word: str) -> Tone:
@@ -121,6 +127,7 @@ def tell(run: StoredRun) -> Story:
         branch=run.summary.branch or ci_run.get("branch", ""),
         ci_url=collected.get("url"),
         log=None if failures else _log_of(collected),
+        was_asked=any(call.usage or call.name == "agent" for call in run.all(ToolCall)),
         next_steps=tuple(_next_steps(run, collected.get("url"))),
     )
 
@@ -153,6 +160,8 @@ def _next_steps(run: StoredRun, ci_url: str | None) -> list[Step]:
     summary, result = run.summary, run.result or {}
     if summary.kind == "fix":
         return next_steps(result | {"run": summary.id, "outcome": summary.outcome})
+    if accept := result.get("accept"):
+        return [("If that is meant", accept)]
     if summary.outcome != "explained" or result.get("passed"):
         return []
     log = f"regreen runs log {summary.id}"

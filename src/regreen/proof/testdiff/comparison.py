@@ -252,8 +252,10 @@ def _quoted(check: Check, files: Files) -> str:
     claim = check.claim
     if len(claim.text) <= 80 and not claim.is_concrete and "…" not in claim.text:
         return f"`{claim.text}`"
-    lines = files.text(check.place.path).split("\n", check.place.line)
+    lines = files.text(check.place.path).split("\n", check.place.line + 1)
     line = lines[min(check.place.line, len(lines)) - 1].strip()
+    if line.endswith("("):  # all that it says is below
+        line += "".join(lines[check.place.line : check.place.line + 1]).strip() + " …"
     return f"`{line if len(line) <= 120 else line[:120].rpartition(' ')[0]}`"
 
 
