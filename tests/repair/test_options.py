@@ -113,6 +113,17 @@ def test_a_question_with_only_the_revert_says_how_to_keep_the_change(project):
     assert "To keep the change" in result["message"]
 
 
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [("round(cents * rate", "fixed"), ("int(cents * rate", "needs_person")],
+    ids=["only a bracket", "and a new word"],
+)
+def test_nobody_is_asked_whether_a_syntax_error_was_meant(project, line, outcome):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    project.commit({"prices.py": REFACTORED.replace("round(cents * rate)", line)}, "Use f-strings")
+    assert fix(project, command=PYTEST).json["outcome"] == outcome
+
+
 def test_an_agents_revert_is_refused_to_it_and_then_put_to_a_person(project, tmp_path):
     refund(project)
     reverting = agent(tmp_path / "agent", "edit('prices.py', 'cents - tax', 'cents + tax')")

@@ -9,9 +9,11 @@ from regreen.evidence import FileChange, Finding
 from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.source.intent import Commit, code_lines, commits_since
+from regreen.source.symbols import has_syntax_error
 
 CONSTRAINT = "keeps_purpose"
 TOKEN = re.compile(r"\w+|\?\.|[-+*/%<>=!&|^~]+")
+_PUNCTUATION = re.compile(rb"""[][(){}:,;'"\s]""")
 _TERM = re.compile(r"(?<![\w#.])\d[\d_.]*\d(?!\w)|[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _FILLERS = frozenset(("and", "for", "from", "not", "the", "with"))  # words of both code and prose
 # All that it takes to switch code off, which is no new logic.
@@ -43,6 +45,8 @@ def taken_back(
 ) -> Finding | None:
     """`findings` counts those of a linter or compiler, each of which may cost a line."""
     changes = red.changes(patched)
+    if _only_makes_it_parse(changes):
+        return None
     patch = _Delta.of(changes)
     commits = list(commits_since(green, red, [change.path for change in changes]))
     made = {commit: _Delta.of(commit.changes) for commit in commits}
@@ -59,6 +63,20 @@ def taken_back(
             )
             return Finding(CONSTRAINT, "", None, message, "blocker", "undoes_change")
     return None
+
+
+def _only_makes_it_parse(changes: Sequence[FileChange]) -> bool:
+    """Nobody means a syntax error. More than one line's punctuation could hold a purpose too."""
+    if len(changes) != 1:
+        return False
+    path, before, after = changes[0].path, changes[0].before or b"", changes[0].after or b""
+    old, new = (Counter(text.splitlines()) for text in (before, after))
+    return (
+        max((old - new).total(), (new - old).total()) == 1
+        and _PUNCTUATION.sub(b"", before) == _PUNCTUATION.sub(b"", after)
+        and has_syntax_error(path, before)
+        and not has_syntax_error(path, after)
+    )
 
 
 def leaves_nothing_of(commit: Commit, changes: Iterable[FileChange]) -> bool:
