@@ -1,10 +1,11 @@
 """Records that several rooms share. They state facts, hold no scratch path, and fit in JSON."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from regreen.errors import InputError, RegreenError
+from regreen.frozen import frozen
 
 Category = Literal["test", "build", "lint", "dependency", "config", "infra", "inconclusive"]
 
@@ -36,7 +37,7 @@ EXIT_CODES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Stop:
     """Why the work ends with no fix. With a reason, the message is a question for a person."""
 
@@ -55,7 +56,7 @@ class Stopped(RegreenError):
         self.stop = stop
 
 
-@dataclass(frozen=True)
+@frozen
 class StepId:
     """A step of a CI job, as the workflows of one tree define it."""
 
@@ -68,7 +69,7 @@ class StepId:
     held: str = ""  # an `if:` that is false here, but that CI's log shows to have been true
 
 
-@dataclass(frozen=True)
+@frozen
 class Command:
     argv: tuple[str, ...]
     directory: str = "."  # relative to the repository's root
@@ -94,7 +95,7 @@ class Command:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Pin:
     """Which source a run is about: a commit, plus uncommitted work if `tree` is not its tree."""
 
@@ -102,7 +103,7 @@ class Pin:
     tree: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Location:
     """A place as the tool printed it; `repo` maps it to a file of the repository."""
 
@@ -111,7 +112,7 @@ class Location:
     symbol: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """One step of a CI job, as its log shows it."""
 
@@ -126,7 +127,7 @@ class Step:
     status: Literal["passed", "failed", "tolerated", "unknown"] = "unknown"
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     tool: str  # such as "pytest" or "ruff"; "unknown" on the general path
     category: Category
@@ -148,7 +149,7 @@ class Failure:
     job: str | None = None  # set on the cause of another red job in the same log
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts:
     """What the test runner's own summary says."""
 
@@ -157,7 +158,7 @@ class Counts:
     skipped: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Noise:
     """Lines of one kind that did not fail the run."""
 
@@ -168,13 +169,13 @@ class Noise:
     blocking: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Dropped:
     lines: tuple[int, int]
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Compression:
     """What a brief kept of its log, and whether the facts that matter survived."""
 
@@ -187,7 +188,7 @@ class Compression:
     widened: bool = False  # the first extraction lost one, so there was a second
 
 
-@dataclass(frozen=True)
+@frozen
 class Upgrade:
     """A package of which the green run installed another version."""
 
@@ -196,7 +197,7 @@ class Upgrade:
     red: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Evidence:
     """What one log, or one command's output, shows."""
 
@@ -222,7 +223,7 @@ class Evidence:
     upgraded: tuple[Upgrade, ...] = ()  # known only with a green run's log
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     """A file worth reading, or one left out, with the reason."""
 
@@ -232,7 +233,7 @@ class Candidate:
     lines: tuple[int, ...] = ()  # where the evidence points in it
 
 
-@dataclass(frozen=True)
+@frozen
 class FileChange:
     """One file before and after a patch; None where it does not exist."""
 
@@ -241,7 +242,7 @@ class FileChange:
     after: bytes | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """A constraint that a patch breaks (`blocker`), or one that only a person can settle."""
 

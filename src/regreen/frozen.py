@@ -2,7 +2,7 @@
 
 `dataclass(frozen=True)` compiles six methods for each class, which was a third of the processor
 time of a short `fix`. This compiles only `__init__`, and leaves it to mypy to refuse an assignment.
-Records that the library hands to other people's code use the standard decorator.
+The records of `regreen.context`, which other people's code builds, use the standard decorator.
 """
 
 from dataclasses import dataclass, field, fields

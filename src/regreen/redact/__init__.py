@@ -4,11 +4,11 @@ import copy
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import count
 from typing import IO, NamedTuple
 
 from regreen.errors import InputError
+from regreen.frozen import frozen
 from regreen.redact import triggers
 from regreen.redact.rules import COLOUR, DECLARATION, Span, secret_values
 from regreen.redact.scan import KEY_HEADER, LONGEST_KEY, scan, stray_key_lines
@@ -22,7 +22,7 @@ _BLOCK = 1 << 20
 _LONGEST_LINE = 16 << 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Secret:
     """Where a secret is. It never holds the value."""
 

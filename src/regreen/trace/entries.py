@@ -1,14 +1,15 @@
 """What a run leaves behind. Text is stored as it is given, so whoever records it redacts first."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Any, ClassVar, TypeVar, get_args
 
 from regreen.evidence import Finding
+from regreen.frozen import frozen
 
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class ContextPackage:
     """One round's context: what it can be rebuilt from, and what came of building it."""
 
@@ -32,7 +33,7 @@ class ContextPackage:
         return [each for each in self.warnings if not each.startswith("over_budget")]
 
 
-@dataclass(frozen=True)
+@frozen
 class RenderedContext:
     type: ClassVar[str] = "rendered_context"
     round: int
@@ -40,7 +41,7 @@ class RenderedContext:
     hash: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     model: str  # provider:name
     input_tokens: int = 0
@@ -49,7 +50,7 @@ class Usage:
     cost: float | None = None  # US dollars; None if the price is unknown
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolCall:
     """A command, a look-up or a model call, recorded when it ends."""
 
@@ -64,7 +65,7 @@ class ToolCall:
     usage: Usage | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Diff:
     type: ClassVar[str] = "diff"
     proposer: str
@@ -85,7 +86,7 @@ class Diff:
         return self.applied is not None and not self.objections
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     type: ClassVar[str] = "decision"
     what: str
@@ -93,7 +94,7 @@ class Decision:
     evidence: tuple[str, ...] = ()  # the ids of the context items that it rests on
 
 
-@dataclass(frozen=True)
+@frozen
 class Event:
     """An item entering or leaving a round's context."""
 
@@ -109,7 +110,7 @@ class Event:
 TESTS_PASSED = "tests_passed"
 
 
-@dataclass(frozen=True)
+@frozen
 class Handover:
     """What one step hands to the next, as JSON.
 
@@ -122,7 +123,7 @@ class Handover:
     data: Json
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     """What the run is starting on, for whoever is watching."""
 
@@ -131,7 +132,7 @@ class Progress:
     message: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Feedback:
     """What later became of the run's pull request."""
 
@@ -169,7 +170,7 @@ def decode(type_name: str, fields: Json) -> Record:
     return kind(**{name: value for name, value in values.items() if name in known})
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     seq: int  # from 1, in the order written
     at: float  # seconds since the epoch
@@ -179,7 +180,7 @@ class Entry:
         return {"type": self.record.type, "seq": self.seq, "at": self.at, **asdict(self.record)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Summary:
     """A run's line in the history."""
 
@@ -205,7 +206,7 @@ class Summary:
         return self.started + self.seconds + self.waited
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredRun:
     summary: Summary
     entries: tuple[Entry, ...]
