@@ -122,7 +122,7 @@ _WORK = _rules(
 _CHECKS: _Rules = (("lint", r"check(?!out)|valid|verify|analy[sz]e"),)
 _NOT_A_COMMAND = re.compile(
     r"(?:^|\s)#.*|\becho\b[^|\n]*|\w+://\S+|\b\w+=\S+|\s--?(?!check|no[A-Z]|exit|quiet|porcelain)\w\S*"
-    r"|(?:^|\s)test +[-!\"$]|(?<!\S)/\S*/bin/"
+    r"|(?:^|\s)test +[-!\"$]|(?<!\S)/\S*/"
 )
 
 
@@ -188,15 +188,22 @@ def categorise(failure: Failure, form: Format, signs: Signs) -> Category:
 
 
 def _bare(script: str) -> str:
-    """Without comments, echoed text, addresses, variables, programs' folders and most options."""
+    """Without comments, echoed text, addresses, variables, absolute folders and most options."""
     return _NOT_A_COMMAND.sub("", script.replace("\\\n", " "))
 
 
 def _work_of(script: str) -> Category | None:
     """What a script is for. To install the test tools is not to test."""
     lines = re.split(r"\n|&&|;", _bare(script))
-    work = "\n".join(line for line in lines if not _first(_INSTALLS, line))
+    work = "\n".join(_without_its_files(line) for line in lines if not _first(_INSTALLS, line))
     return _first(_LINTS + _WORK, work) or _first(_INSTALLS, script)
+
+
+def _without_its_files(line: str) -> str:
+    """Once a word has said what the work is, the files that it is done on say no more."""
+    said = (re.search(rule, line, re.I) for _, rule in _LINTS + _WORK if rule)
+    end = min((match.end() for match in said if match), default=len(line))
+    return line[:end] + re.sub(r"\s(?=\S*[/.])\S+", "", line[end:])
 
 
 def _by_default(failure: Failure, script: str, *, is_action: bool) -> Category:
