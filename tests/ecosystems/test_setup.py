@@ -63,8 +63,8 @@ def test_most_checks_download_nothing(script):
     assert fetch_of(script, lambda _: "", ".") is None
 
 
-def test_nox_keeps_its_environments_offline():
-    assert for_offline('nox -s "$S" && ls') == 'nox --reuse-existing-virtualenvs -s "$S" && ls'
+def test_a_build_is_told_to_use_what_was_downloaded():
+    assert for_offline('./gradlew -p "$S" && ls') == './gradlew --offline -p "$S" && ls'
 
 
 @pytest.mark.parametrize(

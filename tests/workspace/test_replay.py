@@ -446,3 +446,69 @@ def test_uv_makes_do_without_the_python_that_a_file_pins(job, project, monkeypat
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     project.commit({".python-version": "3.99\n"})
     assert job("uv venv", ".venv/bin/python -c 'print(6 * 7)'").output() == "42"
+
+
+NOXFILE = """
+import nox
+
+@nox.session
+def it(session):
+    assert "5" in session.run("python", "-c", "print(5)", silent=True)
+    session.run("./pip", *"install rates".split(), external=True)
+    session.run("sh", "test.sh", external=True)
+"""
+TOX = "[testenv:it]\nrunner=virtualenv\nallowlist_externals=*\n"
+TOX += "commands_pre=./pip install rates\ncommands=sh test.sh\n"
+
+
+@both
+@pytest.mark.slow
+@pytest.mark.parametrize("check", ["tox -e it", "nox -s it"])
+def test_of_a_sessions_commands_only_the_downloads_get_the_network(
+    job, project, server, wheels, check
+):
+    call, calls = server
+    got = "$VIRTUAL_ENV/got && test -e ~/got"
+    install = f"test -e {got} && exit\n{call('installer')}\ntouch $VIRTUAL_ENV/got ~/got"
+    project.commit(
+        {"noxfile.py": NOXFILE, "tox.ini": TOX, "Makefile": f"test:\n\t{check}\n"}
+        | {"pip": f"#!/bin/sh\n{install}", "test.sh": f"({call('tests')}) || cat data", "data": ""}
+    )
+    assert "patched" in job("chmod +x pip", "make test").output({"data": "patched"})
+    assert calls == ["installer"]
+
+
+@pytest.mark.slow
+def test_a_package_that_a_session_installs_late_is_not_there_early(job, project, wheels):
+    noxfile = """import nox
+@nox.session(venv_backend="uv")
+def it(session):
+    session.run("python", "-c", "import rates", success_codes=[1])
+    session.install("rates")
+    session.run("python", "-c", "import rates")
+"""
+    project.commit({"noxfile.py": noxfile})
+    job("nox").output()
+
+
+@pytest.mark.slow
+def test_tox_gets_an_installed_python_where_it_insists_on_a_download(
+    job, project, wheels, monkeypatch
+):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    settings = "uv_python_preference=only-managed\ncommands=python -c 'print(6 * 7)'"
+    project.commit({"tox.ini": f"[testenv]\n{settings}\n"})
+    assert "\n42\n" in job("tox -e py").output()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "steps", [["tox -e 3.99"], ["nox -P 3.99"], ["tox -e 3.99 --notest", "true"]]
+)
+def test_a_python_that_the_machine_lacks_is_not_the_codes_failure(
+    job, project, wheels, monkeypatch, steps
+):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    noxfile = "import nox\nnox.options.download_python='never'\nnox.session(lambda _: 0, name='a')"
+    project.commit({"tox.ini": "[testenv]\n", "noxfile.py": noxfile})
+    assert "lacks the version of the language" in job(*steps).execution().blocked

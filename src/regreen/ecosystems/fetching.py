@@ -65,7 +65,7 @@ def _downloads(call: shell.Call, script: str, read: Read, start: str) -> list[tu
             f"(cd {shlex.quote(posixpath.relpath(inner.directory, here))} && {shlex.join(words)})",
             words == inner.words,
         )
-        for inner in followed(read, call.words, here)
+        for inner in followed(read, call.words, here, until=_download)
         if inner.words[0] not in _KEPT and (words := _download(inner.words))
         # `uv run ruff check $FILES` downloads the same, whatever the script's variables hold.
         if inner.is_literal or not re.search(r"[$`*{]", " ".join({*words} & {*inner.words}))

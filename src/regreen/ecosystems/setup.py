@@ -21,6 +21,8 @@ SHIMS = f"{OWN}/shims"
 DOWNLOADS = ".downloads"  # there too: caches that hold nothing which a patch could outdate
 NOTE = "regreen: note: "  # a set-up script's line that is passed on to the user
 IN_SETUP = "IN_REGREEN_SETUP"  # during set-up, this variable holds the root of the copy
+# Names a file, in which a task runner that only downloads lists the commands that it left out.
+LISTING = "REGREEN_LISTING"
 SYSTEM_INSTALLERS = ("apt", "apt-get", "add-apt-repository", "apk", "dnf", "yum", "brew")
 _VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
 
@@ -170,6 +172,7 @@ class Setup:
     fetch: Callable[[Words, Words], Words] = _nothing  # downloads for a check, and checks nothing
     offline: Callable[[Words, Words], Words] = _nothing  # the check, made to use those downloads
     no_network: str = ""  # a pattern for what its tools say when they cannot download
+    no_runtime: str = ""  # when the machine lacks the version of the language that they need
     conflict: str = ""  # and for what they say when CI's versions cannot be had
     unlisted: str = ""  # and when a registry has no such package or version
     not_installed: str = ""  # and for what a check says when it misses a package
@@ -195,6 +198,14 @@ def owner_of(path: str) -> Setup | None:
 
 def lacks_network(output: bytes) -> bool:
     return _says(output, (each.no_network for each in setups()))
+
+
+def lacking_runtime(output: bytes) -> str:
+    """The last line that says so."""
+    pattern = _either(each.no_runtime for each in setups())
+    lines = re.sub(rb"\x1b\[[\d;]*m", b"", output).splitlines()
+    found = next(filter(pattern.search, reversed(lines)), b"")
+    return found.decode(errors="replace").strip()[:300]
 
 
 def lacks_package(output: bytes) -> bool:

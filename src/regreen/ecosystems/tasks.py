@@ -24,19 +24,22 @@ class TaskRunner:
     scripts: Callable[[Read, Sequence[str]], Iterable[str]]  # those that these arguments run
 
 
-def followed(read: Read, argv: Sequence[str], directory: str = ".") -> list[shell.Call]:
+def followed(
+    read: Read,
+    argv: Sequence[str],
+    directory: str = ".",
+    until: Callable[[tuple[str, ...]], object] = lambda _: False,
+) -> list[shell.Call]:
     """Every simple command that `argv` visibly leads to. Directories start at the root."""
-    return list(_following(read, shell.calls_of(argv), directory, _MAX_DEPTH))
 
+    def following(calls: Iterable[shell.Call], start: str, depth: int) -> Iterator[shell.Call]:
+        for call in (call for call in calls if call.words):
+            here = posixpath.normpath(posixpath.join(start, call.directory))
+            yield replace(call, directory=here)
+            for script in _scripts(read, call, here) if depth and not until(call.words) else ():
+                yield from following(shell.calls(script), here, depth - 1)
 
-def _following(
-    read: Read, calls: Iterable[shell.Call], start: str, depth: int
-) -> Iterator[shell.Call]:
-    for call in (call for call in calls if call.words):
-        directory = posixpath.normpath(posixpath.join(start, call.directory))
-        yield replace(call, directory=directory)
-        for script in _scripts(read, call, directory) if depth else ():
-            yield from _following(read, shell.calls(script), directory, depth - 1)
+    return list(following(shell.calls_of(argv), directory, _MAX_DEPTH))
 
 
 def _scripts(read: Read, call: shell.Call, directory: str) -> Iterator[str]:

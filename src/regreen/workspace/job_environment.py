@@ -20,6 +20,7 @@ from regreen.ecosystems.setup import (
     JobNeeds,
     Provision,
     has_conflict,
+    lacking_runtime,
     lacks_network,
     owner_of,
     setups,
@@ -35,7 +36,7 @@ from regreen.workspace.layers import JobLayer
 from regreen.workspace.records import Execution, PreparationFailed
 from regreen.workspace.replay import Replay
 from regreen.workspace.run import Runner
-from regreen.workspace.steps import NOT_FOUND, Steps, settings_setup, wants_network
+from regreen.workspace.steps import GET_RUNTIME, NOT_FOUND, Steps, settings_setup, wants_network
 
 
 class JobLayers:
@@ -212,6 +213,9 @@ class JobEnvironment:
         bound = self._job.bound(self._copy.tree, command, self._steps.results)
         done = self._steps.run(bound, purpose, index, timeout=timeout)
         fetch = self._layer.failed_fetches.get(-1 if index is None else index)
+        outputs = (each.tail() for each in (done, fetch) if each and done.exit_code)
+        if said := lacking_runtime(b"\n".join(outputs)):
+            return replace(done, blocked=f"{bound.title} failed here: {said}\n{GET_RUNTIME}")
         if done.wants_network and fetch and not fetch.wants_network:
             return fetch  # with the network, it failed for a reason of its own
         if done.wants_network:

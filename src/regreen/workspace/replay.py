@@ -1,8 +1,10 @@
 """Running a job's set-up in one copy: with the network at first, and offline for a patched tree."""
 
 import itertools
+import json
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -13,10 +15,12 @@ from regreen.ecosystems.fetching import fetch_of
 from regreen.ecosystems.install import Source, holds_dependencies
 from regreen.ecosystems.setup import (
     IN_SETUP,
+    LISTING,
     NOTE,
     Provision,
     has_conflict,
     is_unlisted,
+    lacking_runtime,
     lacks_network,
     setups,
 )
@@ -29,7 +33,7 @@ from regreen.workspace.job import Job, ReplayStep
 from regreen.workspace.layers import Done, JobLayer, entries_of, take_files
 from regreen.workspace.mounts import move
 from regreen.workspace.records import Execution, PreparationFailed
-from regreen.workspace.steps import NOT_FOUND, Steps, purpose_of, settings_setup
+from regreen.workspace.steps import GET_RUNTIME, NOT_FOUND, Steps, purpose_of, settings_setup
 
 _MAX_NOTES = 5
 _LAST_LINES = 12
@@ -113,7 +117,8 @@ class Replay:
         if step is None or step.command is None:
             return Done()
         copies = self._installed_copies()
-        execution = self._execute(step, step.command, task, online)
+        run = self._download if online and task.kind == "fetch" else self._execute
+        execution = run(step, step.command, task, online)
         if execution.exit_code and not step.tolerated:
             raise PreparationFailed(_explained(execution, step.name, self._job.title, online))
         if execution.exit_code and online and task.kind == "fetch":
@@ -132,6 +137,20 @@ class Replay:
             copies=tuple(p for p, at in self._installed_copies().items() if copies.get(p) != at),
             result=self._steps.results[-1] if task.kind == "step" else None,
         )
+
+    def _download(self, step: ReplayStep, command: Command, task: _Task, online: bool) -> Execution:
+        """A task runner lists the commands that it left out, and each may download in its turn."""
+        listing = self._copy.reports / f"listing-{next(self._numbers)}"
+        listed = replace(command, env=command.env | {LISTING: str(listing)})
+        runs = [self._execute(step, listed, task, online)]
+        for line in dict.fromkeys(self._steps.text(listing).split("\n")[:-1]):
+            argv, place, env = json.loads(line)
+            directory = os.path.relpath(place, self._copy.checkout)
+            if fetch := fetch_of(shlex.join(argv), self._source.text, directory):
+                env |= {LISTING: ""}
+                inner = Command(("bash", "-c", fetch.script), directory, env, fetch.script)
+                runs.append(self._execute(step, inner, task, online))
+        return next((each for each in runs if each.exit_code), runs[0])
 
     def _execute(self, step: ReplayStep, command: Command, task: _Task, online: bool) -> Execution:
         command = replace(command, env=command.env | {IN_SETUP: str(self._copy.checkout)})
@@ -229,6 +248,8 @@ def _explained(execution: Execution, step: str, job: str, online: bool) -> Execu
     shown = "".join(f"    {line[:300]}\n" for line in lines)
     if not online:
         advice = "It has to run again for the changed files, and proposed code gets no network."
+    elif lacking_runtime(execution.tail()):
+        advice = GET_RUNTIME
     elif is_unlisted(execution.tail()):
         advice = "The registry lacks a package or version that it asks for: see if a mirror lags."
     elif lacks_network(execution.tail()):

@@ -18,6 +18,10 @@ from regreen.workspace.variables import relocated
 
 RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")
 NOT_FOUND = 127  # a shell's exit code
+GET_RUNTIME = (
+    "This machine lacks the version of the language that it needs. Install that with uv, pyenv, "
+    "nvm or another version manager, then try again."
+)
 _MAX_BYTES = 1 << 20
 
 
@@ -63,11 +67,11 @@ class Steps:
         ready = replace(command if has_network else _for_offline(command), env=env)
         done = self._copy.execute(ready, purpose, timeout, online=online, in_job=True)
         if index is not None:
-            texts = (self._text(files[name]) for name in RUNNER_FILES[:3])
+            texts = (self.text(files[name]) for name in RUNNER_FILES[:3])
             self.results.append(StepResult(index, done.exit_code, *texts))
         return done
 
-    def _text(self, file: Path) -> str:
+    def text(self, file: Path) -> str:
         """With paths as in any copy. A step may have put a link in the file's place."""
         if file.resolve() != file or not file.is_file():
             return ""

@@ -60,6 +60,7 @@ SETUP = Setup(
     personal="GOFLAGS",
     fetch=fetch,
     no_network=r"module lookup disabled by GOPROXY=off|dial tcp: lookup",
+    no_runtime=r"requires go >= |toolchain not available",
     manifests=named(r"go\.(mod|sum|work|work\.sum)"),
     besides_dependencies=lambda *_: None,
 )

@@ -116,6 +116,11 @@ SETUP = Setup(
     personal="NODE_ENV NODE_PATH NODE_OPTIONS COREPACK_HOME",
     fetch=fetch,
     no_network=r"ENOTFOUND|EAI_AGAIN|ENOTCACHED|ERR_PNPM_NO_OFFLINE",
+    no_runtime=r"""
+        error code EBADENGINE|ERR_PNPM_UNSUPPORTED_ENGINE|The engine "node" is incompatible
+        |node: bad option|ERR_UNKNOWN_BUILTIN_MODULE
+        |requires (?:at least )?Node\.js v?(?:ersion )?[>\d]
+    """,
     not_installed=r"Cannot find (?:module|package) '[^./]",
     conflict=r"ETARGET|ENOVERSIONS",
     unlisted=r"\bE404\b|ETARGET|ERR_PNPM_(?:FETCH_404|NO_MATCHING_VERSION)",

@@ -1,4 +1,4 @@
-"""Commands that both download and check: how to make each only download, and then run offline."""
+"""Commands that both download and check: how to make each only download."""
 
 import re
 
@@ -59,9 +59,3 @@ def _hatch_environment(words: Words) -> Words:
 def _starts_a_program(words: Words, at: int) -> bool:
     is_value = words[at - 1] in ("--python", "-p", "--with")
     return not is_value and bool(re.fullmatch(rf"{INTERPRETER}|coverage|-m|--module", words[at]))
-
-
-def offline(launcher: Words, tool: Words) -> Words:
-    if tool[0].rpartition("/")[2] not in _NOX or any(word.startswith("--reuse") for word in tool):
-        return ()
-    return (*launcher, tool[0], "--reuse-existing-virtualenvs", *tool[1:])

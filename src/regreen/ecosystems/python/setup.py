@@ -16,12 +16,13 @@ from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import Source, joined, named
 from regreen.ecosystems.python import venv
 from regreen.ecosystems.python.command import TOOLS
-from regreen.ecosystems.python.fetching import fetch, offline
+from regreen.ecosystems.python.fetching import fetch
 from regreen.ecosystems.python.manifests import LOCKS, name_of, read_declared
 from regreen.ecosystems.setup import (
     IN_SETUP,
     NOTE,
     OWN,
+    SHIMS,
     Installation,
     JobNeeds,
     Provision,
@@ -122,7 +123,8 @@ fi
 case "$1 $2" in
   "python install")
     "$uv" "$@" || echo "{NOTE}This failed, so installed versions are used: uv $*"; exit;;
-  venv*) case " $* " in *" --clear "* | *" -c "*) ;; *) set -- "$@" --allow-existing;; esac;;
+  venv*) case " $* " in *" --clear "* | *" -c "* | *" --allow-existing "*) ;;
+    *) set -- "$@" --allow-existing;; esac;;
 esac
 exec "$uv" "$@"
 """
@@ -152,7 +154,8 @@ _DEPENDENCY_KEYS = r"""
     | tool\.(ruff|mypy|black|isort|pytest|coverage|pyright|pylint) | (tool\.tox\.)?env.*\.deps
     | options\.(install_requires|extras_require) | testenv.*\.(deps|extras) | flake8 | mypy.*
 """
-_SPARE = f"{OWN}/spare"
+_SPARE, _HOOK = f"{OWN}/spare", f"{OWN}/hook"
+_SESSIONS_HOOK = Path(__file__).with_name("sessions_hook.py")
 # Tools that stand alone, with the package that their makers name.
 _PUBLISHED = {"just": "rust-just"} | {
     name: name
@@ -181,6 +184,12 @@ def provide(job: JobNeeds) -> Provision:
     }
     if job.paths_vary:  # Poetry would name its environment after the path
         env["POETRY_VIRTUALENVS_IN_PROJECT"] = "true"
+    hook = {}
+    if job.uses(r"[tn]ox\b.*|noxfile\.py"):
+        hook = {f"{_HOOK}/sitecustomize.py": _SESSIONS_HOOK.read_text()}
+        env["PYTHONPATH"] = in_home(_HOOK)
+    if is_never := os.environ.get("UV_PYTHON_DOWNLOADS") == "never":
+        env["TOX_UV_PATH"] = in_home(f"{SHIMS}/uv")
     uv = venv.uv_program()
     programs = [each.program.resolve().parent for each in _named(job)]
     own = Grant(
@@ -195,14 +204,13 @@ def provide(job: JobNeeds) -> Provision:
     return Provision(
         registries | own,
         shims(uv=_UV.replace("=UV", f"={shlex.quote(uv)}"), uvx='exec uv tool run "$@"', pipx=_PIPX)
-        | {_PINS: pins},
+        | {_PINS: pins, **hook},
         before="\n".join(_before(job)),
-        after="" if has_lock else _build_backends(job.source),
+        after="" if has_lock and not hook else _build_backends(job.source),
         online={"UV_COMPILE_BYTECODE": "1"},
         offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links},
         held=_held(job, pins, has_lock),
-        # tox and others bring a uv of their own, which the shim never sees.
-        unset=_ONLY_DOWNLOADED if os.environ.get("UV_PYTHON_DOWNLOADS") == "never" else (),
+        unset=_ONLY_DOWNLOADED if is_never else (),  # for a uv that the shim never sees
     )
 
 
@@ -224,10 +232,10 @@ def _lacking(job: JobNeeds) -> list[str]:
 
 
 def _named(job: JobNeeds) -> list[Installation]:
-    """Every version that the job may ask for. uv and nox find any for themselves."""
+    """Every version that the job may ask for. uv, nox and hatch find any for themselves."""
     wanted = [RUNTIME.nearest(job.wanted(RUNTIME)), *map(RUNTIME.find, job.versions("python"))]
     everything = installations(RUNTIME)
-    return [*filter(None, wanted), *(everything if job.uses("uvx?|nox") else everything[:1])]
+    return [*filter(None, wanted), *(everything if job.uses("uvx?|nox|hatch") else everything[:1])]
 
 
 def _before(job: JobNeeds) -> Iterator[str]:
@@ -333,10 +341,16 @@ SETUP = Setup(
     RUNTIME,
     personal="VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTEST_ADDOPTS DJANGO_SETTINGS_MODULE",
     fetch=fetch,
-    offline=offline,
     no_network=r"""
         \(from versions: none\)|network (?:was|connectivity is) disabled|NewConnectionError
         |All attempts to connect to \S+ failed|Python downloads are not allowed
+    """,
+    no_runtime=r"""
+        could not find python interpreter|Python interpreter \S+ not found|InterpreterNotFound
+        |No interpreter found for|Python downloads are (?:not allowed|set to)
+        |requires a different Python|incompatible with the project's Python requirement
+        |Python version \S+ is not (?:supported|allowed) by the project
+        |failed to find interpreter for|cannot locate Python
     """,
     not_installed=r"No module named",
     conflict=r"ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash",
