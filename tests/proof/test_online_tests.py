@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.proof.running import PYTEST, PYTHON, PYTHON_FIX, evidence_of, scene
+from tests.support import regreen
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +64,27 @@ def test_under_unittest_too(project, tmp_path):
 )
 def test_any_doubt_is_no_fix(project, tmp_path, change):
     assert prove(project, tmp_path, **change).verdict != "passed"
+
+
+def fix_from(project, tmp_path, log, *words):
+    (tmp_path / "job.log").write_text(log)
+    project.commit(FILES)
+    return regreen(
+        "fix", tmp_path / "job.log", *words, "--json", "--", *PYTEST, cwd=project.path
+    ).json
+
+
+def test_a_search_for_the_fix_is_not_kept_red_by_it(project, tmp_path):
+    project.commit({"calc.py": HOST, "test_net.py": ONLINE})
+    options = fix_from(project, tmp_path, LOG)["options"]
+    assert any("+    return a + b" in option["patch"] for option in options)
+
+
+def test_where_ci_lacked_the_network_too_the_rest_is_mended_and_asked_about(project, tmp_path):
+    lookup = (
+        "FAILED test_net.py::T::test_net - socket.gaierror: Temporary failure in name resolution"
+    )
+    log = f"{lookup}\n" + LOG.replace("1 failed, 2", "2 failed, 1")
+    result = fix_from(project, tmp_path, log, "--agent", "sed -i 's/a - b/a + b/' calc.py")
+    assert (result["outcome"], result["reason"]) == ("needs_person", "validation_incomplete")
+    assert "a + b" in result["patch"] and "test_net" in result["message"]

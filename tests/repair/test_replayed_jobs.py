@@ -71,3 +71,9 @@ def test_a_failed_set_up_never_reads_as_a_failure_of_the_code(fix, words):
     result = fix("echo E401 login needed; exit 1", "prices.py", *words)
     assert (result["outcome"], result["reason"]) == ("needs_person", "not_reproduced")
     assert all(part in result["message"] for part in ("`Prepare`", "E401", "private registry"))
+
+
+@pytest.mark.slow
+def test_the_cause_names_files_from_the_root(fix, project):
+    brief = fix("cp prices.py built.py", "prices.py", "--job", "it")["brief"]
+    assert "test_it.py" in brief and str(project.path) not in brief

@@ -232,3 +232,11 @@ def test_a_package_that_an_unknown_action_may_install_is_no_fault_of_the_code(pr
     result = regreen("fix", "--job", "checks", "--json", cwd=project.path).json
     assert result["reason"] == "not_reproduced"
     assert "cannot run acme/magic@v1" in result["message"]
+
+
+def test_a_mistyped_job_is_no_run_and_regreens_own_are_not_offered(project):
+    own = {".github/workflows/regreen.yml": WHOLE.replace("checks", "publish")}
+    project.commit({".github/workflows/ci.yml": WHOLE, **own})
+    said = regreen("fix", "--job", "chekcs", cwd=project.path)
+    assert "choose one of checks." in said.stderr
+    assert "chekcs" not in regreen("runs", "list", cwd=project.path).stdout

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import threading
 from dataclasses import dataclass, replace
 
@@ -483,7 +484,7 @@ def test_a_package_that_a_session_installs_late_is_not_there_early(job, project,
     noxfile = """import nox
 @nox.session(venv_backend="uv")
 def it(session):
-    session.run("python", "-c", "import rates", success_codes=[1])
+    assert session.run("python", "-c", "import rates", success_codes=[1])
     session.install("rates")
     session.run("python", "-c", "import rates")
 """
@@ -512,3 +513,33 @@ def test_a_python_that_the_machine_lacks_is_not_the_codes_failure(
     noxfile = "import nox\nnox.options.download_python='never'\nnox.session(lambda _: 0, name='a')"
     project.commit({"tox.ini": "[testenv]\n", "noxfile.py": noxfile})
     assert "lacks the version of the language" in job(*steps).execution().blocked
+
+
+def test_a_job_has_an_origin_even_if_the_checkout_has_none(job):
+    assert job("touch a", "git remote").output() == "origin"
+
+
+def test_only_set_up_gets_the_users_certificates(job, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "mine.pem")
+    say = "echo ${REQUESTS_CA_BUNDLE:-none}"
+    assert job(f"{say} > said", f"cat said; {say}").output().split() == ["mine.pem", "none"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("action", "place"),
+    [("setup-python", "pipx/mine"), ("setup-node", "lib/node_modules/mine/cli")],
+)
+def test_a_job_misses_the_packages_that_only_the_user_has(
+    job, tmp_path, monkeypatch, wheels, action, place
+):
+    (script := tmp_path / "user" / place).parent.mkdir(parents=True)
+    script.write_text(f"#!{sys.executable}\n")
+    script.chmod(0o755)
+    (folder := tmp_path / "user/bin").mkdir()
+    (folder / "mine").symlink_to(script)
+    (folder / "native").symlink_to("/bin/true")
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    setup = {"uses": f"actions/{action}@v6"}
+    assert job(setup, "native && echo ok; mine 2>/dev/null || echo $?").output() == "ok\n127"
+    assert job(setup, {"uses": "acme/tools@v1"}, "command -v mine").output()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from regreen.errors import InputError, RegreenError
 from regreen.evidence import Evidence, Stop, Stopped
+from regreen.proof.online_tests import apart_from_the_network
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Reproduction
 from regreen.repair import handoff, memory
@@ -57,7 +58,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         run.notes = workspace.notes
         prover = Prover(workspace, run.settings, run.redactor, run.outputs.get, run.on_tests_passed)
 
-        seen = None if run.seen and run.seen.passed else run.seen
+        seen = apart_from_the_network(run.seen) if run.seen and not run.seen.passed else None
         if _is_whole_job(run):
             plan, seen = first_red_step(run, prover, red, plan)
         found = _reproduce(run, prover, red, plan, seen)
@@ -167,12 +168,13 @@ def _needs_no_patch(run: Run, red: Tree, found: Reproduction) -> FixResult | Non
 
 
 def _finish(run: Run, red: Tree, result: FixResult) -> FixResult:
+    brief = result.brief or (run.seen.brief if run.seen else "")
     result = replace(
         result,
         run=run.id,
         source=run.source,
         commit=red.commit,
-        brief=result.brief or (run.seen.brief if run.seen else ""),
+        brief=brief.replace(f"{red.repository.root.resolve()}/", ""),
         jobs=result.jobs or unverified_jobs(run.remote),
         notes=(*(run.remote.notes if run.remote else ()), *run.notes, *result.notes),
         spent=run.spent,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field, replace
@@ -242,6 +243,24 @@ def on_path(runtime: Runtime, job: JobNeeds) -> Provision:
     grant = Grant(programs=() if is_default else (str(found.program.parent),))
     # Packages compiled for one version are of no use to the next, so a layer holds it.
     return Provision(grant, {f"{OWN}/{runtime.name}-version": found.version}, notes=notes)
+
+
+def without_users_tools(job: JobNeeds, is_package: Callable[[Path], bool], name: str) -> Provision:
+    """A runner lacks what the user installed for this runtime, unless a skipped step brought it.
+
+    A directory on PATH with such a tool of the job's gives way to links to its other programs.
+    """
+    found = filter(None, map(shutil.which, sorted(job.programs - job.unexplained)))
+    tools = [p for p in map(Path, found) if p.is_absolute() and p.parent != Path("/usr/bin")]
+    folders = sorted({each.parent for each in tools if job.versions(name) and is_package(each)})
+    links = f"{OWN}/besides-{name}"
+    programs = (each for folder in folders for each in sorted(folder.iterdir()))
+    kept = [str(p) for p in programs if shutil.which(p.name) == str(p) and not is_package(p)]
+    grant = Grant(off_path=tuple(map(str, folders)), toolchains=(*folders, *map(Path, kept)))
+    if not kept:
+        return Provision(grant)
+    before = f'mkdir -p "$HOME/{links}" && ln -s {shlex.join(kept)} "$HOME/{links}"'
+    return Provision(grant | Grant(programs=(f"../home/{links}",)), before=before)
 
 
 def substituted(runtime: Runtime, wanted: str) -> str:

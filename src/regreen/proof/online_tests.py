@@ -4,13 +4,32 @@ from dataclasses import replace
 
 from regreen.ecosystems.runner import Case, runner_named
 from regreen.ecosystems.setup import lacks_network
-from regreen.evidence import Command
+from regreen.evidence import Command, Evidence
+from regreen.proof import baseline
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.listen import with_variables
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import among, causes
 from regreen.proof.verdict import Reproduction
 from regreen.repo.trees import Tree
+
+
+def apart_from_the_network(seen: Evidence) -> Evidence:
+    """Where CI lacked the internet too, no patch can mend those tests, and no commit broke them."""
+    kept = tuple(f for f in seen.failures if not (f.tests and lacks_network(f.message.encode())))
+    return replace(seen, failures=kept) if any(each.tests for each in kept) else seen
+
+
+def run_without(trials: Trials, red: Tree, before: Reproduction, patched: Tree) -> Trial:
+    """The command on a candidate, which such tests must not keep red."""
+    purpose = "try a candidate"
+    full = trials.run(patched, purpose)
+    if (failed := full.report.having("failed")) and _lack_network(failed, full):
+        whole = baseline.completed(trials, red, before, patched, full)
+        whole = replace(whole, totals_in_ci=before.totals_in_ci)
+        if rest := left_out(trials, red, whole, patched, full):
+            return trials.run(patched, purpose, command=rest.command)
+    return full
 
 
 def left_out(

@@ -53,6 +53,8 @@ def collect(kind: str, request: Request, caller: Caller) -> Iterator[Run]:
         if repository and kind == "fix":
             _recover(repository, caller)
         tree, source = _pin(kind, repository, request, material)
+        if tree and kind == "fix" and not (request.target or request.command or caller.inside):
+            _require_job(tree, request, material)
         name = repository_name(material.root) if material.root else ""
         goal = _goal(kind, request, material)
         started = start_run(kind, goal, name, material.settings, material.redactor, caller)
@@ -110,6 +112,14 @@ def _recover(repository: Repository, caller: Caller) -> None:
 
     if recover(repository):
         caller.progress("undid a patch that an interrupted run had left half applied")
+
+
+def _require_job(tree: Tree, request: Request, material: Material) -> None:
+    """Before the run starts, so that a mistyped name leaves no red run in the history."""
+    from regreen.workflow.find import job_named
+
+    if request.job and not material.remote:
+        job_named(tree, request.job, lambda _: True)
 
 
 def _where(request: Request) -> str | None:

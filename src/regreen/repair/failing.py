@@ -6,6 +6,7 @@ from functools import cached_property
 
 from regreen.locate.baseline import compare_with_base
 from regreen.locate.culprit import Culprit, find_culprit
+from regreen.proof.online_tests import run_without
 from regreen.proof.probes import Probe
 from regreen.proof.prover import Prover
 from regreen.proof.reverts import taken_back
@@ -132,7 +133,7 @@ class Failing:
         trials = Trials(self.prover.cache, found.command)
         if found.is_partial and tree.id == self.tree.id:  # a repeat has shown the failure already
             return trials.run(tree, "see the failure", only=found.failing, turn=1)
-        return trials.run(tree, "try a candidate")
+        return run_without(trials, self.tree, found, tree)
 
     def _spare_runs(self) -> int:
         run = self.run

@@ -81,7 +81,8 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
     jobs, wanted = (in_file, bare.strip()) if in_file else (workflows.jobs, name)
     named = [job for job in jobs if _is_called(job, wanted)]
     if not named:
-        keys = list(dict.fromkeys(job.key for job in sorted(jobs, key=lambda j: not j.on_change)))
+        theirs = (job for job in jobs if "regreen" not in f"{job.path} {job.key}")
+        keys = list(dict.fromkeys(j.key for j in sorted(theirs, key=lambda j: not j.on_change)))
         choice = f"choose one of {', '.join(keys[:20])}" if keys else "give the command after --"
         unread = "".join(f" {problem}." for problem in workflows.problems[:3])
         raise InputError(f"no workflow here has a job named {name!r}: {choice}.{unread}")

@@ -55,9 +55,9 @@ class Clones:
 
     def name_origin(self, run_dir: RunDir) -> None:
         """As in CI's checkout, for tools that make links from it. git has no way to reach it."""
-        if re.fullmatch(r"\w[\w./~-]*", self._name):
-            with (run_dir.tree / ".git/config").open("a") as config:
-                config.write(f'[remote "origin"]\nurl=https://{self._name}\nvcs=unreachable\n')
+        name = self._name if re.fullmatch(r"\w[\w./~-]*", self._name) else "ci.invalid/local/copy"
+        with (run_dir.tree / ".git/config").open("a") as config:
+            config.write(f'[remote "origin"]\nurl=https://{name}\nvcs=unreachable\n')
 
     @cached_property
     def _name(self) -> str:

@@ -28,6 +28,7 @@ from regreen.workspace.watch import STARTED, Limits, Recording, watch
 
 _TOOLS = known_toolchains()
 _PERSONAL = {name for each in setups() for name in each.personal.split()}
+_CERTIFICATES = {"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}
 _MISSING = "regreen: no such program"
 _ACROSS_MOUNTS = re.compile(rb"\[Errno 18\]|\bEXDEV\b|[Ii]nvalid cross-device link")
 
@@ -79,16 +80,17 @@ class Runner:
 
     def _given(self, run_dir: RunDir, call: Invocation) -> dict[str, str]:
         """The variables before the command's own. Paths name the checkout and HOME."""
-        users = {
-            k: v for k, v in variables.inherited().items() if not (call.in_job and k in _PERSONAL)
-        }
+        is_online = call.fetching or self.settings.network
+        # Offline, the user's certificates could only override those that a test brings.
+        hidden = _PERSONAL | (set() if is_online else _CERTIFICATES) if call.in_job else set()
+        users = {k: v for k, v in variables.inherited().items() if k not in hidden}
         folders = users.get("PATH", os.defpath).split(os.pathsep)
         return variables.merged(
             users | {"PATH": os.pathsep.join(f for f in folders if f not in call.grant.off_path)},
             variables.private(HOME, run_dir.tmp),
             call.grant.sandbox_env,
             granted_variables(run_dir, call.grant, self.checkout),
-            {} if call.fetching or self.settings.network else _TOOLS.offline,
+            {} if is_online else _TOOLS.offline,
             self.settings.env,
         )
 

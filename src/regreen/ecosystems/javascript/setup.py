@@ -22,6 +22,7 @@ from regreen.ecosystems.setup import (
     on_path,
     shims,
     without_keys,
+    without_users_tools,
 )
 
 RUNTIME = Runtime(
@@ -64,12 +65,19 @@ def provide(job: JobNeeds) -> Provision:
         env["YARN_GLOBAL_FOLDER"] = env.pop("YARN_CACHE_FOLDER")
     registries = public_registries(_REGISTRIES, saved=_saved_registries())
     is_locked = any(map(_LOCKS.search, job.source.tree.entries))
-    return on_path(RUNTIME, job) | Provision(
+    node = on_path(RUNTIME, job) | without_users_tools(job, _is_a_global_package, "node")
+    return node | Provision(
         registries | Grant(env=env),
         shims(corepack=_COREPACK),
         before="\n".join(_before(job)),
         held={"npm_config_before": job.ci_date} if job.ci_date and not is_locked else {},
     )
+
+
+def _is_a_global_package(program: Path) -> bool:
+    """Other than the package managers."""
+    package = r"/lib/node_modules/(?!(?:npm|corepack|yarn|pnpm)/)"
+    return bool(re.search(package, str(program.resolve())))
 
 
 def _before(job: JobNeeds) -> Iterator[str]:

@@ -23,6 +23,7 @@ def note(argv, directory, env):
 
 def tox_environments(module):
     usual_names, usual_setup = module.ToxEnv._default_pass_env, module.ToxEnv.setup
+    usual_execute = module.ToxEnv.execute
 
     def setup(self):
         usual_setup(self)
@@ -30,7 +31,12 @@ def tox_environments(module):
             for command in self.conf[key] if LISTING and key in self.conf else ():
                 note(command.args, self.conf["change_dir"], self.environment_variables)
 
-    module.ToxEnv.setup = setup
+    def execute(self, cmd, *more, **named):
+        if os.environ.get("UV_PYTHON_DOWNLOADS") == "never":  # tox-uv has a uv of its own
+            cmd = ["managed" if word == "only-managed" else word for word in cmd]
+        return usual_execute(self, cmd, *more, **named)
+
+    module.ToxEnv.setup, module.ToxEnv.execute = setup, execute
     # Without HOME, a tool would miss what set-up downloaded for it.
     module.ToxEnv._default_pass_env = lambda self: [*usual_names(self), "HOME", "npm_config_*"]
 
@@ -55,10 +61,18 @@ def nox_sessions(module):
         return usual_install(self, *words, **named)
 
     module.Session.run, module.Session.install = run, install
-    # A noxfile's `assert` is a check too, of commands that have not run.
-    importlib.machinery.SourceFileLoader.source_to_code = lambda self, data, path, *_, **__: (
-        compile(data, path, "exec", dont_inherit=True, optimize=1)
-    )
+    importlib.machinery.SourceFileLoader.source_to_code = without_assertions
+
+
+def without_assertions(_loader, source, path, *_, **__):
+    """A noxfile may assert on what a command says, and here none has run."""
+    import ast
+
+    class Lenient(ast.NodeTransformer):
+        def visit_Assert(self, node):
+            return ast.copy_location(ast.Expr(node.test), node)
+
+    return compile(Lenient().visit(ast.parse(source, path)), path, "exec", dont_inherit=True)
 
 
 PATCHES = {"tox.tox_env.api": tox_environments, "nox.sessions": nox_sessions}

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from regreen.ecosystems.setup import (
     IN_SETUP,
     NOTE,
     OWN,
-    SHIMS,
     Installation,
     JobNeeds,
     Provision,
@@ -34,6 +34,7 @@ from regreen.ecosystems.setup import (
     shims,
     substituted,
     without_keys,
+    without_users_tools,
 )
 
 RUNTIME = Runtime(
@@ -188,8 +189,6 @@ def provide(job: JobNeeds) -> Provision:
     if job.uses(r"[tn]ox\b.*|noxfile\.py"):
         hook = {f"{_HOOK}/sitecustomize.py": _SESSIONS_HOOK.read_text()}
         env["PYTHONPATH"] = in_home(_HOOK)
-    if is_never := os.environ.get("UV_PYTHON_DOWNLOADS") == "never":
-        env["TOX_UV_PATH"] = in_home(f"{SHIMS}/uv")
     uv = venv.uv_program()
     programs = [each.program.resolve().parent for each in _named(job)]
     own = Grant(
@@ -201,25 +200,38 @@ def provide(job: JobNeeds) -> Provision:
     )
     links = f"{registries.env.get('PIP_FIND_LINKS', '')} {in_home(_WHEELS)}".strip()
     pins = "" if has_lock else _pins(job)
-    return Provision(
+    provision = Provision(
         registries | own,
         shims(uv=_UV.replace("=UV", f"={shlex.quote(uv)}"), uvx='exec uv tool run "$@"', pipx=_PIPX)
         | {_PINS: pins, **hook},
         before="\n".join(_before(job)),
         after="" if has_lock and not hook else _build_backends(job.source),
         online={"UV_COMPILE_BYTECODE": "1"},
-        offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links},
+        offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links}
+        | {"PDM_PYPI_URL": "file:///nowhere", "PDM_CHECK_UPDATE": "false"},
         held=_held(job, pins, has_lock),
-        unset=_ONLY_DOWNLOADED if is_never else (),  # for a uv that the shim never sees
+        # tox and others bring a uv of their own, which the shim never sees.
+        unset=_ONLY_DOWNLOADED if os.environ.get("UV_PYTHON_DOWNLOADS") == "never" else (),
     )
+    return provision | without_users_tools(job, _is_a_packages_script, "python")
+
+
+def _is_a_packages_script(program: Path) -> bool:
+    with suppress(OSError), program.open("rb") as file:
+        is_script = re.match(rb"#!(/bin/sh\n'''exec' )?.*/python[\d.]*\b", file.read(512))
+        return bool(is_script) and str(program.parent) not in _environments_on_path()
+    return False
 
 
 def _users_environments(job: JobNeeds) -> tuple[str, ...]:
     """A job with its own Python has none of their tools, which would run on other packages."""
-    folders = os.environ.get("PATH", "").split(os.pathsep) if job.versions("python") else []
+    return _environments_on_path() if job.versions("python") else ()
+
+
+def _environments_on_path() -> tuple[str, ...]:
     return tuple(
         folder
-        for folder in folders
+        for folder in os.get_exec_path()
         if re.search(r"/\.?pyenv/(?:shims|versions/)", folder)
         or os.path.isfile(f"{folder}/../pyvenv.cfg")  # noqa: PTH113
     )
@@ -268,12 +280,15 @@ def _before(job: JobNeeds) -> Iterator[str]:
 
 
 def _build_backends(source: Source) -> str:
-    """pip keeps nothing for offline use, and the patched project has to be built again."""
+    """pip and PDM keep nothing for offline use, and the patched project has to be built again."""
     declared = read_declared(source, ".")
     if not any(project.is_built for project in declared.projects):
         return ""
     wanted = dict.fromkeys([*declared.for_building, "setuptools", "wheel", "editables"])
-    return f'python -m pip download --quiet --dest "$HOME/{_WHEELS}" {shlex.join(wanted)}'
+    return f"""python -m pip download --quiet --dest "$HOME/{_WHEELS}" {shlex.join(wanted)}
+        command -v pdm >/dev/null || exit 0
+        pdm config pypi.regreen.url "file://$HOME/{_WHEELS}"
+        pdm config pypi.regreen.type find_links"""
 
 
 def _pins(job: JobNeeds) -> str:
