@@ -42,8 +42,8 @@ def called(script):
         ),
         ("X=$(pytest); while ! curl x; do sleep 1; done; npm ci", ["npm ci"]),
         ("scripts/lint", ["uv run true"]),
-        ("just test 3.12", ["uv run --group dev true"]),
         ("uv run noxfile.py -s a", ["uv run noxfile.py -s a --install-only"]),
+        ("scripts/ci", ["python -m build", "pip install /bin/sh"]),
         ("make test", ["pip install -r dev.txt"]),
     ],
 )
@@ -52,7 +52,7 @@ def test_only_downloads_are_left_of_a_check(script, downloads):
         "Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n",
         "usr/makefile": "lint:\n\tuv run ruff check\n",
         "scripts/lint": "#!/bin/sh\nuv run ruff check $FILES\nuv run mypy\npip install $MORE\n",
-        "justfile": "test v='3' *args:\n  echo a\n\n  uv run --group dev pytest {{args}}\n",
+        "scripts/ci": "#!/bin/sh\npython -m build\npip install /bi*/sh\npytest\n",
         "scripts/check": "#!/bin/sh -e\nuvx ruff check\n",
     }
     assert called(fetch_of(script, lambda path: files.get(path, ""), ".").script) == downloads

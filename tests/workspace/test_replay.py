@@ -464,7 +464,7 @@ TOX += "commands_pre=./pip install rates\ncommands=sh test.sh\n"
 
 @both
 @pytest.mark.slow
-@pytest.mark.parametrize("check", ["tox -e it", "nox -s it"])
+@pytest.mark.parametrize("check", ["tox -e it", "nox -s it", "just test nox"])
 def test_of_a_sessions_commands_only_the_downloads_get_the_network(
     job, project, server, wheels, check
 ):
@@ -473,6 +473,7 @@ def test_of_a_sessions_commands_only_the_downloads_get_the_network(
     install = f"test -e {got} && exit\n{call('installer')}\ntouch $VIRTUAL_ENV/got ~/got"
     project.commit(
         {"noxfile.py": NOXFILE, "tox.ini": TOX, "Makefile": f"test:\n\t{check}\n"}
+        | {"justfile": "test runner:\n  @{{runner}} -s it\n  sh test.sh\n"}
         | {"pip": f"#!/bin/sh\n{install}", "test.sh": f"({call('tests')}) || cat data", "data": ""}
     )
     assert "patched" in job("chmod +x pip", "make test").output({"data": "patched"})

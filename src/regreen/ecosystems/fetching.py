@@ -62,7 +62,7 @@ def _downloads(call: shell.Call, script: str, read: Read, start: str) -> list[tu
     here = posixpath.normpath(posixpath.join(start, call.directory))
     found = [
         (
-            f"(cd {shlex.quote(posixpath.relpath(inner.directory, here))} && {shlex.join(words)})",
+            f"(cd {shlex.quote(posixpath.relpath(inner.directory, here))} && {_joined(words)})",
             words == inner.words,
         )
         for inner in followed(read, call.words, here, until=_download)
@@ -71,6 +71,11 @@ def _downloads(call: shell.Call, script: str, read: Read, start: str) -> list[tu
         if inner.is_literal or not re.search(r"[$`*{]", " ".join({*words} & {*inner.words}))
     ]
     return list(dict.fromkeys(found))
+
+
+def _joined(words: Words) -> str:
+    """A path's `*` still expands."""
+    return " ".join(w if re.fullmatch(r"[\w./*-]+", w) else shlex.quote(w) for w in words)
 
 
 def _download(words: Words) -> Words:

@@ -22,7 +22,8 @@ SHIMS = f"{OWN}/shims"
 DOWNLOADS = ".downloads"  # there too: caches that hold nothing which a patch could outdate
 NOTE = "regreen: note: "  # a set-up script's line that is passed on to the user
 IN_SETUP = "IN_REGREEN_SETUP"  # during set-up, this variable holds the root of the copy
-# Names a file, in which a task runner that only downloads lists the commands that it left out.
+# Names a file, in which a task runner that only downloads lists the commands that it left out:
+# JSON lines of words, directory and variables. Or it adds .sh to the name, and writes a script.
 LISTING = "REGREEN_LISTING"
 SYSTEM_INSTALLERS = ("apt", "apt-get", "add-apt-repository", "apk", "dnf", "yum", "brew")
 _VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
@@ -83,6 +84,8 @@ def installations(runtime: Runtime) -> tuple[Installation, ...]:
     managed.sort(key=lambda each: _numbers(each.version), reverse=True)
     program = shutil.which(runtime.ask[0])
     default = _asked(program, runtime.ask[1:]) if program else None
+    if default and default.program.parent.name == "shims":  # it would choose anew in each folder
+        default = next((each for each in managed if each.version == default.version), default)
     return (default, *managed) if default else tuple(managed)
 
 

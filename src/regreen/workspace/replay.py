@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import re
-import shlex
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -37,6 +36,7 @@ from regreen.workspace.steps import GET_RUNTIME, NOT_FOUND, Steps, purpose_of, s
 
 _MAX_NOTES = 5
 _LAST_LINES = 12
+_MAX_RUNNERS = 3  # that start one another
 
 
 @frozen
@@ -117,8 +117,10 @@ class Replay:
         if step is None or step.command is None:
             return Done()
         copies = self._installed_copies()
-        run = self._download if online and task.kind == "fetch" else self._execute
-        execution = run(step, step.command, task, online)
+        if online and task.kind == "fetch":
+            execution = self._download(step, step.command, task, _MAX_RUNNERS)
+        else:
+            execution = self._execute(step, step.command, task, online)
         if execution.exit_code and not step.tolerated:
             raise PreparationFailed(_explained(execution, step.name, self._job.title, online))
         if execution.exit_code and online and task.kind == "fetch":
@@ -138,19 +140,22 @@ class Replay:
             result=self._steps.results[-1] if task.kind == "step" else None,
         )
 
-    def _download(self, step: ReplayStep, command: Command, task: _Task, online: bool) -> Execution:
+    def _download(self, step: ReplayStep, command: Command, task: _Task, depth: int) -> Execution:
         """A task runner lists the commands that it left out, and each may download in its turn."""
         listing = self._copy.reports / f"listing-{next(self._numbers)}"
         listed = replace(command, env=command.env | {LISTING: str(listing)})
-        runs = [self._execute(step, listed, task, online)]
+        runs = [self._execute(step, listed, task, online=True)]
+        for each in self._listed(listing, command) if depth else ():
+            if fetch := fetch_of(each.text, self._source.text, each.directory):
+                inner = replace(each, argv=("bash", "-c", fetch.script), script=fetch.script)
+                runs.append(self._download(step, inner, task, depth - 1))
+        return next((each for each in runs if each.exit_code), runs[0])
+
+    def _listed(self, listing: Path, runner: Command) -> Iterator[Command]:
+        yield replace(runner, script=self._steps.text(listing.with_suffix(".sh")) or ":")
         for line in dict.fromkeys(self._steps.text(listing).split("\n")[:-1]):
             argv, place, env = json.loads(line)
-            directory = os.path.relpath(place, self._copy.checkout)
-            if fetch := fetch_of(shlex.join(argv), self._source.text, directory):
-                env |= {LISTING: ""}
-                inner = Command(("bash", "-c", fetch.script), directory, env, fetch.script)
-                runs.append(self._execute(step, inner, task, online))
-        return next((each for each in runs if each.exit_code), runs[0])
+            yield Command(tuple(argv), os.path.relpath(place, self._copy.checkout), env)
 
     def _execute(self, step: ReplayStep, command: Command, task: _Task, online: bool) -> Execution:
         command = replace(command, env=command.env | {IN_SETUP: str(self._copy.checkout)})

@@ -4,6 +4,7 @@ from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
 from regreen.ecosystems.setup import (
     IN_SETUP,
+    LISTING,
     NOTE,
     SHIMS,
     SYSTEM_INSTALLERS,
@@ -46,6 +47,9 @@ def provide(job: JobNeeds) -> Provision:
 
 
 def fetch(launcher: Words, tool: Words) -> Words:
+    if tool[0] == "just":  # its recipes are templates, which only it can fill
+        listing = f'exec "$@" 2>>"${LISTING}.sh"'
+        return (*launcher, "sh", "-c", listing, "-", "just", "--color=never", "-n", *tool[1:])
     if tool[0].replace("_", "-") not in ("pre-commit", "prek") or tool[1:2] not in ((), ("run",)):
         return ()
     config = [tool[at : at + 2] for at, word in enumerate(tool) if word in ("-c", "--config")]

@@ -20,6 +20,8 @@ def fetch(launcher: Words, tool: Words) -> Words:
         return (*launcher, *own, "--install-only", *tool[len(own) :])
     if name == "hatch" and (words := _hatch_environment(own[1:])):
         return (*launcher, tool[0], *words)
+    if (*launcher[-1:], name) == ("-m", "build"):  # an install of what it makes may follow
+        return (*launcher, *tool)
     if tool[:2] == ("uv", "build"):
         return (*tool, "--out-dir", in_home(f"{OWN}/built"))
     if name in ("pre-commit", "pre_commit", "prek"):  # it has downloads of its own

@@ -168,7 +168,7 @@ _ENVIRONMENTS = ("*", "*/*", ".cache/pypoetry/virtualenvs/*", ".local/share/uv/t
 
 
 def provide(job: JobNeeds) -> Provision:
-    markers = ("pyproject.toml", "setup.py", "requirements.txt")
+    markers = ("pyproject.toml", "setup.py", "requirements.txt", "noxfile.py", "tox.ini")
     is_python = job.uses(_PROGRAMS) or any(name in job.source.tree.entries for name in markers)
     if not (is_python or _lacking(job)):
         return Provision()
@@ -186,7 +186,7 @@ def provide(job: JobNeeds) -> Provision:
     if job.paths_vary:  # Poetry would name its environment after the path
         env["POETRY_VIRTUALENVS_IN_PROJECT"] = "true"
     hook = {}
-    if job.uses(r"[tn]ox\b.*|noxfile\.py"):
+    if job.uses(r"[tn]ox\b.*|noxfile\.py|just"):
         hook = {f"{_HOOK}/sitecustomize.py": _SESSIONS_HOOK.read_text()}
         env["PYTHONPATH"] = in_home(_HOOK)
     uv = venv.uv_program()
