@@ -31,3 +31,4 @@ def test_the_demo_tells_its_story_and_its_run_outlives_the_repository(language, 
 
     run = example.partition("runs show ")[2].split()[0]
     assert regreen("runs", "replay", run, "--json").json["identical"] is True
+    assert "which is gone" in regreen("fix", "--resume", run, "--apply").stderr

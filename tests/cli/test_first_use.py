@@ -159,6 +159,12 @@ def test_a_missing_extra_names_the_installer_at_hand(by_pipx, tmp_path, monkeypa
     assert ("run pipx " in str(raised.value)) == by_pipx != (sys.executable in str(raised.value))
 
 
+def test_the_next_step_after_a_bare_log_asks_for_the_command(project, tmp_path):
+    go_red(project)
+    regreen("explain", saved_log(project, tmp_path / "test.log"), cwd=project.path)
+    assert regreen("runs", "show", "last").stdout.endswith("| regreen fix - -- COMMAND\n")
+
+
 def test_checks_question_comes_with_the_command_that_answers_it(project):
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
     project.write({"prices.py": BAD, "test_prices.py": TEST.replace("1200", "800")})

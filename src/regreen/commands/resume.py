@@ -42,6 +42,11 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
         raise InputError(
             f"run {run_id}'s command held a secret, which was not stored: give it again"
         )
+    if request.repo and not collected["remote"] and not Path(request.repo).is_dir():
+        raise InputError(
+            f"run {run_id} worked in {request.repo}, which is gone. "
+            f"Its patch is kept: regreen runs show {run_id} --patch"
+        )
     if _lacks_its_answer(stored, answer, request):
         caller.progress(f"nothing is applied until run {run_id} has its answer: add --choose N")
         return TypeAdapter(FixResult).validate_python(stored.result)

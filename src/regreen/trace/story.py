@@ -168,7 +168,8 @@ def _next_steps(run: StoredRun, ci_url: str | None) -> list[Step]:
     if not result.get("failures"):
         return [("Read the log", log), ("Run the failing command", "regreen fix -- COMMAND")]
     fix = f"regreen fix {shlex.quote(ci_url)}" if ci_url else f"{log} | regreen fix -"
-    return [("Fix it", fix)]
+    has_command = ci_url or (result.get("step") or {}).get("command")
+    return [("Fix it", fix if has_command else f"{fix} -- COMMAND")]
 
 
 def admitted(package: ContextPackage) -> tuple[Admitted, ...]:
