@@ -23,6 +23,9 @@ def called(script):
         ("E='a b'; tox -e $E -- -k x", ["tox -e a b --notest"]),
         ("uv run --locked tox run -e py", ["uv run --locked tox run -e py --notest"]),
         ("uvx --with tox-uv tox -e py", ["uvx --with tox-uv tox -e py --notest"]),
+        ("tox --installpkg `echo a` -e ${E:-b c}", ["tox --installpkg a -e b c --notest"]),
+        ('tox -e "$(echo "a b")"', ["tox -e a b --notest"]),
+        ("uv run mypy --install-types a; mypy b", ["uv run mypy --install-types a"]),
         ("python -m nox -s tests", ["python -m nox -s tests --install-only"]),
         ("hatch run +py=3.12 test:cov -x", ["hatch run +py=3.12 test:true"]),
         ("nox -s a -- --wheel b", ["nox -s a --install-only -- --wheel b"]),
@@ -98,7 +101,8 @@ def test_a_changed_manifest_is_data_only_if_just_its_dependencies_differ(
 @pytest.mark.parametrize(
     ("wanted", "found"),
     [("3.1", None), ("3.10", "3.10.4"), ("3.x", "3.11.2"), (">=3.12", "3.12.0"), ("", "3.11.2"),
-     ("3.10.9", "3.10.4"), ("pypy3.10", None), ("3.12t", None), ("lts/*", "3.11.2")],
+     ("3.10.9", "3.10.4"), ("pypy3.10", None), ("3.12t", None), ("lts/*", "3.11.2"),
+     (">=3.9,<3.11", "3.10.4"), (">=3.9, <=3.11", "3.11.2")],
 )  # fmt: skip
 def test_a_runtime_is_chosen_by_its_series(wanted, found, monkeypatch):
     have = [setup.Installation(None, version) for version in ("3.11.2", "3.12.0", "3.10.4")]
@@ -129,3 +133,24 @@ def test_the_nearest_version_stands_in_for_an_absent_one(wanted, used, monkeypat
 )
 def test_a_missing_file_is_no_missing_network(said, is_network):
     assert setup.lacks_network(said) == is_network
+
+
+@pytest.mark.parametrize(
+    ("named", "logged", "wanted"),
+    [
+        ("lts/*", "", "24"),
+        (">=20", "", "24"),
+        ("20", "", "20"),
+        ("lts/*", "22.1", "22"),
+        ("", "", ""),
+    ],
+)
+def test_an_open_version_is_the_logs_or_else_the_newest(
+    tmp_path, monkeypatch, named, logged, wanted
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for version in ("9.0.0", "20.1.0", "24.2.0"):
+        (tmp_path / version).touch()
+    runtime = setup.Runtime("node", ("no-such-program",), 1, "*")
+    job = setup.JobNeeds(None, (("node", named),), frozenset(), {"node": logged}, {}, "", False)
+    assert job.wanted(runtime) == wanted

@@ -16,7 +16,8 @@ _KEPT = {
     "cd", "pushd", "popd", "export", "unset", "source", ".", "test", "[", "[[", "true", "false",
     "echo", "printf", "mkdir", "read", "local", "declare",
 }  # fmt: skip
-_WORD = re.compile(r"""(?:\$\((?:[^()]|\([^()]*\))*\)|"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s\\])+""")
+_EXPANSION = r"\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}|`[^`]*`"
+_WORD = re.compile(rf"""(?:{_EXPANSION}|"(?:{_EXPANSION}|\\.|[^"\\])*+"|'[^']*'|\\.|[^\s\\])+""")
 _Edit = tuple[tuple[int, int], str]
 
 

@@ -61,6 +61,11 @@ class Runtime:
 
         return self.find(wanted) or min(installations(self), key=distance, default=None)
 
+    def newest(self, wanted: str) -> str:
+        """The series that a range or a word such as `latest` comes to here."""
+        fitting = (i.version for i in installations(self) if self._fits(i.version, wanted))
+        return self.series(max(fitting, key=_numbers, default="")) or wanted
+
     def find_to_run(self, wanted: str) -> Installation | None:
         return replace(self, installed=f"{self.installed} {self.legacy}").find(wanted)
 
@@ -68,6 +73,10 @@ class Runtime:
         if re.match(r"[a-z]{2,}-?\d|[\d.]+t$", wanted):  # another implementation or build
             return False
         have, least = _numbers(self.series(version)), _numbers(self.series(wanted))
+        if (limit := re.search(r"<(=?) *(\d[\d.]*)", wanted)) and not (
+            _numbers(version) < [*_numbers(limit[2]), *[999] * len(limit[1])]
+        ):
+            return False
         if wanted.startswith(("^", "~=")):
             return have[:1] == least[:1] and have >= least
         return have >= least if wanted.startswith(">") else have[: len(least)] == least
@@ -126,12 +135,11 @@ class JobNeeds:
         return any(re.fullmatch(pattern, name) for name in {*self.programs, *dict(self.tools)})
 
     def wanted(self, runtime: Runtime) -> str:
-        """Where the job leaves the version open, the log may tell."""
+        """Where the job leaves the version open, it is the log's, or else the newest."""
         named = ["", *filter(None, self.versions(runtime.name))][-1]
         is_exact = re.match(rf"v?\d+(\.\d+){{{runtime.parts - 1}}}|[a-z]{{2,}}-?\d", named)
-        return (
-            named if is_exact else runtime.series(self.ci_runtimes.get(runtime.name, "")) or named
-        )
+        logged = runtime.series(self.ci_runtimes.get(runtime.name, ""))
+        return named if is_exact else logged or (named and runtime.newest(named))
 
 
 @frozen

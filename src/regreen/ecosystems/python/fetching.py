@@ -22,6 +22,8 @@ def fetch(launcher: Words, tool: Words) -> Words:
         return (*launcher, tool[0], *words)
     if (*launcher[-1:], name) == ("-m", "build"):  # an install of what it makes may follow
         return (*launcher, *tool)
+    if name == "mypy" and "--install-types" in tool:  # it learns what to install by checking
+        return (*launcher, *tool)
     if tool[:2] == ("uv", "build"):
         return (*tool, "--out-dir", in_home(f"{OWN}/built"))
     if name in ("pre-commit", "pre_commit", "prek"):  # it has downloads of its own

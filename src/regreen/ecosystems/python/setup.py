@@ -368,7 +368,9 @@ SETUP = Setup(
         |failed to find interpreter for|cannot locate Python
     """,
     not_installed=r"No module named",
-    conflict=r"ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash",
+    conflict=r"""
+        ResolutionImpossible|No solution found|upload.time|No matching distribution|--hash\b
+    """,
     unlisted=r"\(from versions: |not found in the package registry|there is no version of",
     manifests=named(
         *map(re.escape, LOCKS),
