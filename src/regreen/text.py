@@ -43,3 +43,7 @@ def indent_of(line: str) -> str:
 def count_newlines(data: bytes) -> int:
     # `replace` finds them with memchr, and so beats `count` on lines of ordinary length.
     return len(data) - len(data.replace(b"\n", b""))
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]

@@ -29,6 +29,15 @@ def test_a_failure_opens_with_its_verdict_and_leaves_the_log_out(project):
     assert "Traceback" not in shown and shown.count("\n") < 12
 
 
+@pytest.mark.slow
+def test_a_refused_patchs_log_is_left_out_too(project):
+    project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})
+    words = ("fix", "--rounds", "1", "--agent", "sed -i 's/s - tax/s * tax/' prices.py")
+    shown = regreen(*words, "--", *COMMAND, cwd=project.path).stdout.strip()
+    assert shown.startswith("Not fixed: ") and "200000 != 1200" in shown
+    assert "Traceback" not in shown and shown.count("\n") < 14
+
+
 @pytest.mark.parametrize(
     ("result", "command"),
     [

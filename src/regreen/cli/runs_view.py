@@ -11,8 +11,9 @@ import click
 
 from regreen.cli.output import heading, show_diff, styled
 from regreen.evidence import CHECKS, state_in_words
+from regreen.text import first_line
 from regreen.trace import ContextPackage, StoredRun, Summary
-from regreen.trace.story import Comparison, LeftOut, Story, counted, first_line, tell, tone
+from regreen.trace.story import Comparison, LeftOut, Story, counted, tell, tone
 from regreen.trace.timeline import Moment, dollars, duration, timeline
 
 if TYPE_CHECKING:

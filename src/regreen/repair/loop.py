@@ -16,6 +16,7 @@ from regreen.repair.locate import paths_of
 from regreen.repair.proposers import Proposer, in_order
 from regreen.repair.result import Option
 from regreen.repair.rounds import Rounds
+from regreen.text import first_line
 
 _MOST_STACKED = 6  # patches on top of one another
 _NO_AUTHOR = "Name a model (--model) or your own agent (--agent) to try a new patch."
@@ -150,7 +151,8 @@ class _Loop:
         if failing.refused:
             last = failing.refused[-1]
             source = source_of_patch(last.proposals[-1].proposer)
-            return f"The patch from {source} was refused: {last.proof.refusal}\n{_NO_AUTHOR}"
+            why = first_line(last.proof.refusal)
+            return f"The patch from {source} was refused: {why}\n{_NO_AUTHOR}"
         if failing.reproduction.is_static:
             return f"No fixer applies to this finding. {_NO_AUTHOR}"
         culprit = failing.suspects.culprit

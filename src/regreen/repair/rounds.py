@@ -24,6 +24,7 @@ from regreen.repair.prompt_source import next_items, places_of, plain_code_items
 from regreen.repair.run import Run
 from regreen.repair.session import RecordedSession
 from regreen.repair.templates import render
+from regreen.text import first_line
 
 _OBJECTIVE = "Turn the red command green without weakening any check."
 _SMALL_CONTEXT = 1000
@@ -52,7 +53,7 @@ class Rounds:
 
     @property
     def summary(self) -> str:
-        last = self._refusals[-1].why if self._refusals else ""
+        last = first_line(self._refusals[-1].why) if self._refusals else ""
         return last and f"No patch passed in {self._made} round(s). The last: {last}"
 
     def proposals(self, failing: Failing) -> Iterator[Proposal]:

@@ -19,9 +19,9 @@ from pygments.util import ClassNotFound
 
 from regreen.evidence import CHECKS, source_of_patch, state_in_words
 from regreen.frozen import frozen
-from regreen.text import without_escapes
+from regreen.text import first_line, without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
-from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, first_line, tell, tone
+from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, tell, tone
 from regreen.trace.timeline import dollars, duration, timeline
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -12,6 +12,7 @@ from typing import Literal
 from regreen.errors import InputError
 from regreen.evidence import Candidate, source_of_patch
 from regreen.frozen import frozen
+from regreen.text import first_line
 from regreen.trace.entries import (
     ContextPackage,
     Decision,
@@ -195,10 +196,6 @@ def _is_shown(path: str, package: ContextPackage | None) -> bool:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def first_line(text: str) -> str:
-    return text.strip().partition("\n")[0]
 
 
 def _advice(result: Json) -> str:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import get_args
 
 from regreen.evidence import CHECKS, Outcome, StopReason, purpose_in_words, source_of_patch
+from regreen.text import first_line
 from regreen.trace.entries import (
     TESTS_PASSED,
     ContextPackage,
@@ -21,7 +22,7 @@ from regreen.trace.entries import (
     ToolCall,
     Usage,
 )
-from regreen.trace.story import Tone, counted, cuts, first_line, tone
+from regreen.trace.story import Tone, counted, cuts, tone
 
 _ENDINGS = (*get_args(Outcome), *get_args(StopReason))
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _HOOK = Path(__file__).with_name("calls_hook.cjs")
 _GLOBAL = "globalThis.process.regreenCalls"  # `process` is what Jest lets into its sandbox
+# A command may lint before it tests, and xo has a rule against the first of these.
+_NO_LINT = "/* eslint-disable */ /* eslint unicorn/no-abusive-eslint-disable: off */"
 _VALUES = ("arrow_function", "function_expression", "generator_function")
 _STATEMENTS = ("function_declaration", "generator_function_declaration", "method_definition")
 
@@ -52,7 +54,7 @@ def _can_move(function: SgNode, parameters: SgNode) -> bool:
 
 def _prelude(root: SgNode) -> Insertion:
     first = next(node for node in root.children() if node.kind() != "hash_bang_line")
-    return first.range().start.index, "// @ts-nocheck\n/* eslint-disable */\n"
+    return first.range().start.index, f"// @ts-nocheck\n{_NO_LINT}\n"
 
 
 CALLS = Calls(
