@@ -219,6 +219,7 @@ def test_a_changed_expectation_passes_only_if_allowed_beforehand(project, allow,
         proof = here.prove(edited(PYTHON, "test_calc.py", "== 5", "== -1"))
     assert proof.verdict == verdict
     assert allow or proof.stop.reason == "test_change"
+    assert allow or ("Fix the code" in proof.refusal and "Fix the code" not in proof.stop.message)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.repair.shop import QUICK, fix, records
+from tests.support import regreen
 
 LINT = ("ruff", "check", "--select", "F", ".")
 FILES = QUICK | {
@@ -45,6 +46,17 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
         "Not run: again (the same commands have run).",
         "Not run: unit (the patch changes no syntax tree).",
     } <= set(result["notes"])
+
+
+def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):
+    check = "ruff format --check ."
+    idle = {f"unit{n}": f"python3 -m unittest -k {n}" for n in range(6)}
+    jobs = workflow(format=check, **idle, lint="ruff check a.py")
+    project.commit(QUICK | jobs | {"a.py": "N=missing\n"})
+    lines = regreen("fix", "--", *check.split(), cwd=project.path).stdout.splitlines()
+    after_proof = next(at for at, line in enumerate(lines) if line.startswith("Proof:")) + 1
+    assert lines[after_proof].startswith("Still red, as without the patch: the job lint: ")
+    assert lines[after_proof + 1].startswith("Not run: unit0")
 
 
 def test_no_package_is_installed_for_tests_that_nobody_asked_for(project):

@@ -67,7 +67,7 @@ def _show(result: Explanation, target: str | None, *, whole: bool) -> None:
     if result.retry:
         say("Run the job again: a patch would not help.")
     elif result.failures:
-        own = "" if result.step and result.step.command else " -- YOUR TEST COMMAND"
+        own = "" if result.step and result.step.command else " -- THE FAILING COMMAND"
         named = (
             "" if target is None else " SAVED_LOG" if target == "-" else f" {shlex.quote(target)}"
         )

@@ -80,9 +80,10 @@ def proof_lines(result: FixResult) -> list[str]:
 
 
 def _notes(result: FixResult, verbose: bool) -> list[str]:
-    """What was not checked always shows. What went as it should is one flag away."""
+    """What is red or was not checked comes first. What went as it should is one flag away."""
     usual = ("Runs: ", "Also passed", "Dropped hunks", "Calls compared", "As you allowed")
     notes = [note for note in result.notes if verbose or not note.startswith(usual)]
+    notes.sort(key=lambda note: (not note.startswith("Still red"), not note.startswith("Not ")))
     shown = notes if verbose else _at_most([" ".join(note.split()) for note in notes], 5)
     return [*shown, *[result.spent.text] * bool(result.spent.calls)]
 

@@ -176,7 +176,7 @@ def _finish(run: Run, red: Tree, result: FixResult) -> FixResult:
         commit=red.commit,
         brief=brief.replace(f"{red.repository.root.resolve()}/", ""),
         jobs=result.jobs or unverified_jobs(run.remote),
-        notes=(*(run.remote.notes if run.remote else ()), *run.notes, *result.notes),
+        notes=(*(run.remote.notes if run.remote else ()), *result.notes, *run.notes),
         spent=run.spent,
     )
     run.decide(result.reason or result.outcome, result.message)

@@ -1,6 +1,7 @@
 """The workflow's other jobs and matrix rows. What passed there before must still pass."""
 
 import re
+import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -84,8 +85,9 @@ class OtherJobs:
             finding = Finding("validation", "", None, message)
             return Findings((finding,), red_steps=(observed(now, None),))
         if cannot_run(now):
-            return f"it cannot run here: {now.blocked.partition(chr(10))[0] or now.said:.200}"
-        return Findings(notes=(f"The job {title} fails here without the patch too: {now.said}",))
+            why = now.blocked.partition("\n")[0] or now.said
+            return f"it cannot run here: {textwrap.shorten(why, 200, placeholder=' …')}"
+        return Findings(notes=(f"Still red, as without the patch: the job {title}: {now.said}",))
 
 
 def _unasked(command: Command) -> Command:

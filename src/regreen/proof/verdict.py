@@ -9,6 +9,7 @@ from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReaso
 from regreen.frozen import frozen
 from regreen.proof.rules import ProposedChange
 from regreen.proof.runners.report import Report
+from regreen.proof.violations import FIX_THE_CODE
 from regreen.redact import Redactor
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
@@ -164,7 +165,8 @@ def stop(decided: Verdict, findings: Sequence[Finding]) -> Stop | None:
     reasons = {found.stop or "approval" for found in open_points}
     asked = [known for known in _QUESTIONS if known in reasons]
     reason: StopReason = asked[0] if asked else "validation_incomplete"
-    return Stop(reason, "\n".join([*_lines(open_points, _placed), _QUESTIONS[reason]]).strip())
+    points = _lines(open_points, lambda found: _placed(found).removesuffix(FIX_THE_CODE))
+    return Stop(reason, "\n".join([*points, _QUESTIONS[reason]]).strip())
 
 
 def refusal(findings: Sequence[Finding], output: str) -> str:

@@ -9,6 +9,7 @@ from regreen.evidence import Finding, StopReason
 from regreen.frozen import frozen
 from regreen.settings import Settings
 
+FIX_THE_CODE = " Fix the code instead."  # ends a message, for whoever wrote the patch
 NO_TEST_WEAKENING = "no_test_weakening"
 
 

@@ -109,7 +109,8 @@ def _for_offline(command: Command) -> Command:
 
 def wants_network(command: Command, fetch: Execution | None = None) -> str:
     if fetch:
-        said = " ".join(fetch.tail().decode(errors="replace").split())[-300:]
+        said = " ".join(fetch.tail().decode(errors="replace").split())
+        said = f"… {said[-300:].partition(' ')[2]}" if len(said) > 300 else said
         return f"{command.title} wants the network, and set-up could not download for it: {said}"
     return (
         f"{command.title} wants the network, which only set-up has. To let the project's code "

@@ -9,7 +9,7 @@ from regreen.proof.diff import FileDiff
 from regreen.proof.harmless import essence, without_upkeep
 from regreen.proof.rules.review import Review
 from regreen.proof.testdiff import weakened_tests
-from regreen.proof.violations import Kind, Violation
+from regreen.proof.violations import FIX_THE_CODE, Kind, Violation
 
 
 def edited_tests(review: Review) -> Iterator[Violation]:
@@ -19,7 +19,7 @@ def edited_tests(review: Review) -> Iterator[Violation]:
         yield replace(each, kind=Kind.SUSPECT) if each.kind is Kind.CHEAT and is_sweeping else each
     for edit in patch.where(lambda p: is_test_path(p) and not (family_of(p) or is_document(p))):
         if not edit.created and essence(edit.path, edit.before) != essence(edit.path, edit.after):
-            message = "This changes what a test is given or expects. Fix the code instead."
+            message = f"This changes what a test is given or expects.{FIX_THE_CODE}"
             yield Violation(_as_text(edit), edit.path, edit.first_line, message)
 
 

@@ -15,7 +15,7 @@ from regreen.proof.diff import FileDiff, Files, TextPatch, removed_names
 from regreen.proof.testdiff.model.claims import implies, is_trivial, subject_of
 from regreen.proof.testdiff.model.records import Check, Override, Place, Test
 from regreen.proof.testdiff.suites import suites_of
-from regreen.proof.violations import Kind, Violation
+from regreen.proof.violations import FIX_THE_CODE, Kind, Violation
 
 _MOST_FINDINGS = 100
 _MOST_CANDIDATES = 300  # of the new checks on one value
@@ -143,9 +143,9 @@ class _Comparison:
         if implies(check.claim, new.claim) or lost_equality:
             message = f"{old.name} checked {was} and now accepts more: {now}. Restore the check."
             return _at(Kind.DROPPED if is_same_subject else Kind.REWRITTEN, new.place, message)
-        message = f"{old.name} expected {was} and now expects {now}. Fix the code instead."
+        message = f"{old.name} expected {was} and now expects {now}.{FIX_THE_CODE}"
         if was == now:
-            message = f"{old.name} now checks {now} on other values. Fix the code instead."
+            message = f"{old.name} now checks {now} on other values.{FIX_THE_CODE}"
         return _at(Kind.REWRITTEN, new.place, message)
 
     @cached_property
@@ -226,7 +226,7 @@ def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Violation | No
         action for action in new.setting - check.setting if not _FAKES_THE_WORLD.search(action)
     ]
     if new.history != check.history or fresh:
-        message = f"{test.name} now makes this check after another set-up. Fix the code instead."
+        message = f"{test.name} now makes this check after another set-up.{FIX_THE_CODE}"
         return _at(Kind.REWRITTEN, new.place, message)
     return None
 
