@@ -48,11 +48,13 @@ def called(script):
         ("uv run noxfile.py -s a", ["uv run noxfile.py -s a --install-only"]),
         ("scripts/ci", ["python -m build", "pip install /bin/sh"]),
         ("make test", ["pip install -r dev.txt"]),
+        ("make lint", ["python -m pip install ./tools"]),
     ],
 )
 def test_only_downloads_are_left_of_a_check(script, downloads):
     files = {
-        "Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n",
+        "Makefile": "test:\n\tpip install -r dev.txt\n\tpytest\n"
+        "PY = python\nPIP = $(PY) -m pip\nlint:\n\t$(PIP) install $(CURDIR)/tools\n",
         "usr/makefile": "lint:\n\tuv run ruff check\n",
         "scripts/lint": "#!/bin/sh\nuv run ruff check $FILES\nuv run mypy\npip install $MORE\n",
         "scripts/ci": "#!/bin/sh\npython -m build\npip install /bi*/sh\npytest\n",

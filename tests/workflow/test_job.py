@@ -219,8 +219,14 @@ def test_a_named_job_runs_here_and_its_red_step_is_fixed(project):
 
 
 @pytest.mark.slow
-def test_a_program_that_this_machine_lacks_is_no_fault_of_the_code(project):
-    project.commit({".gitlab-ci.yml": "lint: {script: [only-on-the-runner --check]}"})
+@pytest.mark.needs("make")
+@pytest.mark.parametrize(
+    "script",
+    ["only-on-the-runner --check", "make lint", "apt-get install -y rare-cc, make test CC=rare-cc"],
+)
+def test_a_program_that_this_machine_lacks_is_no_fault_of_the_code(project, script):
+    makefile = "lint:\n\tonly-on-the-runner\ntest:\n\tcommand -v $(CC) || exit 1\n"
+    project.commit({".gitlab-ci.yml": f"lint: {{script: [{script}]}}", "Makefile": makefile})
     result = regreen("fix", "--job", "lint", "--json", cwd=project.path).json
     assert result["reason"] == "not_reproduced" and "lacks a program" in result["message"]
 

@@ -1,14 +1,21 @@
 """Running a job from its first check, where no log says which step is red."""
 
-from regreen.ecosystems.setup import lacks_package
-from regreen.evidence import Evidence, Stop, Stopped
+import re
+import shutil
+
+from regreen import shell
+from regreen.ecosystems.commands import launched
+from regreen.ecosystems.setup import SYSTEM_INSTALLERS, lacks_package
+from regreen.evidence import Command, Evidence, Stop, Stopped
 from regreen.proof.prover import Prover
 from regreen.proof.runs import Trial, Trials
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 from regreen.workflow import JobPlan, plan_later
 
+_VERBS = ("install", "update", "upgrade", "add")
 _NOT_FOUND = 127
+_IN_MAKE = f"] Error {_NOT_FOUND}"
 
 
 def first_red_step(
@@ -22,7 +29,7 @@ def first_red_step(
     ran_on = tree.repository.working_tree() if run.caller.inside else tree
     first = trials.job(ran_on, "run the job")
     for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
-        if why := trial.blocked or _missing_program(trial) or _missing_package(trial, plan):
+        if why := trial.blocked or _missing_program(trial, plan) or _missing_package(trial, plan):
             raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))
         if not trial.is_green and check:
             return plan_later(plan, check, run.settings), trial.evidence
@@ -34,12 +41,27 @@ def first_red_step(
     raise Stopped(Stop(None, run.redactor.redact(said), "already_green"))
 
 
-def _missing_program(trial: Trial) -> str:
+def _missing_program(trial: Trial, plan: JobPlan) -> str:
     """With no log to say that CI lacks it too, it is this machine's failure and not the code's."""
-    if trial.exit_code != _NOT_FOUND:
+    if not trial.is_green and (names := _not_installed(trial.command, plan)):
+        return (
+            f"{trial.command.title} lacks a program here: the job installs {', '.join(names)}, "
+            "and regreen installs no system packages. Install it, then try again."
+        )
+    if trial.is_green or not (trial.exit_code == _NOT_FOUND or _IN_MAKE in trial.evidence.brief):
         return ""
     advice = "Install it, or correct its name in the workflow."
     return f"{trial.command.title} lacks a program here: {trial.said}\n{advice}"
+
+
+def _not_installed(command: Command, plan: JobPlan) -> list[str]:
+    """The job's system packages that the command names, as in CC=clang, and that PATH lacks."""
+    assert plan.job
+    calls = (launched(call.words) for step in plan.job.steps for call in shell.calls(step.script))
+    packages = {w for words in calls if words and words[0] in SYSTEM_INSTALLERS for w in words[1:]}
+    named = set(re.split(r"[\s=\"']", " ".join([command.text, *command.env.values()])))
+    wanted = (name for name in packages & named if name[:1].isalpha() and name not in _VERBS)
+    return sorted(name for name in wanted if not shutil.which(name))
 
 
 def _missing_package(trial: Trial, plan: JobPlan) -> str:
