@@ -75,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale must not end a run
         sys.stdout.reconfigure(errors="replace")
-    gc.set_threshold(50_000)  # by default, a quarter of the time goes on walking syntax trees
+    gc.set_threshold(200_000)  # by default, a quarter of the time goes on walking syntax trees
     atexit.register(gc.freeze)  # or the interpreter spends 30 ms on garbage as it ends
     # Unwind on these as on Ctrl-C, so that children end and scratch copies go.
     for name in (signal.SIGTERM, signal.SIGHUP):

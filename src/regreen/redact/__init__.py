@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from regreen.errors import InputError
 from regreen.frozen import frozen
 from regreen.redact import triggers
-from regreen.redact.rules import COLOUR, DECLARATION, Span, secret_values
+from regreen.redact.rules import DECLARATION, Span, secret_values, uncoloured
 from regreen.redact.scan import KEY_HEADER, LONGEST_KEY, scan, stray_key_lines
 from regreen.threads import map_ahead
 
@@ -104,7 +104,7 @@ class Redactor:
         return list(_outside(_merged(spans), masks)) if spans else []
 
     def _mask(self, kind: str, written: bytes) -> bytes:
-        secret = COLOUR.sub(b"", written)
+        secret = uncoloured(written)
         if secret not in self._masks:
             number = next(n for n in count(len(self._numbers) + 1) if n not in self._numbers)
             self._numbers.add(number)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from regreen.redact.rules import COLOUR, is_stock
+from regreen.redact.rules import is_stock, uncoloured
 
 # The rules expect a token between spaces or quotes. In a log it also stands after an escape or a
 # colour code, and before any punctuation.
@@ -61,7 +61,7 @@ def _for_logs(pattern: str) -> str:
 def texts_near(data: bytes, ends: Sequence[int]) -> Iterator[bytes]:
     """Each stretch around these places: as a terminal shows it, and with its tokens set apart."""
     for window in _windows(data, ends):
-        yield (text := COLOUR.sub(b"", window))
+        yield (text := uncoloured(window))
         yield _SEPARATOR.sub(b" ", _ADDRESS.sub(lambda m: m[0].replace(b"/", b" "), text))
 
 

@@ -80,6 +80,12 @@ _CODE = (
 )
 
 
+def uncoloured(text: bytes) -> bytes:
+    # Looking for a byte is many times faster than the pattern, and most lines have no colour.
+    has_colour = b"\x1b" in text or b"^[" in text or b"\\" in text
+    return COLOUR.sub(b"", text) if has_colour else text
+
+
 def is_random(value: bytes, share: float = 0.2) -> bool:
     """Keys switch between digits, capitals and small letters far more often than names do."""
     kinds = [(c > 57) + (c > 90) for c in re.sub(rb"[^A-Za-z0-9]", b"", value[:256])]

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from regreen.redact import catalogue, triggers
-from regreen.redact.rules import COLOUR, DECLARED, RULES, Rule, Span, secret_group, spellings
+from regreen.redact.rules import (
+    COLOUR,
+    DECLARED,
+    RULES,
+    Rule,
+    Span,
+    secret_group,
+    spellings,
+    uncoloured,
+)
 
 KEY_HEADER = re.compile(rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 LONGEST_KEY = 32 << 10
@@ -74,7 +83,7 @@ def _in_lines(data: bytes, ends: list[int], read: Reader) -> Iterator[Span]:
 
 def _through_colour(text: bytes, read: Reader) -> Iterator[Span]:
     """Read the text as a terminal shows it, and give places in the text as it is written."""
-    if not (spans := list(read(COLOUR.sub(b"", text)))):
+    if not (spans := list(read(uncoloured(text)))):
         return
     places, removed = [], [0]
     for code in COLOUR.finditer(text):
