@@ -18,6 +18,7 @@ Allowable = Literal[
     "test_change", "public_api", "migration", "large_deletion", "new_package", "behavior_change"
 ]
 ALLOWABLE = get_args(Allowable)
+AGENTS = ("claude", "codex", "aider", "gemini")  # those that `agent` knows by name
 
 # A repository cannot vouch for itself: only a flag or a variable sets these.
 _NEVER_FROM_A_FILE = ("no_sandbox", "trust_fork", "trust_settings")

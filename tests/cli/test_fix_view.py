@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from regreen.evidence import Command
+from regreen.proposers.agent import PRESETS
 from regreen.trace.next_steps import next_steps
 from tests.repair.shop import BAD, COMMAND, QUICK, REFACTORED, TEST, go_red
 from tests.support import regreen
@@ -63,6 +64,14 @@ def test_a_refused_patchs_log_is_left_out_too(project):
 )
 def test_every_question_has_a_command_that_answers_it(result, command):
     assert next_steps({"run": "ab", "outcome": "needs_person", **result})[0][1] == command
+
+
+@pytest.mark.parametrize("agent", PRESETS)
+def test_the_agent_that_is_suggested_is_one_that_is_installed(agent, tmp_path, monkeypatch):
+    (tmp_path / agent).touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    steps = next_steps({"run": "ab", "outcome": "not_fixed", "candidates": [{}]})
+    assert steps[0][1] == f"regreen fix --resume ab --agent {agent}"
 
 
 def test_a_script_goes_by_its_steps_name():

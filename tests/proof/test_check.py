@@ -99,6 +99,9 @@ def test_a_command_that_is_still_red_blocks(project):
     project.commit({"answer": "41\n"})
     result = check(project.path, command=["grep", "42", "answer"])
     assert (result.outcome, result.gate.full) == ("blocked", "failed")
+    assert result.message.startswith("Nothing has changed, and `grep 42 answer` is red")
+    project.write({"answer": "40\n"})
+    assert "is red with the patch" in check(project.path, command=["grep", "42", "answer"]).message
 
 
 def test_a_proof_cut_short_is_no_pass(project):

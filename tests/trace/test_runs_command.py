@@ -8,7 +8,8 @@ from dataclasses import replace
 import pytest
 
 from regreen.cli.main import main
-from regreen.trace import open_store
+from regreen.evidence import Finding
+from regreen.trace import Diff, open_store
 from regreen.trace.store import DAY
 from tests.model_server import model_server
 from tests.support import Answer
@@ -46,6 +47,18 @@ def test_show_answers_the_four_questions_first_and_in_order(runs):
         "+    return rate * subtotal",
     ]
     assert sorted(expected, key=shown.index) == expected
+
+
+@pytest.mark.parametrize(
+    ("stop", "gate", "moment"),
+    [("undoes_change", "not decided", "held for a person"), (None, "failed", "not accepted")],
+)
+def test_a_patch_that_only_needs_consent_is_not_shown_as_a_cheat(runs, stop, gate, moment):
+    finding = Finding("keeps_purpose", "", None, "It undoes a commit.", stop=stop)
+    diff = Diff("restore", "+x", None, {"full": "passed", "diff_policy": "failed"}, (finding,))
+    shown = " ".join(runs("show", run_of(diff)).stdout.split())
+    assert f"{gate} the rules against cheating" in shown
+    assert moment in shown
 
 
 def test_show_has_the_exact_text_and_the_contracts_records(runs):

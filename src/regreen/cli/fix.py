@@ -9,7 +9,7 @@ import click
 from regreen.cli.options import target_options
 from regreen.cli.output import ask, choose, confirm, json_option, print_json, progress, status_line
 from regreen.errors import InputError
-from regreen.settings import ALLOWABLE
+from regreen.settings import AGENTS, ALLOWABLE
 
 if TYPE_CHECKING:
     from regreen.repair.request import Caller, Request
@@ -49,9 +49,7 @@ class EndsInACommand(click.Command):
 @click.command(cls=EndsInACommand, epilog="Example: regreen fix --apply -- pytest")
 @click.argument("target", required=False)
 @target_options
-@click.option(
-    "--agent", metavar="CMD", help="Your agent's command, or claude, codex, aider, gemini."
-)
+@click.option("--agent", metavar="CMD", help=f"Your agent's command, or {', '.join(AGENTS)}.")
 @click.option("--note", "notes", multiple=True, metavar="TEXT", help="Your word to the proposer.")
 @click.option("--apply", is_flag=True, help="Write a proved patch into the checkout.")
 @click.option("--pr", is_flag=True, help="Open a pull request with a proved patch.")

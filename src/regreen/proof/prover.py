@@ -327,7 +327,9 @@ class _Proving:
             return self._proof(patched, gate, read + Findings((finding,)))
         was_causes, now_causes = _summary(self.before.evidence), _summary(full.evidence)
         is_changed = not broke and now_causes != was_causes
-        if broke:
+        if patched.id == self.red.id:
+            said = f"Nothing has changed, and {full.command.title} is red"
+        elif broke:
             said += f", which breaks {some([case.id for case in broke])}"
         elif self.before.status == "red" and not is_changed:
             said += ", as it is without"

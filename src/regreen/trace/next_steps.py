@@ -1,8 +1,9 @@
 """The commands that take a run's result further. The terminal and the pages show the same."""
 
 import re
+import shutil
 
-from regreen.settings import ALLOWABLE
+from regreen.settings import AGENTS, ALLOWABLE
 from regreen.trace.entries import Json
 
 Step = tuple[str, str]  # what it does, and the command
@@ -18,7 +19,7 @@ def next_steps(result: Json) -> list[Step]:
         is_delivered = result.get("applied") or (result.get("pull_request") or {}).get("url")
         return [] if is_delivered else [("Apply it", f"{resume} --apply")]
     if outcome == "not_fixed" and result.get("candidates"):
-        return [("Try your agent", f"{resume} --agent claude")]
+        return [("Try your agent", f"{resume} --agent {_agent_at_hand()}")]
     if outcome != "needs_person":
         return []
     choices = [
@@ -28,9 +29,13 @@ def next_steps(result: Json) -> list[Step]:
     return [*choices, *_answers(result, resume, has_options=bool(choices))]
 
 
+def _agent_at_hand() -> str:
+    return next(filter(shutil.which, AGENTS), AGENTS[0])
+
+
 def _answers(result: Json, resume: str, *, has_options: bool) -> list[Step]:
     reason, message, run = result.get("reason"), result.get("message", ""), result.get("run")
-    tell = ("Or tell an agent what to do", f'{resume} --agent claude --note "..."')
+    tell = ("Or tell an agent what to do", f'{resume} --agent {_agent_at_hand()} --note "..."')
     if reason == "budget" and (limit := _LIMIT.search(message)):
         more = 2 * float(limit[2])
         return [("Allow twice as much", f"REGREEN_{limit[1].upper()}={more:.12g} {resume}")]

@@ -21,7 +21,7 @@ from regreen.evidence import CHECKS, source_of_patch, state_in_words
 from regreen.frozen import frozen
 from regreen.text import first_line, without_escapes
 from regreen.trace.entries import Diff, Json, StoredRun
-from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, tell, tone
+from regreen.trace.story import Sighting, admitted, contexts, counted, cuts, gate_met_by, tell, tone
 from regreen.trace.timeline import dollars, duration, timeline
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -85,6 +85,7 @@ def environment(*folders: Path) -> Environment:
         "words": lambda name: name.replace("_", " "),
         "check": lambda name: (CHECKS.get(name) or name).capitalize(),
         "state_in_words": state_in_words,
+        "gate_met_by": gate_met_by,
         "source": source_of_patch,
         "number": "{:,}".format,
         "counted": counted,

@@ -119,7 +119,7 @@ def tell(run: StoredRun) -> Story:
         causes=tuple(dict.fromkeys(causes)),  # a resumed run finds its culprit again
         commands=sum(call.exit_code is not None for call in run.all(ToolCall)),
         cuts=_all_cuts(run, package),
-        gate=gate,
+        gate=_gate_to_show(gate, findings),
         findings=findings,
         notes=tuple(result.get("notes", ())),
         patch=result.get("patch", diff.proposed if diff and run.summary.kind == "check" else None),
@@ -150,6 +150,18 @@ def _judged(run: StoredRun) -> tuple[dict[str, str], tuple[Json, ...], str]:
         else ""
     )
     return last.gate, findings or tuple(map(vars, last.findings)), whose
+
+
+def gate_met_by(diff: Diff) -> dict[str, str]:
+    return _gate_to_show(diff.gate, map(vars, diff.findings))
+
+
+def _gate_to_show(gate: dict[str, str], findings: Iterable[Json]) -> dict[str, str]:
+    """A patch that a person's consent would let through is no cheat."""
+    held = (f for f in findings if f.get("severity") != "note")
+    rules = [f for f in held if f.get("constraint") != "validation"]
+    asks = rules and all(f.get("stop") or f.get("severity") == "ask" for f in rules)
+    return gate | {"diff_policy": "missing"} if asks and "diff_policy" in gate else gate
 
 
 def _log_of(collected: Json) -> tuple[str, int] | None:

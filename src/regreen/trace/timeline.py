@@ -22,7 +22,7 @@ from regreen.trace.entries import (
     ToolCall,
     Usage,
 )
-from regreen.trace.story import Tone, counted, cuts, tone
+from regreen.trace.story import Tone, counted, cuts, gate_met_by, tone
 
 _ENDINGS = (*get_args(Outcome), *get_args(StopReason))
 
@@ -146,11 +146,7 @@ def _describe(record: Record) -> Moment | None:
             counts = f"{counted(len(record.admitted), 'item')} admitted, {len(cuts(record))} cut"
             return Moment(f"context {record.round}", counts)
         case Diff():
-            title = f"patch from {source_of_patch(record.proposer)}"
-            if record.accepted:
-                return Moment(title, "passed the gate", "good")
-            held = [CHECKS.get(each, each) for each in record.objections]
-            return Moment(title, ", ".join(["not accepted", *held]), "bad")
+            return _describe_diff(record)
         case Decision():
             title = record.what.replace("_", " ")
             return Moment(title, first_line(record.why), tone(record.what), cited=record.evidence)
@@ -164,6 +160,17 @@ def _describe_feedback(feedback: Feedback) -> Moment:
     ci = f"CI {feedback.ci.replace('_', ' ')}"
     title = ", ".join([f"pull request {feedback.state}", *later, ci])
     return Moment(title, "", "bad" if later else tone(feedback.ci))
+
+
+def _describe_diff(diff: Diff) -> Moment:
+    title = f"patch from {source_of_patch(diff.proposer)}"
+    if diff.accepted:
+        return Moment(title, "passed the gate", "good")
+    shut = {name: state for name, state in gate_met_by(diff).items() if name in diff.objections}
+    if shut == {"diff_policy": "missing"}:
+        return Moment(title, "held for a person", "wait")
+    held = [CHECKS.get(each, each) for each in diff.objections]
+    return Moment(title, ", ".join(["not accepted", *held]), "bad")
 
 
 def _describe_call(call: ToolCall) -> Moment:
