@@ -122,6 +122,16 @@ def test_a_secret_keeps_its_mask_even_when_colour_splits_it():
     assert one.redact(TOKEN[:-1] + "0") != mask
 
 
+@pytest.mark.parametrize("colours", [("\x1b[01;31m\x1b[K", "\x1b[m\x1b[K"), ("^[[1m", "^[[0m")])
+def test_a_secret_is_masked_though_colour_splits_a_word(colours):
+    for form, secret in (each for each in SECRETS if not re.search(r"\x1b|\^\[|u001b", each[0])):
+        text = form.format(secret)
+        for letters in re.finditer(r"(?<=[A-Za-z_])(?=([A-Za-z]{1,3})[A-Za-z])", text[:48]):
+            start, end = letters.span(1)
+            shown = text[:start] + letters[1].join(colours) + text[end:]
+            assert secret[-6:] not in redactor().redact(shown), shown
+
+
 @pytest.mark.parametrize("joint", ["\n", "\r\n2030-01-01T00:00:00Z ", "\\n", "\n+", '\\n"\n  "'])
 def test_every_line_of_a_private_key_is_masked(joint):
     text = joint.join(KEY) + "\nnext"

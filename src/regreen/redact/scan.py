@@ -40,6 +40,8 @@ def scan(data: bytes, hits: triggers.Hits, known: dict[bytes, str]) -> list[Span
     for trigger, ends in sorted(hits.items()):
         if trigger == triggers.PRIVATE_KEY:
             spans += _private_keys(data)
+        elif trigger == triggers.SPLIT_WORD:
+            spans += _in_lines(data, ends, partial(_rejoined, known))
         elif trigger < len(RULES):
             spans += _in_lines(data, ends, partial(_by_rule, RULES[trigger]))
     for start, end, kind in spans:
@@ -53,6 +55,12 @@ def scan(data: bytes, hits: triggers.Hits, known: dict[bytes, str]) -> list[Span
         for secret, kind in catalogue.secrets_in(text):
             confirmed.setdefault(secret, kind)
     return [*spans, *_occurrences(data, dict(known)), *_occurrences(data, confirmed)]
+
+
+def _rejoined(known: dict[bytes, str], line: bytes) -> Iterator[Span]:
+    hits = triggers.rule_hits(line)
+    hits.pop(triggers.SPLIT_WORD, None)
+    return iter(scan(line, hits, known))
 
 
 def _occurrences(data: bytes, kinds: dict[bytes, str]) -> Iterator[Span]:

@@ -15,11 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from regreen.redact import catalogue
-from regreen.redact.rules import RULES
+from regreen.redact.rules import ESCAPE, RULES
 
 # Below these, a trigger's number is an index into RULES; from CATALOGUE on, it is a vendor's.
-PRIVATE_KEY, MASK, CATALOGUE = range(len(RULES), len(RULES) + 3)
-_OWN = (*(rule.trigger for rule in RULES), "PRIVATE KEY", r"\[REDACTED:")
+PRIVATE_KEY, MASK, SPLIT_WORD, CATALOGUE = range(len(RULES), len(RULES) + 4)
+# Colour inside a word, as `grep --color` leaves it, hides the word from every other trigger. The
+# letter before it is not the end of another colour code.
+_SPLIT_WORD = rf"(?:^|[^\d\[;(])[A-Za-z_-](?:{ESCAPE})+[\w-]"
+_OWN = (*(rule.trigger for rule in RULES), "PRIVATE KEY", r"\[REDACTED:", _SPLIT_WORD)
 
 Hits = dict[int, list[int]]  # for each pattern that matched, where its matches end
 
