@@ -185,6 +185,21 @@ def test_set_up_sees_no_login_and_cannot_open_files_by_naming_them(
     assert TOKEN not in opened.output()
 
 
+def test_the_users_proxy_serves_set_up_and_not_a_test_with_its_own_server(
+    job, project, monkeypatch
+):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
+    own_server = """
+import http.server as h, threading, urllib.request
+server = h.HTTPServer(("127.0.0.1", 0), h.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(urllib.request.urlopen(f"http://127.0.0.1:{server.server_port}/seen").read().decode())
+"""
+    project.commit({"requirements.txt": "", "check.py": own_server})
+    opened = job("echo $http_proxy > seen", "python3 check.py 2>/dev/null")
+    assert opened.output() == "http://127.0.0.1:9"
+
+
 def test_a_failed_set_up_is_one_message_and_is_not_tried_twice(job):
     opened = job({"name": "Get tools", "run": "echo no such compiler; exit 3"}, "true")
     message = opened.execution().blocked

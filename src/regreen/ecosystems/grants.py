@@ -17,7 +17,7 @@ HOME = Path("/regreen/home")  # stands for a command's own, wherever that is
 SECRET_NAME = re.compile(r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|USERNAME|HTTP_BASIC")
 LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
 _LOGIN_SETTING = re.compile(r"(?i)token|secret|passw|passphrase|auth|header|\[env")
-_PROXIES = r"(?i:(https?|all|no)_proxy)"
+PROXIES = r"(?i:(https?|all|no)_proxy)"
 _T = TypeVar("_T")
 
 
@@ -98,7 +98,7 @@ def cache_folder(name: str) -> Path:
 
 def registry_access(variables: str, files: Iterable[str]) -> Grant:
     """The user's settings for one kind of registry: variables, and files under HOME."""
-    pattern = re.compile(f"{variables}|{_PROXIES}")
+    pattern = re.compile(f"{variables}|{PROXIES}")
     env = {name: value for name, value in os.environ.items() if pattern.fullmatch(name)}
     links = {name: Path.home() / name for name in (".netrc", *files)}
     present = {name: path for name, path in links.items() if path.exists()}

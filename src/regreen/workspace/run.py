@@ -11,7 +11,7 @@ from dataclasses import field, replace
 from functools import cache
 from pathlib import Path
 
-from regreen.ecosystems.grants import HOME, Grant
+from regreen.ecosystems.grants import HOME, PROXIES, Grant
 from regreen.ecosystems.install import toolchains as known_toolchains
 from regreen.ecosystems.setup import lacks_network, setups
 from regreen.errors import InputError
@@ -85,11 +85,13 @@ class Runner:
         hidden = _PERSONAL | (set() if is_online else _CERTIFICATES) if call.in_job else set()
         users = {k: v for k, v in variables.inherited().items() if k not in hidden}
         folders = users.get("PATH", os.defpath).split(os.pathsep)
+        granted = granted_variables(run_dir, call.grant, self.checkout)
         return variables.merged(
             users | {"PATH": os.pathsep.join(f for f in folders if f not in call.grant.off_path)},
             variables.private(HOME, run_dir.tmp),
             call.grant.sandbox_env,
-            granted_variables(run_dir, call.grant, self.checkout),
+            # Offline, a proxy is out of reach, and would cut a test off from its own server.
+            {k: v for k, v in granted.items() if is_online or not re.fullmatch(PROXIES, k)},
             {} if is_online else _TOOLS.offline,
             self.settings.env,
         )
