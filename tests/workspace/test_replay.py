@@ -438,6 +438,15 @@ def test_a_tool_that_only_a_skipped_step_could_have_installed_is_provided(job, w
     assert job(python, "meson test").execution().exit_code == 127
 
 
+@pytest.mark.slow
+def test_a_build_that_comes_as_an_action_tests_the_patched_source(job, project):
+    build = "project('shop', 'c')\ntest('price', executable('price', 'price.c'))\n"
+    project.commit({"meson.build": build, "price.c": "int main(void) { return 1; }\n"})
+    opened = job({"uses": "BSFishy/meson-build@v1", "with": {"action": "test"}})
+    assert "FAIL" in opened.execution().output.read_text()
+    assert "OK" in opened.output({"price.c": "int main(void) { return 0; }\n"})
+
+
 def test_a_checkout_at_a_computed_path_is_the_root(job, project):
     project.commit({"data": "rows"})
     path = "${{ env.GOPATH }}/src/${{ github.repository }}"

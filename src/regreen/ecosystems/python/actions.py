@@ -1,4 +1,4 @@
-"""Actions and images that set up Python, or run its linters."""
+"""Actions and images that set up Python, or run tools that come from its registry."""
 
 from regreen.ecosystems.actions import Action, Image, Install, VersionFile, setup
 
@@ -98,6 +98,19 @@ ACTIONS = (
         uploads={"Packages": "dist"},
     ),
     Action("pypa/gh-action-pypi-publish"),
+    Action(
+        "bsfishy/meson-build",
+        run=(
+            f"{_installed('meson', 'inputs.meson-version')} ninja",
+            "meson setup ${{ inputs.directory }} ${{ inputs.setup-options }}",
+            "meson compile -C ${{ inputs.directory }}",
+            (
+                "inputs.action == 'test'",
+                "meson test -C ${{ inputs.directory }} ${{ inputs.options }}",
+            ),
+        ),
+        defaults={"directory": "build"},
+    ),
 )
 _PYTHON = r"py|python[\d.]*|pip[\d.]*|uv|poetry|pdm|pipenv|venv|pytest|mypy|ruff|flake8|coverage"
 _USE_VENV = 'echo "$PWD/.venv/bin" >> "$GITHUB_PATH"'
