@@ -161,6 +161,7 @@ def test_a_check_that_wants_the_network_says_so(job, server):
     done = job("touch a", server[0]("check")).execution()
     assert done.wants_network
     assert "network = true" in done.blocked
+    assert "only set-up has: Could not resolve host\n" in done.blocked
 
 
 @both

@@ -212,9 +212,15 @@ def lacks_network(output: bytes) -> bool:
     return _says(output, (each.no_network for each in setups()))
 
 
+def lacking_network(output: bytes) -> str:
+    return _last_line(output, _either(each.no_network for each in setups()))
+
+
 def lacking_runtime(output: bytes) -> str:
-    """The last line that says so."""
-    pattern = _either(each.no_runtime for each in setups())
+    return _last_line(output, _either(each.no_runtime for each in setups()))
+
+
+def _last_line(output: bytes, pattern: re.Pattern[bytes]) -> str:
     lines = re.sub(rb"\x1b\[[\d;]*m", b"", output).splitlines()
     found = next(filter(pattern.search, reversed(lines)), b"")
     return found.decode(errors="replace").strip()[:300]

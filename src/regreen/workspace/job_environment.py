@@ -219,7 +219,7 @@ class JobEnvironment:
         if done.wants_network and fetch and not fetch.wants_network:
             return fetch  # with the network, it failed for a reason of its own
         if done.wants_network:
-            return replace(done, blocked=wants_network(bound, fetch))
+            return replace(done, blocked=wants_network(bound, done, fetch))
         if done.exit_code == NOT_FOUND and self._job.skipped:
             said = done.tail().decode(errors="replace").strip().rpartition("\n")[2][:200]
             return replace(

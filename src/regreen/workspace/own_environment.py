@@ -49,7 +49,7 @@ class OwnEnvironment:
             if built.is_missed_by(done[-1]):
                 raise PreparationFailed(built.execution)
         if self._job and done[-1].wants_network:
-            return replace(done[-1], blocked=wants_network(command))
+            return replace(done[-1], blocked=wants_network(command, done[-1]))
         return done[-1]
 
     def _with_packages(

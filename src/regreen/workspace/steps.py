@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regreen.ecosystems.fetching import for_offline, offline_words
 from regreen.ecosystems.grants import HOME, Grant
-from regreen.ecosystems.setup import Provision
+from regreen.ecosystems.setup import Provision, lacking_network
 from regreen.evidence import Command
 from regreen.shell import inline_script
 from regreen.workspace.copies import Copy
@@ -107,12 +107,13 @@ def _for_offline(command: Command) -> Command:
     return replace(command, argv=argv, script=command.text)
 
 
-def wants_network(command: Command, fetch: Execution | None = None) -> str:
+def wants_network(command: Command, done: Execution, fetch: Execution | None = None) -> str:
     if fetch:
         said = " ".join(fetch.tail().decode(errors="replace").split())
         said = f"… {said[-300:].partition(' ')[2]}" if len(said) > 300 else said
         return f"{command.title} wants the network, and set-up could not download for it: {said}"
     return (
-        f"{command.title} wants the network, which only set-up has. To let the project's code "
-        "use it, patches included, put `network = true` in regreen.toml or set REGREEN_NETWORK=1."
+        f"{command.title} wants the network, which only set-up has: "
+        f"{lacking_network(done.tail())}\nTo let the project's code use it, "
+        "patches included, put `network = true` in regreen.toml or set REGREEN_NETWORK=1."
     )
