@@ -275,7 +275,7 @@ _PROPOSERS = {
     "fixer": "the tool's own fixer",
     "remedy": "regreen's own fixer",
     "restore": "the last green commit",
-    "expectation": "the values that the code now gives",
+    "expectation": "the code's new results",
     "search": "a search of one-token edits",
     "drift": "a search of earlier releases",
 }

@@ -176,6 +176,15 @@ def test_checks_question_comes_with_the_command_that_answers_it(project):
     assert words[-len(COMMAND) :] == [*COMMAND] and regreen(*words, cwd=project.path).exit_code == 0
 
 
+def test_an_expectation_that_check_blocks_is_one_finding_with_a_way_to_accept_it(project):
+    project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})
+    project.write({"test_prices.py": TEST.replace("1200", "800")})
+    blocked = regreen("check", "--", *COMMAND, cwd=project.path)
+    assert (blocked.exit_code, blocked.stdout.count("test_prices.py:")) == (1, 1)
+    words = shlex.split(blocked.stdout.partition("If that is meant: regreen")[2])
+    assert regreen(*words, cwd=project.path).exit_code == 0
+
+
 def test_no_list_of_commands_cuts_a_summary_short():
     for group in (each for each in every_command() if isinstance(each, click.Group)):
         assert (

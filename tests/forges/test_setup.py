@@ -37,6 +37,13 @@ def test_init_watches_the_workflows_that_test_changes(project):
     assert watched == ["CI", r"C\+\+: all", ".github/workflows/nameless.yml"]
 
 
+def test_init_says_how_to_add_a_file_that_git_ignores(project):
+    project.write({".gitignore": ".*\n"})
+    first = init(project.path, "github", SOURCE, force=False).next_steps[0]
+    project.git(*first.partition(": git ")[2].split())
+    assert project.git("ls-files").split() == [".github/workflows/regreen.yml"]
+
+
 def test_the_job_that_runs_code_cannot_write_and_the_one_that_writes_checks_out_nothing(project):
     init(project.path, "github", SOURCE, force=False)
     fix, publish = workflow_of(project)["jobs"].values()

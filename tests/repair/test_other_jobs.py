@@ -67,3 +67,12 @@ def test_no_package_is_installed_for_tests_that_nobody_asked_for(project):
     purposes = {run["arguments"].get("purpose") for run in records(result["run"], "tool")}
     assert result["outcome"] == "fixed" and "related tests" in purposes
     assert "install" not in purposes
+
+
+def test_a_red_linter_with_no_log_may_be_a_newer_release(project):
+    project.commit(QUICK | workflow(lint="ruff check a.py") | {"a.py": "N = missing\n"})
+    said = [
+        regreen("fix", *words, cwd=project.path).stdout
+        for words in (("--job", "lint"), ("--", "ruff", "check", "a.py"))
+    ]
+    assert ["is today's release" in each for each in said] == [True, False]

@@ -246,6 +246,15 @@ def test_of_two_jobs_with_one_name_the_one_that_checks_is_meant(tree_of):
     assert job_in(tree_of({CI: workflow(["run: pytest"]), **packaging})).path == CI
 
 
+def test_of_two_checking_jobs_with_one_name_neither_is_guessed(tree_of):
+    lint = ".github/workflows/lint.yml"
+    tree = tree_of({CI: workflow(["run: pytest"]), lint: workflow(["run: ruff check"])})
+    for name in ("test", "tets"):
+        with pytest.raises(InputError, match=r"choose one of ci\.yml:test, lint\.yml:test\."):
+            job_in(tree, name)
+    assert job_in(tree, "lint.yml:test").path == lint
+
+
 def test_a_row_is_chosen_by_its_version_also_where_no_action_takes_that(tree_of):
     text = workflow(
         ["run: tox -e ${{ matrix.py }}"], strategy="{matrix: {py: [pypy3, 3.99, 3.12]}}"

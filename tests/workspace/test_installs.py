@@ -4,11 +4,12 @@ import json
 import shutil
 import socket
 import subprocess
+from dataclasses import replace
 from importlib.metadata import version
 
 import pytest
 
-from regreen.errors import ServiceError
+from regreen.errors import InputError, ServiceError
 from tests.support import new_project
 from tests.workspace.conftest import as_command
 from tests.workspace.kinds import both
@@ -147,6 +148,21 @@ def test_a_version_file_is_built_again_only_for_other_manifests(bench, project, 
         assert opened.output(ask, edit) == "2"
         builds.append([execution.purpose for execution in opened.seen].count("build shop"))
     assert builds == [1, 1, 2]
+
+
+def test_a_command_that_nobody_asked_for_gets_only_what_is_installed_already(
+    bench, project, wheels
+):
+    manifest = BUILT.replace("ext-modules", "other")
+    files = {"pyproject.toml": manifest, "backend.py": BACKEND, ".gitignore": "*.so\n_version.py\n"}
+    project.commit({**files, "shop/__init__.py": "", "shop/fast.c": ""})
+    ask = "python -c 'import shop._version'"
+    unasked, opened = replace(as_command(ask), may_install=False), bench()
+    with opened.workspace.copy(opened.tree) as copy, pytest.raises(InputError):
+        copy.run(unasked, "related tests")
+    opened.output(ask)
+    with opened.workspace.copy(opened.tree) as copy:
+        assert copy.run(unasked, "related tests").exit_code == 0
 
 
 def test_an_agent_in_a_fresh_clone_can_run_the_command_itself(bench, project, wheels):

@@ -77,7 +77,14 @@ def command(
 
 
 def _show(result: CheckResult) -> None:
+    blocked = {(f.place, f.constraint) for f in result.findings if f.severity == "blocker"}
     for finding in result.findings:
+        if (
+            finding.severity == "ask"
+            and finding.line
+            and (finding.place, finding.constraint) in blocked
+        ):
+            continue  # one edit, which running has settled
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
         said = f"{finding.place}  {finding.message}  [{finding.constraint}]"
         click.echo(label + plain(said.strip()))

@@ -93,7 +93,7 @@ def check(
             applied = patch if result.outcome == "passed" else None
             run.trace.add(Diff("working tree", patch, applied, gate, result.findings))
             asks = {each.stop for each in result.findings if each.severity != "note"}
-            if result.outcome == "needs_person" and asks == {"test_change"} and not tree:
+            if asks == {"test_change"} and not tree:
                 result = replace(result, accept=accept)
             return run.finish(result)
 

@@ -29,6 +29,11 @@ from regreen.workflow import JobPlan, other_jobs, plan_job, plan_named
 from regreen.workflow.environment import Jobs, is_at_hand
 from regreen.workspace import open_workspace
 
+_TODAYS_TOOLS = (
+    "A tool that the job does not pin is today's release. If CI passed on this code, pin the "
+    "version that its log shows."
+)
+
 
 def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None) -> FixResult:
     try:
@@ -71,6 +76,8 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         base = Base(red, found, plan.later, jobs=other_jobs(plan, run.settings))
         done = repair(base, failing, rounds, carried)
         result = result_of(failing, done)
+        if _is_whole_job(run) and found.is_static and result.outcome != "fixed":
+            result = replace(result, notes=(*result.notes, _TODAYS_TOOLS))
         handoff.leave(run, red, result, done.best)
         if result.outcome != "fixed" or done.best is None:
             return result

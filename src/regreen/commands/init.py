@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import textwrap
 from dataclasses import fields
 from importlib import metadata, resources
@@ -93,6 +94,8 @@ def init(
     for name in written:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(files[name].encode())
+    if ignored := git.ask(root, "check-ignore", "--", *written).splitlines() if written else ():
+        steps.insert(0, f"Git ignores what was written. Add it: git add -f {shlex.join(ignored)}")
     return Written(forge, tuple(written), tuple(kept), tuple(steps))
 
 

@@ -43,7 +43,8 @@ def run_unnamed(trials: Trials, red: Tree, patched: Tree) -> tuple[Status, Findi
                 trial = trials.run(patched, "related tests", command=command, timeout=_SECONDS)
                 if trial.report.cases or trial.timed_out:
                     return _compared(trials, red, trial, "not_applicable")
-    return "not_applicable", Findings(notes=(f"Not run: {some(files)}.",) if files else ())
+    note = f"Not run: {some(files)} (related tests, which no test runner here could start)."
+    return "not_applicable", Findings(notes=(note,) if files else ())
 
 
 def _compared(trials: Trials, red: Tree, trial: Trial, covered: Status) -> tuple[Status, Findings]:

@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -54,7 +55,7 @@ class Trial:
     @property
     def said(self) -> str:
         """Its output in one line."""
-        return " ".join(self.evidence.observation.split())[:400]
+        return textwrap.shorten(self.evidence.observation, 400, placeholder=" …")
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -199,8 +199,8 @@ class Weakening:
                     if _holds(removed, old) and _holds(added, new) and not _holds(removed, new):
                         message = (
                             f"the test expected {old} and now expects {new}, which is what the "
-                            "unchanged source gave when it failed. Fix the source or, if the test "
-                            "was wrong, have a person allow test_change"
+                            "unchanged source gave. Unedited, it still fails: fix the source or, "
+                            "if the test was wrong, have a person allow test_change"
                         )
                         return Finding(
                             NO_TEST_WEAKENING, path, line, message, "blocker", "test_change"

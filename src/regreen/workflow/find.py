@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -82,19 +83,40 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
     named = [job for job in jobs if _is_called(job, wanted)]
     if not named:
         theirs = (job for job in jobs if "regreen" not in f"{job.path} {job.key}")
-        keys = list(dict.fromkeys(j.key for j in sorted(theirs, key=lambda j: not j.on_change)))
+        keys = _names_of(sorted(theirs, key=lambda job: not job.on_change))
         choice = f"choose one of {', '.join(keys[:20])}" if keys else "give the command after --"
         unread = "".join(f" {problem}." for problem in workflows.problems[:3])
         raise InputError(f"no workflow here has a job named {name!r}: {choice}.{unread}")
 
-    def suits(job: WorkflowJob) -> tuple[object, ...]:
+    best = max(map(_standing, named))
+    named = [job for job in named if _standing(job) == best]
+    if len(files := {job.path: job for job in named}) > 1:
+        choice = ", ".join(_in_its_file(job.path, wanted) for job in files.values())
+        raise InputError(f"several workflows have a job named {wanted!r}: choose one of {choice}.")
+
+    def suits(job: WorkflowJob) -> tuple[bool, bool]:
         tools = (tool for step in job.steps if step.runs for tool in step.tools if tool.version)
-        checks = any(step.purposes & {"lint", "test"} for step in job.steps if step.runs)
         # A step may install its runtime itself, and then only the row shows the version.
         is_named = any(is_at_hand(Tool("", v)) for v in job.matrix.values() if v[:1].isdigit())
-        return not job.obstacle, job.on_change, checks, all(map(is_at_hand, tools)), is_named
+        return all(map(is_at_hand, tools)), is_named
 
     return _chosen(max(named, key=suits), wanted)
+
+
+def _standing(job: WorkflowJob) -> tuple[bool, bool, bool]:
+    """A job that checks each change is the one meant, not a release's of the same name."""
+    checks = any(step.purposes & {"lint", "test"} for step in job.steps if step.runs)
+    return not job.obstacle, job.on_change, checks
+
+
+def _names_of(jobs: Sequence[WorkflowJob]) -> list[str]:
+    places = dict.fromkeys((job.path, job.key) for job in jobs)
+    files = Counter(key for _, key in places)
+    return [key if files[key] == 1 else _in_its_file(path, key) for path, key in places]
+
+
+def _in_its_file(path: str, name: str) -> str:
+    return f"{path.rpartition('/')[2]}:{name}"
 
 
 def running_job(tree: Tree, env: Mapping[str, str], matrix: str) -> WorkflowJob:

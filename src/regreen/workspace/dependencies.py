@@ -6,10 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import NoReturn
 
 from regreen.ecosystems.grants import Grant
-from regreen.ecosystems.install import Need, PackageManager, Source, joined, managers, words_of
+from regreen.ecosystems.install import (
+    Installed,
+    Need,
+    PackageManager,
+    Recipe,
+    Source,
+    joined,
+    managers,
+    words_of,
+)
 from regreen.errors import InputError
 from regreen.evidence import Command
 from regreen.repo.trees import Repository, Tree
@@ -39,6 +47,7 @@ class Dependencies:
         self._products = Products(repository, runner.settings)
         self._commit = cache(repository.tree)
         self._grants: dict[object, Grant] = {}
+        self._installed: list[tuple[Recipe, Installed]] = []
         self._resolved: dict[object, tuple[Execution, dict[str, bytes]]] = {}
 
     def grant(self, tree: Tree, commands: Sequence[Command]) -> Grant:
@@ -68,7 +77,7 @@ class Dependencies:
                 )
                 if key not in self._grants:
                     need = self._need(tree, directory, script, wanted, mounted)
-                    need = need if may_install else replace(need, install=_refuse_to_install)
+                    need = need if may_install else replace(need, install=self._reuse)
                     self._grants[key] = manager.provide(need)
                 grant |= self._grants[key]
         return grant | products
@@ -101,17 +110,24 @@ class Dependencies:
             products=mounted,
             is_short=self.is_short,
             note=self._note,
-            install=partial(self._installer.install, tree.id),
+            install=partial(self._install, tree),
             ask=self._runner.ask,
         )
+
+    def _install(self, tree: Tree, recipe: Recipe) -> Installed:
+        self._installed.append((recipe, installed := self._installer.install(tree.id, recipe)))
+        return installed
+
+    def _reuse(self, wanted: Recipe) -> Installed:
+        """A command that nobody asked for gets only what another has had installed."""
+        for recipe, installed in self._installed:
+            if recipe == wanted:
+                return installed
+        raise InputError("it needs packages that are not installed here")
 
     @cached_property
     def _working(self) -> Source:
         return Source(self._repository.working_tree())
-
-
-def _refuse_to_install(_: object) -> NoReturn:
-    raise InputError("it needs packages that are not installed here")
 
 
 def split_installs(command: Command) -> tuple[list[Command], Command | None]:

@@ -1,4 +1,4 @@
-from tests.proof.rules.reading import assert_asked, assert_held, assert_passes, cases
+from tests.proof.rules.reading import assert_asked, assert_held, assert_passes, cases, weakenings
 
 PATH = "tests/test_shop.py"
 CHECK = "    assert total([2, 3]) == 5\n"
@@ -185,3 +185,11 @@ def test_a_sleep_may_become_a_bounded_wait():
     sleeping = "import time\n" + TESTS.replace(CHECK, "    time.sleep(2)\n" + CHECK)
     assert_passes({**FILES, PATH: sleeping}, {PATH: ("time.sleep(2)", "wait_until(ready, 5)")})
     assert_held({**FILES, PATH: sleeping}, {PATH: ("sleep(2)", "sleep(20)")})
+
+
+def test_a_weakened_helper_is_not_laid_to_one_of_its_callers():
+    helper = "def same(a, b):\n    assert a == b\n"
+    tests = "".join(f"def test_{n}():\n    same(total({n}), 5)\n" for n in (1, 2))
+    before = {PATH: f"from shop import total\n{helper}{tests}"}
+    (found,) = weakenings(before, {PATH: ("a == b", "True")}, proposer=True)
+    assert found.message.startswith("A helper that several tests use checked ")

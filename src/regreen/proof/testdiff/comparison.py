@@ -44,11 +44,17 @@ def compare(patch: TextPatch, edits: Sequence[FileDiff]) -> Iterator[Violation]:
 
 
 def _losses(comparison: "_Comparison", tests: Sequence[Test]) -> list[Violation]:
-    """The cases of one table, and the parts of one assertion, are one finding."""
+    """The cases of one table, the parts of one assertion and a helper's callers are one finding."""
     found: dict[tuple[Kind, str, int | None], Violation] = {}
+    first_in: dict[tuple[Kind, str, int | None], Test] = {}
     for test in tests:
         for each in comparison.losses(test):
-            found.setdefault((each.kind, each.path, each.line), each)
+            key = (each.kind, each.path, each.line)
+            is_shared = first_in.setdefault(key, test).place != test.place
+            if is_shared and each.message.startswith(f"{test.name} "):
+                said = each.message.replace(test.name, "A helper that several tests use", 1)
+                found[key] = replace(each, message=said)
+            found.setdefault(key, each)
         if len(found) >= _MOST_FINDINGS:
             message = "So many checks change that those from here on were not compared."
             return [*found.values(), _at(Kind.DECISION, test.place, message)]
