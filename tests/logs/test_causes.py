@@ -1,6 +1,8 @@
 """The true cause comes first: past harmless errors, wrappers, summaries, crashes and other jobs."""
 
 import io
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -188,3 +190,26 @@ def test_the_crash_that_ended_the_step_goes_before_one_that_was_logged(read, las
     stack = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n'
     log = failed(f"{stack}ValueError: stale\ncache rebuilt\n{stack}{last}")
     assert read(log).failures[0].message.startswith(first)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            {"test_a.txt": "a | 1\n\n>>> print('a', 'b', 'c', sep='\\n')\na\nB\nc\n"},
+            "Differences (unified diff",
+        ),
+        (
+            {
+                "same.py": "def same(a, b):\n    assert a == b\n",
+                "test_a.py": "from same import same\ndef test_a():\n    same(1, 2)\n",
+            },
+            "AssertionError$",
+        ),
+    ],
+    ids=["a doctest's diff", "a helper's bare assert"],
+)
+def test_pytests_context_and_closing_line_are_no_part_of_the_message(read, project, files, message):
+    project.write(files)
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=project.path, capture_output=True)
+    assert f"{read(done.stdout, exit_code=1).failures[0].message}$".startswith(message)

@@ -56,7 +56,7 @@ def _continuation(view: View, hit: Hit, rows: range, said: str) -> str:
     """What follows a line that ends in a colon, or that says no more than where."""
     below = takewhile(lambda row: not _FRAME.match(view.bare[row]), view.filled(rows[1:9]))
     lines = [(row, text) for row in below if _tells(text := said_at(view, row))]
-    lines = [(row, text) for row, text in lines if text.strip() not in said]
+    lines = [(row, text) for row, text in lines if not _repeats(text, said)]
     if lines and (_UNFINISHED.search(said) or wording.is_vague(said)):
         texts = [text.strip() for _, text in lines]
         weighty = (text for text in texts if wording.weight(text) >= wording.LIKELY)
@@ -74,6 +74,11 @@ def _continuation(view: View, hit: Hit, rows: range, said: str) -> str:
     telling = [text for text in telling if not wording.FAILED_TEST.search(text)]
     bare = own if wording.only_names(said) else []
     return next(iter([*telling, *bare]), "")
+
+
+def _repeats(text: str, said: str) -> bool:
+    """As it is, or behind a place."""
+    return re.sub(r"^\S+:\d+: (?=\w+$)", "", text.strip()) in said
 
 
 def _inner_finding(view: View, rows: Sequence[int]) -> str:

@@ -250,7 +250,8 @@ def _exception_row(lines: Sequence[str]) -> int | None:
         after = range(frames[-1] + 1, len(lines))
         return next((i for i in after if lines[i][:depth].strip()), frames[-1])
     if lines and "[doctest]" in lines[0]:
-        return next((i for i, line in enumerate(lines) if re.match("Expected|UNEXP", line)), None)
+        verdicts = (re.match("Expected|Differences|UNEXP", line) for line in lines)
+        return next((i for i, verdict in enumerate(verdicts) if verdict), None)
     return None
 
 
