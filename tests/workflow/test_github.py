@@ -4,6 +4,8 @@ import pytest
 
 from regreen.errors import InputError
 from regreen.evidence import Evidence, Step
+from regreen.logs import read_log
+from regreen.redact import Redactor
 from regreen.settings import Settings
 from regreen.workflow import other_jobs, plan_job, plan_named
 from regreen.workflow.find import job_named, job_of, workflows_of
@@ -261,6 +263,17 @@ def test_a_row_is_chosen_by_its_version_also_where_no_action_takes_that(tree_of)
     )
     job = job_named(tree_of({CI: text}), "test", lambda tool: tool.version == "3.12")
     assert job.matrix == {"py": "3.12"}
+
+
+def test_a_log_that_names_no_row_is_of_the_one_with_its_version(tree_of, tmp_path):
+    text = workflow(["run: pytest"], strategy="{matrix: {py: ['3.10', 3.12, 3.13]}}")
+    (tmp_path / "job.log").write_text(
+        "##[group]Run pytest\npytest\nshell: /usr/bin/bash -e {0}\n##[endgroup]\n"
+        "platform linux -- Python 3.12.1, pytest-8.4.1, pluggy-1.6.0\n"
+        "##[error]Process completed with exit code 1.\n"
+    )
+    seen = read_log(tmp_path / "job.log", redactor=Redactor())
+    assert plan_job(tree_of({CI: text}), seen, Settings()).job.matrix == {"py": "3.12"}
 
 
 def test_a_step_that_only_exits_is_no_check(tree_of):

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import islice
 
 from regreen.ecosystems.commands import launched, purposes
+from regreen.ecosystems.setup import runtimes
 from regreen.errors import InputError
 from regreen.evidence import Step, StepId
 from regreen.frozen import frozen
@@ -150,7 +151,7 @@ def _is_called(job: WorkflowJob, name: str) -> bool:
 
 
 def step_in_log(
-    tree: Tree, script: str, step: Step | None, shown: str
+    tree: Tree, script: str, step: Step | None, shown: str, versions: Mapping[str, str]
 ) -> tuple[WorkflowJob, int] | None:
     """The step with that script, or else the one that uses the action that the log names."""
 
@@ -166,6 +167,7 @@ def step_in_log(
             step is not None and held.name == step.name,
             not job.obstacle,
             job.on_change,
+            _fit_of_versions(job, versions),
             bool(action and held.purposes - {"install"}),
         )
 
@@ -238,6 +240,16 @@ def _fit_of_name(job: WorkflowJob, shown: str) -> tuple[bool, int, int]:
     named = [len(name) for name in names if any(end.startswith(name) for end in endings)]
     words = words_of(shown)
     return job.title in endings, max(named, default=0), sum(v in words for v in job.matrix.values())
+
+
+def _fit_of_versions(job: WorkflowJob, versions: Mapping[str, str]) -> int:
+    """A log in a file may not name its row, and still show which Python or Node ran."""
+    values = [value for value in job.matrix.values() if value[:1].isdigit()]
+    return sum(
+        runtime.series(versions[name]) in map(runtime.series, values)
+        for name, runtime in runtimes().items()
+        if name in versions
+    )
 
 
 def _squeezed(script: str) -> str:

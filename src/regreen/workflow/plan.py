@@ -66,7 +66,8 @@ def plan_job(
     env = {k: v for k, v in step.env.items() if _is_harmless(k, v)} if step else {}
     env = {"CI": "true"} | env if logged else env
     shown = job_name or (evidence.job if evidence else None) or ""
-    found = find.step_in_log(tree, logged or (command.text if command else ""), step, shown)
+    script = logged or (command.text if command else "")
+    found = find.step_in_log(tree, script, step, shown, evidence.runtime if evidence else {})
     if command:
         return _around(command, env, found, settings)
     if found is None:
