@@ -216,6 +216,8 @@ def test_a_failed_set_up_is_one_message_and_is_not_tried_twice(job):
         ("echo 'curl: (22) The requested URL returned error: 404'; false", "registry lacks"),
         ("echo 'No version of a (from versions: none)'; false", "registry lacks"),
         ("echo 'NewConnectionError (from versions: none)'; false", "Check the network"),
+        ("echo 'a@1 (version not present in registry manifest)'; false", "registry lacks"),
+        ("echo Error: No compatible signature found in package metadata; false", "Mirrors often"),
         ("no-such-compiler a.c", "Install that"),
         ("echo line 404 is wrong; false", "fresh clone"),
     ],

@@ -187,6 +187,7 @@ class Setup:
     no_runtime: str = ""  # when the machine lacks the version of the language that they need
     conflict: str = ""  # and for what they say when CI's versions cannot be had
     unlisted: str = ""  # and when a registry has no such package or version
+    unverified: str = ""  # and when it does not give what they verify a package by
     not_installed: str = ""  # and for what a check says when it misses a package
     manifests: re.Pattern[str] | None = None  # paths that decide what is downloaded
     # What a manifest holds besides its dependencies. A patch that leaves this alone runs no code.
@@ -238,6 +239,10 @@ def is_unlisted(output: bytes) -> bool:
     """Some tools say the same when they cannot reach the registry, but then they say more."""
     rest, count = _either(each.unlisted for each in setups()).subn(b"", output)
     return bool(count) and not lacks_network(rest)
+
+
+def is_unverified(output: bytes) -> bool:
+    return _says(output, (each.unverified for each in setups()))
 
 
 def _says(output: bytes, patterns: Iterator[str]) -> bool:

@@ -19,6 +19,7 @@ from regreen.ecosystems.setup import (
     Provision,
     has_conflict,
     is_unlisted,
+    is_unverified,
     lacking_runtime,
     lacks_network,
     setups,
@@ -242,7 +243,8 @@ class Replay:
 def _shows_a_fault(said: bytes, fetch: ReplayStep) -> bool:
     """A download that was cut out of a check may fail just because the rest is left out."""
     is_as_in_ci = fetch.only_installs or has_conflict(said)
-    return is_unlisted(said) or (is_as_in_ci and not lacks_network(said))
+    is_the_machines = lacks_network(said) or is_unverified(said)
+    return is_unlisted(said) or (is_as_in_ci and not is_the_machines)
 
 
 def _explained(execution: Execution, step: str, job: str, online: bool) -> Execution:
@@ -257,6 +259,11 @@ def _explained(execution: Execution, step: str, job: str, online: bool) -> Execu
         advice = GET_RUNTIME
     elif is_unlisted(execution.tail()):
         advice = "The registry lacks a package or version that it asks for: see if a mirror lags."
+    elif is_unverified(execution.tail()):
+        advice = (
+            "The registry did not give the signature or date by which a package is verified. "
+            "Mirrors often leave those out: use one that has them."
+        )
     elif lacks_network(execution.tail()):
         advice = "It could not reach a server. Check the network, then try again."
     elif re.search(r"\bE?40[13]\b", shown):

@@ -131,7 +131,11 @@ SETUP = Setup(
     """,
     not_installed=r"Cannot find (?:module|package) '[^./]",
     conflict=r"ETARGET|ENOVERSIONS",
-    unlisted=r"\bE404\b|ETARGET|ERR_PNPM_(?:FETCH_404|NO_MATCHING_VERSION)",
+    unlisted=r"""
+        \bE404\b|ETARGET|ERR_PNPM_(?:FETCH_404|NO_MATCHING_VERSION)
+        |version not present in registry manifest
+    """,
+    unverified=r"No compatible signature found|could not be checked against|ERR_PNPM_MISSING_TIME",
     manifests=re.compile(rf"{_LOCKS.pattern}|(^|/)(package\.json|pnpm-workspace\.yaml|\.npmrc)$"),
     besides_dependencies=besides_dependencies,
 )
