@@ -213,3 +213,11 @@ def test_pytests_context_and_closing_line_are_no_part_of_the_message(read, proje
     project.write(files)
     done = subprocess.run([sys.executable, "-m", "pytest"], cwd=project.path, capture_output=True)
     assert f"{read(done.stdout, exit_code=1).failures[0].message}$".startswith(message)
+
+
+def test_a_message_beside_a_bare_truth_value_gives_no_expected_value(read, project):
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n"
+    project.write({"test_a.py": f"{test}        self.assertTrue(False, '1 != 2')\n"})
+    done = subprocess.run([sys.executable, "-m", "unittest"], cwd=project.path, capture_output=True)
+    (failure,) = read(done.stderr, exit_code=1).failures
+    assert (failure.expected, failure.actual) == (None, None)

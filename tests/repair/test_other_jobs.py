@@ -76,3 +76,19 @@ def test_a_red_linter_with_no_log_may_be_a_newer_release(project):
         for words in (("--job", "lint"), ("--", "ruff", "check", "a.py"))
     ]
     assert ["is today's release" in each for each in said] == [True, False]
+
+
+def test_without_a_log_an_earlier_step_is_not_taken_to_have_passed(project):
+    steps = "      - run: ruff check b.py\n      - run: ruff format --check .\n"
+    ci = {".github/workflows/ci.yml": f"on: push\njobs:\n  lint:\n    steps:\n{steps}"}
+    project.commit(QUICK | ci | {"a.py": "N=1\n", "b.py": "N = missing\n"})
+    result = fix(project, command=("ruff", "format", "--check", ".")).json
+    assert (result["outcome"], result["reason"]) == ("needs_person", "validation_incomplete")
+    assert "would stay red" in result["message"]
+
+
+def test_a_tool_that_a_typed_command_would_download_is_no_fault_in_the_code(project):
+    project.commit(QUICK | {"a.py": "N = 1\n"})
+    result = fix(project, command=("sh", "-c", "uv tool run --no-cache flake8 a.py")).json
+    assert (result["outcome"], result["reason"]) == ("needs_person", "not_reproduced")
+    assert "wants the network" in result["message"] and "--job" in result["message"]

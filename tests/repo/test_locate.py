@@ -223,6 +223,11 @@ def test_a_summary_first_and_only_hunks_on_the_failing_path(shop):
         file_diff(green, red, "README.md")
 
 
+def test_a_summary_counts_the_commits_that_it_does_not_list(commit):
+    trees = [commit({"a.py": f"N = {n}\n"}) for n in range(8)]
+    assert "\n  and 2 earlier\n" in summarize_changes(trees[0], trees[-1]).text
+
+
 def test_renames_binary_files_and_odd_names_in_a_summary(commit):
     green = commit({"a.py": helpers(9), "gone": "1\n"})
     red = commit({"a.py": None, "b\tc.py": helpers(10), "gone": None, "logo": b"\0"})

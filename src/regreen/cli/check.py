@@ -94,6 +94,8 @@ def _show(result: CheckResult) -> None:
         click.echo(proof_line(vars(result.gate)))
     headline, colour = _HEADLINES[result.outcome]
     detail = f" {result.message}" if result.outcome == "passed" else ""
+    if result.outcome != "passed" and result.base:
+        detail = f" The patch is all that differs from {result.base[:7]}."
     click.echo(styled(f"{headline}.", fg=colour, bold=True) + plain(f"{detail} (run {result.run})"))
     if result.accept:
         click.echo(plain(f"If that is meant: {result.accept}"))

@@ -43,6 +43,8 @@ class ChangeSummary:
         head = f"{len(self.files)} file(s) changed (+{added} -{deleted})"
         rows = [f"{head} in {self.commits} commit(s){work}"]
         rows += [f"  commit {subject}" for subject in self.subjects]
+        if earlier := self.commits - len(self.subjects):
+            rows.append(f"  and {earlier} earlier")
         for file in self.files[:_MAX_ROWS]:
             name = f"{file.old_path} -> {file.path}" if file.status == "renamed" else file.path
             rows.append(f"  {file.status} {name} (+{file.added} -{file.deleted})")

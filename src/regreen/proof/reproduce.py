@@ -201,7 +201,9 @@ def _question(
     trial: Trial, seen: Evidence, tried: list[str], differences: Sequence[str], hints: Sequence[str]
 ) -> str:
     here = (
-        "passes here" if trial.is_green else f"fails here otherwise ({_headline(trial.evidence)})"
+        "passes here"
+        if trial.is_green
+        else f"fails here in another way ({_headline(trial.evidence)})"
     )
     also = f", also {' and '.join(tried)}" if tried else ""
     lines = [

@@ -209,6 +209,7 @@ def _is_no_source(kind: str, request: Request, new: Path) -> bool:
 def _goal(kind: str, request: Request, material: Material) -> str:
     where = material.remote.url if material.remote else request.target
     if where is None:
-        what = f"`{shlex.join(request.command)}`" if request.command else f"the job {request.job}"
+        typed = request.command[0] if len(request.command) == 1 else shlex.join(request.command)
+        what = f"`{typed}`" if request.command else f"the job {request.job}"
         return f"Make {what} pass"
     return f"{kind.capitalize()} the failure in {'standard input' if where == '-' else where}"

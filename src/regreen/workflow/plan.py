@@ -69,7 +69,10 @@ def plan_job(
     script = logged or (command.text if command else "")
     found = find.step_in_log(tree, script, step, shown, evidence.runtime if evidence else {})
     if command:
-        return _around(command, env, found, settings)
+        plan = _around(command, env, found, settings)
+        # Only CI's own log shows that the earlier steps passed.
+        unseen = tuple(replace(check, passed_in_ci=False) for check in plan.later)
+        return plan if logged else replace(plan, later=unseen)
     if found is None:
         return _from_log(tree, step, env, settings) if step else JobPlan(None)
     plan = plan_step(*found, settings, env)

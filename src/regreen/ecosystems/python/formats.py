@@ -285,7 +285,8 @@ OUTPUT = Output(
     comparisons=(
         r"^Expected:\n +(?P<expected>.+)\n(?: .*\n)*Got:\n +(?P<actual>.+)",
         r"^(?:E +|E? *AssertionError: )assert (?P<actual>.+?) (?:==|is) (?P<expected>.+)$",
-        r"^(?:E +)?AssertionError: (?:\w+ differ: )?(?P<actual>.+?) != (?P<expected>.+)$",
+        r"^(?:E +)?AssertionError: (?!.* is not (?:true|false) : )(?:\w+ differ: )?"
+        r"(?P<actual>.+?) != (?P<expected>.+)$",
     ),
     statement=r"\s+(?=self\.assert)",
     transient={"network": r"ReadTimeoutError", "out of memory": r"CUDA(?: error:)? out of memory"},
