@@ -358,6 +358,19 @@ def test_cis_versions_hold_until_a_manifest_rules_them_out(job, project, wheels)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("shown", "used"), [({}, "3"), ({"pricer": "2.0"}, "2")])
+def test_the_projects_versions_hold_back_no_tool_that_is_installed_apart(
+    job, project, wheels, tmp_path, shown, used
+):
+    for n, needs in ((1, "rates"), (2, "rates>1"), (3, "rates>1")):
+        code = f"def main(): print({n})"
+        add_wheel(tmp_path / "wheels", "pricer", f"{n}.0", code, [needs], program=True)
+    project.commit({"requirements.txt": "rates\n"})
+    ci = CiVersions(packages={"rates": "1.0", **shown})
+    assert job("pipx install pricer", "pricer", ci=ci).output() == used
+
+
+@pytest.mark.slow
 def test_an_install_that_is_the_red_step_fails_as_it_does_with_the_network(job, project, wheels):
     project.commit({"requirements.txt": "rates==9.0\n"})
     opened = job("uv pip install --system -r requirements.txt")

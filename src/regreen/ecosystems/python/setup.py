@@ -124,6 +124,11 @@ fi
 case "$1 $2" in
   "python install")
     "$uv" "$@" || echo "{NOTE}This failed, so installed versions are used: uv $*"; exit;;
+  "tool install") # The project's pins would push the tool back to a release that allows them.
+    if [ "$UV_CONSTRAINT" = "$HOME/{_PINS}" ]; then
+      UV_CONSTRAINT=$(mktemp)
+      for word; do grep -i -e "^$word==" "$HOME/{_PINS}"; done >"$UV_CONSTRAINT"
+    fi;;
   venv*) case " $* " in *" --clear "* | *" -c "* | *" --allow-existing "*) ;;
     *) set -- "$@" --allow-existing;; esac;;
 esac
