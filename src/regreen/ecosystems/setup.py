@@ -214,16 +214,16 @@ def lacks_network(output: bytes) -> bool:
 
 
 def lacking_network(output: bytes) -> str:
-    return _last_line(output, _either(each.no_network for each in setups()))
+    return _last_line(output, (each.no_network for each in setups()))
 
 
 def lacking_runtime(output: bytes) -> str:
-    return _last_line(output, _either(each.no_runtime for each in setups()))
+    return _last_line(output, (each.no_runtime for each in setups()))
 
 
-def _last_line(output: bytes, pattern: re.Pattern[bytes]) -> str:
+def _last_line(output: bytes, patterns: Iterator[str]) -> str:
     lines = re.sub(rb"\x1b\[[\d;]*m", b"", output).splitlines()
-    found = next(filter(pattern.search, reversed(lines)), b"")
+    found = next(filter(_either(patterns).search, reversed(lines)), b"")
     return found.decode(errors="replace").strip()[:300]
 
 

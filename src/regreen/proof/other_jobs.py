@@ -13,6 +13,7 @@ from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
+from regreen.text import first_line
 from regreen.workflow import JobCheck, JobPlan, scripts
 
 # They name the job or the machine, and so differ between jobs that do the same.
@@ -85,7 +86,7 @@ class OtherJobs:
             finding = Finding("validation", "", None, message)
             return Findings((finding,), red_steps=(observed(now, None),))
         if cannot_run(now):
-            why = now.blocked.partition("\n")[0] or now.said
+            why = first_line(now.blocked) or now.said
             return f"it cannot run here: {textwrap.shorten(why, 200, placeholder=' …')}"
         return Findings(notes=(f"Still red, as without the patch: the job {title}: {now.said}",))
 

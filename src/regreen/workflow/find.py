@@ -91,8 +91,8 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
 
     best = max(map(_standing, named))
     named = [job for job in named if _standing(job) == best]
-    if len(files := {job.path: job for job in named}) > 1:
-        choice = ", ".join(_in_its_file(job.path, wanted) for job in files.values())
+    if len(paths := dict.fromkeys(job.path for job in named)) > 1:
+        choice = ", ".join(_in_its_file(path, wanted) for path in paths)
         raise InputError(f"several workflows have a job named {wanted!r}: choose one of {choice}.")
 
     def suits(job: WorkflowJob) -> tuple[bool, bool]:
