@@ -1,5 +1,7 @@
 """Nothing that passed before may fail: in the other jobs, or in tests that no job names."""
 
+import json
+
 import pytest
 
 from tests.repair.shop import QUICK, fix, records
@@ -92,3 +94,27 @@ def test_a_tool_that_a_typed_command_would_download_is_no_fault_in_the_code(proj
     result = fix(project, command=("sh", "-c", "uv tool run --no-cache flake8 a.py")).json
     assert (result["outcome"], result["reason"]) == ("needs_person", "not_reproduced")
     assert "wants the network" in result["message"] and "--job" in result["message"]
+
+
+def rows_of(*steps, **matrix):
+    job = {"strategy": {"matrix": matrix}, "steps": list(steps)}
+    return {".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": {"it": job}})}
+
+
+def test_the_same_command_runs_again_after_another_set_up(project):
+    choose = {"run": "echo ${{ matrix.task }} > ~/task"}
+    script = "ruff check --select F .\ns=$?\ngrep -q unit ~/task || exit $s\npython3 -m unittest\n"
+    ci = rows_of(choose, {"run": "sh check.sh"}, task=["style", "unit"])
+    project.commit(FILES | ci | {"check.sh": script})
+    result = regreen("fix", "--job", "it (style)", "--json", cwd=project.path).json
+    assert result["outcome"] != "fixed" and "breaks the job it (unit)" in result["message"]
+
+
+@pytest.mark.parametrize("check", ["ruff check latest.py", "ruff check ${{ matrix.node }}.py"])
+def test_a_row_whose_runtime_is_absent_is_neither_passed_nor_still_red(project, check):
+    node = {"uses": "actions/setup-node@v4", "with": {"node-version": "${{ matrix.node }}"}}
+    ci = rows_of(node, {"run": check}, node=["latest", "999"])
+    project.commit(QUICK | ci | {"latest.py": "import os\n", "999.py": "N = missing\n"})
+    result = regreen("fix", "--job", "it (latest)", "--json", cwd=project.path).json
+    assert result["outcome"] == "fixed"
+    assert "Not run: it (999) (this machine lacks node 999)." in result["notes"]

@@ -2,11 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from regreen.errors import InputError
 from regreen.evidence import Command, Finding, Stopped
+from regreen.frozen import frozen
 from regreen.proof.other_steps import cannot_run
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import newly_failing
@@ -14,12 +15,27 @@ from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.proof.verdict import Findings, some
 from regreen.repo.trees import Tree
 from regreen.text import first_line
-from regreen.workflow import JobCheck, JobPlan, scripts
+from regreen.workflow import JobCheck, JobPlan, find, scripts
+from regreen.workflow.environment import is_at_hand
+from regreen.workflow.job import Tool, setup_of
 
 # They name the job or the machine, and so differ between jobs that do the same.
 _OF_THE_RUNNER = re.compile(r"CI$|CI_|GITHUB_|RUNNER_|GITLAB_")
 
 Signature = tuple[str, str, tuple[tuple[str, str], ...]]
+
+
+@frozen
+class _Setup:
+    """The same words can do other work after another set-up: tox picks its tasks by the Python."""
+
+    tools: tuple[Tool, ...] = ()
+    steps: tuple[Signature, ...] = ()
+
+    @property
+    def lacking(self) -> str:
+        absent = (tool for tool in self.tools if "${{" not in tool.version and not is_at_hand(tool))
+        return ", ".join(dict.fromkeys(f"{tool.name} {tool.version}".strip() for tool in absent))
 
 
 @dataclass
@@ -30,11 +46,11 @@ class OtherJobs:
     only_layout_changed: bool  # then no test can tell the difference, though a linter may
     allowance: Allowance
     ran_tests: bool = False
-    _done: set[Signature] = field(default_factory=set)
+    _done: dict[Signature, list[_Setup]] = field(default_factory=dict)
 
     def judge(self, plans: Sequence[JobPlan]) -> Findings:
         own = [self.own.command, *(check.command for check in self.own.others if check.command)]
-        self._done = set(map(_signature, own))
+        self._note_as_done(own)
         found, passed = Findings(), []
         left_out: dict[str, list[str]] = {}  # by the reason
         for plan in plans:
@@ -59,13 +75,16 @@ class OtherJobs:
             return said.rpartition("cannot run here: ")[2].removesuffix(".")
         checks = [JobCheck("", plan.command), *(check for check in plan.later if check.command)]
         commands = [check.command for check in checks if check.command]
-        if _are_among(commands, self._done):
+        done = [self._done.get(_signature(command), []) for command in commands]
+        if all(self._setup(each) in setups for each, setups in zip(commands, done, strict=True)):
             return "the same commands have run"
+        if all(done) and (lacking := self._setup(plan.command).lacking):
+            return f"this machine lacks {lacking}"
         if self.only_layout_changed and not any(map(_lints, commands)):
             return "the patch changes no syntax tree"
         if not self.allowance.covers(0):
             return "there was no time left"
-        self._done.update(map(_signature, commands))
+        self._note_as_done(commands)
         try:
             later = [replace(c, command=c.command and _unasked(c.command)) for c in plan.later]
             return self._run(plan.job.title, self.own.beside(_unasked(plan.command), later))
@@ -88,7 +107,23 @@ class OtherJobs:
         if cannot_run(now):
             why = first_line(now.blocked) or now.said
             return f"it cannot run here: {textwrap.shorten(why, 200, placeholder=' …')}"
+        if lacking := self._setup(now.command).lacking:
+            return f"this machine lacks {lacking}"
         return Findings(notes=(f"Still red, as without the patch: the job {title}: {now.said}",))
+
+    def _note_as_done(self, commands: Iterable[Command]) -> None:
+        for command in commands:
+            self._done.setdefault(_signature(command), []).append(self._setup(command))
+
+    def _setup(self, command: Command) -> _Setup:
+        """Empty in the user's own environment."""
+        if not (command.step and (job := find.job_of(self.red, command.step))):
+            return _Setup()
+        steps = [job.steps[at] for at in setup_of(job, command.step.index)]
+        return _Setup(
+            tuple(tool for step in steps for tool in step.tools),
+            tuple(_signature(step.command) for step in steps if step.command),
+        )
 
 
 def _unasked(command: Command) -> Command:
@@ -102,10 +137,6 @@ def _is_broken(now: Trial, before: Trial) -> bool:
 
 def _lints(command: Command) -> bool:
     return "lint" in scripts.purposes_of(command.text)
-
-
-def _are_among(commands: Sequence[Command], done: Collection[Signature]) -> bool:
-    return all(_signature(command) in done for command in commands)
 
 
 def _signature(command: Command) -> Signature:
