@@ -77,3 +77,12 @@ def test_a_failed_set_up_never_reads_as_a_failure_of_the_code(fix, words):
 def test_the_cause_names_files_from_the_root(fix, project):
     brief = fix("cp prices.py built.py", "prices.py", "--job", "it")["brief"]
     assert "test_it.py" in brief and str(project.path) not in brief
+
+
+def test_a_set_up_step_whose_words_suggest_a_check_is_still_no_failure_of_the_code(project):
+    steps = [{"name": "Install the tools", "run": "sh pick.sh spec"}, {"run": CHECK}]
+    workflow = json.dumps({"on": "push", "jobs": {"it": {"steps": steps}}})
+    project.commit({".github/workflows/ci.yml": workflow, "pick.sh": "echo None fits; exit 1"})
+    result = regreen("fix", "--job", "it", "--json", cwd=project.path).json
+    assert (result["outcome"], result["reason"]) == ("needs_person", "not_reproduced")
+    assert all(part in result["message"] for part in ("set-up", "Install the tools", "None fits"))

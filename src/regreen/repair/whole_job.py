@@ -15,6 +15,7 @@ from regreen.workflow import JobPlan, plan_later
 
 _VERBS = ("install", "update", "upgrade", "add")
 _NOT_FOUND = 127
+_PREPARES = re.compile(r"(?i)\W*(?:install|set ?up|prepare|download)\b(?!.*(?:\band\b|[&+,]))")
 _IN_MAKE = f"] Error {_NOT_FOUND}"
 
 
@@ -29,7 +30,8 @@ def first_red_step(
     ran_on = tree.repository.working_tree() if run.caller.inside else tree
     first = trials.job(ran_on, "run the job")
     for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
-        if why := trial.blocked or _missing_program(trial, plan) or _missing_package(trial, plan):
+        lacking = _missing_program(trial, plan) or _missing_package(trial, plan)
+        if why := trial.blocked or lacking or _failed_preparation(trial):
             raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))
         if not trial.is_green and check:
             return plan_later(plan, check, run.settings), trial.evidence
@@ -52,6 +54,19 @@ def _missing_program(trial: Trial, plan: JobPlan) -> str:
         return ""
     advice = "Install it, or correct its name in the workflow."
     return f"{trial.command.title} lacks a program here: {trial.said}\n{advice}"
+
+
+def _failed_preparation(trial: Trial) -> str:
+    """Its words were taken for a check's, but its name and its output show none."""
+    if trial.is_green or not _PREPARES.match(trial.command.name):
+        return ""
+    if trial.report.saw_tests or any(each.frames for each in trial.evidence.failures):
+        return ""
+    return (
+        f"The job's set-up failed here, at the step `{trial.command.name}`: {trial.said}\n"
+        "Run the step in a fresh clone to see what this machine lacks, or give "
+        "`fix` the job's log to show that CI fails in the same way."
+    )
 
 
 def _not_installed(command: Command, plan: JobPlan) -> list[str]:

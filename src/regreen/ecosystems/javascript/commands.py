@@ -20,5 +20,5 @@ COMMANDS = Commands(
         (?:npm|pnpm|yarn|bun|lerna|changeset|vsce|jsr) (?:\S+ ){0,3}?(?:un)?publish
         |semantic-release|release-it|gh-pages
     """,
-    plain=r"(?:npm|pnpm|yarn) (?:config|ls|list|cache|store)",
+    plain=r"(?:npm|pnpm|yarn) (?:config|ls|list|view|info|cache|store)",
 )
