@@ -584,3 +584,38 @@ def test_a_job_misses_the_packages_that_only_the_user_has(
     setup = {"uses": f"actions/{action}@v6"}
     assert job(setup, "native && echo ok; mine 2>/dev/null || echo $?").output() == "ok\n127"
     assert job(setup, {"uses": "acme/tools@v1"}, "command -v mine").output()
+
+
+@pytest.mark.needs("node")
+def test_a_set_up_action_tells_the_version_that_resulted(job):
+    node = {"id": "n", "uses": "actions/setup-node@v4", "with": {"node-version": "lts/*"}}
+    told, running = job(node, "echo ${{ steps.n.outputs.node-version }}; node -v").output().split()
+    assert told == running
+
+
+def test_set_up_gets_the_keys_by_which_the_user_verifies_a_mirror(job, project, monkeypatch):
+    monkeypatch.setenv("COREPACK_INTEGRITY_KEYS", '{"npm":[]}')
+    monkeypatch.setenv("COREPACK_NPM_TOKEN", TOKEN)
+    project.commit({"package.json": "{}"})
+    said = job("env | grep COREPACK > seen", "cat seen").output()
+    assert 'COREPACK_INTEGRITY_KEYS={"npm":[]}' in said and TOKEN not in said
+
+
+def test_a_uv_that_a_download_installs_does_not_displace_the_actions(
+    job, project, wheels, tmp_path
+):
+    add_wheel(tmp_path / "wheels", "uv", "0.1", "def main(): print('another')", program=True)
+    action = {"uses": "astral-sh/setup-uv@v7", "with": {"activate-environment": True}}
+    assert job(action, "uv pip install -q uv && uv --version").output().startswith("uv ")
+
+
+@pytest.mark.parametrize(
+    ("start", "env"), [("V=2.0\nALL='pip wheel'", {}), ("", {"V": "2.0", "ALL": "pip wheel"})]
+)
+def test_a_scripts_install_is_fetched_with_its_variables(job, project, wheels, start, env):
+    install = 'uv pip install -q --system "rates==${V}" $ALL'
+    unknown = 'for name in ""; do [ -z "$name" ] || uv pip install --system $name; done'
+    project.commit({"ci.sh": f"{start}\n{install}\n{unknown}\n{ASK_RATE}\n"})
+    opened = job("sh ci.sh", env=env)
+    assert opened.output() == "2"
+    assert "downloads for sh ci.sh" in opened.steps

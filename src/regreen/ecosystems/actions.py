@@ -18,8 +18,8 @@ _FILLERS = r"up|and|with|actions?|gh|github|ci|env|environment|project|repo|cach
 class Action:
     """Its texts may hold GitHub's expressions, as those of a composite action do.
 
-    They have one function more: `versionIn(TOOL, FILE...)`. With neither `tools` nor `run`, it
-    does nothing that a check depends on.
+    They have two functions more: `versionIn(TOOL, FILE...)` and `installed(TOOL, VERSION)`. With
+    neither `tools` nor `run`, it does nothing that a check depends on.
     """
 
     uses: str  # a pattern for OWNER/NAME
@@ -55,12 +55,16 @@ class Image:
     pattern: str  # for NAME:TAG without a registry; its first group is the version
 
 
-def setup(uses: str, tool: str, *files: str, input: str = "") -> Action:
-    """The usual kind: the version is in an input, or in a file that another input names."""
+def setup(uses: str, tool: str, *files: str, input: str = "", prefix: str = "") -> Action:
+    """The usual kind: the version is in an input, or in a file that another input names.
+
+    Its output is the version that resulted, after `prefix`.
+    """
     input = input or f"{tool}-version"
     paths = ", ".join([f"inputs.{input}-file", *(f"'{name}'" for name in files)])
-    version = f"${{{{ inputs.{input} || versionIn('{tool}', {paths}) }}}}"
-    return Action(uses, {tool: version}, outputs={input: version})
+    asked = f"inputs.{input} || versionIn('{tool}', {paths})"
+    got = f"{prefix}${{{{ installed('{tool}', {asked}) }}}}"
+    return Action(uses, {tool: f"${{{{ {asked} }}}}"}, outputs={input: got})
 
 
 def action_for(uses: str) -> Action | None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from regreen import shell
 from regreen.ecosystems.commands import launched, purposes
 from regreen.ecosystems.setup import Setup, Words, setups
-from regreen.ecosystems.tasks import Read, followed
+from regreen.ecosystems.tasks import VARIABLE, Read, followed
 from regreen.frozen import frozen
 
 # What a download may depend on, and what checks nothing.
@@ -62,21 +62,34 @@ def _downloads(call: shell.Call, script: str, read: Read, start: str) -> list[tu
         return [(_spelled(words, call, script), words == call.words)]
     here = posixpath.normpath(posixpath.join(start, call.directory))
     found = [
-        (
-            f"(cd {shlex.quote(posixpath.relpath(inner.directory, here))} && {_joined(words)})",
-            words == inner.words,
-        )
+        (line, words == inner.words)
         for inner in followed(read, call.words, here, until=_download)
         if inner.words[0] not in _KEPT and (words := _download(inner.words))
-        # `uv run ruff check $FILES` downloads the same, whatever the script's variables hold.
-        if inner.is_literal or not re.search(r"[$`*{]", " ".join({*words} & {*inner.words}))
+        if (line := _out_of_its_script(words, inner, here))
     ]
     return list(dict.fromkeys(found))
 
 
-def _joined(words: Words) -> str:
+def _out_of_its_script(words: Words, call: shell.Call, here: str) -> str:
+    """It runs if the step has the variables that it names. Empty if it needs more of its script."""
+    # `uv run ruff check $(ls)` downloads the same, whatever the script computes.
+    open_words = set() if call.is_literal else {*words} & {*call.words}
+    if any(re.search(r"[$`*{]", VARIABLE.sub("", word)) for word in open_words):
+        return ""
+    names = sorted({a or b for word in open_words for a, b in VARIABLE.findall(word)})
+    unless = "".join(f'[ -z "${{{name}+set}}" ] || ' for name in names)
+    line = " ".join(_expanding(w) if w in open_words else _quoted(w) for w in words)
+    return f"{unless}(cd {shlex.quote(posixpath.relpath(call.directory, here))} && {line})"
+
+
+def _expanding(word: str) -> str:
+    parts = re.split(r"(\$\w+|\$\{\w+\})", word)
+    return "".join(p if p[:1] in ("$", "") else shlex.quote(p) for p in parts) or "''"
+
+
+def _quoted(word: str) -> str:
     """A path's `*` still expands."""
-    return " ".join(w if re.fullmatch(r"[\w./*-]+", w) else shlex.quote(w) for w in words)
+    return word if re.fullmatch(r"[\w./*-]+", word) else shlex.quote(word)
 
 
 def _download(words: Words) -> Words:

@@ -14,7 +14,10 @@ from regreen.repo.trees import Tree
 from regreen.settings import home
 
 HOME = Path("/regreen/home")  # stands for a command's own, wherever that is
-SECRET_NAME = re.compile(r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|USERNAME|HTTP_BASIC")
+# The keys by which a registry's signatures are verified are public.
+SECRET_NAME = re.compile(
+    r"(?i)TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|(?<!^COREPACK_INTEGRITY)_KEY|USERNAME|HTTP_BASIC"
+)
 LOGIN_IN_URL = re.compile(r"://[^/\s]+@")
 _LOGIN_SETTING = re.compile(r"(?i)token|secret|passw|passphrase|auth|header|\[env")
 PROXIES = r"(?i:(https?|all|no)_proxy)"

@@ -204,6 +204,13 @@ def runtimes() -> dict[str, Runtime]:
     return {each.runtime.name: each.runtime for each in setups() if each.runtime}
 
 
+def installed_version(tool: str, wanted: str) -> str:
+    """The whole version that a job gets here when it asks for this one."""
+    runtime = runtimes().get(tool)
+    found = runtime and runtime.find(runtime.newest(wanted) if wanted else "")
+    return found.version if found else wanted.removeprefix("v")
+
+
 def owner_of(path: str) -> Setup | None:
     """The ecosystem that this path is a manifest of."""
     return next((each for each in setups() if each.manifests and each.manifests.search(path)), None)

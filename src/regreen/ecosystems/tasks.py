@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from regreen.frozen import frozen
 Read = Callable[[str], str]  # a file's text by its path; empty if there is none
 
 _MAX_DEPTH = 4
+VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
 
 
@@ -37,9 +39,25 @@ def followed(
             here = posixpath.normpath(posixpath.join(start, call.directory))
             yield replace(call, directory=here)
             for script in _scripts(read, call, here) if depth and not until(call.words) else ():
-                yield from following(shell.calls(script), here, depth - 1)
+                yield from following(_with_constants(shell.calls(script)), here, depth - 1)
 
     return list(following(shell.calls_of(argv), directory, _MAX_DEPTH))
+
+
+def _with_constants(calls: Sequence[shell.Call]) -> Iterator[shell.Call]:
+    """A variable that the script sets once, to plain text and on every path, becomes its value."""
+    times = Counter(each.name for call in calls for each in call.assignments)
+    known: dict[str, str] = {}
+
+    def filled(word: str) -> list[str]:
+        text = VARIABLE.sub(lambda found: known.get(found[1] or found[2], found[0]), word)
+        return text.split() if VARIABLE.fullmatch(word) else [text]
+
+    for call in calls:
+        if call.is_literal and call.words in ((), ("export",)) and not (call.inside or call.after):
+            known |= {each.name: each.value for each in call.assignments if times[each.name] == 1}
+        words = tuple(part for word in call.words for part in filled(word))
+        yield call if call.is_literal else replace(call, words=words)
 
 
 def _scripts(read: Read, call: shell.Call, directory: str) -> Iterator[str]:

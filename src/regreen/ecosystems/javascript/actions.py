@@ -3,7 +3,7 @@
 from regreen.ecosystems.actions import Action, Image, Install, VersionFile, setup
 
 ACTIONS = (
-    setup("actions/setup-node", "node"),
+    setup("actions/setup-node", "node", prefix="v"),
     Action(
         "pnpm/action-setup",
         {"pnpm": "${{ inputs.version || versionIn('pnpm', inputs.package_json_file) }}"},

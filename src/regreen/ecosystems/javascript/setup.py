@@ -35,7 +35,7 @@ RUNTIME = Runtime(
 )
 _REGISTRIES = (
     r"(?i:p?npm_config_(registry|cafile|strict_ssl|fetch_\w+))|YARN_(NPM_)?REGISTRY(_SERVER)?"
-    r"|COREPACK_NPM_REGISTRY"
+    r"|COREPACK_(NPM_REGISTRY|INTEGRITY_KEYS)"
 )
 _DEPENDENCY_KEYS = r"\w*[dD]ependencies\w*|overrides|resolutions|pnpm\.overrides|catalogs?|version"
 # Node's own directory is read-only.

@@ -1,6 +1,7 @@
 """Actions and images that set up Python, or run tools that come from its registry."""
 
 from regreen.ecosystems.actions import Action, Image, Install, VersionFile, setup
+from regreen.ecosystems.setup import OWN, SHIMS
 
 
 def _installed(package: str, version: str = "inputs.version") -> str:
@@ -17,6 +18,10 @@ def _linter(uses: str, package: str, script: str, **defaults: str) -> Action:
 _RUFF = "(inputs.version || versionIn('ruff', inputs.version-file, 'uv.lock', 'pyproject.toml'))"
 _UV = "${{ inputs.version || versionIn('uv', inputs.version-file, 'pyproject.toml') }}"
 _OLDEST = "${{ versionIn('classifier', 'pyproject.toml') }}"
+# A download may put another uv into the environment, and that one cannot read this one's cache.
+_KEEP_UV_FIRST = (
+    f'mkdir -p ~/{OWN}/uv && cp ~/{SHIMS}/uv ~/{OWN}/uv && echo ~/{OWN}/uv >> "$GITHUB_PATH"'
+)
 
 ACTIONS = (
     setup("(?:actions|quansight-labs)/setup-python|deadsnakes/action", "python", ".python-version"),
@@ -32,7 +37,7 @@ ACTIONS = (
                 "inputs.activate-environment == 'true' "
                 "|| inputs.python-version && startsWith(github.action_ref, 'v5')",
                 'uv venv && echo "$PWD/.venv/bin" >> "$GITHUB_PATH" '
-                '&& echo "VIRTUAL_ENV=$PWD/.venv" >> "$GITHUB_ENV"',
+                f'&& echo "VIRTUAL_ENV=$PWD/.venv" >> "$GITHUB_ENV" && {_KEEP_UV_FIRST}',
             ),
         ),
     ),

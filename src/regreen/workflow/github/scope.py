@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from regreen.ecosystems.actions import version_in
+from regreen.ecosystems.setup import installed_version
 from regreen.frozen import frozen
 from regreen.repo.trees import Tree
 from regreen.workflow.documents import listed, mapping, text
@@ -119,6 +120,9 @@ class Scope:
             **{name: (lambda value=value: value) for name, value in _STATUS.items()},
             "hashfiles()": self._hash_files if moment.state else lambda *_: UNKNOWN,
             "versionin()": lambda tool, *paths: version_in(self._read, tool, map(text, paths)),
+            "installed()": lambda tool, wanted: (
+                installed_version(tool, text(wanted)) if moment.state else UNKNOWN
+            ),
             "github": Lookup(lambda name: github.get(name.lower(), moment.missing)),
             "runner": runner,
             "job": Lookup(lambda name: "success" if name == "status" else moment.missing),
