@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import time
 
 import pytest
 from hypothesis import given
@@ -211,3 +212,16 @@ def test_new_code_with_its_new_test_is_not_blamed_on_the_test(commit):
     assert (found.hunks, found.patch) == ((), "")
     assert "together with the code" in found.text
     assert found.runs <= 8
+
+
+def test_the_search_ends_with_its_time_however_many_runs_are_left(commit):
+    commit(GREEN)
+    red = [commit({"shop.py": BROKEN, "notes": str(n)}) for n in range(4)][-1]
+    check = Check()
+
+    def after_a_slow_set_up(tree):
+        time.sleep(1)
+        return check(tree)
+
+    assert find_culprit(red, None, after_a_slow_set_up, 40, seconds=1) is None
+    assert check.runs == 1

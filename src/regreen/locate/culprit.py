@@ -1,5 +1,6 @@
 """The commit that turned a command red, and the smallest part of the change that did it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -64,9 +65,10 @@ def find_culprit(
     located: Located | None = None,
     *,
     to_lines: bool = True,
+    seconds: float = math.inf,
 ) -> Culprit | None:
     """Bisect the commits, then reduce the hunks. None if no ancestor is found to behave better."""
-    probe = Probe(is_red, max(1, max_runs * 2 // 3))
+    probe = Probe(is_red, max(1, max_runs * 2 // 3), seconds)
     boundary = _History(red, red, probe).boundary(known_green)
     if boundary is None:
         return None

@@ -1,5 +1,7 @@
 """The search for the smallest part of a change whose undoing makes the command green."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import TypeVar
@@ -15,10 +17,11 @@ _FIRST_LINES, _FIRST_HUNKS, _FIRST_FILES, _LINES_IN_A_HUNK = 3, 2, 3, 6
 
 
 class Probe:
-    """Asks about each tree once, and about no more trees than its limit."""
+    """Asks about each tree once, and about no more trees than its limit and its time allow."""
 
-    def __init__(self, is_red: IsRed, limit: int) -> None:
+    def __init__(self, is_red: IsRed, limit: int, seconds: float = math.inf) -> None:
         self.limit = limit
+        self._end = time.monotonic() + seconds  # an old tree may need a set-up of its own
         self._is_red = is_red
         self._verdicts: dict[str, bool | None] = {}
 
@@ -28,7 +31,7 @@ class Probe:
 
     @property
     def spent(self) -> bool:
-        return self.runs >= self.limit
+        return self.runs >= self.limit or time.monotonic() > self._end
 
     def __call__(self, tree: Tree) -> bool | None:
         if tree.id not in self._verdicts and not self.spent:

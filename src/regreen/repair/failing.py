@@ -81,7 +81,10 @@ class Failing:
             return None
         run.step("locate", f"looking for the {'change' if to_lines else 'commit'} that broke it")
         is_red, located = self._probe, self.suspects.located
-        culprit = find_culprit(self.tree, run.known_green, is_red, runs, located, to_lines=to_lines)
+        seconds = run.seconds_left() * _SHARE_FOR_A_SEARCH
+        culprit = find_culprit(
+            self.tree, run.known_green, is_red, runs, located, to_lines=to_lines, seconds=seconds
+        )
         if not run.remote and (standing := compare_with_base(self.tree, is_red)):
             self.notes = (standing.message,)
         if culprit:
