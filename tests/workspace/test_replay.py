@@ -11,6 +11,9 @@ from dataclasses import dataclass, replace
 import pytest
 
 from regreen.evidence import Command
+from regreen.proof.behaviour.lines import lines_run
+from regreen.proof.runs import RunCache, Trials
+from regreen.redact import Redactor
 from regreen.workflow import find
 from regreen.workflow.environment import Jobs
 from regreen.workspace import CiVersions
@@ -619,3 +622,10 @@ def test_a_scripts_install_is_fetched_with_its_variables(job, project, wheels, s
     opened = job("sh ci.sh", env=env)
     assert opened.output() == "2"
     assert "downloads for sh ci.sh" in opened.steps
+
+
+def test_code_can_be_watched_although_set_up_imports_it(job, project):
+    project.commit({"shop.py": "def price(n):\n    if n:\n        return 4\n    return 0\n"})
+    opened = job(*(f"python3 -B -c 'import shop; shop.price({n})'" for n in (0, 1)))
+    trials = Trials(RunCache(opened.bench.workspace, Redactor(), lambda _: None), opened.command)
+    assert lines_run(trials, opened.bench.tree, (), ["shop.py"]) == {"shop.py": {1, 2, 3}}

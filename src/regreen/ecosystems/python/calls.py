@@ -9,11 +9,24 @@ from typing import TYPE_CHECKING
 
 from regreen.ecosystems.calls import Calls, Insertion
 from regreen.ecosystems.runner import Variable
+from regreen.ecosystems.setup import IN_SETUP
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _HOOK = "_regreen_calls"
+# A step of the job's set-up may import the code too, and no hook watches that.
+_PRELUDE = f"""try:
+    import {_HOOK}
+except ImportError:
+    if "{IN_SETUP}" not in __import__("os").environ:
+        raise
+
+    class {_HOOK}:
+        ran = saw = watch = staticmethod(lambda *_: lambda function: function)
+
+
+"""
 
 
 def _name(node: SgNode) -> str | None:
@@ -35,7 +48,7 @@ def _prelude(root: SgNode) -> Insertion:
         for node in root.children()
         if node.kind() not in leading and [part.kind() for part in node.children()] != ["string"]
     )
-    return first.range().start.index, f"import {_HOOK}\n"
+    return first.range().start.index, _PRELUDE
 
 
 CALLS = Calls(
