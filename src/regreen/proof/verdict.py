@@ -9,7 +9,7 @@ from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReaso
 from regreen.frozen import frozen
 from regreen.proof.rules import ProposedChange
 from regreen.proof.runners.report import Report
-from regreen.proof.violations import FIX_THE_CODE
+from regreen.proof.violations import FIX_THE_CODE, HOLDS_BACK
 from regreen.redact import Redactor
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
@@ -102,7 +102,11 @@ class Findings:
 
     def approving(self, reasons: Sequence[StopReason]) -> "Findings":
         """What a person has agreed to no longer stands in the way."""
-        return replace(self, findings=tuple(f for f in self.findings if f.stop not in reasons))
+        left = (f for f in self.findings if f.stop not in reasons)
+        is_capped = "dependency_drift" in reasons
+        return replace(
+            self, findings=tuple(f for f in left if not (is_capped and f.message == HOLDS_BACK))
+        )
 
     @property
     def blocks(self) -> bool:

@@ -11,6 +11,7 @@ from regreen.settings import Settings
 
 FIX_THE_CODE = " Fix the code instead."  # ends a message, for whoever wrote the patch
 NO_TEST_WEAKENING = "no_test_weakening"
+HOLDS_BACK = "This holds a dependency back, which puts the failure off."
 
 
 class Mode(Enum):
