@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import regreen
+from tests.workspace.registries import add_wheel
 
 TEST = """import unittest
 from built import PRICE
@@ -86,3 +87,72 @@ def test_a_set_up_step_whose_words_suggest_a_check_is_still_no_failure_of_the_co
     result = regreen("fix", "--job", "it", "--json", cwd=project.path).json
     assert (result["outcome"], result["reason"]) == ("needs_person", "not_reproduced")
     assert all(part in result["message"] for part in ("set-up", "Install the tools", "None fits"))
+
+
+@pytest.fixture
+def dated(project, tmp_path, monkeypatch):
+    """Runs a job on a commit of `day`. Each package's second release is of June 2021."""
+    for name in ("rates", "taxes", "pip", "setuptools"):
+        (folder := tmp_path / "simple" / name).mkdir(parents=True)
+        links = []
+        for n, released in ((1, "2020-06-01"), (2, "2021-06-01")):
+            add_wheel(folder, name, f"{n}.0", f"RATE = {n}")
+            wheel = f"{name}-{n}.0-py3-none-any.whl"
+            links.append(f'<a href="{wheel}" data-upload-time="{released}T00:00:00Z">{wheel}</a>')
+        (folder / "index.html").write_text("\n".join(links))
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "simple").as_uri())
+    monkeypatch.setenv("REGREEN_REPEATS", "1")
+
+    def run(day, *, expected=1, install="-r requirements.txt", uncommitted=None):
+        steps = [{"run": f"uv pip install --system {install}"}, {"run": "python -m unittest"}]
+        workflow = json.dumps({"on": "push", "jobs": {"it": {"steps": steps}}})
+        test = TEST.replace("built import PRICE", "taxes import RATE as PRICE")
+        files = {
+            ".github/workflows/ci.yml": workflow,
+            "test_it.py": test.replace("5", str(expected)),
+        }
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00Z")
+        project.commit(files | {"requirements.txt": "rates\ntaxes\n" * ("-r" in install)})
+        project.write(uncommitted or {})
+        return regreen("fix", "--job", "it", "--json", cwd=project.path).json
+
+    return run
+
+
+GREEN_THEN = (
+    "is green with the packages of 2021-01-01, the date of its commit, and red with today's"
+)
+
+
+@pytest.mark.slow
+def test_a_job_that_only_new_releases_made_red_says_so_and_offers_a_cap(dated, project):
+    result = dated("2021-01-01")
+    assert (result["outcome"], result["reason"]) == ("needs_person", "dependency_drift")
+    assert GREEN_THEN in result["message"] and "taxes 1.0 -> 2.0" in result["message"]
+    assert result["culprit"] is None
+    words = ("--resume", result["run"], "--choose", "1", "--apply", "--json")
+    chosen = regreen("fix", *words, cwd=project.path).json
+    assert chosen["outcome"] == "fixed", chosen["message"]
+    assert (project.path / "requirements.txt").read_text() == "rates\ntaxes<=1.0\n"
+
+
+@pytest.mark.slow
+def test_a_release_that_no_manifest_names_is_told_and_not_capped(dated):
+    result = dated("2021-01-01", install="taxes")
+    assert (result["outcome"], result["options"]) == ("not_fixed", [])
+    assert GREEN_THEN in result["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("day", "more"),
+    [
+        ("2021-01-01", {"expected": 7}),
+        ("2022-01-01", {}),
+        ("2021-01-01", {"uncommitted": {"notes.txt": "new"}}),
+    ],
+    ids=["red then too", "the same packages", "uncommitted work"],
+)
+def test_no_release_is_blamed_unless_the_commit_was_green_without_it(dated, day, more):
+    result = dated(day, **more)
+    assert result["outcome"] != "already_green" and "is green with" not in result["message"]

@@ -10,6 +10,7 @@ from regreen.proof.online_tests import apart_from_the_network
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Reproduction
 from regreen.repair import handoff, memory
+from regreen.repair.as_of import Drift, find_drift
 from regreen.repair.collect import collect
 from regreen.repair.deliver import delivery
 from regreen.repair.description import grouped
@@ -58,7 +59,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         raise Stopped(stop)
     carried = handoff.take_up(resumed, run, red) if resumed else handoff.Carried()
     rounds = Rounds(run, carried.items)  # a wrong model or agent shows before any work is spent
-    plan = _plan(run, red)
+    plan = whole = _plan(run, red)
     with open_workspace(red.repository, run.settings, run.on_command, Jobs(run.seen)) as workspace:
         run.notes = workspace.notes
         prover = Prover(workspace, run.settings, run.redactor, run.outputs.get, run.on_tests_passed)
@@ -73,10 +74,14 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         deliver = delivery(run, prover, red, found)
 
         failing = Failing(run, prover, red, found)  # locates, as far as a proposer needs it
+        if _is_whole_job(run) and not run.caller.inside:
+            failing.drift = find_drift(run, prover.cache, red, whole, found.evidence)
         base = Base(red, found, plan.later, jobs=other_jobs(plan, run.settings))
         done = repair(base, failing, rounds, carried)
         result = result_of(failing, done)
-        if _is_whole_job(run) and found.is_static and result.outcome != "fixed":
+        if failing.drift:
+            result = _with_its_cause(result, failing.drift)
+        elif _is_whole_job(run) and found.is_static and result.outcome != "fixed":
             result = replace(result, notes=(*result.notes, _TODAYS_TOOLS))
         handoff.leave(run, red, result, done.best)
         if result.outcome != "fixed" or done.best is None:
@@ -84,6 +89,12 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
 
         memory.remember_fix(run, red, found.evidence, found.command.text, done.best.tree)
         return deliver(done.best, result)
+
+
+def _with_its_cause(result: FixResult, drift: Drift) -> FixResult:
+    if result.outcome == "fixed":
+        return replace(result, notes=(drift.text, *result.notes))
+    return replace(result, message=f"{drift.text}\n{result.message}")
 
 
 def _settled_by_ci(run: Run) -> Stop | None:

@@ -153,6 +153,7 @@ class Provision:
     online: dict[str, str] = field(default_factory=dict)  # variables for steps with the network
     offline: dict[str, str] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)  # variables that hold packages as in CI
+    is_unlocked: bool = False  # no lock file decides its packages, so a date can
     notes: tuple[str, ...] = ()
     unset: tuple[str, ...] = ()  # variables of the job's that cannot be obeyed here
 
@@ -165,6 +166,7 @@ class Provision:
             self.online | other.online,
             self.offline | other.offline,
             self.held | other.held,
+            self.is_unlocked or other.is_unlocked,
             self.notes + other.notes,
             self.unset + other.unset,
         )
@@ -194,6 +196,8 @@ class Setup:
     besides_dependencies: Callable[[str, str], object] = lambda _, text: text
     # Given the tree, HOME and directories of packages: the files of copies of the project there.
     installed_copies: Callable[[Source, Path, list[Path]], Iterable[Path]] = _nothing
+    package_folder: str = ""  # the name of the directories that it installs into
+    packages_in: Callable[[Path], Iterable[tuple[str, str]]] = _nothing  # names and versions there
 
 
 def setups() -> list[Setup]:

@@ -1,7 +1,7 @@
 """Failures that are about packages: one that is not declared, and a release that broke the code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -10,8 +10,10 @@ from regreen.ecosystems.packages import Packages, packages
 from regreen.ecosystems.remedy import remedies_for
 from regreen.ecosystems.roles import ecosystem_of, is_test_path
 from regreen.errors import RegreenError
+from regreen.evidence import Upgrade
 from regreen.locate.clues import read_clues
-from regreen.locate.drift import ranked_upgrades
+from regreen.locate.drift import listed, ranked_upgrades
+from regreen.locate.reduce import Probe, shrink
 from regreen.proposers.diagnostics import output_of
 from regreen.proposers.protocol import Proposal, Task
 from regreen.repo.trees import Tree
@@ -50,6 +52,35 @@ def hold_back(task: Task) -> Proposal | None:
             return proposal
         budget -= len(search.results)
     return None
+
+
+def hold_as_before(
+    task: Task, upgrades: Sequence[Upgrade], passes: Callable[[Tree], bool]
+) -> Proposal | None:
+    """Where the old versions are known to pass: caps on as few declared packages as it takes."""
+    directory = task.command.directory
+
+    def capped(chosen: Sequence[Upgrade]) -> Tree:
+        tree = task.red
+        for each in chosen:
+            for known in packages().values():
+                if known.added(tree, directory, each.name, False).id == tree.id:
+                    tree = known.capped(tree, directory, each.name, f"<={each.green}")
+        return tree
+
+    plain = (each for each in upgrades if _PACKAGE.fullmatch(each.name) and _is_plain(each.green))
+    declared = [each for each in plain if capped([each]).id != task.red.id]
+    is_red = Probe(lambda tree: not passes(tree), _MOST_BLIND_STEPS + 1)
+    if not declared or is_red(capped(declared)):
+        return None
+    needed = shrink(declared, lambda chosen: is_red(capped(chosen)) is False)
+    bounds = ", ".join(f"{each.name}<={each.green}" for each in needed)
+    summary = f"{listed(needed)} broke unchanged code. As a stopgap, require {bounds}"
+    return Proposal("drift", task.red.diff(capped(needed)), summary, needs="dependency_drift")
+
+
+def _is_plain(version: str) -> bool:
+    return bool(re.fullmatch(r"\d[\w.-]*", version))
 
 
 def installed_versions(task: Task) -> dict[str, str]:

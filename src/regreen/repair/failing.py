@@ -13,6 +13,7 @@ from regreen.proof.reverts import taken_back
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.verdict import Reproduction
 from regreen.proposers.protocol import Proposal, Task
+from regreen.repair.as_of import Drift
 from regreen.repair.attempt import Attempt
 from regreen.repair.locate import Suspects, locate, narrowed, record
 from regreen.repair.run import Run
@@ -32,6 +33,7 @@ class Failing:
     proposals: tuple[Proposal, ...] = ()  # those that lead here from the red tree
     refused: list[Attempt] = field(default_factory=list)  # on top of this tree
     notes: tuple[str, ...] = ()
+    drift: Drift | None = None
     _has_searched: bool = field(default=False, init=False)
 
     @cached_property
@@ -129,7 +131,9 @@ class Failing:
         )
 
     def after(self, attempt: Attempt, remaining: Reproduction) -> "Failing":
-        return Failing(self.run, self.prover, attempt.tree, remaining, attempt.proposals)
+        return Failing(
+            self.run, self.prover, attempt.tree, remaining, attempt.proposals, drift=self.drift
+        )
 
     def _trial_on(self, tree: Tree) -> Trial:
         found = self.reproduction
@@ -139,6 +143,8 @@ class Failing:
         return run_without(trials, self.tree, found, tree)
 
     def _spare_runs(self) -> int:
+        if self.drift:  # there is no fault in the code to search for
+            return 0
         run = self.run
         by_time = run.seconds_left() / max(self.reproduction.seconds, 0.01)
         by_count = run.settings.max_commands - run.spent.commands

@@ -155,6 +155,8 @@ class _Loop:
             return f"The patch from {source} was refused: {why}\n{_NO_AUTHOR}"
         if failing.reproduction.is_static:
             return f"No fixer applies to this finding. {_NO_AUTHOR}"
+        if failing.drift:
+            return f"No fixer applies, and no cap on a declared package fixes it. {_NO_AUTHOR}"
         culprit = failing.suspects.culprit
         why = "restoring source does not fix it" if culprit else "no green commit was found"
         return f"No fixer applies, and {why}. {_NO_AUTHOR}"

@@ -29,7 +29,7 @@ def in_order(rounds: Rounds) -> list[Proposer]:
         Proposer(rounds.proposals),
         Proposer(_once(packages.declare)),
         *([] if rounds.author else [Proposer(_restores)]),
-        Proposer(_once(packages.hold_back), only_asks=True),
+        Proposer(_held_back, only_asks=True),
         Proposer(_expectations, only_asks=True),
         Proposer(_once(fixers.propose_unsafe), only_asks=True),
         Proposer(_small_edits, only_asks=True),
@@ -43,6 +43,12 @@ def _restores(failing: Failing) -> Iterator[Proposal]:
         yield proposal
         if not failing.search_again(failing.tree.apply(proposal.patch)):
             return
+
+
+def _held_back(failing: Failing) -> list[Proposal]:
+    if (drift := failing.drift) is None:
+        return _once(packages.hold_back)(failing)
+    return _once(lambda task: packages.hold_as_before(task, drift.upgrades, drift.passes))(failing)
 
 
 def _small_edits(failing: Failing) -> list[Proposal]:

@@ -24,10 +24,13 @@ _CHECKS = frozenset({"lint", "test"})
 
 
 class Jobs:
-    """`seen` is CI's log. Its versions hold for the first job that runs, which is the red one."""
+    """`seen` is CI's log. Its versions hold for the first job that runs, which is the red one.
 
-    def __init__(self, seen: Evidence | None = None) -> None:
-        self._seen = seen
+    Without a log, `as_of` may name the time of that job's packages.
+    """
+
+    def __init__(self, seen: Evidence | None = None, as_of: str = "") -> None:
+        self._ci = _versions(seen) if seen else CiVersions(date=as_of)
         self._red: tuple[str, str] | None = None
         self._jobs: dict[StepId, Job | None] = {}
 
@@ -36,9 +39,9 @@ class Jobs:
             return None
         if step not in self._jobs:
             self._red = self._red or (step.path, step.job)
-            seen = self._seen if self._red == (step.path, step.job) else None
+            ci = self._ci if self._red == (step.path, step.job) else CiVersions()
             job = job_of(tree, step)
-            self._jobs[step] = _to_replay(job, step.index, seen) if job else None
+            self._jobs[step] = _to_replay(job, step.index, ci) if job else None
         return self._jobs[step]
 
 
@@ -55,7 +58,7 @@ def _installed_series() -> set[str]:
     return {r.series(each.version) for r in runtimes().values() for each in installations(r)}
 
 
-def _to_replay(job: WorkflowJob, index: int, seen: Evidence | None) -> Job:
+def _to_replay(job: WorkflowJob, index: int, ci: CiVersions) -> Job:
     setup = tuple(at for at in setup_of(job, index) if job.steps[at].command)
     checks = tuple(
         at
@@ -85,7 +88,7 @@ def _to_replay(job: WorkflowJob, index: int, seen: Evidence | None) -> Job:
         skipped=tuple(
             f"`{s.name}`: {s.skipped}" for s in steps[:index] if s.skipped and not s.is_off
         ),
-        ci=_versions(seen) if seen else CiVersions(),
+        ci=ci,
         lacks_action=any(s.skipped == UNKNOWN_ACTION and not s.is_off for s in steps),
     )
 

@@ -1,6 +1,7 @@
 """What a job's set-up left, kept between runs, and which of its steps a changed tree outdates."""
 
 import json
+import os
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import Any, Literal
 
 from regreen.ecosystems.grants import Layer, cache_folder
 from regreen.ecosystems.install import holds_dependencies
-from regreen.ecosystems.setup import DOWNLOADS, owner_of
+from regreen.ecosystems.setup import DOWNLOADS, owner_of, setups
 from regreen.frozen import frozen
 from regreen.repo.trees import SUBMODULE, Tree
 from regreen.workspace.accesses import Accesses, Tracker
@@ -68,6 +69,13 @@ class JobLayer:
         first = self.first or self
         if (source := first.folder / "home" / DOWNLOADS).resolve() == source and source.is_dir():
             yield Layer(source, _DOWNLOADS, first.root, first.home, "cache")
+
+    def packages(self) -> set[tuple[str, str]]:
+        """Each name and version, in all the environments that set-up made."""
+        readers = {each.package_folder: each.packages_in for each in setups()}
+        layers = {self.folder.resolve(), (self.first or self).folder.resolve()}
+        folders = (Path(folder) for layer in layers for folder, _, _ in os.walk(layer))
+        return {pair for f in folders if f.name in readers for pair in readers[f.name](f)}
 
     def outdated_by(self, tree: Tree) -> dict[int, bool]:
         """The steps to run again, each with whether it touched a changed file itself."""

@@ -120,6 +120,15 @@ class Workspace:
         except PreparationFailed:
             return tree
 
+    def unpinned_packages(self, tree: Tree, command: Command) -> set[tuple[str, str]]:
+        """The names and versions that the command's job installs, unless locks decide them."""
+        job = self._jobs(tree, command)
+        with suppress(PreparationFailed):
+            if job and (layers := self._layers_of(job)):
+                layer, provision = layers.find(tree)
+                return layer.packages() if provision.is_unlocked else set()
+        return set()
+
     def leave_job(self, tree: Tree, command: Command) -> bool:
         """From now on, run this job's steps in the user's environment. False if they did before."""
         job = self._jobs(tree, command)

@@ -10,6 +10,7 @@ from pathlib import Path
 from regreen.ecosystems.actions import version_in
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
+from regreen.ecosystems.javascript.language import read_json
 from regreen.ecosystems.javascript.toolchain import for_npm_and_pnpm
 from regreen.ecosystems.setup import (
     JobNeeds,
@@ -71,6 +72,7 @@ def provide(job: JobNeeds) -> Provision:
         shims(corepack=_COREPACK),
         before="\n".join(_before(job)),
         held={"npm_config_before": job.ci_date} if job.ci_date and not is_locked else {},
+        is_unlocked=not is_locked,
     )
 
 
@@ -117,6 +119,13 @@ def besides_dependencies(path: str, text: str) -> object:
     return None if _LOCKS.search(path) else text
 
 
+def packages_in(folder: Path) -> Iterator[tuple[str, str]]:
+    for file in (*folder.glob("*/package.json"), *folder.glob("@*/*/package.json")):
+        is_own = file.resolve() == file and file.is_file()
+        if is_own and (version := read_json(file.read_text(errors="replace")).get("version")):
+            yield file.parent.relative_to(folder).as_posix(), str(version)
+
+
 _LOCKS = named(r"(package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|(yarn|bun)\.lock")
 SETUP = Setup(
     provide,
@@ -138,4 +147,6 @@ SETUP = Setup(
     unverified=r"No compatible signature found|could not be checked against|ERR_PNPM_MISSING_TIME",
     manifests=re.compile(rf"{_LOCKS.pattern}|(^|/)(package\.json|pnpm-workspace\.yaml|\.npmrc)$"),
     besides_dependencies=besides_dependencies,
+    package_folder="node_modules",
+    packages_in=packages_in,
 )

@@ -215,6 +215,7 @@ def provide(job: JobNeeds) -> Provision:
         offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links}
         | {"PDM_PYPI_URL": "file:///nowhere", "PDM_CHECK_UPDATE": "false"},
         held=_held(job, pins, has_lock),
+        is_unlocked=not has_lock,
         # tox and others bring a uv of their own, which the shim never sees.
         unset=_ONLY_DOWNLOADED if os.environ.get("UV_PYTHON_DOWNLOADS") == "never" else (),
     )
@@ -349,6 +350,12 @@ def installed_copies(source: Source, home: Path, packages: list[Path]) -> Iterat
             yield record.parent
 
 
+def packages_in(folder: Path) -> Iterator[tuple[str, str]]:
+    for info in folder.glob("*.dist-info"):
+        name, _, version = info.stem.partition("-")
+        yield name_of(name), version
+
+
 @lru_cache(maxsize=4)
 def _own_names(source: Source) -> set[str]:
     folders = {joined(path, "..") for path in source.tree.entries if _PROJECT.search(path)}
@@ -385,4 +392,6 @@ SETUP = Setup(
     ),
     besides_dependencies=besides_dependencies,
     installed_copies=installed_copies,
+    package_folder="site-packages",
+    packages_in=packages_in,
 )
