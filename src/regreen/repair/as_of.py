@@ -45,6 +45,7 @@ def find_drift(
         f"The job {whole.job.title} is green with the packages of {day}, the date of its commit, "
         f"and red with today's: {listed(ranked)}."
     )
+    run.step("locate", f"it is green with those, and red with {listed(ranked)}")
     return Drift(text, ranked, lambda tree: _passes(cache, whole, tree, "hold packages back"))
 
 
