@@ -203,10 +203,22 @@ def rank_files(
     located = Located(units=tuple(units), package=package, terms=tuple(rare))
     if baseline:
         so_far = tuple(_candidate(path, own) for path, own in _by_file(found).items())
-        found += from_changes(baseline, tree, replace(located, candidates=so_far))
+        changes = from_changes(baseline, tree, replace(located, candidates=so_far))
+        if _is_found_where_it_changed(evidence, places, changed):
+            related = {candidate.path for candidate in so_far}
+            changes = (signal for signal in changes if signal.path in related)
+        found += changes
     known = {signal.path for signal in found}
     found += (signal for signal in from_notes(index, notes) if signal.path not in known)
     return _sorted_out(index, located, _by_file(found))
+
+
+def _is_found_where_it_changed(
+    evidence: Evidence, places: Sequence[Place], changed: Sequence[str]
+) -> bool:
+    """Only a finding in an untouched file needs another change to explain it, as of a setting."""
+    named = {place.path for place in places if place.kind == "diagnostic"}
+    return evidence.category == "lint" and bool(named) and named.issubset(changed)
 
 
 def _search_scope(index: Index, near: Sequence[str]) -> list[str]:
