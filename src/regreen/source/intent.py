@@ -39,6 +39,11 @@ _ANNOUNCES = re.compile(
     r"|\A\w+(?:\(.*\))?!:",
     re.IGNORECASE,
 )
+_SAYS_IT_DIFFERS = re.compile(
+    r"\b(?:now|no longer|instead of|rather than|by default|on purpose|deliberately|intentionally"
+    r"|breaking[ -]change|from \S*\d\S* to \S*\d\S*)\b|\A\w+(?:\(.*\))?!:",
+    re.IGNORECASE,
+)
 _TRAILER = re.compile(r"(?m)^(?:[\w-]+-by|Change-Id): .*")
 _LITERAL = re.compile(r"""(?<![\w#.])\d[\d_.]*|"[^"\n]*"|'[^'\n]*'""")
 
@@ -65,6 +70,12 @@ class Commit:
     @property
     def has_tests(self) -> bool:
         return any(is_test_path(change.path) for change in self.changes)
+
+    @property
+    def announces_new_behaviour(self) -> bool:
+        """Its author says that something differs from before, and not only what was worked on."""
+        is_tidying = _OPENS_AS_TIDYING.match(self.message)
+        return not is_tidying and bool(_SAYS_IT_DIFFERS.search(self.statement))
 
     @property
     def keeps_behaviour(self) -> bool:
