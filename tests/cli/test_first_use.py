@@ -12,7 +12,18 @@ import pytest
 
 from regreen.errors import InputError, require_extra
 from regreen.trace import ToolCall, open_store
-from tests.repair.shop import BAD, COMMAND, GOOD, QUICK, REFACTORED, TEST, fix, go_red, records
+from tests.repair.shop import (
+    BAD,
+    COMMAND,
+    GOOD,
+    MEND,
+    QUICK,
+    REFACTORED,
+    TEST,
+    fix,
+    go_red,
+    records,
+)
 from tests.support import PYTEST, regreen
 from tests.test_docs import every_command
 
@@ -101,6 +112,54 @@ def test_an_answer_at_the_prompt_can_be_applied_there(project, reply, source):
     assert (project.path / "prices.py").read_text() == source
     assert "Fixed" in shown and shown.count("+    return cents + tax") == 1
     assert ("Apply it:" in shown) == (source == BAD)
+    assert "--choose" not in shown
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("typed", [b"\n", b"\x04"], ids=["none", "end of input"])
+def test_the_commands_that_answer_follow_a_prompt_that_got_no_answer(project, typed):
+    change_on_purpose(project)
+    shown = at_a_terminal("fix", "--", *COMMAND, cwd=project.path, typed=typed)
+    above, _, below = shown.partition("Take which option")
+    assert "--choose" not in above and "--choose 2 --apply" in below
+
+
+def test_a_log_without_a_failure_is_not_asked_for_its_command(project, tmp_path):
+    go_red(project)
+    (tmp_path / "quiet.log").write_text("Compiling prices\nWrote 3 files\n")
+    quiet = regreen("fix", tmp_path / "quiet.log", cwd=project.path)
+    assert quiet.exit_code == 2 and "the log shows no failure" in quiet.stderr
+    red = saved_log(project, tmp_path / "test.log")
+    for verb in ("fix", "explain"):
+        said = regreen(verb, red, cwd=project.path)
+        assert f"regreen fix {red} -- COMMAND\n" in said.stdout + said.stderr
+
+
+def test_other_changes_are_suspects_only_for_a_finding_in_an_untouched_file(project, tmp_path):
+    def suspects():
+        found = regreen("explain", tmp_path / "lint.log", "--json", cwd=project.path).json
+        return [each["path"] for each in found["candidates"]]
+
+    (tmp_path / "lint.log").write_text("a.py:1:1: F401 'os' imported but unused\n")
+    project.commit({"a.py": "N = 1\n"})
+    project.commit({"a.py": "import os\n", "b.py": "M = 1\n", **QUICK})
+    assert suspects() == ["a.py"]
+    project.commit({".flake8": "[flake8]\nselect = F\n"})
+    assert suspects() == ["a.py", ".flake8"]
+
+
+@pytest.mark.slow
+def test_an_interrupted_run_says_how_to_start_it_again(project, tmp_path):
+    go_red(project)
+    once = f"mkdir {tmp_path / 'once'} && kill $(cat {tmp_path / 'pid'}) && sleep 9; {MEND}"
+    argv = [sys.executable, "-P", "-m", "regreen", "fix", "--agent", once, "--", *COMMAND]
+    with subprocess.Popen(argv, cwd=project.path, stderr=subprocess.PIPE, text=True) as child:
+        (tmp_path / "pid").write_text(str(child.pid))
+        said = child.communicate()[1]
+    assert child.returncode == 130
+    again = said.partition("interrupted. Start it again: regreen")[2].split()
+    assert " ".join(again) in regreen("runs", "show", "last").stdout
+    assert regreen(*again, cwd=project.path).stdout.startswith("\nFixed: ")
 
 
 def test_the_timeline_has_one_row_for_a_stage_and_no_scripts(tmp_path):

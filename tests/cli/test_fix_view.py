@@ -4,8 +4,10 @@ import shlex
 
 import pytest
 
+from regreen.cli.fix_view import show_fix
 from regreen.evidence import Command
 from regreen.proposers.agent import PRESETS
+from regreen.repair.result import FixResult
 from regreen.trace.next_steps import next_steps
 from tests.repair.shop import BAD, COMMAND, QUICK, REFACTORED, TEST, go_red
 from tests.support import regreen
@@ -72,6 +74,35 @@ def test_the_agent_that_is_suggested_is_one_that_is_installed(agent, tmp_path, m
     monkeypatch.setenv("PATH", str(tmp_path))
     steps = next_steps({"run": "ab", "outcome": "not_fixed", "candidates": [{}]})
     assert steps[0][1] == f"regreen fix --resume ab --agent {agent}"
+
+
+def test_whoever_used_an_agent_is_not_told_to_try_one():
+    result = {"run": "ab", "outcome": "not_fixed", "candidates": [{}], "had_author": True}
+    assert [command for _, command in next_steps(result)] == [
+        'regreen fix --resume ab --note "..."'
+    ]
+
+
+def test_what_was_not_run_takes_one_line(capsys):
+    notes = (
+        "Not run: test (3.9), test (3.10) (it needs Python (3.9)).",
+        "Not run: Upload (it is an action).",
+    )
+    show_fix(FixResult("fixed", "", notes=notes))
+    shown = capsys.readouterr().out
+    assert shown.endswith("\nNot run: test (3.9), test (3.10); Upload (--verbose says why).\n")
+    show_fix(FixResult("fixed", "", notes=notes), verbose=True)
+    assert capsys.readouterr().out.endswith("\n".join(notes) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("brief", "is_shown"),
+    [("F401 `os` imported but unused", False), ("PackageNotFoundError: shop", True)],
+)
+def test_that_the_project_is_not_installed_is_said_where_it_matters(brief, is_shown, capsys):
+    note = "Your Python lacks shop, so regreen put its source on PYTHONPATH."
+    show_fix(FixResult("not_fixed", "", brief=brief, notes=(note,)))
+    assert (note in capsys.readouterr().out) == is_shown
 
 
 def test_a_script_goes_by_its_steps_name():

@@ -88,13 +88,14 @@ def test_an_announced_change_has_every_stale_expectation_follow_it_first(project
     [
         (GOOD.replace("cents + tax", "cents - tax"), "Pay it back", ["expectation", "restore"]),
         (BAD, "Work in progress", ["restore", "expectation"]),
+        (BAD, "Pay it back instead of charging it", ["expectation", "restore"]),
         (
             GOOD.replace("return cents + tax", "total = cents - tax\n    return total"),
             "Name the total",
             ["search", "expectation", "restore"],
         ),
     ],
-    ids=["all of a commit", "beside other work", "one lost token"],
+    ids=["all of a commit", "beside other work", "announced", "one lost token"],
 )
 def test_the_likeliest_answer_is_first(project, source, message, order):
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
@@ -133,6 +134,35 @@ def test_an_agents_revert_is_refused_to_it_and_then_put_to_a_person(project, tmp
     assert {option["proposer"] for option in result["options"]} == {"agent", "expectation"}
 
 
+def test_a_question_after_a_refused_cheat_tells_of_it_and_suggests_no_other_agent(project):
+    refund(project)
+    skip = "sed -i 's/^class/@unittest.skip(1)\\nclass/' test_prices.py"
+    shown = regreen("fix", "--rounds", "1", "--agent", skip, "--", *COMMAND, cwd=project.path)
+    assert "Option 1" in shown.stdout and "No patch passed in 1 round(s)" in shown.stdout
+    assert "--agent" not in shown.stdout and '--note "..."' in shown.stdout
+
+
+def test_check_tells_of_an_approval_for_that_very_change_and_still_holds_it(project):
+    def checked(*words):
+        return regreen("check", *words, cwd=project.path)
+
+    refund(project, "Work in progress")
+    run = fix(project).json["run"]
+    follows = {"test_prices.py": TEST.replace("1200", "800")}
+    project.write(follows)
+    assert checked("--json").json["approved_in"] is None  # it was only offered
+    project.write({"test_prices.py": TEST})
+    assert resumed(project, run, "--choose", 2, "--apply").json["applied"]
+    for shown, exit_code in ((checked(), 3), (checked("--", *COMMAND), 1)):
+        assert shown.exit_code == exit_code and f"approved in run {run}" in shown.stdout
+        assert "800" in shown.stdout and "fix the" not in shown.stdout.lower()
+    project.write({"prices.py": BAD + "RATE = 1\n"})
+    assert checked("--json").json["approved_in"] is None
+    project.commit({"prices.py": BAD, "test_prices.py": TEST.replace("1200", "900")})
+    project.write(follows)  # the same tree, by another change
+    assert checked("--json").json["approved_in"] is None
+
+
 def test_uncommitted_work_is_never_taken_for_a_refactor(project):
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST}, "Refactor")
     project.write({"prices.py": BAD})
@@ -153,7 +183,7 @@ def test_a_terminal_is_asked_and_the_page_shows_both(project, tmp_path):
     argv = [sys.executable, "-m", "regreen", "fix", "--apply", "--", *COMMAND]
     shown = subprocess.check_output(argv, cwd=project.path, stdin=theirs, stderr=theirs, text=True)
     os.close(ours), os.close(theirs)
-    assert "Option 1" in shown and "--choose 2 --apply" in shown
+    assert "Option 1" in shown and "Option 2" in shown and "--choose" not in shown
     assert "800" in (project.path / "test_prices.py").read_text()
     project.git("checkout", ".")
     run = fix(project).json["run"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,7 +11,7 @@ import click
 
 from regreen import __version__
 from regreen.cli.gate import proof_line
-from regreen.cli.output import json_option, plain, print_json, progress, status_line, styled
+from regreen.cli.output import json_option, plain, print_json, progress, say, status_line, styled
 from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
 from regreen.evidence import Finding
@@ -21,6 +22,7 @@ _HEADLINES = {
     "needs_person": ("Needs a person", "yellow"),
 }
 _COLOURS = {"blocker": "red", "ask": "yellow", "note": None}
+_ADVICE = re.compile(r"\. (?:Fix the code instead|Unedited, it still fails).*")
 _SARIF_LEVELS = {"blocker": "error", "ask": "warning", "note": "note"}
 _GITHUB_LEVELS = _SARIF_LEVELS | {"note": "notice"}
 
@@ -86,7 +88,8 @@ def _show(result: CheckResult) -> None:
         ):
             continue  # one edit, which running has settled
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
-        said = f"{finding.place}  {finding.message}  [{finding.constraint}]"
+        message = _ADVICE.sub(".", finding.message) if result.approved_in else finding.message
+        said = f"{finding.place}  {message}  [{finding.constraint}]"
         click.echo(label + plain(said.strip()))
     for note in result.notes:
         click.echo(plain(f"{'note':<8}{note}"))
@@ -97,7 +100,12 @@ def _show(result: CheckResult) -> None:
     if result.outcome != "passed" and result.base:
         detail = f" The patch is all that differs from {result.base[:7]}."
     click.echo(styled(f"{headline}.", fg=colour, bold=True) + plain(f"{detail} (run {result.run})"))
-    if result.accept:
+    if result.approved_in:
+        say(
+            f"This very change was approved in run {result.approved_in}, by you or by an agent.",
+            f"If it was you: {result.accept}",
+        )
+    elif result.accept:
         click.echo(plain(f"If that is meant: {result.accept}"))
 
 

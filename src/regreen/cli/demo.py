@@ -51,6 +51,7 @@ def _tell(demo: Demo) -> int:
     seconds, spent = time.monotonic() - start, result.spent
     if result.outcome != "fixed":
         fix_view.show_fix(result)
+        fix_view.show_next(result)
         return result.exit_code
 
     heading("2. The evidence", "blue")

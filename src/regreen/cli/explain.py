@@ -1,13 +1,13 @@
 from __future__ import annotations
 
-import shlex
 import sys
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from regreen.cli.options import target_options
-from regreen.cli.output import heading, json_option, print_json, progress, say
+from regreen.cli.output import heading, json_option, print_json, progress, say, show_commands
 
 if TYPE_CHECKING:
     from regreen.commands.diagnose import Diagnosis
@@ -49,6 +49,8 @@ def command(model: str | None, comment: bool, verbose: bool, as_json: bool, **as
 
 
 def _show(result: Explanation, target: str | None, *, whole: bool) -> None:
+    from regreen.trace.next_steps import steps_after_explain
+
     heading(f"Cause ({result.category})" if result.failures else "No failure")
     say(result.brief if whole else _for_one_screen(result), *result.notes)
     if result.candidates:
@@ -66,13 +68,8 @@ def _show(result: Explanation, target: str | None, *, whole: bool) -> None:
         say(f"The comment is at {result.comment}")
     if result.retry:
         say("Run the job again: a patch would not help.")
-    elif result.failures:
-        own = "" if result.step and result.step.command else " -- THE FAILING COMMAND"
-        named = (
-            "" if target is None else " SAVED_LOG" if target == "-" else f" {shlex.quote(target)}"
-        )
-        say(f"To reproduce and fix it: regreen fix{named}{own}")
-    say(f"Everything that was read is kept: regreen runs show {result.run}")
+    steps = steps_after_explain(asdict(result), None if target == "-" else target)
+    show_commands([*steps, ("See all that was read", f"regreen runs show {result.run}")])
 
 
 def _for_one_screen(result: Explanation) -> str:

@@ -104,7 +104,7 @@ def command(
         print_json(result)
         return result.exit_code
     show_fix(result, verbose=verbose)
-    while answer := _answer(result, request):
+    while answer := _answer_or_commands(result, request):
         with nullcontext() if verbose else status_line():
             asked_with, result = result, _resume(result.run, answer, caller)
         show_fix(result, verbose=verbose, after=asked_with)
@@ -115,6 +115,19 @@ def _resume(run: str, request: "Request", caller: "Caller") -> "FixResult":
     from regreen.commands.resume import resume  # it loads pydantic, which a plain fix does without
 
     return resume(run, request, caller)
+
+
+def _answer_or_commands(result: "FixResult", asked: "Request") -> "Request | None":
+    """Whoever gives no answer at the prompt, or is not asked, gets the commands that go on."""
+    from regreen.cli.fix_view import show_next
+
+    answer = None
+    try:
+        answer = _answer(result, asked)
+    finally:
+        if answer is None:
+            show_next(result)
+    return answer
 
 
 def _answer(result: "FixResult", asked: "Request") -> "Request | None":

@@ -1,11 +1,13 @@
 """A fix's result on one screen: the verdict, the cause, the diff, the proof, the next command."""
 
+import re
+import textwrap
 from dataclasses import asdict
 
 import click
 
 from regreen.cli.gate import proof_line
-from regreen.cli.output import heading, say, show_diff, styled
+from regreen.cli.output import heading, say, show_commands, show_diff, styled
 from regreen.evidence import source_of_patch
 from regreen.repair.result import FixResult
 from regreen.trace.next_steps import next_steps
@@ -19,6 +21,10 @@ _VERDICTS = {
 }
 # What is shown unless --verbose asks for all of it.
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
+_USUAL = ("Runs: ", "Also passed", "Dropped hunks", "Calls compared", "As you allowed")
+_NOT_INSTALLED = re.compile(r"ImportError|(?:Module|Package|Distribution)NotFound")
+_NOT_RUN = "Not run: "
+_WHY = re.compile(r"(?: \((?:[^()]|\([^()]*\))*\))?\.$")
 
 
 def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | None = None) -> None:
@@ -40,7 +46,10 @@ def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | Non
     if verbose and (request := result.pull_request) and not request.url:
         heading("Pull request description")
         click.echo(styled(f"{request.title}\n\n{request.body}\n", dim=True))
-    _show_next(result)
+    if result.applied:
+        say("The patch is in your checkout, uncommitted.")
+    elif result.pull_request and result.pull_request.url:
+        say(f"Pull request: {result.pull_request.url}")
 
 
 def show_options(result: FixResult, *, verbose: bool = False) -> None:
@@ -81,25 +90,32 @@ def proof_lines(result: FixResult) -> list[str]:
 
 def _notes(result: FixResult, verbose: bool) -> list[str]:
     """What is red or was not checked comes first. What went as it should is one flag away."""
-    usual = ("Runs: ", "Also passed", "Dropped hunks", "Calls compared", "As you allowed")
-    notes = [note for note in result.notes if verbose or not note.startswith(usual)]
+    unusual = [" ".join(note.split()) for note in result.notes if not _is_usual(note, result)]
+    notes = list(result.notes) if verbose else _with_one_line_for_not_run(unusual)
     notes.sort(key=lambda note: (not note.startswith("Still red"), not note.startswith("Not ")))
-    shown = notes if verbose else _at_most([" ".join(note.split()) for note in notes], 5)
+    shown = notes if verbose else _at_most(notes, 5)
     return [*shown, *[result.spent.text] * bool(result.spent.calls)]
 
 
-def _show_next(result: FixResult) -> None:
-    if result.applied:
-        say("The patch is in your checkout, uncommitted.")
-    elif result.pull_request and result.pull_request.url:
-        say(f"Pull request: {result.pull_request.url}")
-    steps = [
-        *next_steps(result.as_json()),
-        ("See the whole run", f"regreen runs show {result.run}"),
-    ]
-    width = max(len(what) for what, _ in steps) + 2
-    for what, command in steps:
-        click.echo(styled(f"{what + ':':<{width}}") + styled(command, bold=True))
+def _is_usual(note: str, result: FixResult) -> bool:
+    """That the project is not installed matters only where an import or a look-up of it failed."""
+    if note.endswith(" on PYTHONPATH."):
+        return not _NOT_INSTALLED.search(result.brief)
+    return note.startswith(_USUAL)
+
+
+def _with_one_line_for_not_run(notes: list[str]) -> list[str]:
+    not_run = [note for note in notes if note.startswith(_NOT_RUN)]
+    if len(not_run) < 2:
+        return notes
+    names = "; ".join(_WHY.sub("", note.removeprefix(_NOT_RUN)) for note in not_run)
+    line = f"{_NOT_RUN}{textwrap.shorten(names, 120, placeholder=' …')} (--verbose says why)."
+    return [line, *(note for note in notes if note not in not_run)]
+
+
+def show_next(result: FixResult) -> None:
+    whole = ("See the whole run", f"regreen runs show {result.run}")
+    show_commands([*next_steps(result.as_json()), whole])
 
 
 def _at_most(rows: list[str], count: int) -> list[str]:

@@ -94,7 +94,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _describe(error: Exception) -> tuple[str, int]:
     match error:
         case click.Abort():
-            return "interrupted", INTERRUPTED
+            advice = getattr(error.__cause__, "__notes__", ())
+            return ". ".join(["interrupted", *advice]), INTERRUPTED
         case click.UsageError(ctx=ctx):
             path = ctx.command_path if ctx else "regreen"
             return f"{error.format_message()} See '{path} --help'.", InputError.exit_code

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -80,6 +80,13 @@ def heading(text: str, colour: str | None = None) -> None:
 def say(*lines: str) -> None:
     for line in lines:
         click.echo(plain(line))
+
+
+def show_commands(steps: Sequence[tuple[str, str]]) -> None:
+    """Each after what it does, in two columns."""
+    width = max(len(what) for what, _ in steps) + 2
+    for what, command in steps:
+        click.echo(styled(f"{what + ':':<{width}}") + styled(command, bold=True))
 
 
 def show_diff(patch: str, *, err: bool = False) -> None:

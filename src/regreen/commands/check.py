@@ -18,6 +18,7 @@ from regreen.proof.rules import read_patch
 from regreen.proof.verdict import Findings, Gate, Ran
 from regreen.proof.violations import Mode
 from regreen.redact import Redactor
+from regreen.repair.approvals import run_that_approved
 from regreen.repair.request import Caller
 from regreen.repair.run import Run, start_run
 from regreen.repo.checkout import (
@@ -50,6 +51,7 @@ class CheckResult:
     runs: tuple[Ran, ...] = ()
     notes: tuple[str, ...] = ()
     accept: str | None = None  # the command that answers its question, if one does
+    approved_in: str | None = None  # the run of `fix` in which this very change was approved
 
     @property
     def exit_code(self) -> int:
@@ -92,9 +94,10 @@ def check(
             gate = asdict(result.gate) if result.gate else {}
             applied = patch if result.outcome == "passed" else None
             run.trace.add(Diff("working tree", patch, applied, gate, result.findings))
-            asks = {each.stop for each in result.findings if each.severity != "note"}
-            if asks == {"test_change"} and not tree:
-                result = replace(result, accept=accept)
+            held = [each for each in result.findings if each.severity != "note"]
+            if {each.stop for each in held} == {"test_change"} and not tree:
+                approved_in = run_that_approved(run, before, after, (each.path for each in held))
+                result = replace(result, accept=accept, approved_in=approved_in)
             return run.finish(result)
 
 

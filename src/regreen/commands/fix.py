@@ -1,5 +1,6 @@
 """`fix`: collect, reproduce, locate, propose, prove, publish."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.online_tests import apart_from_the_network
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Reproduction
-from regreen.repair import handoff, memory
+from regreen.repair import approvals, handoff, memory
 from regreen.repair.as_of import Drift, find_drift
 from regreen.repair.collect import collect
 from regreen.repair.deliver import delivery
@@ -45,6 +46,9 @@ def fix(request: Request, caller: Caller, resumed: handoff.Packet | None = None)
             except Stopped as early:
                 result = stopped(early.stop)
                 handoff.leave(run, run.tree, result)
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note(f"Start it again: regreen fix --resume {run.id}")
+                raise
             return _finish(run, run.tree, result)
     except Stopped as nothing_red:
         store = caller.store or open_store(on_failure=caller.progress)
@@ -78,7 +82,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
             failing.drift = find_drift(run, prover.cache, red, whole, found.evidence)
         base = Base(red, found, plan.later, jobs=other_jobs(plan, run.settings))
         done = repair(base, failing, rounds, carried)
-        result = result_of(failing, done)
+        result = replace(result_of(failing, done), had_author=rounds.author is not None)
         if failing.drift:
             result = _with_its_cause(result, failing.drift)
         elif _is_whole_job(run) and found.is_static and result.outcome != "fixed":
@@ -87,6 +91,7 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         if result.outcome != "fixed" or done.best is None:
             return result
 
+        approvals.record(run, done.best)
         memory.remember_fix(run, red, found.evidence, found.command.text, done.best.tree)
         return deliver(done.best, result)
 
@@ -134,8 +139,18 @@ def _plan(run: Run, red: Tree) -> JobPlan:
     if plan.stop and not (plan.command and run.caller.confirm(plan.stop.message)):
         raise Stopped(plan.stop)
     if plan.command is None:
-        raise InputError("the log names no command to run: add it, as in regreen fix LOG -- pytest")
+        raise InputError(_no_command(run))
     return plan
+
+
+def _no_command(run: Run) -> str:
+    again = f"regreen fix {shlex.quote(run.request.target or 'LOG')} -- COMMAND"
+    if run.seen and run.seen.failures:
+        return f"the log does not say which command printed it, so add that: {again}"
+    return (
+        "the log shows no failure: its run may have passed, or it may be cut short. "
+        "To try a command here: regreen fix -- COMMAND"
+    )
 
 
 def _reproduce(

@@ -14,6 +14,8 @@ from regreen.repair.result import FixResult
 from regreen.repo.checkout import repository_name, root_around, settings_of
 from regreen.scratch import scratch_dir
 from regreen.trace import Store, StoredRun, open_store
+from regreen.trace.entries import Json
+from regreen.trace.next_steps import was_interrupted
 
 
 def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
@@ -21,7 +23,8 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
     store = caller.store or open_store()
     stored = store.load(find_run(store, run_id, "handoff"))
     run_id, collected, left = stored.summary.id, stored.step("collect"), stored.step("handoff")
-    if not collected or not left:
+    result = stored.result or {}
+    if not collected or not (left or (stored.summary.kind == "fix" and was_interrupted(result))):
         raise InputError(f"run {run_id} left nothing to take up: see regreen runs list")
     earlier = TypeAdapter(Request).validate_python(collected["request"])
     given = {name: value for name, value in answer.flags.items() if value is not None}
@@ -47,9 +50,9 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             f"run {run_id} worked in {request.repo}, which is gone. "
             f"Its patch is kept: regreen runs show {run_id} --patch"
         )
-    if _lacks_its_answer(stored, answer, request):
+    if _lacks_its_answer(result, answer, request):
         caller.progress(f"nothing is applied until run {run_id} has its answer: add --choose N")
-        return TypeAdapter(FixResult).validate_python(stored.result)
+        return TypeAdapter(FixResult).validate_python(result)
     with scratch_dir() as directory:
         if collected["remote"]:
             request = replace(request, target=collected["url"])
@@ -57,18 +60,17 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             log = store.save(run_id, collected["log"], directory / "stored.log")
             request = replace(request, target=str(log))
         # A note may ask for another patch; without one, the patch in question is tried first.
-        packet = TypeAdapter(Packet).validate_python(left)
+        packet = TypeAdapter(Packet).validate_python(left) if left else None
         if answer.choose is not None:
-            packet = packet.choosing(answer.choose)
-        elif answer.notes and "allow" not in given:
+            packet = (packet or Packet("", None, ())).choosing(answer.choose)
+        elif packet and answer.notes and "allow" not in given:
             packet = replace(packet, patch=None)
         store.resume(run_id).reopen()
         return fix(request, replace(caller, store=store, run_id=run_id), packet)
 
 
-def _lacks_its_answer(stored: StoredRun, answer: Request, request: Request) -> bool:
+def _lacks_its_answer(result: Json, answer: Request, request: Request) -> bool:
     """A bare --apply, where a second try could only come to the same question."""
-    result = stored.result or {}
     is_bare = replace(answer, flags=request.flags) == Request(flags=request.flags, then="apply")
     if not (is_bare and result.get("reason") == "undoes_change" and result.get("options")):
         return False

@@ -117,7 +117,10 @@ class _Loop:
         stop = held.proof.stop if held and (is_ready or not answers) else None
         if question and not (question.reason == "budget" and stop):
             stop = question
-        stop = options.with_what_is_lacking(stop, answers) if stop else options.question(answers)
+        if stop:
+            stop = options.with_what_is_lacking(stop, answers)
+        else:
+            stop = options.question(answers, why_not)
         return Ending(
             failing, held, stop or Stop(None, why_not or self._why_not(), "not_fixed"), answers
         )

@@ -83,11 +83,12 @@ def with_what_is_lacking(stop: Stop, offers: Sequence[Option]) -> Stop:
     return replace(stop, message=f"{stop.message}\n{_NO_WAY_TO_KEEP}")
 
 
-def question(offers: Sequence[Option]) -> Stop | None:
+def question(offers: Sequence[Option], refusal: str) -> Stop | None:
+    """`refusal` says what became of the patches of a model or an agent."""
     if not offers:
         return None
     reason = offers[0].approves
-    return Stop(reason, _QUESTIONS.get(reason, _IS_IT_RIGHT))
+    return Stop(reason, f"{_QUESTIONS.get(reason, _IS_IT_RIGHT)}\n{refusal}".strip())
 
 
 def _distinct(offers: Sequence[Option]) -> tuple[Option, ...]:
@@ -113,12 +114,13 @@ def _side(patch: str, marks: str) -> str:
 
 
 def _looks_meant(held: Attempt, paths: list[str]) -> bool:
-    """The author's words are about the failing test or these lines, or the commit is no more."""
+    """The author speaks of the test, these lines or new behaviour, or the commit is no more."""
     base = held.base
     tests = (test for failure in base.before.evidence.failures for test in failure.tests)
     about = set(_WORD.findall(" ".join([*tests, _side(held.patch, "+-")]).lower()))
     return any(
         (about - {"test", "tests"}).intersection(_WORD.findall(commit.statement.lower()))
+        or commit.announces_new_behaviour
         or (commit.message and leaves_nothing_of(commit, base.tree.changes(held.tree)))
         for commit in (commits_since(base.green, base.tree, paths) if base.green else ())
     )

@@ -55,6 +55,7 @@ class FixResult:
     runs: tuple[Runs, ...] = ()
     notes: tuple[str, ...] = ()
     applied: bool = False
+    had_author: bool = False  # a model or an agent was named, and a resumed run has it again
     spent: Spent = field(default_factory=Spent)
 
     @property

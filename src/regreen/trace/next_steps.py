@@ -1,6 +1,7 @@
 """The commands that take a run's result further. The terminal and the pages show the same."""
 
 import re
+import shlex
 import shutil
 
 from regreen.settings import AGENTS, ALLOWABLE
@@ -18,6 +19,10 @@ def next_steps(result: Json) -> list[Step]:
     if outcome == "fixed":
         is_delivered = result.get("applied") or (result.get("pull_request") or {}).get("url")
         return [] if is_delivered else [("Apply it", f"{resume} --apply")]
+    if was_interrupted(result):
+        return [("Start it again", resume)]
+    if outcome == "not_fixed" and result.get("had_author"):
+        return [("Try again with a hint", f'{resume} --note "..."')]
     if outcome == "not_fixed" and result.get("candidates"):
         return [("Try your agent", f"{resume} --agent {_agent_at_hand()}")]
     if outcome != "needs_person":
@@ -29,6 +34,23 @@ def next_steps(result: Json) -> list[Step]:
     return [*choices, *_answers(result, resume, has_options=bool(choices))]
 
 
+def steps_after_explain(result: Json, target: str | None) -> list[Step]:
+    """`target` names the same log or run again. Without one, the stored log is read."""
+    log = f"regreen runs log {result.get('run')}"
+    if result.get("passed") or result.get("retry"):
+        return []
+    if not result.get("failures"):
+        return [("Read the log", log), ("Run the failing command", "regreen fix -- COMMAND")]
+    fix = f"regreen fix {shlex.quote(target)}" if target else f"{log} | regreen fix -"
+    if "://" in (target or "") or (result.get("step") or {}).get("command"):
+        return [("Fix it", fix)]
+    return [("Fix it, naming the command that printed this log", f"{fix} -- COMMAND")]
+
+
+def was_interrupted(result: Json) -> bool:
+    return result.get("error") == "interrupted"
+
+
 def _agent_at_hand() -> str:
     return next(filter(shutil.which, AGENTS), AGENTS[0])
 
@@ -36,6 +58,8 @@ def _agent_at_hand() -> str:
 def _answers(result: Json, resume: str, *, has_options: bool) -> list[Step]:
     reason, message, run = result.get("reason"), result.get("message", ""), result.get("run")
     tell = ("Or tell an agent what to do", f'{resume} --agent {_agent_at_hand()} --note "..."')
+    if result.get("had_author"):
+        tell = ("Or try again with a hint", f'{resume} --note "..."')
     if reason == "budget" and (limit := _LIMIT.search(message)):
         more = 2 * float(limit[2])
         return [("Allow twice as much", f"REGREEN_{limit[1].upper()}={more:.12g} {resume}")]

@@ -4,7 +4,6 @@ The terminal and the pages both show this, so they cannot tell different stories
 """
 
 import difflib
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
@@ -23,7 +22,7 @@ from regreen.trace.entries import (
     StoredRun,
     ToolCall,
 )
-from regreen.trace.next_steps import Step, next_steps
+from regreen.trace.next_steps import Step, next_steps, steps_after_explain
 
 Tone = Literal["good", "bad", "wait", "plain"]
 
@@ -175,14 +174,8 @@ def _next_steps(run: StoredRun, ci_url: str | None) -> list[Step]:
         return next_steps(result | {"run": summary.id, "outcome": summary.outcome})
     if accept := result.get("accept"):
         return [("If that is meant", accept)]
-    if summary.outcome != "explained" or result.get("passed"):
-        return []
-    log = f"regreen runs log {summary.id}"
-    if not result.get("failures"):
-        return [("Read the log", log), ("Run the failing command", "regreen fix -- COMMAND")]
-    fix = f"regreen fix {shlex.quote(ci_url)}" if ci_url else f"{log} | regreen fix -"
-    has_command = ci_url or (result.get("step") or {}).get("command")
-    return [("Fix it", fix if has_command else f"{fix} -- COMMAND")]
+    is_explained = summary.outcome == "explained"
+    return steps_after_explain(result | {"run": summary.id}, ci_url) if is_explained else []
 
 
 def admitted(package: ContextPackage) -> tuple[Admitted, ...]:
