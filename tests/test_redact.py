@@ -132,6 +132,14 @@ def test_a_secret_is_masked_though_colour_splits_a_word(colours):
             assert secret[-6:] not in redactor().redact(shown), shown
 
 
+def test_a_secret_is_masked_wherever_one_colour_code_stands_in_a_word():
+    for form, secret in (each for each in SECRETS if not re.search(r"\x1b|\^\[|u001b", each[0])):
+        text = form.format(secret)
+        for place in re.finditer(r"(?<=[\w.-])(?=[\w.-])", text[:96]):
+            shown = f"{text[: place.start()]}\x1b[0m{text[place.start() :]}"
+            assert secret[-6:] not in redactor().redact(shown).replace("\x1b[0m", ""), shown
+
+
 @pytest.mark.parametrize("joint", ["\n", "\r\n2030-01-01T00:00:00Z ", "\\n", "\n+", '\\n"\n  "'])
 def test_every_line_of_a_private_key_is_masked(joint):
     text = joint.join(KEY) + "\nnext"

@@ -14,6 +14,7 @@ Class = TypeVar("Class", bound=type[Any])
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: Class) -> Class:
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` works out a signature for it
     dataclass(cls, eq=False, repr=False)
     key = attrgetter("__class__", *(each.name for each in fields(cls) if each.compare))
 

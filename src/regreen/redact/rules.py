@@ -153,7 +153,7 @@ def _is_issued(match: re.Match[bytes]) -> bool:
 def _vendor(kind: str, prefix: str, rest: str) -> Rule:
     return Rule(
         kind,
-        rf"(?:{prefix})(?:[\w.-]{{8}}|[\w.-]{{0,7}}[\x1b^])",
+        rf"(?:{prefix})[\w.-]{{8}}",
         rf"{_START}(?P<secret>(?:{prefix}){rest})",
         _is_issued,
         prefix.lower(),

@@ -19,9 +19,9 @@ from regreen.redact.rules import ESCAPE, RULES
 
 # Below these, a trigger's number is an index into RULES; from CATALOGUE on, it is a vendor's.
 PRIVATE_KEY, MASK, SPLIT_WORD, CATALOGUE = range(len(RULES), len(RULES) + 4)
-# Colour inside a word, as `grep --color` leaves it, hides the word from every other trigger. The
-# letter before it is not the end of another colour code.
-_SPLIT_WORD = rf"(?:^|[^\d\[;(])[A-Za-z_-](?:{ESCAPE})+[\w-]"
+# Colour inside a word, as `grep --color` leaves it, hides the word from every other trigger.
+_LETTER = r"[^\W\dmKB]|-|(?:^|[^\d\[;(])[mKB]"  # and not the end of another colour code
+_SPLIT_WORD = rf"(?:{_LETTER})[\w.]?\d*\.?(?:{ESCAPE})+\.?[\w-]|\d(?:{ESCAPE})+(?:\d|\w{{4}})"
 _OWN = (*(rule.trigger for rule in RULES), "PRIVATE KEY", r"\[REDACTED:", _SPLIT_WORD)
 
 Hits = dict[int, list[int]]  # for each pattern that matched, where its matches end
@@ -54,7 +54,7 @@ def suits_a_vendor(text: bytes) -> bool:
     """If not, the catalogue would find nothing: and it takes longer to load than a log to read."""
     database, needs = _rules()
     fired = (needs[each - CATALOGUE] for each in database.hits(text) if each >= CATALOGUE)
-    return any(all(_compiled((need,)).hits(text) for need in needed) for needed in fired)
+    return any(all(_need(need).hits(text) for need in needed) for needed in fired)
 
 
 def occurrences(data: bytes, values: tuple[bytes, ...]) -> Iterator[tuple[bytes, int]]:
@@ -77,28 +77,22 @@ def _compile(patterns: Sequence[str]) -> _Database:
     return _Database(database)
 
 
-_compiled = cache(_compile)
-
-
 @cache
 def _rules() -> tuple[_Database, Sequence[Sequence[str]]]:
     """Every trigger, and what each vendor's rule needs besides."""
-    import hyperscan
-
-    key = _version()
-    for path in _cache_files():
-        # It may be absent, damaged, or for another processor.
-        with suppress(OSError, ValueError, hyperscan.error):
-            if (stored := path.read_bytes()).startswith(key):
-                needs, dumped = stored.removeprefix(key).split(b"\n", 1)
-                loaded = hyperscan.loadb(dumped, hyperscan.HS_MODE_BLOCK)
-                return _Database(loaded), json.loads(needs)
-    patterns, needed = zip(*catalogue.triggers(), strict=True)
-    database = _compile([*_OWN, *patterns])
-    _store(key + json.dumps(needed).encode() + b"\n" + hyperscan.dumpb(database.compiled))
-    return database, needed
+    if stored := _load("triggers"):
+        return stored
+    patterns, needs = zip(*catalogue.triggers(), strict=True)
+    return _store("triggers", _compile([*_OWN, *patterns]), needs), needs
 
 
+@cache
+def _need(pattern: str) -> _Database:
+    name = "need-" + hashlib.sha256(pattern.encode()).hexdigest()[:32]
+    return stored[0] if (stored := _load(name)) else _store(name, _compile([pattern]))
+
+
+@cache
 def _version() -> bytes:
     """Changes with our rules and with either library, without the cost of importing those."""
     specs = map(importlib.util.find_spec, ("hyperscan", "kingfisher_sdk"))
@@ -106,18 +100,35 @@ def _version() -> bytes:
     return hashlib.sha256(ascii((installed, _OWN, catalogue.REWRITES)).encode()).digest()
 
 
-def _cache_files() -> Iterator[Path]:
-    yield Path(__file__).with_name("__pycache__") / "triggers.db"
+def _cache_files(name: str) -> Iterator[Path]:
+    yield Path(__file__).with_name("__pycache__") / f"{name}.db"
     import platformdirs
 
-    yield platformdirs.user_cache_path("regreen") / "triggers.db"
+    yield platformdirs.user_cache_path("regreen") / f"{name}.db"
 
 
-def _store(content: bytes) -> None:
-    for path in _cache_files():
+def _load(name: str) -> tuple[_Database, Any] | None:
+    import hyperscan
+
+    for path in _cache_files(name):
+        # It may be absent, damaged, or for another processor.
+        with suppress(OSError, ValueError, hyperscan.error):
+            if (stored := path.read_bytes()).startswith(_version()):
+                notes, dumped = stored.removeprefix(_version()).split(b"\n", 1)
+                loaded = hyperscan.loadb(dumped, hyperscan.HS_MODE_BLOCK)
+                return _Database(loaded), json.loads(notes)
+    return None
+
+
+def _store(name: str, database: _Database, notes: object = None) -> _Database:
+    import hyperscan
+
+    content = _version() + json.dumps(notes).encode() + b"\n" + hyperscan.dumpb(database.compiled)
+    for path in _cache_files(name):
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(f".{os.getpid()}")
             partial.write_bytes(content)
             partial.replace(path)
-            return
+            break
+    return database

@@ -56,7 +56,7 @@ def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
         digest.update(part)
         return part, zstd.compress(part, options=_FAST)
 
-    for part, compressed in map_ahead(compress, _even_parts(chunks)):
+    for part, compressed in map_ahead(compress, _parts(chunks)):
         parts.append((spool.write(compressed), count_newlines(part)))
         size += len(part)
         unended = not part.endswith(b"\n")
@@ -64,17 +64,17 @@ def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
     return Packed(Raw(digest.hexdigest(), size, lines), tuple(parts), spool)
 
 
-def _even_parts(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    held: list[memoryview] = []
-    room = PART_BYTES
-    for chunk in (memoryview(chunk) for chunk in chunks):
-        start = 0
-        while len(chunk) - start >= room:
-            yield b"".join([*held, chunk[start : start + room]])
-            held, start, room = [], start + room, PART_BYTES
-        if start < len(chunk):
-            held.append(chunk[start:])
-            room -= len(chunk) - start
+def _parts(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Small chunks are joined and large ones cut. One of about the right size is not copied."""
+    held: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        for start in range(0, len(chunk), 2 * PART_BYTES):
+            held.append(chunk[start : start + 2 * PART_BYTES])
+            size += len(held[-1])
+            if size >= PART_BYTES:
+                yield b"".join(held)
+                held, size = [], 0
     if held:
         yield b"".join(held)
 
