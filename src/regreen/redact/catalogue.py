@@ -12,8 +12,10 @@ from regreen.redact.rules import is_stock, uncoloured
 _TOKEN_START, _TOKEN_END = r"(?:\b|\\[nrt]|%[23].|[\d\[]m)", r"(?:\W|$)"
 _THEIR_START = re.compile(r"^(\(\?i\))?\\b")
 _THEIR_END = r"""(?:\\?['"\x60]|[\s;]|\\[nr]|$)"""
-_SEPARATOR = re.compile(rb"\\+[nrt]?|%[23][0-9A-F]|[,()\[\]{}<>&?|#]|[.:!](?!\w)")
-_ADDRESS = re.compile(rb"""(?:://|\s/)[^\s"']*""")
+# Each choice starts with a plain character, which lets `re` skip all the others.
+_SEPARATOR = re.compile(rb"\\\\*[nrt]?|%[23][0-9A-F]|\.(?!\w)|:(?!\w)|!(?!\w)")
+_PUNCTUATION = bytes.maketrans(marks := b",()[]{}<>&?|#", b" " * len(marks))
+_ADDRESS = re.compile(rb"""/(?:(?<=\s/)|(?<=:/)/)[^\s"']*""")
 _CONTEXT = 2048  # bytes on each side of a match: some rules want a vendor's name nearby
 _SHORTEST = 12
 
@@ -62,7 +64,8 @@ def texts_near(data: bytes, ends: Sequence[int]) -> Iterator[bytes]:
     """Each stretch around these places: as a terminal shows it, and with its tokens set apart."""
     for window in _windows(data, ends):
         yield (text := uncoloured(window))
-        yield _SEPARATOR.sub(b" ", _ADDRESS.sub(lambda m: m[0].replace(b"/", b" "), text))
+        opened = _ADDRESS.sub(lambda address: address[0].replace(b"/", b" "), text)
+        yield _SEPARATOR.sub(b" ", opened).translate(_PUNCTUATION)
 
 
 def secrets_in(text: bytes) -> Iterator[tuple[bytes, str]]:

@@ -36,8 +36,10 @@ _START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))"
 ESCAPE = r"(?:\x1b|\^\[|\\u001[bB]|\\x1b)(?:\[[0-9;?]*[A-Za-z]|\(B)"
 COLOUR = re.compile(ESCAPE.encode())
 _GAP = rf"""(?:{ESCAPE}|["'\\ \t]|&quot;)*"""
-_PASSWORD = r"pass(?:word|wd|phrase)|_pass|_?pwd"
-_KEY = r"(?:api|access|secret|private|account|auth|signing|encryption|master|license|app)[_-]?key"
+# Each choice starts with a plain character, which lets `re` skip all the others.
+_PASSWORD = r"pass(?:word|wd|phrase)|_pass|_pwd|pwd"
+_KEY_USES = "api|access|secret|private|account|auth|signing|encryption|master|license|app"
+_KEY = "|".join(f"{use}[_-]?key" for use in _KEY_USES.split("|"))
 _NAME = rf"{_PASSWORD}|secret|token|credentials?|_auth|_pat|key_base|{_KEY}"
 _QUOTE = r"""\\{0,7}["']|&quot;"""  # as it is, and in JSON within JSON or in HTML
 # What stands between two arguments: in a shell's line, or in a list that a program printed.
