@@ -31,6 +31,7 @@ from regreen.workflow import JobPlan, other_jobs, plan_job, plan_named
 from regreen.workflow.environment import Jobs, is_at_hand
 from regreen.workspace import open_workspace
 
+_UNREAD_NOTE = "A note is for a model or an agent, and none was named: add --model or --agent."
 _TODAYS_TOOLS = (
     "A tool that the job does not pin is today's release. If CI passed on this code, pin the "
     "version that its log shows."
@@ -87,11 +88,13 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
             result = _with_its_cause(result, failing.drift)
         elif _is_whole_job(run) and found.is_static and result.outcome != "fixed":
             result = replace(result, notes=(*result.notes, _TODAYS_TOOLS))
+        if run.request.notes and not result.had_author and result.outcome != "fixed":
+            result = replace(result, notes=(_UNREAD_NOTE, *result.notes))
         handoff.leave(run, red, result, done.best)
         if result.outcome != "fixed" or done.best is None:
             return result
 
-        approvals.record(run, done.best)
+        approvals.record(run, done.best.base.tree, done.best.tree, done.best.approved)
         memory.remember_fix(run, red, found.evidence, found.command.text, done.best.tree)
         return deliver(done.best, result)
 

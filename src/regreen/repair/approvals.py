@@ -5,7 +5,7 @@
 
 from collections.abc import Iterable
 
-from regreen.repair.attempt import Attempt
+from regreen.evidence import StopReason
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 
@@ -13,11 +13,9 @@ _STEP = "approved"
 _RECENT_RUNS = 20
 
 
-def record(run: Run, proved: Attempt) -> None:
-    if "test_change" in (*proved.approved, *run.settings.allow):
-        red = proved.base.tree
-        replaced = _blobs(red, red.changed_paths(proved.tree))
-        run.handover(_STEP, tree=proved.tree.id, replaced=replaced)
+def record(run: Run, red: Tree, proved: Tree, approved: Iterable[StopReason]) -> None:
+    if "test_change" in (*approved, *run.settings.allow):
+        run.handover(_STEP, tree=proved.id, replaced=_blobs(red, red.changed_paths(proved)))
 
 
 def run_that_approved(run: Run, before: Tree, after: Tree, paths: Iterable[str]) -> str | None:
