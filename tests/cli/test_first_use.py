@@ -124,6 +124,29 @@ def test_the_commands_that_answer_follow_a_prompt_that_got_no_answer(project, ty
     assert "--choose" not in above and "--choose 2 --apply" in below
 
 
+@pytest.mark.slow
+def test_a_failure_that_did_not_show_is_resumed_with_another_command(project, tmp_path):
+    go_red(project)
+    log = saved_log(project, tmp_path / "test.log")
+    asked = regreen("fix", log, "--", "true", cwd=project.path)
+    words = asked.stdout.partition("shows the failure: regreen")[2].partition("COMMAND")[0].split()
+    assert regreen(*words, *COMMAND, cwd=project.path).stdout.startswith("\nFixed: ")
+
+
+@pytest.mark.slow
+def test_applying_twice_says_so_and_leaves_the_run_fixed(project):
+    go_red(project)
+    run = fix(project, "--apply").json["run"]
+    again = regreen("fix", "--resume", run, "--apply", cwd=project.path)
+    assert again.exit_code == 2 and "its patch was applied" in again.stderr
+    assert open_store().summary(run).outcome == "fixed"
+
+
+def test_a_note_that_nobody_read_is_not_dropped_in_silence(project):
+    project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})
+    assert "add --model or --agent" in fix(project, "--note", "Add the tax.").json["notes"][0]
+
+
 def test_a_log_without_a_failure_is_not_asked_for_its_command(project, tmp_path):
     go_red(project)
     (tmp_path / "quiet.log").write_text("Compiling prices\nWrote 3 files\n")

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from regreen.commands.fix import fix
 from regreen.errors import InputError
 from regreen.redact import MASK
-from regreen.repair.handoff import Packet
+from regreen.repair.handoff import Outdated, Packet
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
 from regreen.repo.checkout import repository_name, root_around, settings_of
@@ -65,8 +65,14 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             packet = (packet or Packet("", None, ())).choosing(answer.choose)
         elif packet and answer.notes and "allow" not in given:
             packet = replace(packet, patch=None)
-        store.resume(run_id).reopen()
-        return fix(request, replace(caller, store=store, run_id=run_id), packet)
+        writer = store.resume(run_id)
+        writer.reopen()
+        try:
+            return fix(request, replace(caller, store=store, run_id=run_id), packet)
+        except Outdated as changed:
+            writer.finish(result)  # nothing was tried, so what the run came to stands
+            why = "its patch was applied" if result.get("applied") else f"{changed} since"
+            raise InputError(f"run {run_id} cannot go on, as {why}: start a new run") from changed
 
 
 def _lacks_its_answer(result: Json, answer: Request, request: Request) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from regreen.context import Handoff, Item, load_handoff
+from regreen.context import Handoff, Item
+from regreen.context.loading import parse_json, validated
 from regreen.errors import InputError
 from regreen.evidence import StopReason
 from regreen.frozen import frozen
@@ -18,6 +19,10 @@ from regreen.repo.trees import Tree
 from regreen.trace import Decision
 
 _ENVIRONMENT = {"platform": sys.platform}
+
+
+class Outdated(InputError):
+    """What has changed since the run that was to be resumed."""
 
 
 @frozen
@@ -84,12 +89,13 @@ def leave(run: Run, red: Tree, result: FixResult, best: Attempt | None = None) -
 
 
 def take_up(packet: Packet, run: Run, red: Tree) -> Carried:
-    """Refuses a packet whose files, machine or task have changed since."""
+    """Refuses a packet whose files or machine have changed. Another command starts afresh."""
+    handoff = validated(Handoff, parse_json(packet.handoff, "the handoff"), "handoff")
+    if handoff.objective != _objective(run) and not packet.is_chosen:
+        return Carried()
     files = {path: entry.blob for path, entry in red.entries.items()}
-    objective = _objective(run)
-    handoff = load_handoff(
-        packet.handoff, objective=objective, files=files, environment=_ENVIRONMENT
-    )
+    if changed := handoff.mismatches(_objective(run), files, _ENVIRONMENT):
+        raise Outdated(", ".join(changed[:5]))
     items = handoff.items("history")
     with suppress(GitError):  # it was stored with a secret masked, so it is sought again
         if packet.patch:
