@@ -69,10 +69,7 @@ def plan_job(
     script = logged or (command.text if command else "")
     found = find.step_in_log(tree, script, step, shown, evidence.runtime if evidence else {})
     if command:
-        plan = _around(command, env, found, settings)
-        # Only CI's own log shows that the earlier steps passed.
-        unseen = tuple(replace(check, passed_in_ci=False) for check in plan.later)
-        return plan if logged else replace(plan, later=unseen)
+        return _around(command, env, found, settings, is_logged=bool(logged))
     if found is None:
         return _from_log(tree, step, env, settings) if step else JobPlan(None)
     plan = plan_step(*found, settings, env)
@@ -172,13 +169,18 @@ def _unattached(job: WorkflowJob, command: Command, env: dict[str, str]) -> Comm
 
 
 def _around(
-    typed: Command, env: dict[str, str], found: tuple[WorkflowJob, int] | None, settings: Settings
+    typed: Command,
+    env: dict[str, str],
+    found: tuple[WorkflowJob, int] | None,
+    settings: Settings,
+    *,
+    is_logged: bool,
 ) -> JobPlan:
     """The user's command, with the variables and the other checks of its step in CI."""
     if found is None:
         return JobPlan(replace(typed, env=env | typed.env))
     job, index = found
-    later = tuple(_other_checks(job, index, env))
+    later = tuple(_other_checks(job, index, env, is_reached=is_logged))
     hints = tuple(_hints(job, settings, is_typed=True))
     if written := job.steps[index].command:
         filled = _unattached(job, written, {}).env
@@ -278,15 +280,21 @@ def _may_check(step: JobStep) -> bool:
     return bool(step.script or step.skipped) and not is_idle and step.purposes != {"install"}
 
 
-def _other_checks(job: WorkflowJob, failing: int, env: dict[str, str]) -> Iterator[JobCheck]:
-    """The steps that CI never reached, and the earlier checks, which a patch can break."""
+def _other_checks(
+    job: WorkflowJob, failing: int, env: dict[str, str], *, is_reached: bool = True
+) -> Iterator[JobCheck]:
+    """The steps that CI never reached, and the earlier checks, which a patch can break.
+
+    Those have passed only if a run of the job is known to have reached the failing step.
+    """
     setup = setup_of(job, failing)
     for index, step in enumerate(job.steps):
         is_earlier_check = index < failing and index not in setup and step.purposes & _CHECKS
         if _may_check(step) and (index > failing or is_earlier_check):
             command = step.command and replace(step.command, env=env | step.command.env)
             runs = command if step.runs else None
-            yield JobCheck(step.name, runs, step.skipped or None, index < failing, index)
+            has_passed = is_reached and index < failing
+            yield JobCheck(step.name, runs, step.skipped or None, has_passed, index)
 
 
 def _hints(job: WorkflowJob, settings: Settings, *, is_typed: bool = False) -> Iterator[str]:
