@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,6 +23,7 @@ from regreen.repo.checkout import (
     root_around,
     settings_at,
     settings_of,
+    typed_command,
 )
 from regreen.settings import Settings
 
@@ -209,7 +209,8 @@ def _is_no_source(kind: str, request: Request, new: Path) -> bool:
 def _goal(kind: str, request: Request, material: Material) -> str:
     where = material.remote.url if material.remote else request.target
     if where is None:
-        typed = request.command[0] if len(request.command) == 1 else shlex.join(request.command)
-        what = f"`{typed}`" if request.command else f"the job {request.job}"
+        start = Path(request.repo or ".")
+        typed = typed_command(request.command, start, material.root or start)
+        what = f"`{typed.text}`" if request.command else f"the job {request.job}"
         return f"Make {what} pass"
     return f"{kind.capitalize()} the failure in {'standard input' if where == '-' else where}"
