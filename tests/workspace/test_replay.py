@@ -16,7 +16,7 @@ from regreen.proof.runs import RunCache, Trials
 from regreen.redact import Redactor
 from regreen.workflow import find
 from regreen.workflow.environment import Jobs
-from regreen.workspace import CiVersions
+from regreen.workspace import CiVersions, why_blocked
 from tests.workspace.conftest import Bench, as_bytes
 from tests.workspace.kinds import both, every_mount
 from tests.workspace.registries import add_wheel, npm_tarball
@@ -112,7 +112,11 @@ def test_steps_share_what_they_name_in_tmp_and_a_removed_directory_stays_removed
 def test_a_build_that_a_patch_breaks_is_the_patchs_failure(job, project):
     project.commit({"make.sh": "echo ok > out"})
     done = job("sh make.sh", "cat out").execution({"make.sh": "echo does not compile; exit 2"})
-    assert (done.exit_code, done.output.read_text(), done.blocked) == (2, "does not compile\n", "")
+    assert (done.exit_code, done.output.read_text(), why_blocked(done)) == (
+        2,
+        "does not compile\n",
+        "",
+    )
 
 
 @pytest.fixture
@@ -149,7 +153,7 @@ def test_proposed_code_and_checks_never_get_the_network(job, project, server):
     )
     assert opened.output({"data": "2"}) == "2"
     done = opened.execution({"fetch.sh": call("proposed")})
-    assert "proposed code gets no network" in done.blocked
+    assert "proposed code gets no network" in why_blocked(done)
     assert calls == ["committed"]
 
 
@@ -163,8 +167,8 @@ def test_a_step_that_also_tests_gets_the_network_only_for_its_downloads(job, pro
 def test_a_check_that_wants_the_network_says_so(job, server):
     done = job("touch a", server[0]("check")).execution()
     assert done.wants_network
-    assert "network = true" in done.blocked
-    assert "only set-up has: Could not resolve host\n" in done.blocked
+    assert "network = true" in why_blocked(done)
+    assert "only set-up has: Could not resolve host\n" in why_blocked(done)
 
 
 @both
@@ -251,7 +255,7 @@ def test_a_download_that_fails_only_without_its_check_is_not_the_codes_failure(j
     nox = 'case "$*" in *--install-only) echo TypeError;; *) echo Could not resolve host;; esac'
     project.commit({"nox": f"#!/bin/sh\n{nox}; exit 1\n"})
     done = job("chmod +x nox", "./nox -s tests").execution()
-    assert "could not download for it: TypeError" in done.blocked
+    assert "could not download for it: TypeError" in why_blocked(done)
 
 
 def test_a_job_knows_its_origin_and_cannot_reach_it(job, project):
@@ -378,7 +382,7 @@ def test_an_install_that_is_the_red_step_fails_as_it_does_with_the_network(job, 
     project.commit({"requirements.txt": "rates==9.0\n"})
     opened = job("uv pip install --system -r requirements.txt")
     done = opened.execution()
-    assert (done.exit_code, done.blocked) == (1, "")
+    assert (done.exit_code, why_blocked(done)) == (1, "")
     assert "rates==9.0" in done.output.read_text()
     assert opened.execution({"requirements.txt": "rates==2.0\n"}).exit_code == 0
 

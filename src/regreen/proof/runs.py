@@ -22,14 +22,12 @@ from regreen.proof.verdict import Ran
 from regreen.redact import Redactor
 from regreen.repo.trees import Tree
 from regreen.workflow import JobCheck
-from regreen.workspace import Copy, Workspace, parallel, wants_network
+from regreen.workspace import Copy, Workspace, parallel, why_blocked
 
 QUICK_SECONDS = 3  # below this, narrowing a run saves too little to be worth a difference
 _LEAST_FOR_A_HANG, _SHARE_FOR_A_HANG = 10, 0.05  # seconds, and of the time limit, when it is alone
 
 T = TypeVar("T")
-
-_OR_ITS_JOB = "Or run its job, whose set-up downloads tools: regreen fix --job NAME"
 
 
 @frozen
@@ -191,9 +189,7 @@ class Trials:
         log = cache.log_of(done.output)
         if only and done.exit_code and report.having("passed") and not report.having("failed"):
             cache.on_tests_passed(done.output)  # a part of a suite misses a coverage floor, say
-        blocked = done.blocked
-        if done.wants_network and not (blocked or report.saw_tests):  # as behind npx or uvx
-            blocked = f"{wants_network(command, done)} {_OR_ITS_JOB}"
+        blocked = why_blocked(replace(done, command=command), saw_tests=report.saw_tests)
         trial = Trial(command, *ending, report, done.output, log, cache.redactor, blocked)
         trial = replace(trial, hang=hang, calls=listener.calls() if hook else b"")
         return self._noted(trial, purpose)

@@ -3,7 +3,7 @@
 from regreen.workspace.copies import Copy
 from regreen.workspace.job import CiVersions, Job, ReplayStep, StepResult
 from regreen.workspace.records import Execution
-from regreen.workspace.steps import wants_network
+from regreen.workspace.steps import why_blocked
 from regreen.workspace.workspace import Checkout, Workspace, open_workspace
 
 __all__ = [
@@ -16,5 +16,5 @@ __all__ = [
     "StepResult",
     "Workspace",
     "open_workspace",
-    "wants_network",
+    "why_blocked",
 ]

@@ -36,7 +36,7 @@ from regreen.workspace.layers import JobLayer
 from regreen.workspace.records import Execution, PreparationFailed
 from regreen.workspace.replay import Replay
 from regreen.workspace.run import Runner
-from regreen.workspace.steps import GET_RUNTIME, NOT_FOUND, Steps, settings_setup, wants_network
+from regreen.workspace.steps import GET_RUNTIME, NOT_FOUND, Steps, settings_setup
 
 
 class JobLayers:
@@ -218,16 +218,14 @@ class JobEnvironment:
             return replace(done, blocked=f"{bound.title} failed here: {said}\n{GET_RUNTIME}")
         if done.wants_network and fetch and not fetch.wants_network:
             return fetch  # with the network, it failed for a reason of its own
-        if done.wants_network:
-            return replace(done, blocked=wants_network(bound, done, fetch))
-        if done.exit_code == NOT_FOUND and self._job.skipped:
+        if done.exit_code == NOT_FOUND and self._job.skipped and not done.wants_network:
             said = done.tail().decode(errors="replace").strip().rpartition("\n")[2][:200]
             return replace(
                 done,
                 blocked=f"`{bound.text}` lacks a program ({said}), perhaps because this "
                 f"did not run: {'; '.join(self._job.skipped)}. Install it, then try again.",
             )
-        return done
+        return replace(done, is_a_step=True, failed_fetch=fetch)
 
 
 def _unexplained(calls: list[Call]) -> frozenset[str]:

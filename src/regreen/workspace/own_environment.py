@@ -13,7 +13,7 @@ from regreen.workspace.job import Job, StepResult
 from regreen.workspace.mounts import duplicate
 from regreen.workspace.products import Builds, Built
 from regreen.workspace.records import TEMP, Execution, PreparationFailed
-from regreen.workspace.steps import RUNNER_FILES, settings_setup, wants_network
+from regreen.workspace.steps import RUNNER_FILES, settings_setup
 
 
 class OwnEnvironment:
@@ -48,9 +48,7 @@ class OwnEnvironment:
         for built in self._built.values():
             if built.is_missed_by(done[-1]):
                 raise PreparationFailed(built.execution)
-        if self._job and done[-1].wants_network:
-            return replace(done[-1], blocked=wants_network(command, done[-1]))
-        return done[-1]
+        return replace(done[-1], is_a_step=self._job is not None)
 
     def _with_packages(
         self, command: Command, installs: list[Command], purpose: str, timeout: float | None

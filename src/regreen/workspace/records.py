@@ -27,6 +27,8 @@ class Execution:
     limit: Limit | None = None  # the one that ended it
     wants_network: bool = False  # it failed, and says that it could not download something
     blocked: str = ""  # for the user, if the failure may be this machine's and not the code's
+    is_a_step: bool = False  # of a job, in whichever environment
+    failed_fetch: "Execution | None" = None  # what set-up tried to download for it
 
     def tail(self) -> bytes:
         with self.output.open("rb") as output:

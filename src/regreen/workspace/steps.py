@@ -22,6 +22,7 @@ GET_RUNTIME = (
     "This machine lacks the version of the language that it needs. Install that with uv, pyenv, "
     "nvm or another version manager, then try again."
 )
+_OR_ITS_JOB = "Or run its job, whose set-up downloads tools: regreen fix --job NAME"
 _MAX_BYTES = 1 << 20
 
 
@@ -107,13 +108,18 @@ def _for_offline(command: Command) -> Command:
     return replace(command, argv=argv, script=command.text)
 
 
-def wants_network(command: Command, done: Execution, fetch: Execution | None = None) -> str:
-    if fetch:
-        said = " ".join(fetch.tail().decode(errors="replace").split())
+def why_blocked(done: Execution, *, saw_tests: bool = False) -> str:
+    """Why a failure may not be the code's. A typed command's tests may speak of any network."""
+    if done.blocked or not done.wants_network or (saw_tests and not done.is_a_step):
+        return done.blocked
+    title = done.command.title
+    if done.failed_fetch:
+        said = " ".join(done.failed_fetch.tail().decode(errors="replace").split())
         said = f"… {said[-300:].partition(' ')[2]}" if len(said) > 300 else said
-        return f"{command.title} wants the network, and set-up could not download for it: {said}"
+        return f"{title} wants the network, and set-up could not download for it: {said}"
     return (
-        f"{command.title} wants the network, which only set-up has: "
+        f"{title} wants the network, which only set-up has: "
         f"{lacking_network(done.tail())}\nTo let the project's code use it, "
         "patches included, put `network = true` in regreen.toml or set REGREEN_NETWORK=1."
+        + ("" if done.is_a_step else f" {_OR_ITS_JOB}")
     )
