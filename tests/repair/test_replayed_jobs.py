@@ -103,8 +103,10 @@ def dated(project, tmp_path, monkeypatch):
     monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "simple").as_uri())
     monkeypatch.setenv("REGREEN_REPEATS", "1")
 
-    def run(day, *, expected=1, install="-r requirements.txt", uncommitted=None):
-        steps = [{"run": f"uv pip install --system {install}"}, {"run": "python -m unittest"}]
+    def run(
+        day, *, expected=1, install="-r requirements.txt", installer="uv pip", uncommitted=None
+    ):
+        steps = [{"run": f"{installer} install --system {install}"}, {"run": "python -m unittest"}]
         workflow = json.dumps({"on": "push", "jobs": {"it": {"steps": steps}}})
         test = TEST.replace("built import PRICE", "taxes import RATE as PRICE")
         files = {
@@ -156,3 +158,8 @@ def test_a_release_that_no_manifest_names_is_told_and_not_capped(dated):
 def test_no_release_is_blamed_unless_the_commit_was_green_without_it(dated, day, more):
     result = dated(day, **more)
     assert result["outcome"] != "already_green" and "is green with" not in result["message"]
+
+
+@pytest.mark.slow
+def test_a_pip_that_knows_no_dates_still_ends_with_the_releases_of_the_day(dated):
+    assert GREEN_THEN in dated("2021-01-01", installer="env -u UV_EXCLUDE_NEWER uv pip")["message"]

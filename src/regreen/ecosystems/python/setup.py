@@ -205,16 +205,18 @@ def provide(job: JobNeeds) -> Provision:
     )
     links = f"{registries.env.get('PIP_FIND_LINKS', '')} {in_home(_WHEELS)}".strip()
     pins = "" if has_lock else _pins(job)
+    held = _held(job, pins, has_lock)
+    backends = "" if has_lock and not hook else _build_backends(job.source)
     provision = Provision(
         registries | own,
         shims(uv=_UV.replace("=UV", f"={shlex.quote(uv)}"), uvx='exec uv tool run "$@"', pipx=_PIPX)
         | {_PINS: pins, **hook},
         before="\n".join(_before(job)),
-        after="" if has_lock and not hook else _build_backends(job.source),
+        after=_back_to_the_date(job.source, held) + backends,
         online={"UV_COMPILE_BYTECODE": "1"},
         offline={"PIP_NO_BUILD_ISOLATION": "1", "UV_NO_SYNC": "0", "PIP_FIND_LINKS": links}
         | {"PDM_PYPI_URL": "file:///nowhere", "PDM_CHECK_UPDATE": "false"},
-        held=_held(job, pins, has_lock),
+        held=held,
         is_unlocked=not has_lock,
         # tox and others bring a uv of their own, which the shim never sees.
         unset=_ONLY_DOWNLOADED if os.environ.get("UV_PYTHON_DOWNLOADS") == "never" else (),
@@ -295,6 +297,21 @@ def _build_backends(source: Source) -> str:
         command -v pdm >/dev/null || exit 0
         pdm config pypi.regreen.url "file://$HOME/{_WHEELS}"
         pdm config pypi.regreen.type find_links"""
+
+
+def _back_to_the_date(source: Source, held: dict[str, str]) -> str:
+    """pip before 26 knows no dates, and an old Python gets no newer one."""
+    if "UV_EXCLUDE_NEWER" not in held:
+        return ""
+    own = (re.sub(r"\W", ".", name) for name in sorted(_own_names(source)))
+    return f"""python="$HOME/{_PREFIX}/bin/python"
+        list=$(uv pip freeze --python "$python") || list=
+        if [ -n "$UV_EXCLUDE_NEWER" ] && echo "$list" | grep -Eq '^pip==(1?[0-9]|2[0-5])[.]'; then
+          echo "$list" | grep -Eiv '^({"|".join(["pip", *own])})==|[+]' | sed -n 's/==/<=/p' |
+            uv pip install --quiet --reinstall --python "$python" -r - ||
+            echo "{NOTE}This Python's pip cannot resolve by date, so its packages are today's."
+        fi
+    """
 
 
 def _pins(job: JobNeeds) -> str:
