@@ -162,4 +162,5 @@ def test_no_release_is_blamed_unless_the_commit_was_green_without_it(dated, day,
 
 @pytest.mark.slow
 def test_a_pip_that_knows_no_dates_still_ends_with_the_releases_of_the_day(dated):
-    assert GREEN_THEN in dated("2021-01-01", installer="env -u UV_EXCLUDE_NEWER uv pip")["message"]
+    undated = "env -u UV_EXCLUDE_NEWER uv pip"
+    assert GREEN_THEN in dated("2021-01-01", installer=undated, install="taxes pip==1.0")["message"]
