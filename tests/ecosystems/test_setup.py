@@ -156,3 +156,12 @@ def test_an_open_version_is_the_logs_or_else_the_newest(
     runtime = setup.Runtime("node", ("no-such-program",), 1, "*")
     job = setup.JobNeeds(None, (("node", named),), frozenset(), {"node": logged}, {}, "", False)
     assert job.wanted(runtime) == wanted
+
+
+@pytest.mark.parametrize(("wanted", "found"), [("lts/Iron", "20.1.0"), ("lts/hydrogen", None)])
+def test_a_named_release_of_node_is_its_series(wanted, found, monkeypatch):
+    have = [setup.Installation(None, version) for version in ("24.2.0", "20.1.0")]
+    monkeypatch.setattr(setup, "installations", lambda _: have)
+    node = setup.runtimes()["node"]
+    assert getattr(node.find(wanted), "version", None) == found
+    assert node.nearest(wanted).version == "20.1.0"

@@ -42,10 +42,11 @@ class Runtime:
     parts: int  # how many numbers of a version change behaviour
     installed: str = ""  # globs for its program, with a version; from HOME, / or $TOOL_CACHE
     legacy: str = ""  # the same, for versions that run a command but not a job's set-up
+    names: tuple[tuple[str, str], ...] = ()  # that jobs may give for a series
 
     def series(self, text: str) -> str:
         """3.12 of Python 3.12.1, and 22 of Node v22.3.0."""
-        found = re.search(r"\d+(?:\.\d+)*", text)
+        found = re.search(r"\d+(?:\.\d+)*", dict(self.names).get(text.lower(), text))
         return ".".join(found[0].split(".")[: self.parts]) if found else ""
 
     def find(self, wanted: str) -> Installation | None:

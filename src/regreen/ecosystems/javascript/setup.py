@@ -26,6 +26,7 @@ from regreen.ecosystems.setup import (
     without_users_tools,
 )
 
+_LTS = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium"
 RUNTIME = Runtime(
     "node",
     ("node", "--version"),
@@ -33,6 +34,7 @@ RUNTIME = Runtime(
     installed=""".nvm/versions/node/*/bin/node .volta/tools/image/node/*/bin/node
         .asdf/installs/nodejs/*/bin/node .local/share/mise/installs/node/*/bin/node
         $TOOL_CACHE/node/*/*64/bin/node""",
+    names=tuple((f"lts/{name}", str(4 + 2 * at)) for at, name in enumerate(_LTS.split())),
 )
 _REGISTRIES = (
     r"(?i:p?npm_config_(registry|cafile|strict_ssl|fetch_\w+))|YARN_(NPM_)?REGISTRY(_SERVER)?"
