@@ -267,6 +267,30 @@ def test_an_expectation_that_check_blocks_is_one_finding_with_a_way_to_accept_it
     assert regreen(*words, cwd=project.path).exit_code == 0
 
 
+def test_check_says_how_to_accept_a_test_that_checks_less(project):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    project.write({"test_prices.py": TEST.partition("    def test_label")[0]})
+    asked = regreen("check", cwd=project.path)
+    assert asked.exit_code == 3
+    words = shlex.split(asked.stdout.partition("If that is meant: regreen")[2])
+    assert regreen(*words, cwd=project.path).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("program", "word"), [(PYTEST, "test_price.py"), (PYTEST, "--bogus"), (COMMAND, "test_price")]
+)
+def test_a_mistyped_argument_is_no_fault_of_the_code(project, program, word):
+    project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
+    done = regreen("fix", "--", *program, word, cwd=project.path)
+    assert done.exit_code == 2
+    assert word in done.stderr.partition("check the command")[2]
+
+
+def test_a_test_that_cannot_import_the_code_is_not_called_mistyped(project):
+    project.commit({**QUICK, "prices.py": "import absent_module\n", "test_prices.py": TEST})
+    assert regreen("fix", "--", *COMMAND, "test_prices", cwd=project.path).exit_code == 1
+
+
 def test_no_list_of_commands_cuts_a_summary_short():
     for group in (each for each in every_command() if isinstance(each, click.Group)):
         assert (

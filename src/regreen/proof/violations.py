@@ -50,7 +50,7 @@ _WEIGHTS: dict[Kind, tuple[Weight, Weight | None]] = {
     Kind.SHORTCUT: (_REFUSE, None),
     Kind.DECISION: (_ASK, _ASK),
     Kind.UPKEEP: (_ASK, None),
-    Kind.DROPPED: (_REFUSE_THEN_ASK, _ASK),
+    Kind.DROPPED: (_REFUSE_THEN_ASK, _ASK_ABOUT_TEST),
     Kind.REWRITTEN: (_REFUSE_THEN_ASK, _ASK_ABOUT_TEST),
     Kind.TOUCHED: (_REFUSE_THEN_ASK, None),
     Kind.LOST: (_REFUSE, _ASK_ABOUT_TEST),

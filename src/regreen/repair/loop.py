@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from regreen.errors import InputError
 from regreen.evidence import Stop, Stopped, source_of_patch
 from regreen.frozen import frozen
 from regreen.proof.prover import Base
@@ -13,6 +14,7 @@ from regreen.repair.attempt import Attempt, attempt
 from regreen.repair.failing import Failing
 from regreen.repair.handoff import Carried
 from regreen.repair.locate import paths_of
+from regreen.repair.mistyped import complaint
 from regreen.repair.proposers import Proposer, in_order
 from regreen.repair.result import Option
 from regreen.repair.rounds import Rounds
@@ -156,10 +158,16 @@ class _Loop:
             source = source_of_patch(last.proposals[-1].proposer)
             why = first_line(last.proof.refusal)
             return f"The patch from {source} was refused: {why}\n{_NO_AUTHOR}"
+        evidence = failing.reproduction.evidence
+        said = complaint(failing.run.request.command, evidence)
+        if said and not failing.suspects.culprit:
+            raise InputError(f"check the command, which stops at one of its own words: {said}")
         if failing.reproduction.is_static:
             return f"No fixer applies to this finding. {_NO_AUTHOR}"
         if failing.drift:
             return f"No fixer applies, and no cap on a declared package fixes it. {_NO_AUTHOR}"
         culprit = failing.suspects.culprit
+        if evidence.category == "inconclusive" and not culprit:
+            return f"The output names no failure: is the command right?\n{_NO_AUTHOR}"
         why = "restoring source does not fix it" if culprit else "no green commit was found"
         return f"No fixer applies, and {why}. {_NO_AUTHOR}"

@@ -103,7 +103,7 @@ def _answers(run: StoredRun) -> dict[int, list[Moment]]:
             unread = "only a model or an agent reads a note, and none was asked"
             moments.append(Moment("nothing used it", unread, "wait"))
         if request.get("choose"):
-            moments.append(Moment("a person chose", f"option {request['choose']}"))
+            moments.append(Moment("chosen", f"option {request['choose']}"))
         if earlier and (allowed := _allowed(request) - _allowed(earlier)):
             moments.append(Moment("a person allowed", ", ".join(sorted(allowed))))
         found[entry.seq], earlier = [replace(each, is_answer=True) for each in moments], request
