@@ -274,8 +274,8 @@ CHECKS = {
 _PROPOSERS = {
     "fixer": "the tool's own fixer",
     "remedy": "regreen's own fixer",
-    "restore": "the last green commit",
-    "expectation": "the code's new results",
+    "restore": "a revert",
+    "expectation": "an update of the tests",
     "search": "a search of one-token edits",
     "drift": "a search of earlier releases",
 }

@@ -32,6 +32,15 @@ def test_a_failure_opens_with_its_verdict_and_leaves_the_log_out(project):
     assert "Traceback" not in shown and shown.count("\n") < 12
 
 
+def test_a_long_message_keeps_its_end_and_every_failure_is_named(capsys):
+    message = "\n".join(["Set-up failed.", *map(str, range(20)), "ERROR: why", "Do this."])
+    brief = "Test failure\n- test_a: wrong\nTests: 2 failed\nAlso: test_b: wrong\n----- log"
+    show_fix(FixResult("needs_person", message, brief=brief))
+    shown = capsys.readouterr().out
+    assert "4\n… 12 more: add --verbose\n17\n18\n19\nERROR: why\nDo this.\n" in shown
+    assert "test_a: wrong\nAlso: test_b: wrong\n" in shown
+
+
 @pytest.mark.slow
 def test_a_refused_patchs_log_is_left_out_too(project):
     project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})

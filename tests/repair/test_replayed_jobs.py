@@ -1,6 +1,7 @@
 """`fix` on a job with set-up, from the command line."""
 
 import json
+import shlex
 
 import pytest
 
@@ -65,6 +66,19 @@ def test_where_set_up_fails_the_users_environment_may_still_show_the_failure(fix
     result = fix("echo E401 login needed; exit 1", "built.py")
     assert result["outcome"] == "fixed"
     assert any("Your environment did" in note for note in result["notes"])
+
+
+def test_a_row_whose_set_up_fails_names_another_that_works(project):
+    steps = [{"name": "Prepare", "run": "test ${{ matrix.age }} = new"}, {"run": CHECK}]
+    matrix = {"age": ["old", "new"]}
+    job = {"runs-on": "ubuntu-latest", "strategy": {"matrix": matrix}, "steps": steps}
+    workflow = json.dumps({"on": "push", "jobs": {"it": job}})
+    project.commit(
+        {".github/workflows/ci.yml": workflow, "test_it.py": TEST, "built.py": "PRICE = 5\n"}
+    )
+    shown = regreen("fix", "--job", "it", cwd=project.path).stdout
+    words = shlex.split(shown.partition("Or try another row: regreen")[2].split("\n")[0])
+    assert "Already green: The job it (new)" in regreen(*words, cwd=project.path).stdout
 
 
 @pytest.mark.parametrize("words", [(), ("--job", "it")])

@@ -560,7 +560,7 @@ def test_a_python_that_the_machine_lacks_is_not_the_codes_failure(
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     noxfile = "import nox\nnox.options.download_python='never'\nnox.session(lambda _: 0, name='a')"
     project.commit({"tox.ini": "[testenv]\n", "noxfile.py": noxfile})
-    assert "lacks the version of the language" in job(*steps).execution().blocked
+    assert "needs another version of the language" in job(*steps).execution().blocked
 
 
 def test_a_job_has_an_origin_even_if_the_checkout_has_none(job):

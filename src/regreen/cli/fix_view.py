@@ -34,7 +34,7 @@ def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | Non
     verdict, colour = _VERDICTS[result.outcome]
     first, *rest = result.message.split("\n")
     click.echo("\n" + styled(f"{verdict}: ", bold=True, fg=colour) + styled(first))
-    say(*(rest if verbose else _at_most(rest, _MESSAGE_LINES)))
+    say(*(rest if verbose else _both_ends(rest, _MESSAGE_LINES)))
     if result.outcome != "already_green" and result.brief and is_new:
         _show_cause(result, verbose)
     show_options(result, verbose=verbose)
@@ -65,7 +65,9 @@ def _show_cause(result: FixResult, verbose: bool) -> None:
         return
     summary = result.brief.partition("\n----- ")[0].split("\n")
     causes = [row.removeprefix("- ") for row in summary if row.startswith("- ")] or summary[:1]
-    say(*_at_most(causes, _CAUSES), *(result.culprit or "").split("\n")[: bool(result.culprit)])
+    others = [row for row in summary if row.startswith("Also: ")]  # the last counts the rest
+    say(*_at_most(causes, _CAUSES), *_at_most(others, len(others)))
+    say(*(result.culprit or "").split("\n")[: bool(result.culprit)])
 
 
 def _show_patch(patch: str, verbose: bool) -> None:
@@ -116,6 +118,12 @@ def _with_one_line_for_not_run(notes: list[str]) -> list[str]:
 def show_next(result: FixResult) -> None:
     whole = ("See the whole run", f"regreen runs show {result.run}")
     show_commands([*next_steps(result.as_json()), whole])
+
+
+def _both_ends(rows: list[str], count: int) -> list[str]:
+    """A message ends with its question or advice, and a quoted output with its error."""
+    half = count // 2
+    return [*_at_most(rows[:-half], half), *_at_most(rows[-half:], half)]
 
 
 def _at_most(rows: list[str], count: int) -> list[str]:

@@ -13,7 +13,9 @@ _OPTIONS = (
     click.option("--baseline", metavar="REF", help="The last commit known to be green."),
     click.option("--green", metavar="LOG", help="A passing run's log, to compare with."),
     click.option(
-        "--job", metavar="NAME", help="The red job to start from; alone, the job to run here."
+        "--job",
+        metavar="NAME",
+        help="The red job to start from; alone, the job to run here. A matrix row: 'test (3.12)'.",
     ),
     click.option("--model", metavar="M", help="A model as provider:name, or local[:PATH]."),
 )

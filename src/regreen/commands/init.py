@@ -202,7 +202,10 @@ def _own_source() -> str | None:
 def _next_steps(root: Path, forge: str, origin: _Origin) -> list[str]:
     workflow, steps = _WORKFLOWS[forge], []
     if origin.pinned == _UNKNOWN_SOURCE:
-        steps.append(f"Replace {origin.pinned} with the repository and commit that hold regreen.")
+        steps.append(
+            "CI installs regreen from a repository, so push a copy of it to your server. "
+            f"In {workflow}, replace {origin.pinned} with that repository and commit."
+        )
     how = {
         "github": "share its Actions with this repository under its Settings > Actions > Access",
         "gitlab": "override REGREEN_PIP_SOURCE with a masked variable that holds a login",

@@ -60,7 +60,7 @@ def _compared(trials: Trials, red: Tree, trial: Trial, covered: Status) -> tuple
         message = f"the patch breaks {some([case.id for case in broken])}: {trial.said}"
         return "failed", Findings((Finding("validation", broken[0].file or "", None, message),))
     note = (
-        f"Outside the command, and failing without the patch too: {some([c.id for c in failed])}."
+        f"Ignored, as outside the command and red before the patch: {some([c.id for c in failed])}."
     )
     return "passed" if trial.report.having("passed") else covered, Findings(notes=(note,))
 

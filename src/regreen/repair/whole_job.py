@@ -1,6 +1,7 @@
 """Running a job from its first check, where no log says which step is red."""
 
 import re
+import shlex
 import shutil
 
 from regreen import shell
@@ -12,6 +13,8 @@ from regreen.proof.runs import Trial, Trials
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 from regreen.workflow import JobPlan, plan_later
+from regreen.workflow.environment import is_at_hand
+from regreen.workflow.find import another_row
 
 _VERBS = ("install", "update", "upgrade", "add")
 _NOT_FOUND = 127
@@ -32,6 +35,8 @@ def first_red_step(
     for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
         lacking = _missing_program(trial, plan) or _missing_package(trial, plan)
         if why := trial.blocked or lacking or _failed_preparation(trial):
+            if not run.caller.inside and (row := another_row(plan.job, is_at_hand)):
+                why += f"\nOr try another row: regreen fix --job {shlex.quote(row.title)}"
             raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))
         if not trial.is_green and check:
             return plan_later(plan, check, run.settings), trial.evidence

@@ -94,14 +94,25 @@ def job_named(tree: Tree, name: str, is_at_hand: Callable[[Tool], bool]) -> Work
     if len(paths := dict.fromkeys(job.path for job in named)) > 1:
         choice = ", ".join(_in_its_file(path, wanted) for path in paths)
         raise InputError(f"several workflows have a job named {wanted!r}: choose one of {choice}.")
+    return _chosen(max(named, key=lambda job: _suits(job, is_at_hand)), wanted)
 
-    def suits(job: WorkflowJob) -> tuple[bool, bool]:
-        tools = (tool for step in job.steps if step.runs for tool in step.tools if tool.version)
-        # A step may install its runtime itself, and then only the row shows the version.
-        is_named = any(is_at_hand(Tool("", v)) for v in job.matrix.values() if v[:1].isdigit())
-        return all(map(is_at_hand, tools)), is_named
 
-    return _chosen(max(named, key=suits), wanted)
+def another_row(job: WorkflowJob, is_at_hand: Callable[[Tool], bool]) -> WorkflowJob | None:
+    """Of its matrix, the last that suits this machine: matrices list old versions first."""
+    rows = [
+        row
+        for row in workflows_of(job.tree).jobs
+        if (row.path, row.key) == (job.path, job.key) and row.title != job.title
+        if not row.obstacle and _suits(row, is_at_hand)[0]
+    ]
+    return rows[-1] if rows else None
+
+
+def _suits(job: WorkflowJob, is_at_hand: Callable[[Tool], bool]) -> tuple[bool, bool]:
+    tools = (tool for step in job.steps if step.runs for tool in step.tools if tool.version)
+    # A step may install its runtime itself, and then only the row shows the version.
+    is_named = any(is_at_hand(Tool("", v)) for v in job.matrix.values() if v[:1].isdigit())
+    return all(map(is_at_hand, tools)), is_named
 
 
 def _standing(job: WorkflowJob) -> tuple[bool, bool, bool]:

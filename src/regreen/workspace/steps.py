@@ -19,8 +19,8 @@ from regreen.workspace.variables import relocated
 RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")
 NOT_FOUND = 127  # a shell's exit code
 GET_RUNTIME = (
-    "This machine lacks the version of the language that it needs. Install that with uv, pyenv, "
-    "nvm or another version manager, then try again."
+    "It needs another version of the language than the one that it got. If this machine lacks "
+    "the job's, install that with uv, pyenv, nvm or another version manager, then try again."
 )
 _OR_ITS_JOB = "Or run its job, whose set-up downloads tools: regreen fix --job NAME"
 _MAX_BYTES = 1 << 20
