@@ -118,3 +118,13 @@ def test_a_row_whose_runtime_is_absent_is_neither_passed_nor_still_red(project, 
     result = regreen("fix", "--job", "it (latest)", "--json", cwd=project.path).json
     assert result["outcome"] == "fixed"
     assert "Not run: it (999) (this machine lacks node 999)." in result["notes"]
+
+
+@pytest.mark.needs("node")
+def test_a_row_that_differs_only_in_its_runtime_runs_as_a_job_of_its_own(project):
+    node = {"uses": "actions/setup-node@v4", "with": {"node-version": "${{ matrix.node }}"}}
+    check = {"run": 'test "$GITHUB_ACTIONS" && ruff check a.py'}
+    project.commit(QUICK | rows_of(node, check, node=["latest", ">=1"]) | {"a.py": "import os\n"})
+    result = regreen("fix", "--job", "it (latest)", "--json", cwd=project.path).json
+    assert "Also passed: it (>=1)." in result["notes"]
+    assert "Commands ran after the set-up steps of the job it (>=1)." in result["notes"]

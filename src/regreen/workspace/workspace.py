@@ -84,7 +84,7 @@ class Workspace:
         self._dependencies = Dependencies(repository, runner, folder, self._note)
         self._builds = Builds(folder / "built")
         self._build_caches = BuildCaches(folder / "caches")
-        self._layers: dict[str, JobLayers] = {}
+        self._layers: dict[tuple[object, ...], JobLayers] = {}
         self._first: list[Job | None] = []  # commands of no job run where the first one did
         self._left: set[str] = set()
         self._values: dict[str, list[StepResult]] = {}  # of the jobs that were left
@@ -180,13 +180,12 @@ class Workspace:
         return job or self._first[0]
 
     def _layers_of(self, job: Job) -> JobLayers | None:
-        if job.definition not in self._layers:
+        # Rows of a matrix may have the very same steps.
+        if (key := (job.title, job.tools, job.definition)) not in self._layers:
             folder = self._folder / f"job{len(self._layers)}"
             new_copy = partial(self._copy, use="setup")
-            self._layers[job.definition] = JobLayers(
-                job, self._runner, folder, new_copy, self._note
-            )
-        layers = self._layers[job.definition]
+            self._layers[key] = JobLayers(job, self._runner, folder, new_copy, self._note)
+        layers = self._layers[key]
         return layers if job.title not in self._left and layers.has_setup else None
 
     def _for_an_agent(self, tree: Tree, command: Command) -> Grant:
