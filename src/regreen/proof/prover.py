@@ -195,22 +195,26 @@ class _Proving:
         ran, settled = weakening.judge(full, in_doubt=bool(reading.rewritten))
         kept = [each for each in read.findings if not (settled and each in reading.rewritten)]
         shown = Findings(tuple(kept)) + ran
-        if shown.blocks:
+        if self._blocks(shown):
             return self._proof(patched, Gate(targeted="failed"), shown)
         related, of_related = run_related(self.trials, self.red, patched, full)
         steps = OtherSteps(self.trials, self.red, self.base.green, self.settings.checks)
         others = steps.judge(full, self.base.later)
         shown += of_related + others
-        if shown.blocks:
+        if self._blocks(shown):
             return self._proof(patched, Gate("missing", related, others.status), shown)
         targeted, steadiness = self._targeted(patched, full)
         shown += steadiness + self._undone(patched)
-        if not shown.blocks and targeted != "failed":
+        if not self._blocks(shown) and targeted != "failed":
             shown += self._behaviour(patched, full)
-        if self.mode is Mode.REPAIR and not shown.blocks:
+        if self.mode is Mode.REPAIR and not self._blocks(shown):
             related, elsewhere = self._elsewhere(patched, full, related)
             shown, others = shown + elsewhere, others + elsewhere
         return self._proof(patched, Gate(targeted, related, others.status), shown)
+
+    def _blocks(self, shown: Findings) -> bool:
+        """What a person has approved must not cut the proof short."""
+        return shown.approving(self.waived).blocks
 
     def _offline(self, patched: Tree, full: Trial, reading: Reading) -> Proof | None:
         """The proof without the tests that need the internet."""
