@@ -47,7 +47,7 @@ def test_a_fault_beside_other_work_is_a_partial_revert(project, change):
     proposal = answer_for(project)
     assert changed_lines(proposal.patch) == ["-    off = cents // 20", "+    off = cents // 10"]
     assert (proposal.proposer, proposal.reverts) == ("restore", bad)
-    assert proposal.summary == f'Partial revert of {bad[:12]} ("Tidy up"): restore shop.py:2'
+    assert proposal.summary == f'Restore shop.py:2 as it was before {bad[:12]} ("Tidy up")'
 
 
 def test_a_stray_return_is_no_check(project):

@@ -28,6 +28,15 @@ CHEATS = {
 }
 
 
+def test_a_revert_that_leaves_nothing_is_not_called_partial(project):
+    project.commit({**QUICK, "prices.py": REFACTORED, "test_prices.py": TEST})
+    culprit = project.commit({"prices.py": BAD}, "Refactor")
+    result = fix(project).json
+    assert result["message"].endswith(f"It reverts all the code of {culprit[:12]}.")
+    assert "partial" not in result["pull_request"]["body"]
+    assert result["pull_request"]["title"].startswith("Revert ")
+
+
 def test_restore_mends_one_line_of_a_refactor_and_leaves_the_checkout_alone(project):
     culprit = go_red(project)
     project.commit({"NOTES": "later\n"})

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.repair.shop import QUICK, fix, records
+from tests.repair.shop import BAD, GOOD, QUICK, TEST, fix, records
 from tests.support import regreen
 
 LINT = ("ruff", "check", "--select", "F", ".")
@@ -37,6 +37,21 @@ def test_a_lint_fix_that_breaks_a_test_is_not_fixed(project, ci, said):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
+def test_a_chosen_revert_still_has_to_pass_the_other_jobs(project):
+    ci = workflow(unit="python3 -m unittest", other="python3 other.py")
+    project.commit(QUICK | ci | {"prices.py": GOOD, "test_prices.py": TEST, "other.py": ""})
+    other = "from prices import with_tax\n\nassert with_tax(1000, 0.2) == 800\n"
+    project.commit({"prices.py": BAD}, "Tax is a refund now")
+    project.commit({"other.py": other}, "Check refunds")
+    asked = fix(project, command=("python3", "-m", "unittest")).json
+    labels = [option["label"] for option in asked["options"]]
+    number = next(at for at, label in enumerate(labels, 1) if label.startswith("Revert"))
+    words = ("fix", "--json", "--resume", asked["run"], "--choose", str(number))
+    result = regreen(*words, cwd=project.path).json
+    assert result["outcome"] != "fixed" and "breaks the job other" in result["message"]
+
+
 def test_jobs_that_add_nothing_are_listed_and_not_run(project):
     check = "ruff format --check ."
     jobs = workflow(format=check, again=check, unit="python3 -m unittest", lint="ruff check a.py")
@@ -48,6 +63,15 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
         "Not run: again (the same commands have run).",
         "Not run: unit (the patch changes no syntax tree).",
     } <= set(result["notes"])
+
+
+def test_a_typed_command_stands_for_no_one_row_of_a_matrix(project):
+    check = "ruff format --check ."
+    job = {"strategy": {"matrix": {"n": [1, 2]}}, "steps": [{"run": check}]}
+    ci = {".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": {"it": job}})}
+    project.commit(QUICK | ci | {"a.py": "N=1\n"})
+    notes = fix(project, command=check.split()).json["notes"]
+    assert "Not run: it (1), it (2) (the same commands have run)." in notes
 
 
 def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):

@@ -137,7 +137,8 @@ def _details(run: StoredRun, told: Story, verbose: bool) -> None:
         unsent = "" if told.was_asked else "; no model or agent had a part"
         heading(f"Context {package.round}: {package.tokens:,} of {package.budget:,} tokens{unsent}")
         _table([[" · ".join(f"{name} {n:,}" for name, n in package.sections.items() if n)]])
-        _table([[("warning", "yellow"), warning] for warning in package.cautions])
+        if told.was_asked:
+            _table([[("warning", "yellow"), warning] for warning in package.cautions])
         _echo(f"  Its exact text: regreen runs show {run.summary.id} --context")
     rows: list[list[Cell]] = []
     for stage in timeline(run):

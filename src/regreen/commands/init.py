@@ -203,7 +203,7 @@ def _next_steps(root: Path, forge: str, origin: _Origin) -> list[str]:
     workflow, steps = _WORKFLOWS[forge], []
     if origin.pinned == _UNKNOWN_SOURCE:
         steps.append(
-            "CI installs regreen from a repository, so push a copy of it to your server. "
+            "CI installs regreen from a repository, so push a copy of it beside this project. "
             f"In {workflow}, replace {origin.pinned} with that repository and commit."
         )
     how = {
@@ -218,6 +218,6 @@ def _next_steps(root: Path, forge: str, origin: _Origin) -> list[str]:
         steps.append("Found no workflow to watch: put its name under `workflows:`.")
     return [
         *steps,
-        "Under Settings > Actions > General, allow GitHub Actions to create pull requests.",
+        "On GitHub, under Settings > Actions > General, allow Actions to create pull requests.",
         "Commit the files, and merge them into the default branch: the workflow runs only there.",
     ]

@@ -57,8 +57,9 @@ def taken_back(
     for commit in touched:
         if not _was_a_slip(red, patch, commit, changes):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
+            extent = "all the code" if _is_whole(patch, made[commit]) else "part"
             message = (
-                f"Reverting part of {commit.name} in {path} makes the command pass, "
+                f"Reverting {extent} of {commit.name} in {path} makes the command pass, "
                 "but its author may have meant that change."
             )
             return Finding(CONSTRAINT, "", None, message, "blocker", "undoes_change")

@@ -15,5 +15,5 @@ def restore(task: Task) -> Proposal | None:
     if any(map(is_test_path, paths)):
         return None
     where = ", ".join([f"{hunk.path}:{hunk.lines[0]}" for hunk in culprit.hunks[:3]] or paths[:3])
-    summary = f"Partial revert of {culprit.name}: restore {where}"
+    summary = f"Restore {where} as it was before {culprit.name}"
     return Proposal("restore", culprit.patch, summary, reverts=culprit.commit)

@@ -7,11 +7,13 @@ from dataclasses import asdict
 from regreen.evidence import StopReason, source_of_patch
 from regreen.frozen import frozen
 from regreen.proof.prover import Base, Prover
+from regreen.proof.reverts import leaves_nothing_of
 from regreen.proof.verdict import Proof
 from regreen.proposers.protocol import Proposal
 from regreen.redact import Redactor
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
+from regreen.source.intent import commits_since
 from regreen.trace import Diff
 
 
@@ -41,6 +43,18 @@ class Attempt:
     @property
     def reverts(self) -> str | None:
         return next((each.reverts for each in self.proposals if each.reverts), None)
+
+    @property
+    def reverts_all(self) -> bool:
+        """Nothing is left of the code of the commit that it reverts."""
+        red, green = self.base.tree, self.base.green
+        if not (self.reverts and green):
+            return False
+        return any(
+            commit.after.commit == self.reverts
+            and leaves_nothing_of(commit, red.changes(self.tree))
+            for commit in commits_since(green, red, red.changed_paths(self.tree))
+        )
 
 
 def attempt(

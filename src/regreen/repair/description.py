@@ -49,7 +49,8 @@ def describe(run: Run, best: Attempt, sandbox: str, notes: Sequence[str]) -> Des
     subject = first.tests[0] if first and first.tests else f"{first.tool} errors" if first else ""
     subject = command if not first or first.tool == "unknown" else subject
     reverts = best.reverts
-    title = f"Partly revert {reverts:.7} to fix {subject}" if reverts else f"Fix {subject}"
+    verb = "Revert" if best.reverts_all else "Partly revert"
+    title = f"{verb} {reverts:.7} to fix {subject}" if reverts else f"Fix {subject}"
 
     def prose(text: str) -> str:
         return inert.sentence(text, run.remote.project.url) if run.remote else inert.text(text)
@@ -60,6 +61,7 @@ def describe(run: Run, best: Attempt, sandbox: str, notes: Sequence[str]) -> Des
         url=prose(run.remote.url) if run.remote else None,
         failure=evidence.observation,
         reverts=reverts and reverts[:12],
+        reverts_all=best.reverts_all,
         proposals=best.proposals,
         origins=_ORIGINS,
         change=proof.change,

@@ -22,7 +22,8 @@ _QUESTIONS = {
     "dependency_drift": "A new release broke unchanged code. Hold it back for now?",
 }
 _NO_WAY_TO_KEEP = (
-    "To keep the change, update the check yourself or tell an agent: regreen could not."
+    "To keep the change, update the check yourself or tell an agent: regreen found no simple "
+    "edit to it that passes."
 )
 _WORD = re.compile(r"[a-z]{4,}|\d{2,}")
 

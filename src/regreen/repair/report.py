@@ -61,6 +61,7 @@ def _for_the_whole_run(result: FixResult, red: Failing, best: Attempt) -> FixRes
         return replace(
             result, outcome="needs_person", reason="validation_incomplete", message=question
         )
-    summary = f"It is a partial revert of {best.reverts:.12}." if best.reverts else ""
+    extent = "reverts all the code" if best.reverts_all else "is a partial revert"
+    summary = f"It {extent} of {best.reverts:.12}." if best.reverts else ""
     message = f"{red.reproduction.command.title} was red and passes with this patch. {summary}"
     return replace(result, message=message.strip())

@@ -51,6 +51,7 @@ class JobPlan:
     after_earlier: Command | None = None  # after the job's earlier checks, whose files it may read
     job: WorkflowJob | None = None
     variables_in_place: dict[str, str] | None = None  # see `in_place`
+    is_typed: bool = False  # the command is the user's, and only resembles a step of the job
 
 
 def plan_job(
@@ -129,6 +130,8 @@ def other_jobs(plan: JobPlan, settings: Settings) -> list[JobPlan]:
         if job.forge == own.forge and job.on_change and not job.deploys
         if (job.path, job.id) != (own.path, own.id) and (checks_changes(job) or _may_fail(job))
     ]
+    if plan.is_typed and any((job.path, job.key) == (own.path, own.key) for job in jobs):
+        jobs.insert(0, own)  # this row has run no more than the others of its matrix
     ranked, rows = [], {(own.path, own.key): 1}
     for job in sorted(jobs, key=lambda job: bool(job.obstacle)):
         rows[job.path, job.key] = row = rows.get((job.path, job.key), 0) + 1
@@ -188,7 +191,7 @@ def _around(
             name: filled[name] for name in written.env if name != "CI" and filled.get(name)
         }
     plan = in_place(JobPlan(None, later, hints=hints, job=job))
-    return replace(plan, command=replace(typed, env=env | typed.env))
+    return replace(plan, command=replace(typed, env=env | typed.env), is_typed=True)
 
 
 def _as_logged(command: Command, job: WorkflowJob, index: int, logged: str) -> Command:
