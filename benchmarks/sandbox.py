@@ -13,7 +13,7 @@ from pathlib import Path
 from regreen import process
 from regreen.errors import InputError
 from regreen.evidence import Command
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.scratch import scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import open_workspace

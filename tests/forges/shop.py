@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from regreen.remote.publish import Publication, prepare
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.trace import open_store
 from tests.forges.standins import Job
 

@@ -15,7 +15,7 @@ from regreen.commands.ci import Offer, packed, second_job, unpacked
 from regreen.commands.init import init
 from regreen.errors import InputError
 from regreen.repair.result import FixResult
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from tests.forges.shop import (
     BAD,
     COMMAND,

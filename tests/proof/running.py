@@ -9,7 +9,8 @@ from regreen.logs import read_log
 from regreen.proof.prover import Base, Prover
 from regreen.proof.runs import Trials
 from regreen.redact import Redactor
-from regreen.repo.trees import Tree, open_repository
+from regreen.repo.repository import open_repository
+from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workflow import JobPlan
 from regreen.workspace import Workspace, open_workspace

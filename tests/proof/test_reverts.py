@@ -1,7 +1,7 @@
 import pytest
 
 from regreen.proof.reverts import taken_back
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 
 GREEN = "def newest(posts):\n    return sorted(posts)[:10]\n\n\ndef name():\n    return 'a'\n"
 OTHER = GREEN.replace("'a'", "str('a')")

@@ -9,7 +9,7 @@ from regreen.proof.runs import RunCache, Trials
 from regreen.proposers import fixers
 from regreen.proposers.protocol import Task
 from regreen.redact import Redactor
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import Settings
 from regreen.workspace import open_workspace
 

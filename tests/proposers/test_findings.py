@@ -8,7 +8,7 @@ import pytest
 from regreen.proposers.diagnostics import Step, read_diagnostics, remedied
 from regreen.proposers.fixers.findings import fixes_for
 from regreen.proposers.protocol import Task
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from tests.proposers.support import fix, offer
 
 slow, needs = pytest.mark.slow, pytest.mark.needs

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from regreen.ecosystems.packages import packages
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from tests.logs.support import github, run_step
 from tests.repair.shop import QUICK
 from tests.support import regreen

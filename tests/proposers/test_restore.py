@@ -4,7 +4,7 @@ from regreen.locate.culprit import find_culprit
 from regreen.locate.rank import rank_files
 from regreen.proposers.protocol import Task
 from regreen.proposers.restore import restore
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from tests.repo.support import Check, changed_lines, failing
 
 TEST = "import shop\n\nassert shop.total(200) == 180\n"

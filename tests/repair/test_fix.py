@@ -213,7 +213,7 @@ from regreen.evidence import Pin
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Reproduction
 from regreen.redact import Redactor
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import Settings
 from regreen.workspace import open_workspace
 

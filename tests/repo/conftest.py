@@ -1,6 +1,6 @@
 import pytest
 
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from regreen.errors import InputError
 from regreen.locate.baseline import Baseline, choose_baseline, compare_with_base
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 
 
 def is_red(tree):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from regreen.errors import InputError
-from regreen.repo.trees import find_root, open_repository
+from regreen.repo.repository import find_root, open_repository
 from tests.support import Project, new_project
 
 ODD = ["a b.txt", "tab\there", "line\nbreak", "naïve.py", "-dash", "*.glob", os.fsdecode(b"\xff")]

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from regreen.evidence import Command, Evidence, Step
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import Settings
 from regreen.workflow import in_place, plan_job
 from tests.support import regreen

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from regreen.evidence import Command
-from regreen.repo.trees import Tree, open_repository
+from regreen.repo.repository import open_repository
+from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workspace import Workspace, open_workspace
 from regreen.workspace.sandboxes import UNCONFINED, bubblewrap, landlock

@@ -189,7 +189,7 @@ def test_nothing_survives_when_regreen_is_killed(project, settings):
     program = f"""
 import pathlib
 from regreen.evidence import Command
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import Settings
 from regreen.workspace import open_workspace
 with open_repository(pathlib.Path()) as r, open_workspace(r, Settings({settings})) as w:

@@ -56,7 +56,7 @@ def test_a_missing_service_program_is_one_clear_line(bench, monkeypatch, tmp_pat
 AS_A_USER = """
 import os, pathlib, subprocess, sys
 from regreen.evidence import Command
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import Settings
 from regreen.workspace import open_workspace
 assert os.geteuid()

@@ -27,7 +27,8 @@ from regreen.repo.checkout import (
     repository_name,
     typed_command,
 )
-from regreen.repo.trees import Tree, open_repository
+from regreen.repo.repository import open_repository
+from regreen.repo.trees import Tree
 from regreen.repo.trust import settings_with_trust
 from regreen.settings import load_settings
 from regreen.trace import Diff

@@ -26,7 +26,7 @@ from regreen.remote.publish import Publication, Published, publish
 from regreen.remote.source import Source
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import Settings, load_settings
 from regreen.trace import open_store
 

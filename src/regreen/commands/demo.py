@@ -18,7 +18,7 @@ from regreen.repair import memory
 from regreen.repair.request import Caller, Request
 from regreen.repair.result import FixResult
 from regreen.repo.apply import apply_to_checkout
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.scratch import scratch_dir
 from regreen.trace import ContextPackage, open_store
 

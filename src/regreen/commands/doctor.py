@@ -18,7 +18,7 @@ from regreen.proposers.agent import find_agent
 from regreen.redact import Redactor, last_words
 from regreen.remote.source import remotes_of
 from regreen.repo.checkout import settings_of
-from regreen.repo.trees import find_root, open_repository
+from regreen.repo.repository import find_root, open_repository
 from regreen.scratch import scratch_dir
 from regreen.settings import Settings, home
 from regreen.trace import open_store

@@ -12,7 +12,7 @@ from regreen.commands.check import CheckResult, check
 from regreen.errors import InputError
 from regreen.evidence import Finding
 from regreen.frozen import frozen
-from regreen.repo.trees import find_root, open_repository
+from regreen.repo.repository import find_root, open_repository
 from regreen.settings import home
 
 _KEPT_SECONDS = 30 * 24 * 3600

@@ -12,7 +12,7 @@ from regreen.commands.fix import fix
 from regreen.errors import InputError
 from regreen.repair.request import Caller, Request
 from regreen.repo.checkout import settings_of
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.workflow import in_place
 from regreen.workflow.find import running_job
 from regreen.workflow.plan import plan_whole

@@ -18,7 +18,7 @@ from regreen.forges.access import Access
 from regreen.forges.protocol import Project
 from regreen.frozen import frozen
 from regreen.remote.source import remotes_of
-from regreen.repo.trees import find_root, open_repository
+from regreen.repo.repository import find_root, open_repository
 from regreen.settings import Settings
 from regreen.workflow.edit import with_last_step
 from regreen.workflow.find import workflows_of

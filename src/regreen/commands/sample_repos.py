@@ -8,7 +8,8 @@ from regreen import git, process
 from regreen.errors import InputError
 from regreen.frozen import frozen
 from regreen.repo.apply import apply_to_checkout
-from regreen.repo.trees import Tree, open_repository
+from regreen.repo.repository import open_repository
+from regreen.repo.trees import Tree
 
 _IDENTITY = ("-c", "user.name=regreen", "-c", "user.email=regreen@example.com")
 

@@ -7,7 +7,8 @@ from regreen.evidence import Evidence
 from regreen.frozen import frozen
 from regreen.git import GitError
 from regreen.locate.rank import rank_files
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import Tree
 
 # True: the same failure. False: green. None: cannot tell.
 IsRed = Callable[[Tree], bool | None]

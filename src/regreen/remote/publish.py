@@ -20,7 +20,8 @@ from regreen.remote.history import History
 from regreen.remote.red_run import Destination
 from regreen.remote.source import Source, remotes_of
 from regreen.repo.checkout import current_branch
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import Tree
 from regreen.trace import Handover, Progress, RunWriter
 
 T = TypeVar("T")

@@ -29,7 +29,8 @@ from regreen.settings import Settings
 
 if TYPE_CHECKING:
     from regreen.remote.collect import RemoteRun
-    from regreen.repo.trees import Repository, Tree
+    from regreen.repo.repository import Repository
+    from regreen.repo.trees import Tree
 
 
 @frozen
@@ -102,7 +103,7 @@ def _gather(kind: str, request: Request, caller: Caller, stack: ExitStack) -> Ma
 
 
 def _opened(root: Path, stack: ExitStack) -> Repository:
-    from regreen.repo.trees import open_repository
+    from regreen.repo.repository import open_repository
 
     return stack.enter_context(open_repository(root))
 

@@ -12,7 +12,8 @@ from regreen.locate.located import Located
 from regreen.redact import Redactor
 from regreen.repair.run import Run
 from regreen.repo.checkout import repository_name, settings_of
-from regreen.repo.trees import Tree, open_repository
+from regreen.repo.repository import open_repository
+from regreen.repo.trees import Tree
 from regreen.source.graph import resolve_path
 from regreen.trace import Memory, Store
 

@@ -20,7 +20,8 @@ from regreen import git
 from regreen.errors import InputError
 from regreen.frozen import frozen
 from regreen.repo.plumbing import join_names
-from regreen.repo.trees import EXECUTABLE, SUBMODULE, Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import EXECUTABLE, SUBMODULE, Tree
 from regreen.scratch import remove_tree
 
 

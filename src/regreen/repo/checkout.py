@@ -23,7 +23,7 @@ def root_around(start: Path) -> Path | None:
         (each / ".git").exists() for each in (start, *start.resolve().parents)
     ):
         return None
-    from regreen.repo.trees import find_root
+    from regreen.repo.repository import find_root
 
     return find_root(start)
 

@@ -10,7 +10,8 @@ from regreen.ecosystems.layout import Layout, stem
 from regreen.ecosystems.roles import why_foreign
 from regreen.repo.patch import MAX_FILE_BYTES
 from regreen.repo.plumbing import join_names, split_names
-from regreen.repo.trees import SUBMODULE, SYMLINK, Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import SUBMODULE, SYMLINK, Tree
 from regreen.source.symbols import Definition, decode, definitions
 
 _FILES_PER_READ, _MAX_HOLDERS = 500, 500

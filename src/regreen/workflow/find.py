@@ -13,7 +13,8 @@ from regreen.ecosystems.setup import runtimes
 from regreen.errors import InputError
 from regreen.evidence import Step, StepId
 from regreen.frozen import frozen
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import Tree
 from regreen.shell import calls
 from regreen.workflow import gitlab
 from regreen.workflow.documents import Unreadable

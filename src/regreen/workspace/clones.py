@@ -10,7 +10,8 @@ from pathlib import Path
 from regreen import git
 from regreen.ecosystems.install import toolchains
 from regreen.repo.checkout import repository_name
-from regreen.repo.trees import SUBMODULE, Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import SUBMODULE, Tree
 from regreen.workspace.history import History
 from regreen.workspace.records import RunDir
 

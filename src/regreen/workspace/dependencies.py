@@ -20,7 +20,8 @@ from regreen.ecosystems.install import (
 )
 from regreen.errors import InputError
 from regreen.evidence import Command
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import Tree
 from regreen.workspace.installer import Installer
 from regreen.workspace.products import Products
 from regreen.workspace.records import Execution

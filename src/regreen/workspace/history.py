@@ -10,7 +10,7 @@ from pathlib import Path
 
 from regreen.ecosystems.grants import cache_folder
 from regreen.git import GitError
-from regreen.repo.trees import Repository
+from regreen.repo.repository import Repository
 from regreen.scratch import remove_tree
 from regreen.workspace.installer import prune
 from regreen.workspace.mounts import move

@@ -9,7 +9,8 @@ from pathlib import Path
 from regreen.ecosystems.grants import Build, Grant, Layer
 from regreen.ecosystems.install import SCHEMAS, Source, is_under, layers_in, toolchains
 from regreen.frozen import frozen
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workspace.copies import Copy
 from regreen.workspace.mounts import duplicate

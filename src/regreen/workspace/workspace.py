@@ -12,7 +12,8 @@ from regreen.ecosystems.grants import Grant
 from regreen.errors import ServiceError
 from regreen.evidence import Command
 from regreen.frozen import frozen
-from regreen.repo.trees import Repository, Tree
+from regreen.repo.repository import Repository
+from regreen.repo.trees import Tree
 from regreen.scratch import removing, scratch_dir
 from regreen.settings import Settings
 from regreen.workspace import parallel, variables

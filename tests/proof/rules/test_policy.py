@@ -9,7 +9,7 @@ from regreen.proof.rules import (
     read_patch,
 )
 from regreen.proof.violations import Mode
-from regreen.repo.trees import open_repository
+from regreen.repo.repository import open_repository
 from regreen.settings import ProjectRule, Settings
 from tests.proof.rules.reading import REDACTOR, cases, read, reading
 from tests.support import new_project
