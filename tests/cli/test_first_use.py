@@ -57,7 +57,8 @@ def test_a_stray_file_does_not_make_the_red_commit_the_baseline(project, tmp_pat
     log = saved_log(project, tmp_path / "test.log")
     project.write({"todo.txt": "Buy milk\n"})
     found = regreen("explain", log, "--json", cwd=project.path).json
-    assert "(the parent commit)" in found["changes"] and "Refactor" in found["changes"]
+    assert "(the parent commit), which may have been red too" in found["changes"]
+    assert "Refactor" in found["changes"] and "green" not in found["candidates"][0]["reason"]
     assert found["candidates"][0]["path"] == "prices.py"
     project.write({"prices.py": BAD + "# unfinished\n"})
     found = regreen("explain", log, "--json", cwd=project.path).json

@@ -119,3 +119,9 @@ def test_a_script_goes_by_its_steps_name():
     assert Command((), script=script, name="Test").title == 'the step "Test"'
     assert Command((), script=script).title == "the script that ends in `pytest`"
     assert Command(("pytest", "-q"), name="Test").title == "`pytest -q`"
+
+
+def test_the_other_jobs_take_one_line(capsys):
+    notes = [f"Commands ran after the set-up steps of the job it ({row})." for row in range(3)]
+    show_fix(FixResult("fixed", "Green.", notes=(*notes, "Also passed: it (1), it (2).")))
+    assert capsys.readouterr().out.endswith(f"\n{notes[0]}\nAlso passed: it (1), it (2).\n")

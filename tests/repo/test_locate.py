@@ -79,7 +79,7 @@ def test_from_a_real_run_the_small_change_on_the_failing_path_comes_first(projec
     assert first == "src/shop/coupons.py"
     assert set(next_two) == {"src/shop/invoice.py", "tests/test_invoice.py"}
     assert "defines discount, which invoice_total uses" in reasons["src/shop/coupons.py"]
-    assert reasons["src/shop/report.py"] == "changed since green"
+    assert reasons["src/shop/report.py"] == f"changed since {green.commit:.7}"
     last = located.candidates[-1]
     assert (last.path, last.reason, last.priority) == (
         "src/shop/members.py",

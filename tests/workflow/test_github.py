@@ -243,6 +243,12 @@ def test_a_matrix_from_the_packages_classifiers_has_a_row(tree_of):
     assert plan.job.bound(plan.command, STATE).text == "tox -e 3.10"
 
 
+def test_a_row_is_found_by_its_key_and_values_whatever_its_title(tree_of):
+    matrix = "{matrix: {node: [24], task: [format, lint]}}"
+    job = workflow(["run: make ${{ matrix.task }}"], name="${{ matrix.task }}", strategy=matrix)
+    assert job_in(tree_of({CI: job}), "test (24, lint)").title == "lint"
+
+
 def test_of_two_jobs_with_one_name_the_one_that_checks_is_meant(tree_of):
     packaging = {".github/workflows/a.yml": workflow(["run: python -m build"])}
     assert job_in(tree_of({CI: workflow(["run: pytest"]), **packaging})).path == CI

@@ -88,7 +88,8 @@ def _show(result: CheckResult) -> None:
         ):
             continue  # one edit, which running has settled
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
-        message = _ADVICE.sub(".", finding.message) if result.approved_in else finding.message
+        is_open = result.approved_in or finding.severity == "ask"  # a question gives no orders
+        message = _ADVICE.sub(".", finding.message) if is_open else finding.message
         said = f"{finding.place}  {message}  [{finding.constraint}]"
         click.echo(label + plain(said.strip()))
     for note in result.notes:
@@ -98,7 +99,7 @@ def _show(result: CheckResult) -> None:
     headline, colour = _HEADLINES[result.outcome]
     detail = f" {result.message}" if result.outcome == "passed" else ""
     if result.outcome != "passed" and result.base:
-        detail = f" The patch is all that differs from {result.base[:7]}."
+        detail = f" Judged: every change since {result.base[:7]}."
     click.echo(styled(f"{headline}.", fg=colour, bold=True) + plain(f"{detail} (run {result.run})"))
     if result.approved_in:
         say(

@@ -21,9 +21,9 @@ _VERDICTS = {
 }
 # What is shown unless --verbose asks for all of it.
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
-_USUAL = ("Runs: ", "Also passed", "Dropped hunks", "Calls compared", "As you allowed")
+_USUAL = ("Runs: ", "Dropped hunks", "Calls compared", "As you allowed")
 _NOT_INSTALLED = re.compile(r"ImportError|(?:Module|Package|Distribution)NotFound")
-_NOT_RUN = "Not run: "
+_NOT_RUN, _SET_UP = "Not run: ", "Commands ran after the set-up"
 _WHY = re.compile(r"(?: \((?:[^()]|\([^()]*\))*\))?\.$")
 
 
@@ -93,6 +93,8 @@ def proof_lines(result: FixResult) -> list[str]:
 def _notes(result: FixResult, verbose: bool) -> list[str]:
     """What is red or was not checked comes first. What went as it should is one flag away."""
     unusual = [" ".join(note.split()) for note in result.notes if not _is_usual(note, result)]
+    repeated = [note for note in unusual if note.startswith(_SET_UP)][1:]  # one for each job
+    unusual = [note for note in unusual if note not in repeated]
     notes = list(result.notes) if verbose else _with_one_line_for_not_run(unusual)
     notes.sort(key=lambda note: (not note.startswith("Still red"), not note.startswith("Not ")))
     shown = notes if verbose else _at_most(notes, 5)

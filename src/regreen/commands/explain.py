@@ -94,7 +94,9 @@ def _with_source_and_model(run: Run, result: Explanation) -> Explanation:
         result = replace(result, commit=tree.commit)
         if baseline := suspects.baseline:
             summary = summarize_changes(tree.repository.tree(baseline.commit), tree)
-            changes = f"Since {baseline.commit[:12]} ({baseline.why}):\n{summary.text}"
+            doubt = ", which may have been red too (--baseline names a green one)"
+            since = f"{baseline.commit[:12]} ({baseline.why}){doubt * baseline.assumed}"
+            changes = f"Since {since}:\n{summary.text}"
             result = replace(result, baseline=baseline.commit, changes=changes)
     if run.settings.model:
         from regreen.commands.diagnose import diagnose

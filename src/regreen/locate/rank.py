@@ -101,7 +101,7 @@ def from_changes(green: Tree, red: Tree, so_far: Located) -> Iterator[Signal]:
         verb = "changed" if file.status == "modified" else file.status
         is_code = language_of(file.path) and not is_manifest(file.path)
         weight = (2 if is_code else 1) + 2 / math.sqrt(len(files))
-        yield Signal(file.path, "changed", weight, f"{verb} since green")
+        yield Signal(file.path, "changed", weight, f"{verb} since {green.commit!s:.7}")
     on_path = {candidate.path for candidate in so_far.candidates}
     diffed = sorted(files, key=lambda file: file.path not in on_path)[:_MAX_DIFFED]
     for hunk in hunks_of(green, red, diffed):

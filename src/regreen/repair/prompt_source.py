@@ -148,8 +148,8 @@ def _said(tree: Tree, failure: Failure) -> str:
 def _is_a_bystander(found: Excerpt, on_path: set[str]) -> bool:
     """It shares a plain word with the failure, or only changed; its hunks are shown anyway."""
     has_source = not all(map(is_test_path, on_path))
-    only_changed = found.reason == "changed since green" and found.path not in on_path
-    return bool(_BY_A_PLAIN_WORD.fullmatch(found.reason)) or (has_source and only_changed)
+    only_changed = re.fullmatch(r"changed since \w+", found.reason) and found.path not in on_path
+    return bool(_BY_A_PLAIN_WORD.fullmatch(found.reason) or (has_source and only_changed))
 
 
 def _is_outdone(tree: Tree, found: Excerpt, executed: Executed) -> bool:

@@ -157,6 +157,7 @@ def running_job(tree: Tree, env: Mapping[str, str], matrix: str) -> WorkflowJob:
 
 def _is_called(job: WorkflowJob, name: str) -> bool:
     names = {job.title, job.key, *job.key.split(" / "), *re.split(r" / | \(|: \[", job.title)[:1]}
+    names.add(f"{job.key} ({', '.join(job.matrix.values())})")  # as if it had no `name:`
     if name.lower() in map(str.lower, names):
         return True
     return _is_computed(job) and bool(_fit_of_name(job, name)[1])
