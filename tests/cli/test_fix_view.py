@@ -35,9 +35,9 @@ def test_a_failure_opens_with_its_verdict_and_leaves_the_log_out(project):
 def test_a_long_message_keeps_its_end_and_every_failure_is_named(capsys):
     message = "\n".join(["Set-up failed.", *map(str, range(20)), "ERROR: why", "Do this."])
     brief = "Test failure\n- test_a: wrong\nTests: 2 failed\nAlso: test_b: wrong\n----- log"
-    show_fix(FixResult("needs_person", message, brief=brief))
+    show_fix(FixResult("needs_person", message, brief=brief, run="ab"))
     shown = capsys.readouterr().out
-    assert "4\n… 12 more: add --verbose\n17\n18\n19\nERROR: why\nDo this.\n" in shown
+    assert "4\n… 12 more lines: regreen runs show ab\n17\n18\n19\nERROR: why\nDo this.\n" in shown
     assert "test_a: wrong\nAlso: test_b: wrong\n" in shown
 
 
@@ -99,7 +99,7 @@ def test_what_was_not_run_takes_one_line(capsys):
     )
     show_fix(FixResult("fixed", "", notes=notes))
     shown = capsys.readouterr().out
-    assert shown.endswith("\nNot run: test (3.9), test (3.10); Upload (--verbose says why).\n")
+    assert shown.endswith("\nNot run: test (3.9), test (3.10); Upload (the whole run says why).\n")
     show_fix(FixResult("fixed", "", notes=notes), verbose=True)
     assert capsys.readouterr().out.endswith("\n".join(notes) + "\n")
 

@@ -105,6 +105,16 @@ def test_the_likeliest_answer_is_first(project, source, message, order):
     assert "To keep the change" not in result["message"]
 
 
+@pytest.mark.slow
+def test_an_unfinished_change_is_not_blamed_on_the_test(project):
+    uses = GOOD.replace("round(", "math.floor(")
+    project.commit({**QUICK, "prices.py": f"import math\n{uses}", "test_prices.py": TEST})
+    project.commit({"prices.py": f"from math import floor\n{uses}"}, "Import only what we use")
+    result = fix(project).json
+    assert "Which is right" not in result["message"] and "edit the code" in result["message"]
+    assert result["options"][0]["label"] == "Revert part of the change in prices.py"
+
+
 def test_a_question_with_only_the_revert_says_how_to_keep_the_change(project):
     test = TEST.replace("assertEqual(with_tax(1000, 0.2), 1200)", "assertTrue(with_tax(5, 1))")
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": test})

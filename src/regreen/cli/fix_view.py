@@ -34,14 +34,14 @@ def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | Non
     verdict, colour = _VERDICTS[result.outcome]
     first, *rest = result.message.split("\n")
     click.echo("\n" + styled(f"{verdict}: ", bold=True, fg=colour) + styled(first))
-    say(*(rest if verbose else _both_ends(rest, _MESSAGE_LINES)))
+    say(*(rest if verbose else _both_ends(rest, _MESSAGE_LINES, result.run)))
     if result.outcome != "already_green" and result.brief and is_new:
         _show_cause(result, verbose)
     show_options(result, verbose=verbose)
     if result.patch and not result.options and is_new:
         sources = dict.fromkeys(map(source_of_patch, result.proposers))
         heading(f"Patch, from {' and '.join(sources)}")
-        _show_patch(result.patch, verbose)
+        _show_patch(result.patch, result.run, verbose)
     say("", *proof_lines(result), *_notes(result, verbose))
     if verbose and (request := result.pull_request) and not request.url:
         heading("Pull request description")
@@ -55,7 +55,7 @@ def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | Non
 def show_options(result: FixResult, *, verbose: bool = False) -> None:
     for number, option in enumerate(result.options, 1):
         heading(f"Option {number}: {option.label}")
-        _show_patch(option.patch, verbose)
+        _show_patch(option.patch, result.run, verbose)
 
 
 def _show_cause(result: FixResult, verbose: bool) -> None:
@@ -66,11 +66,11 @@ def _show_cause(result: FixResult, verbose: bool) -> None:
     summary = result.brief.partition("\n----- ")[0].split("\n")
     causes = [row.removeprefix("- ") for row in summary if row.startswith("- ")] or summary[:1]
     others = [row for row in summary if row.startswith("Also: ")]  # the last counts the rest
-    say(*_at_most(causes, _CAUSES), *_at_most(others, len(others)))
+    say(*_at_most(causes, _CAUSES, result.run), *map(_narrow, others))
     say(*(result.culprit or "").split("\n")[: bool(result.culprit)])
 
 
-def _show_patch(patch: str, verbose: bool) -> None:
+def _show_patch(patch: str, run: str, verbose: bool) -> None:
     rows = patch.removesuffix("\n").split("\n")
     if verbose:
         show_diff(patch)
@@ -79,7 +79,7 @@ def _show_patch(patch: str, verbose: bool) -> None:
     for at, row in enumerate(rows[1:], 1):
         is_header[at] |= is_header[at - 1] and row.startswith(("index ", "--- "))
     kept = [row for row, skipped in zip(rows, is_header, strict=True) if not skipped]
-    show_diff("\n".join(_at_most(kept, _DIFF_LINES)))
+    show_diff("\n".join(_at_most(kept, _DIFF_LINES, run)))
 
 
 def proof_lines(result: FixResult) -> list[str]:
@@ -97,7 +97,7 @@ def _notes(result: FixResult, verbose: bool) -> list[str]:
     unusual = [note for note in unusual if note not in repeated]
     notes = list(result.notes) if verbose else _with_one_line_for_not_run(unusual)
     notes.sort(key=lambda note: (not note.startswith("Still red"), not note.startswith("Not ")))
-    shown = notes if verbose else _at_most(notes, 5)
+    shown = notes if verbose else _at_most(notes, 5, result.run)
     return [*shown, *[result.spent.text] * bool(result.spent.calls)]
 
 
@@ -113,7 +113,7 @@ def _with_one_line_for_not_run(notes: list[str]) -> list[str]:
     if len(not_run) < 2:
         return notes
     names = "; ".join(_WHY.sub("", note.removeprefix(_NOT_RUN)) for note in not_run)
-    line = f"{_NOT_RUN}{textwrap.shorten(names, 120, placeholder=' …')} (--verbose says why)."
+    line = f"{_NOT_RUN}{textwrap.shorten(names, 120, placeholder=' …')} (the whole run says why)."
     return [line, *(note for note in notes if note not in not_run)]
 
 
@@ -122,12 +122,16 @@ def show_next(result: FixResult) -> None:
     show_commands([*next_steps(result.as_json()), whole])
 
 
-def _both_ends(rows: list[str], count: int) -> list[str]:
+def _both_ends(rows: list[str], count: int, run: str) -> list[str]:
     """A message ends with its question or advice, and a quoted output with its error."""
     half = count // 2
-    return [*_at_most(rows[:-half], half), *_at_most(rows[-half:], half)]
+    return [*_at_most(rows[:-half], half, run), *map(_narrow, rows[-half:])]
 
 
-def _at_most(rows: list[str], count: int) -> list[str]:
-    shown = [row if len(row) <= _WIDTH else f"{row[:_WIDTH]}…" for row in rows[:count]]
-    return shown + [f"… {len(rows) - count} more: add --verbose"] * (len(rows) > count)
+def _at_most(rows: list[str], count: int, run: str) -> list[str]:
+    rest = f"… {len(rows) - count} more lines: regreen runs show {run}"
+    return [*map(_narrow, rows[:count]), *[rest] * (len(rows) > count)]
+
+
+def _narrow(row: str) -> str:
+    return row if len(row) <= _WIDTH else f"{row[:_WIDTH]}…"

@@ -27,5 +27,6 @@ def command(
         return
     lines = [f"Wrote {name}" for name in result.written]
     lines += [f"Kept {name} as it is" for name in result.kept]
-    lines += ["", "Next:", *(f"  {n}. {step}" for n, step in enumerate(result.next_steps, 1))]
+    lines += ["", "Local use needs nothing more. For CI to run regreen:"]
+    lines += [f"  {n}. {step}" for n, step in enumerate(result.next_steps, 1)]
     click.echo(plain("\n".join(lines)))

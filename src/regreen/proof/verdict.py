@@ -126,10 +126,11 @@ def some(names: list[str], most: int = 3) -> str:
 
 _MOST_NAMED = 5
 _OUTPUT_CHARACTERS = 2400
+WHICH_IS_RIGHT = "Which is right, that change or the check that fails?"
 # In the order in which a person should hear of them.
 _QUESTIONS: dict[StopReason, str] = {
     "unstable": "",
-    "undoes_change": "Which is right, that change or the check that fails?",
+    "undoes_change": WHICH_IS_RIGHT,
     "evidence_conflict": "Which command fails when the tests do?",
     "spec_conflict": "Which is right, the test or the document?",
     "test_change": "Is this change to the tests or their configuration intended?",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cached_property
 
 from regreen.evidence import StopReason, source_of_patch
 from regreen.frozen import frozen
@@ -13,7 +14,7 @@ from regreen.proposers.protocol import Proposal
 from regreen.redact import Redactor
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
-from regreen.source.intent import commits_since
+from regreen.source.intent import Commit, commits_since
 from regreen.trace import Diff
 
 
@@ -46,15 +47,14 @@ class Attempt:
 
     @property
     def reverts_all(self) -> bool:
-        """Nothing is left of the code of the commit that it reverts."""
+        return bool(self.reverts) and self.reverts in (c.after.commit for c in self.wholly_undone)
+
+    @cached_property
+    def wholly_undone(self) -> list[Commit]:
+        """The commits of whose code it leaves nothing."""
         red, green = self.base.tree, self.base.green
-        if not (self.reverts and green):
-            return False
-        return any(
-            commit.after.commit == self.reverts
-            and leaves_nothing_of(commit, red.changes(self.tree))
-            for commit in commits_since(green, red, red.changed_paths(self.tree))
-        )
+        commits = commits_since(green, red, red.changed_paths(self.tree)) if green else ()
+        return [commit for commit in commits if leaves_nothing_of(commit, red.changes(self.tree))]
 
 
 def attempt(

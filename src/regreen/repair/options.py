@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from regreen.evidence import Stop, Stopped
 from regreen.proof.prover import Base
-from regreen.proof.reverts import TOKEN, leaves_nothing_of
-from regreen.proof.verdict import Reproduction
+from regreen.proof.reverts import TOKEN
+from regreen.proof.verdict import WHICH_IS_RIGHT, Reproduction
 from regreen.proposers.protocol import Proposal
 from regreen.repair.attempt import Attempt, showable_patch
 from regreen.repair.failing import Failing
@@ -22,8 +22,8 @@ _QUESTIONS = {
     "dependency_drift": "A new release broke unchanged code. Hold it back for now?",
 }
 _NO_WAY_TO_KEEP = (
-    "To keep the change, update the check yourself or tell an agent: regreen found no simple "
-    "edit to it that passes."
+    "Should it be taken back? regreen found no patch that keeps it whole. To keep the change, "
+    "edit the code or its test yourself, or tell an agent."
 )
 _WORD = re.compile(r"[a-z]{4,}|\d{2,}")
 
@@ -66,7 +66,8 @@ def answers(held: Attempt | None, others: Sequence[Option]) -> tuple[Option, ...
     where = ", ".join(paths[:3])
     label = latest.summary or f"Take the {latest.proposer}'s change to {where}"
     if reason == "undoes_change":
-        label = f"Revert the change in {where}"
+        part = "" if held.wholly_undone else "part of "
+        label = f"Revert {part}the change in {where}"
     own = Option(label, held.patch, latest.proposer, reason, held.reverts)
     others = [each for each in others if each.patch != own.patch]  # a twin would approve less
     if reason != "undoes_change":
@@ -81,7 +82,9 @@ def with_what_is_lacking(stop: Stop, offers: Sequence[Option]) -> Stop:
     """A question with two sides says so when only one of them has a patch."""
     if stop.reason != "undoes_change" or any(each.approves == "test_change" for each in offers):
         return stop
-    return replace(stop, message=f"{stop.message}\n{_NO_WAY_TO_KEEP}")
+    # The test need not be the other side: the change may only be unfinished.
+    facts = stop.message.removesuffix(WHICH_IS_RIGHT).rstrip()
+    return replace(stop, message=f"{facts}\n{_NO_WAY_TO_KEEP}")
 
 
 def question(offers: Sequence[Option], refusal: str) -> Stop | None:
@@ -119,9 +122,8 @@ def _looks_meant(held: Attempt, paths: list[str]) -> bool:
     base = held.base
     tests = (test for failure in base.before.evidence.failures for test in failure.tests)
     about = set(_WORD.findall(" ".join([*tests, _side(held.patch, "+-")]).lower()))
-    return any(
+    return any(commit.message for commit in held.wholly_undone) or any(
         (about - {"test", "tests"}).intersection(_WORD.findall(commit.statement.lower()))
         or commit.announces_new_behaviour
-        or (commit.message and leaves_nothing_of(commit, base.tree.changes(held.tree)))
         for commit in (commits_since(base.green, base.tree, paths) if base.green else ())
     )
