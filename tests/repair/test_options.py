@@ -109,7 +109,8 @@ def test_the_likeliest_answer_is_first(project, source, message, order):
 def test_an_unfinished_change_is_not_blamed_on_the_test(project):
     uses = GOOD.replace("round(", "math.floor(")
     project.commit({**QUICK, "prices.py": f"import math\n{uses}", "test_prices.py": TEST})
-    project.commit({"prices.py": f"from math import floor\n{uses}"}, "Import only what we use")
+    unfinished = f"from math import floor\n{uses}\n\nWHOLE = floor(1.5)\n"
+    project.commit({"prices.py": unfinished}, "Import only what we use")
     result = fix(project).json
     assert "Which is right" not in result["message"] and "edit the code" in result["message"]
     assert result["options"][0]["label"] == "Revert part of the change in prices.py"

@@ -60,7 +60,7 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
     assert result["outcome"] == "fixed"
     assert {
         "Also passed: lint.",
-        "Not run: again (in CI this only repeats commands that ran here).",
+        "Not run: again (CI jobs with the same commands as ran here).",
         "Not run: unit (the patch changes no syntax tree).",
     } <= set(result["notes"])
 
@@ -71,7 +71,7 @@ def test_a_typed_command_stands_for_no_one_row_of_a_matrix(project):
     ci = {".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": {"it": job}})}
     project.commit(QUICK | ci | {"a.py": "N=1\n"})
     notes = fix(project, command=check.split()).json["notes"]
-    assert "Not run: it (1), it (2) (in CI this only repeats commands that ran here)." in notes
+    assert "Not run: it (1), it (2) (CI jobs with the same commands as ran here)." in notes
 
 
 def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):

@@ -149,4 +149,8 @@ def _answer(result: "FixResult", asked: "Request") -> "Request | None":
 def _then(result: "FixResult", asked: "Request") -> Literal["show", "apply", "pr"]:
     """Whoever takes a patch for the files at hand usually wants it in them."""
     may_apply = asked.then == "show" and result.source.startswith("the working tree")
-    return "apply" if may_apply and confirm("Apply it to your files once proved?") else asked.then
+    return (
+        "apply"
+        if may_apply and confirm("Apply it to your files if it passes the full proof?")
+        else asked.then
+    )

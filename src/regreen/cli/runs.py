@@ -62,7 +62,9 @@ def list_runs(words: tuple[str, ...], outcome: str | None, limit: int, as_json: 
 @click.option("--patch", "only_patch", is_flag=True, help="Print only the patch, for git apply.")
 @click.option("--context", "only_context", is_flag=True, help="Print only the text that was sent.")
 @_ROUND
-@click.option("-v", "--verbose", is_flag=True, help="List every command and its output.")
+@click.option(
+    "-v", "--verbose", is_flag=True, help="List every command, with the REF for `runs log`."
+)
 @json_option
 def show(
     name: str,

@@ -77,7 +77,7 @@ class OtherJobs:
         commands = [check.command for check in checks if check.command]
         done = [self._done.get(_signature(command), []) for command in commands]
         if all(self._setup(each) in setups for each, setups in zip(commands, done, strict=True)):
-            return "in CI this only repeats commands that ran here"
+            return "CI jobs with the same commands as ran here"
         if all(done) and (lacking := self._setup(plan.command).lacking):
             return f"this machine lacks {lacking}"
         if self.only_layout_changed and not any(map(_lints, commands)):

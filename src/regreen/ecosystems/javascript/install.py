@@ -81,7 +81,10 @@ def provide(need: Need) -> Grant:
     if not (need.wanted or declared.intersection(need.words) or any(map(Path.is_symlink, known))):
         return replace(grant, layers=others)
     installed = need.install(_install(need, root))
-    need.note("Your node_modules does not fit the tree, so regreen installed from the manifests.")
+    need.note(
+        "Your node_modules differs from the manifests of a commit or a patch that was tried, "
+        "so regreen installed from those."
+    )
     ours = _layers(need, installed.files, installed.origin)
     if is_berry(need.source, root):
         env = {"YARN_ENABLE_GLOBAL_CACHE": "false"}

@@ -59,7 +59,9 @@ def provide(need: Need) -> Grant:
     if interpreter is None or (needs_its_own and not theirs.layers):
         why = "The command has no Python environment of its own here"
     elif differences and not is_as_committed:
-        why = "Your Python environment does not fit the changed manifests"
+        why = (
+            "An edit, an older commit or a patch that was tried wants other packages than you have"
+        )
         kept = _untouched(interpreter, declared, before, committed)
     elif (
         "missing" in differences
@@ -77,7 +79,7 @@ def provide(need: Need) -> Grant:
             theirs | _source_first(need, declared, interpreter) | own | Grant(shortfall=shortfall)
         )
     fresh = _fresh(need, root, declared, interpreter, theirs, kept)
-    need.note(f"{why}, so regreen installed one from the manifests.")
+    need.note(f"{why}, so regreen built an environment from the manifests.")
     return fresh | own
 
 

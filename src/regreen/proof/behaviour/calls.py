@@ -56,7 +56,7 @@ class CallCheck:
             runs = replace(runs, varies=False)
             on_patched, on_green = runs.both()
         if on_patched is None:
-            return _not_compared("the tests do not pass by themselves with their calls watched")
+            return _not_compared("regreen could not record the calls that these tests make")
         edits = Edits(runs.versions)
         later = (cache(runs.red), cache(partial(runs.without_fault, edits)))
         said = "\n".join(commit.message for commit in self.commits)

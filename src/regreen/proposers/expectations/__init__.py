@@ -38,7 +38,7 @@ def update_expectations(task: Task) -> Proposal | None:
     if not is_green:
         return None
     where = ", ".join(task.red.changed_paths(step.tree)[:3])
-    summary = f"Keep the code, and expect its result in {where}"
+    summary = f"Keep the code, and update {where}"
     return Proposal("expectation", task.red.diff(step.tree), summary, needs="test_change")
 
 
