@@ -116,6 +116,20 @@ def test_an_unfinished_change_is_not_blamed_on_the_test(project):
     assert result["options"][0]["label"] == "Revert part of the change in prices.py"
 
 
+@pytest.mark.slow
+def test_a_crash_behind_an_assertion_is_shown_and_never_expected(project):
+    cli = "import click\n\n\n@click.command()\ndef main():\n    print('a'.upper())\n"
+    test = (
+        "from click.testing import CliRunner\n\nfrom tool import main\n\n\ndef test_it():\n"
+        "    result = CliRunner().invoke(main)\n    assert result.exit_code == 0\n"
+    )
+    project.commit({**QUICK, "tool.py": cli, "test_tool.py": test})
+    project.commit({"tool.py": cli.replace("upper", "uper")}, "Shout")
+    result = fix(project, command=PYTEST).json
+    assert "assert 1 == 0 (caused by AttributeError(" in result["brief"]
+    assert [option["label"] for option in result["options"]] == ["Revert the change in tool.py"]
+
+
 def test_a_question_with_only_the_revert_says_how_to_keep_the_change(project):
     test = TEST.replace("assertEqual(with_tax(1000, 0.2), 1200)", "assertTrue(with_tax(5, 1))")
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": test})

@@ -12,6 +12,8 @@ from regreen.logs.view import View
 _WIDTH, _LEAD_WIDTH = 300, 110
 _GUTTER = re.compile(rf"^(?:{pattern('gutter').pattern})")
 _CAUSED_BY = re.compile(r"(?i)\W*(?:\[\w+\] )?(?:caused by|cause|\[cause\]):(.*)")
+# As a test's client keeps an exception in its result: `where 1 = <Result KeyError('a')>.exit_code`.
+_CAUGHT = re.compile(r"where .*?<\w+ (\w+(?:Error|Exception)\(.*?\))>")
 _FRAME = re.compile(r"\s+at \S|(?i:\s*stack (?:back)?trace:)")
 _GAVE_UP = re.compile(r"\S+ (?:failed|aborted)\W*$")  # a program's name, and no more
 _UNFINISHED = re.compile(r"[:;]$|^[\w.$:]+(?:Error|Exception)$")
@@ -47,6 +49,8 @@ def _root_cause(view: View, above: range, below: range) -> str:
             rest = view.filled(range(row + 1, row + 3))[:1]
             cause = link[1].strip() or "".join(view.bare[r].strip() for r in rest)
             return "" if wording.is_relay(cause) else cause
+    if caught := next(filter(None, (_CAUGHT.search(view.bare[row]) for row in below)), None):
+        return caught[1]
     link_row = next((row for row in above if pattern("chained").match(said_at(view, row))), 0)
     first = (said_at(view, row).strip() for row in range(link_row - 1, link_row - 8, -1) if row > 0)
     return next((text for text in first if re.match(EXCEPTION, text)), "")

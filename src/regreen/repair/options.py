@@ -22,7 +22,7 @@ _QUESTIONS = {
     "dependency_drift": "A new release broke unchanged code. Hold it back for now?",
 }
 _NO_WAY_TO_KEEP = (
-    "Should it be taken back? regreen found no patch that keeps it whole. To keep the change, "
+    "Should it be taken back? regreen found no other patch. To keep the change, "
     "edit the code or its test yourself, or tell an agent."
 )
 _WORD = re.compile(r"[a-z]{4,}|\d{2,}")

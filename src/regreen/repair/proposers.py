@@ -1,5 +1,6 @@
 """Who may offer a patch, in the order in which they are asked."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from regreen.frozen import frozen
@@ -12,6 +13,7 @@ from regreen.repair.rounds import Rounds
 from regreen.source.intent import commits_since
 
 _MOST_RESTORES = 3
+_CRASH = re.compile(r"\(caused by (?:Name|Attribute|UnboundLocal|Import|ModuleNotFound)Error")
 
 
 @frozen
@@ -58,11 +60,12 @@ def _small_edits(failing: Failing) -> list[Proposal]:
 
 
 def _expectations(failing: Failing) -> list[Proposal]:
-    """An expectation goes stale through a change, and never through one called a refactor."""
+    """An expectation goes stale through a change, but never through a refactor or a crash."""
     from regreen.proposers.expectations import update_expectations
 
     culprit, tree = failing.suspects.culprit, failing.tree
-    if failing.green is None:
+    failures = failing.reproduction.evidence.failures
+    if failing.green is None or any(_CRASH.search(each.message) for each in failures):
         return []
     paths = [hunk.path for hunk in culprit.hunks] if culprit else []
     commits = commits_since(
