@@ -300,13 +300,17 @@ def _build_backends(source: Source) -> str:
 
 
 def _back_to_the_date(source: Source, held: dict[str, str]) -> str:
-    """pip before 26 knows no dates, and an old Python gets no newer one."""
+    """pip before 26 knows no dates, and an old Python gets no newer one.
+
+    The newer release's bytecode goes first: it passes for that of a file of equal size and age.
+    """
     if "UV_EXCLUDE_NEWER" not in held:
         return ""
     own = (re.sub(r"\W", ".", name) for name in sorted(_own_names(source)))
     return f"""python="$HOME/{_PREFIX}/bin/python"
         list=$(uv pip freeze --python "$python") || list=
         if [ -n "$UV_EXCLUDE_NEWER" ] && echo "$list" | grep -Eq '^pip==(1?[0-9]|2[0-5])[.]'; then
+          find "$HOME/{_PREFIX}" -path '*/site-packages/*' -name '*.pyc' -delete
           echo "$list" | grep -Eiv '^({"|".join(["pip", *own])})==|[+]' | sed -n 's/==/<=/p' |
             uv pip install --quiet --reinstall --python "$python" -r - ||
             echo "{NOTE}This Python's pip cannot resolve by date, so its packages are today's."
