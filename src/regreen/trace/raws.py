@@ -26,10 +26,10 @@ else:
 __all__ = ["zstd"]
 
 PART_BYTES = 1024 * 1024
-# A table that fits the processor's first cache is a tenth faster, for 4% more bytes.
+# A log is stored at a fifth of its size. Level 1 gives a seventh, and takes a third longer.
 _FAST: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
-    zstd.CompressionParameter.hash_log: 12,
+    zstd.CompressionParameter.compression_level: -3,
+    zstd.CompressionParameter.hash_log: 12,  # a table that fits the first cache
 }
 
 
