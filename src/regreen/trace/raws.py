@@ -26,11 +26,13 @@ else:
 __all__ = ["zstd"]
 
 PART_BYTES = 1024 * 1024
-# A log is stored at a fifth of its size. Level 1 gives a seventh, and takes a third longer.
+# A table that fits the processor's first cache is a tenth faster, for 4% more bytes.
 _FAST: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: -3,
-    zstd.CompressionParameter.hash_log: 12,  # a table that fits the first cache
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.hash_log: 12,
 }
+# For the full parts of a large log: a fifth less time, for a third more bytes.
+_FASTER = _FAST | {zstd.CompressionParameter.compression_level: -3}
 
 
 @frozen
@@ -54,7 +56,7 @@ def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
 
     def compress(part: bytes) -> tuple[bytes, bytes]:
         digest.update(part)
-        return part, zstd.compress(part, options=_FAST)
+        return part, zstd.compress(part, options=_FAST if len(part) < PART_BYTES else _FASTER)
 
     for part, compressed in map_ahead(compress, _parts(chunks)):
         parts.append((spool.write(compressed), count_newlines(part)))
