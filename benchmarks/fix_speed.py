@@ -24,6 +24,7 @@ from pathlib import Path
 FILES, TESTS = 5, 10  # of slow tests, and in each
 LIMITS = {"command": 3.0, "log": 2.0}
 FORMATTER_SECONDS = 1.0
+FORMATTER_ROUNDS = 7
 ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 NODE_MODULES = Path(__file__).parents[1] / "tests/node/node_modules"
 IDENTITY = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com")
@@ -193,17 +194,21 @@ def measure(name: str, stack: Stack, seconds: float, root: Path) -> bool:
 
 def formatter(root: Path) -> bool:
     commit(root, {f"module{n}.py": f"def f(x):\n    return x + {n}\n" for n in range(200)}, "Start")
-    fix(root, "--", "ruff", "format", "--check", "--no-cache", ".")  # fills regreen's caches
-    commit(root, {"module0.py": "def f( x ):\n    return x+0\n"}, "Edit")
-    spent, result = fix(root, "--", "ruff", "format", "--check", "--no-cache", ".")
-    commands = commands_of(root, result["run"])
-    own = timed(["ruff", "format", "--check", "--no-cache", "."], root)
-    wall, cpu = spent.wall - len(commands) * own.wall, spent.cpu - len(commands) * own.cpu
+    check = ["ruff", "format", "--check", "--no-cache", "."]
+    fix(root, "--", *check)  # fills regreen's caches
+    added, outcomes = [], set()
+    for number in range(FORMATTER_ROUNDS):
+        commit(root, {"module0.py": f"def f( x ):\n    return x+{number}\n"}, "Edit")
+        spent, result = fix(root, "--", *check)
+        runs = len(commands_of(root, result["run"]))
+        added.append(spent.wall - runs * timed(check, root).wall)
+        outcomes.add(str(result.get("outcome")))
+    wall = statistics.median(added)
     print(
-        f"formatter  {len(commands)} runs of the tool, and besides them {wall:.2f} s "
-        f"({cpu:.2f} s of processor time), {result.get('outcome')}"
+        f"formatter  {runs} runs of the tool, and besides them {wall:.2f} s "
+        f"({min(added):.2f} to {max(added):.2f}), {', '.join(outcomes)}"
     )
-    return result.get("outcome") == "fixed" and wall < FORMATTER_SECONDS
+    return outcomes == {"fixed"} and wall < FORMATTER_SECONDS
 
 
 def main() -> int:

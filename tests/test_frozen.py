@@ -50,3 +50,19 @@ def test_the_type_checker_refuses_an_assignment(tmp_path):
     said, _, _ = mypy.run(["--config-file=", f"--cache-dir={tmp_path}", "-c", program])
 
     assert 'Property "x" defined in "A" is read-only' in said
+
+
+def test_defaults_hold_for_the_first_record_and_for_later_ones():
+    @frozen
+    class Job:
+        name: str
+        steps: list = field(default_factory=list)
+        tries: int = 1
+
+    @frozen
+    class Row(Job):
+        python: str = "3"
+
+    assert asdict(Row("a", tries=2)) == {"name": "a", "steps": [], "tries": 2, "python": "3"}
+    assert Job("a") == Job("a", [], 1)
+    assert Job("a").steps is not Job("a").steps

@@ -1,7 +1,8 @@
 """Frozen dataclasses that are quick to define.
 
 `dataclass(frozen=True)` compiles six methods for each class, which was a third of the processor
-time of a short `fix`. This compiles only `__init__`, and leaves it to mypy to refuse an assignment.
+time of a short `fix`. This compiles only `__init__`, when it is first called, and leaves it to mypy
+to refuse an assignment.
 The records of `regreen.context`, which other people's code builds, use the standard decorator.
 """
 
@@ -15,13 +16,24 @@ Class = TypeVar("Class", bound=type[Any])
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: Class) -> Class:
     cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` works out a signature for it
-    dataclass(cls, eq=False, repr=False)
+    dataclass(cls, init=False, eq=False, repr=False)
     key = attrgetter("__class__", *(each.name for each in fields(cls) if each.compare))
 
     def equals(self: object, other: object) -> Any:
         return key(self) == key(other) if type(self) is type(other) else NotImplemented
 
-    methods = {"__eq__": equals, "__hash__": lambda self: hash(key(self)), "__repr__": _shown}
+    def first_init(self: object, /, *values: Any, **named: Any) -> None:
+        # `dataclass` has taken the defaults off the class, but a subclass inherits its fields.
+        heir = dataclass(type(cls.__name__, (cls,), {"__doc__": cls.__doc__}), eq=False, repr=False)
+        cls.__init__ = init = vars(heir)["__init__"]
+        init(self, *values, **named)
+
+    methods = {
+        "__init__": first_init,
+        "__eq__": equals,
+        "__hash__": lambda self: hash(key(self)),
+        "__repr__": _shown,
+    }
     for name, method in methods.items():
         if name not in vars(cls):
             setattr(cls, name, method)

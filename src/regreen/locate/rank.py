@@ -188,6 +188,8 @@ def rank_files(
     anchors = [place.path for place in clues.places if place.kind != "mention"]
     changed = baseline.changed_paths(tree) if baseline else []
     near = anchors or [place.path for place in clues.places] or changed
+    if is_local := _is_found_where_it_changed(evidence, clues.places, changed):
+        clues = replace(clues, terms=())  # they are the linter's words, not the project's
     hits = index.search([*clues.tests, *clues.terms], _search_scope(index, near[:8]))
     places = [*clues.places, *_tests_found_by_name(clues, hits, near[:8])]
     direct = [place for place in places if place.kind != "mention"]
@@ -204,7 +206,7 @@ def rank_files(
     if baseline:
         so_far = tuple(_candidate(path, own) for path, own in _by_file(found).items())
         changes = from_changes(baseline, tree, replace(located, candidates=so_far))
-        if _is_found_where_it_changed(evidence, places, changed):
+        if is_local:
             related = {candidate.path for candidate in so_far}
             changes = (signal for signal in changes if signal.path in related)
         found += changes

@@ -179,6 +179,8 @@ class _Proving:
             extras.append(partial(canary.rigged, ahead, self.red, patched, failing))
             extras += calls.ahead(ahead) if (calls := self._calls(patched)) else []
         job = partial(self.trials.job, patched, "full")
+        if not extras:
+            return job()
         return parallel.meanwhile(job, extras, self.trials.width, lambda full: full.is_green)
 
     def judge(self, patched: Tree, reading: Reading) -> Proof:

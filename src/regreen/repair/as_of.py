@@ -1,10 +1,11 @@
 """Whether a job that is red on an old commit was green with the packages of that commit's day."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from regreen.evidence import Evidence, Upgrade
+from regreen.frozen import frozen
 from regreen.locate.drift import listed, ranked_upgrades, upgrades_between
 from regreen.proof.runs import RunCache, Trials
 from regreen.repair.run import Run
@@ -16,7 +17,7 @@ from regreen.workspace import open_workspace
 _LEAST_AGE = timedelta(days=1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Drift:
     """New releases have turned the job red, so no commit is to blame."""
 

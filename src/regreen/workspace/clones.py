@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from regreen import git
@@ -12,6 +12,7 @@ from regreen.ecosystems.install import toolchains
 from regreen.repo.checkout import repository_name
 from regreen.repo.repository import Repository
 from regreen.repo.trees import SUBMODULE, Tree
+from regreen.threads import meanwhile
 from regreen.workspace.history import History
 from regreen.workspace.records import RunDir
 
@@ -38,6 +39,15 @@ class Clones:
 
     def create(self, tree: Tree, run_dir: RunDir) -> None:
         git_dir = run_dir.tree / ".git"
+        check_out = partial(self._git, run_dir, "read-tree", "--reset", "-u", tree.id)
+        with meanwhile(check_out, is_long=True) as checked_out:
+            self._give_history(tree, run_dir, git_dir)
+            checked_out()
+        self._fill_large_files(tree, run_dir)
+        shutil.copy2(run_dir.folder / "index", git_dir / "index")
+        self._fill_submodules(tree, run_dir.tree)
+
+    def _give_history(self, tree: Tree, run_dir: RunDir, git_dir: Path) -> None:
         self._lay_out(git_dir, "\n".join(f"{tip} {ref}" for ref, tip in self._refs.items()))
         (git_dir / self._branch).parent.mkdir(parents=True, exist_ok=True)
         (git_dir / self._branch).write_text(f"{self.head(tree)}\n")
@@ -49,10 +59,6 @@ class Clones:
             (git_dir / "shallow").write_text("".join(cuts))
         run_dir.history.write_bytes(b"\n".join(map(os.fsencode, self._history.stores)))
         shutil.copyfile(run_dir.history, git_dir / "objects/info/alternates")
-        self._git(run_dir, "read-tree", "--reset", "-u", tree.id)
-        self._fill_large_files(tree, run_dir)
-        shutil.copy2(run_dir.folder / "index", git_dir / "index")
-        self._fill_submodules(tree, run_dir.tree)
 
     def name_origin(self, run_dir: RunDir) -> None:
         """As in CI's checkout, for tools that make links from it. git has no way to reach it."""

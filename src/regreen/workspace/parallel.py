@@ -70,7 +70,7 @@ def meanwhile(
     are_wanted: Callable[[T], bool],
 ) -> T:
     """Run `main`, and as many extras as there are idle cores for until it ends."""
-    if width < 2 or not extras or _is_in_a_task():
+    if width < 2 or _is_in_a_task():
         return main()
     import psutil
 
