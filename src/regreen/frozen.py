@@ -24,8 +24,8 @@ def frozen(cls: Class) -> Class:
 
     def first_init(self: object, /, *values: Any, **named: Any) -> None:
         # `dataclass` has taken the defaults off the class, but a subclass inherits its fields.
-        heir = dataclass(type(cls.__name__, (cls,), {"__doc__": cls.__doc__}), eq=False, repr=False)
-        cls.__init__ = init = vars(heir)["__init__"]
+        heir = type(cls.__name__, (cls,), {"__doc__": cls.__doc__})
+        cls.__init__ = init = vars(dataclass(heir, eq=False, repr=False))["__init__"]
         init(self, *values, **named)
 
     methods = {

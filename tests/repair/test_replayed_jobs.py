@@ -153,6 +153,15 @@ def test_a_job_that_only_new_releases_made_red_says_so_and_offers_a_cap(dated, p
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("day", "was_green"), [("2021-01-01", True), ("2022-01-01", False)])
+def test_a_set_up_that_only_new_releases_broke_says_so(dated, day, was_green):
+    result = dated(day, install="taxes && python -c 'import taxes; assert taxes.RATE == 1'")
+    assert (result["outcome"], result["reason"]) == ("needs_person", "not_reproduced")
+    assert ("but its set-up fails with today's" in result["message"]) == was_green
+    assert "AssertionError" in result["message"]
+
+
+@pytest.mark.slow
 def test_a_release_that_no_manifest_names_is_told_and_not_capped(dated):
     result = dated("2021-01-01", install="taxes")
     assert (result["outcome"], result["options"]) == ("not_fixed", [])

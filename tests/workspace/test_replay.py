@@ -266,6 +266,13 @@ def test_a_job_knows_its_origin_and_cannot_reach_it(job, project):
     assert "remote-unreachable" in said
 
 
+def test_a_check_that_fails_after_it_quietly_asked_origin_is_not_the_codes_failure(job):
+    asks = "git ls-remote origin 2>/dev/null"
+    assert "asked git for `origin`" in job("touch a", asks).execution().blocked
+    assert not job("touch a", f"{asks} || :").execution().blocked
+    assert not job(f"{asks} || :", "false").execution().blocked
+
+
 @pytest.mark.slow
 def test_uv_makes_do_with_installed_pythons_where_it_may_download_none(job, monkeypatch):
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")

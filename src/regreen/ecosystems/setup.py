@@ -25,6 +25,7 @@ IN_SETUP = "IN_REGREEN_SETUP"  # during set-up, this variable holds the root of 
 # Names a file, in which a task runner that only downloads lists the commands that it left out:
 # JSON lines of words, directory and variables. Or it adds .sh to the name, and writes a script.
 LISTING = "REGREEN_LISTING"
+ASKED_ORIGIN = "regreen-asked-origin"  # appears in TMPDIR once git has tried to reach the remote
 SYSTEM_INSTALLERS = ("apt", "apt-get", "add-apt-repository", "apk", "dnf", "yum", "brew")
 _VERSION = re.compile(r"\d+\.\d+(?:\.\d+)?")
 

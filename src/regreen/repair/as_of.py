@@ -1,6 +1,7 @@
 """Whether a job that is red on an old commit was green with the packages of that commit's day."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -34,20 +35,40 @@ def find_drift(
         return None
     if not (today := cache.workspace.unpinned_packages(red, whole.command)):
         return None
-    day = date.partition("T")[0]
-    run.step("reproduce", f"trying the packages of {day}, the date of the commit")
-    with open_workspace(red.repository, run.settings, run.on_command, Jobs(as_of=date)) as earlier:
-        upgrades = upgrades_between(earlier.unpinned_packages(red, whole.command), today)
-        then = replace(cache, workspace=earlier, known={})
-        if not (upgrades and _passes(then, whole, red, f"run the job as of {day}")):
+    with _on(date, run, cache, red) as then:
+        upgrades = upgrades_between(then.workspace.unpinned_packages(red, whole.command), today)
+        if not (upgrades and _passes(then, whole, red, f"run the job as of {date:.10}")):
             return None
     ranked = [each for _, each in ranked_upgrades(replace(failure, upgraded=upgrades))]
-    text = (
-        f"The job {whole.job.title} is green with the packages of {day}, the date of its commit, "
-        f"and red with today's: {listed(ranked)}."
-    )
+    text = f"{_green_then(whole, date)}, and red with today's: {listed(ranked)}."
     run.step("locate", f"it is green with those, and red with {listed(ranked)}")
     return Drift(text, ranked, lambda tree: _passes(cache, whole, tree, "hold packages back"))
+
+
+def drift_in_set_up(run: Run, cache: RunCache, red: Tree, whole: JobPlan) -> str:
+    """A line for the user, if only today's packages keep the job from being set up."""
+    assert whole.command
+    if not ((date := _date_if_old(red)) and cache.workspace.fails_to_set_up(red, whole.command)):
+        return ""
+    with _on(date, run, cache, red) as then:
+        if not then.workspace.unpinned_packages(red, whole.command):
+            return ""
+        if not _passes(then, whole, red, f"run the job as of {date:.10}"):
+            return ""
+    return f"{_green_then(whole, date)}, but its set-up fails with today's.\n"
+
+
+@contextmanager
+def _on(date: str, run: Run, cache: RunCache, red: Tree) -> Iterator[RunCache]:
+    run.step("reproduce", f"trying the packages of {date:.10}, the date of the commit")
+    with open_workspace(red.repository, run.settings, run.on_command, Jobs(as_of=date)) as earlier:
+        yield replace(cache, workspace=earlier, known={})
+
+
+def _green_then(whole: JobPlan, date: str) -> str:
+    assert whole.job
+    title = whole.job.title
+    return f"The job {title} is green with the packages of {date:.10}, the date of its commit"
 
 
 def _date_if_old(tree: Tree) -> str:

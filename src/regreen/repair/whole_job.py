@@ -10,6 +10,7 @@ from regreen.ecosystems.setup import SYSTEM_INSTALLERS, lacks_package
 from regreen.evidence import Command, Evidence, Stop, Stopped
 from regreen.proof.prover import Prover
 from regreen.proof.runs import Trial, Trials
+from regreen.repair.as_of import drift_in_set_up
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
 from regreen.workflow import JobPlan, plan_later
@@ -35,6 +36,9 @@ def first_red_step(
     for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
         lacking = _missing_program(trial, plan) or _missing_package(trial, plan)
         if why := trial.blocked or lacking or _failed_preparation(trial):
+            why = (
+                "" if run.caller.inside else drift_in_set_up(run, prover.cache, tree, plan)
+            ) + why
             if not run.caller.inside and (row := another_row(plan.job, is_at_hand)):
                 why += f"\nOr try another row: regreen fix --job {shlex.quote(row.title)}"
             raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))

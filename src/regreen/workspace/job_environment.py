@@ -15,6 +15,7 @@ from regreen.ecosystems.fetching import fetch_of
 from regreen.ecosystems.grants import Grant
 from regreen.ecosystems.install import Source
 from regreen.ecosystems.setup import (
+    ASKED_ORIGIN,
     SHIMS,
     SYSTEM_INSTALLERS,
     JobNeeds,
@@ -37,6 +38,11 @@ from regreen.workspace.records import Execution, PreparationFailed
 from regreen.workspace.replay import Replay
 from regreen.workspace.run import Runner
 from regreen.workspace.steps import GET_RUNTIME, NOT_FOUND, Steps, settings_setup
+
+_NO_ORIGIN = (
+    "failed here after it asked git for `origin`, which the sandbox cannot reach. "
+    "If CI fails in the same way, give `fix` the job's log."
+)
 
 
 class JobLayers:
@@ -211,7 +217,11 @@ class JobEnvironment:
     def run(self, command: Command, purpose: str, timeout: float | None) -> Execution:
         index = command.step.index if command.step else None
         bound = self._job.bound(self._copy.tree, command, self._steps.results)
+        asked_origin = self._copy.run_dir.tmp / ASKED_ORIGIN
+        asked_origin.unlink(missing_ok=True)
         done = self._steps.run(bound, purpose, index, timeout=timeout)
+        if done.exit_code and asked_origin.exists():
+            return replace(done, blocked=f"{bound.title} {_NO_ORIGIN}")
         fetch = self._layer.failed_fetches.get(-1 if index is None else index)
         outputs = (each.tail() for each in (done, fetch) if each and done.exit_code)
         if said := lacking_runtime(b"\n".join(outputs)):

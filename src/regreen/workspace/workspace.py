@@ -121,6 +121,15 @@ class Workspace:
         except PreparationFailed:
             return tree
 
+    def fails_to_set_up(self, tree: Tree, command: Command) -> bool:
+        job = self._jobs(tree, command)
+        try:
+            if job and (layers := self._layers_of(job)):
+                layers.find(tree)
+        except PreparationFailed:
+            return True
+        return False
+
     def unpinned_packages(self, tree: Tree, command: Command) -> set[tuple[str, str]]:
         """The names and versions that the command's job installs, unless locks decide them."""
         job = self._jobs(tree, command)

@@ -3,6 +3,7 @@
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import named
 from regreen.ecosystems.setup import (
+    ASKED_ORIGIN,
     IN_SETUP,
     LISTING,
     NOTE,
@@ -38,10 +39,17 @@ case $1 in fetch | pull | submodule | lfs)
 esac
 exec "$git" "$@"
 """
+# Git's helper for `origin`. Tools hide what it says, so it also leaves a mark.
+_ORIGIN = f"""
+: >"$TMPDIR/{ASKED_ORIGIN}"
+echo "${{0##*/}}: regreen's sandbox has no way to origin" >&2
+exit 1
+"""
 
 
 def provide(job: JobNeeds) -> Provision:
     files = shims(sudo=_SUDO, **dict.fromkeys(SYSTEM_INSTALLERS, _SYSTEM_PACKAGES))
+    files |= shims(**{"git-remote-unreachable": _ORIGIN})
     grant = Grant(programs=("../home/.local/bin",)) | public_registries("")
     return Provision(grant, files | (shims(git=_GIT) if job.uses("git") else {}))
 

@@ -1,13 +1,10 @@
 """A job's Python: one that it may install into, the tools of set-up actions, and CI's versions."""
 
-import ast
-import configparser
 import csv
 import os
 import re
 import shlex
 import shutil
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -18,9 +15,10 @@ from regreen.ecosystems.install import Source, joined, named
 from regreen.ecosystems.python import venv
 from regreen.ecosystems.python.command import TOOLS
 from regreen.ecosystems.python.fetching import fetch
+from regreen.ecosystems.python.harmless_edits import besides_dependencies
 from regreen.ecosystems.python.manifests import LOCKS, name_of, read_declared
+from regreen.ecosystems.python.stand_ins import PINS, WRITABLE_COPY, launchers
 from regreen.ecosystems.setup import (
-    IN_SETUP,
     NOTE,
     OWN,
     Installation,
@@ -31,9 +29,7 @@ from regreen.ecosystems.setup import (
     downloads,
     in_home,
     installations,
-    shims,
     substituted,
-    without_keys,
     without_users_tools,
 )
 
@@ -48,118 +44,7 @@ RUNTIME = Runtime(
     legacy=".pyenv/versions/2.*/bin/python .asdf/installs/python/2.*/bin/python",
 )
 _PROGRAMS = rf"{TOOLS}|python|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
-_PREFIX, _OTHERS, _WHEELS, _PINS = (f"{OWN}/{n}" for n in ("python", "pythons", "wheels", "pins"))
-# A runner's Python is no virtual environment, and tools tell the difference. This makes an
-# installation, partly of links to the real one, with its own packages. It runs on any Python 3.
-_WRITABLE_COPY = """
-import os, shutil, sys
-new, base, library = sys.argv[1], sys.base_prefix, os.path.dirname(os.__file__)
-if getattr(sys, "_framework", ""):
-    import venv
-    sys.exit(venv.create(new, symlinks=True))
-
-def link(folder, leave=lambda name: False):
-    place = os.path.join(new, os.path.relpath(folder, base))
-    os.makedirs(place, exist_ok=True)
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        if not leave(name) and not os.path.lexists(os.path.join(place, name)):
-            os.symlink(os.path.join(folder, name), os.path.join(place, name))
-
-def copy_sources(place):
-    # coverage.py follows links, and would then take the standard library for the project's code.
-    for name in os.listdir(place):
-        path = os.path.join(place, name)
-        real = os.readlink(path)
-        if name.endswith(".py") and os.path.isfile(real):
-            os.remove(path)
-            shutil.copy2(real, path)  # with its time, by which its bytecode is valid
-        elif os.path.isdir(real) and name.isidentifier() and name not in UNUSED:
-            os.remove(path)
-            link(real)
-            copy_sources(path)
-
-UNUSED = ("__pycache__", "test", "tests", "idlelib", "turtledemo")
-short = "python%d.%d" % sys.version_info[:2]
-link(library, lambda name: name.endswith("-packages") or name == "EXTERNALLY-MANAGED")
-copy_sources(os.path.join(new, os.path.relpath(library, base)))
-link(os.path.join(base, "include", short))
-if base != "/usr":
-    link(os.path.join(base, "lib"), lambda name: name.startswith("python"))
-os.makedirs(new + "/bin")
-os.symlink(".", new + "/local")
-shutil.copy(sys.executable, new + "/bin/" + short)
-for name in ("python", "python3"):
-    os.symlink(short, new + "/bin/" + name)
-"""
-# Where uv may download no Python, it gets an installed one, whatever the job insists on.
-_UV = f"""
-uv="${{0%/*}}/../python/bin/uv"
-[ -x "$uv" ] || uv=UV
-at_hand() {{
-  case $1 in 3.*) "$uv" python find --no-project --system "$1" >/dev/null 2>&1 || {{
-    [ -z "${IN_SETUP}" ] || echo "{NOTE}uv lacks Python $1, and used the job's in its place." >&2
-    set -- "${{0%/*}}/../python/bin/python"; }};;
-  esac
-  printf %s "$1"
-}}
-if [ "$UV_PYTHON_DOWNLOADS" = never ]; then
-  export UV_PYTHON_PREFERENCE=managed
-  unset UV_MANAGED_PYTHON UV_NO_MANAGED_PYTHON
-  [ -z "$UV_PYTHON" ] || UV_PYTHON=$(at_hand "$UV_PYTHON")
-  if [ -z "$UV_PYTHON" ] && [ -f .python-version ]; then
-    pinned=$(grep -m1 '^3' .python-version | tr -d '\\r'); used=$(at_hand "$pinned")
-    [ "$used" = "$pinned" ] || export UV_PYTHON="$used"
-  fi
-  for word; do
-    shift
-    case "$last $word" in
-      *" --managed-python" | *" --no-managed-python") continue;;
-      "--python 3."* | "-p 3."*) word=$(at_hand "$word");;
-      *" --python=3."*) word=--python=$(at_hand "${{word#*=}}");;
-      *[\\ =]only-managed) word=${{word%only-managed}}managed;;
-    esac
-    set -- "$@" "$word"; last=$word
-  done
-fi
-case "$1 $2" in
-  "python install")
-    "$uv" "$@" || echo "{NOTE}This failed, so installed versions are used: uv $*"; exit;;
-  "tool install") # The project's pins would push the tool back to a release that allows them.
-    if [ "$UV_CONSTRAINT" = "$HOME/{_PINS}" ]; then
-      UV_CONSTRAINT=$(mktemp)
-      for word; do grep -i -e "^$word==" "$HOME/{_PINS}"; done >"$UV_CONSTRAINT"
-    fi;;
-  venv*) case " $* " in *" --clear "* | *" -c "* | *" --allow-existing "*) ;;
-    *) set -- "$@" --allow-existing;; esac;;
-esac
-exec "$uv" "$@"
-"""
-_PIPX = """
-verb=$1; shift
-for word; do
-  shift
-  case $word in
-    --spec) set -- "$@" --from;;
-    --spec=*) set -- "$@" "--from=${word#*=}";;
-    --include-deps | --pip-args=*) ;;
-    *) set -- "$@" "$word";;
-  esac
-done
-case $verb in
-  run) exec uv tool run "$@";;
-  install) for word; do case $word in -*) exec uv tool install "$@";; esac; done
-    for word; do uv tool install "$word" || exit; done;;
-  inject) tool=$1; shift; exec uv pip install --python "$UV_TOOL_DIR/$tool" "$@";;
-esac
-"""
-_DEPENDENCY_KEYS = r"""
-    project\.(optional-)?dependencies | project\.requires-python | dependency-groups
-    | build-system\.requires | tool\.poetry\.(group|(dev-)?dependencies)
-    | tool\.(uv|pdm)\.(dev|constraint|override)-dependencies
-    | tool\.hatch\.envs\..+\.[\w-]*dependencies
-    | tool\.(ruff|mypy|black|isort|pytest|coverage|pyright|pylint) | (tool\.tox\.)?env.*\.deps
-    | options\.(install_requires|extras_require) | testenv.*\.(deps|extras) | flake8 | mypy.*
-"""
+_PREFIX, _OTHERS, _WHEELS = (f"{OWN}/{name}" for name in ("python", "pythons", "wheels"))
 _SPARE, _HOOK = f"{OWN}/spare", f"{OWN}/hook"
 _SESSIONS_HOOK = Path(__file__).with_name("sessions_hook.py")
 # Tools that stand alone, with the package that their makers name.
@@ -209,8 +94,7 @@ def provide(job: JobNeeds) -> Provision:
     backends = "" if has_lock and not hook else _build_backends(job.source)
     provision = Provision(
         registries | own,
-        shims(uv=_UV.replace("=UV", f"={shlex.quote(uv)}"), uvx='exec uv tool run "$@"', pipx=_PIPX)
-        | {_PINS: pins, **hook},
+        launchers(uv) | {PINS: pins, **hook},
         before="\n".join(_before(job)),
         after=_back_to_the_date(job.source, held) + backends,
         online={"UV_COMPILE_BYTECODE": "1"},
@@ -269,7 +153,7 @@ def _before(job: JobNeeds) -> Iterator[str]:
         version, note = shlex.quote(wanted), shlex.quote(NOTE + substituted(RUNTIME, wanted))
         yield f"uv python install --no-bin {version} >/dev/null 2>&1 || :"
         yield f"found=$(uv python find --system {version}) && python=$found || echo {note}"
-    yield f'"$python" -I -S -c {shlex.quote(_WRITABLE_COPY)} "$HOME/{_PREFIX}"'
+    yield f'"$python" -I -S -c {shlex.quote(WRITABLE_COPY)} "$HOME/{_PREFIX}"'
     install = f"uv pip install --quiet --python {_PREFIX}/bin/python"
     seeds = shlex.join(["pip", "setuptools; python_version < '3.12'"])
     # An older pip cannot resolve by date.
@@ -328,35 +212,12 @@ def _held(job: JobNeeds, pins: str, has_lock: bool) -> dict[str, str]:
     if has_lock:
         return {}
     if pins:
-        return {"PIP_CONSTRAINT": in_home(_PINS), "UV_CONSTRAINT": in_home(_PINS)}
+        return {"PIP_CONSTRAINT": in_home(PINS), "UV_CONSTRAINT": in_home(PINS)}
     return (
         dict.fromkeys(("UV_EXCLUDE_NEWER", "PIP_UPLOADED_PRIOR_TO"), job.ci_date)
         if job.ci_date
         else {}
     )
-
-
-def besides_dependencies(path: str, text: str) -> object:
-    try:
-        if path.endswith(".toml"):
-            return without_keys(tomllib.loads(text), _DEPENDENCY_KEYS)
-        if path.endswith((".cfg", ".ini")):
-            config = configparser.ConfigParser(interpolation=None, strict=False)
-            config.read_string(text)
-            return without_keys({name: dict(config[name]) for name in config}, _DEPENDENCY_KEYS)
-        if path.endswith(".py"):
-            return _without_requirements(ast.parse(text))
-    except (ValueError, SyntaxError, configparser.Error):
-        return text
-    return None  # a list of requirements, or a lock
-
-
-def _without_requirements(module: ast.Module) -> str:
-    for node in ast.walk(module):
-        if isinstance(node, ast.keyword) and re.search(r"_requires?$", node.arg or ""):
-            ast.literal_eval(node.value)
-            node.value = ast.Constant(None)
-    return ast.dump(module)
 
 
 def installed_copies(source: Source, home: Path, packages: list[Path]) -> Iterator[Path]:
