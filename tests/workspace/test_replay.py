@@ -570,6 +570,19 @@ def test_a_python_that_the_machine_lacks_is_not_the_codes_failure(
     assert "needs another version of the language" in job(*steps).execution().blocked
 
 
+@pytest.mark.slow
+def test_tox_is_shown_the_pythons_that_it_insists_on_and_no_others(
+    job, project, wheels, tmp_path, monkeypatch
+):
+    for series in ("3.97", "3.98"):
+        (folder := tmp_path / f"Python/{series}.0/x64/bin").mkdir(parents=True)
+        (folder / "python3").symlink_to(sys.executable)
+    monkeypatch.setenv("RUNNER_TOOL_CACHE", str(tmp_path))
+    project.commit({"tox.ini": "[tox]\nenvlist = py397\n[testenv:a]\nbasepython = python3.98\n"})
+    shown = job("tox --version >/dev/null; command -v python3.97 python3.98 | xargs -n1 basename")
+    assert shown.output() == "python3.98"
+
+
 def test_a_job_has_an_origin_even_if_the_checkout_has_none(job):
     assert job("touch a", "git remote").output() == "origin"
 

@@ -137,9 +137,17 @@ def _lacking(job: JobNeeds) -> list[str]:
 
 def _named(job: JobNeeds) -> list[Installation]:
     """Every version that the job may ask for. uv, nox and hatch find any for themselves."""
-    wanted = [RUNTIME.nearest(job.wanted(RUNTIME)), *map(RUNTIME.find, job.versions("python"))]
+    versions = [*job.versions("python"), *_base_pythons(job)]
+    wanted = [RUNTIME.nearest(job.wanted(RUNTIME)), *map(RUNTIME.find, versions)]
     everything = installations(RUNTIME)
     return [*filter(None, wanted), *(everything if job.uses("uvx?|nox|hatch") else everything[:1])]
+
+
+def _base_pythons(job: JobNeeds) -> list[str]:
+    """Those that tox's settings insist on. Shown any more, it would run what CI skips."""
+    files = ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg") if job.uses("tox") else ()
+    settings = "\n".join(map(job.source.text, files))
+    return re.findall(r"(?m)^base_?python *=\W*(?:python)?(3\.\d+)", settings)
 
 
 def _before(job: JobNeeds) -> Iterator[str]:
