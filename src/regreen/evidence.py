@@ -281,6 +281,14 @@ _PROPOSERS = {
 }
 
 
+NOT_RUN, BECAUSE = "Not run here, so left to CI: ", ", because "
+
+
+def left_to_ci(what: str, why: str) -> str:
+    """The note for a step or job that a result does not vouch for."""
+    return f"{NOT_RUN}{what}{BECAUSE}{why}."
+
+
 def state_in_words(state: str) -> str:
     return "not decided" if state == "missing" else state.replace("_", " ")
 

@@ -278,13 +278,29 @@ def test_check_says_how_to_accept_a_test_that_checks_less(project):
 
 
 @pytest.mark.parametrize(
-    ("program", "word"), [(PYTEST, "test_price.py"), (PYTEST, "--bogus"), (COMMAND, "test_price")]
+    ("program", "word"),
+    [
+        (PYTEST, "test_price.py"),
+        (PYTEST, "--bogus"),
+        (PYTEST, "test_prices.py::test_taxes"),
+        (COMMAND, "test_price"),
+        (("ruff", "check"), "scr"),
+        (("ruff", "format", "--check", "prices.py"), "price.py"),
+        pytest.param(("node", "--test"), "tset/", marks=pytest.mark.needs("node")),
+    ],
 )
 def test_a_mistyped_argument_is_no_fault_of_the_code(project, program, word):
     project.commit({**QUICK, "prices.py": GOOD, "test_prices.py": TEST})
     done = regreen("fix", "--", *program, word, cwd=project.path)
     assert done.exit_code == 2
     assert word in done.stderr.partition("check the command")[2]
+
+
+def test_a_task_that_fails_under_its_own_name_is_not_called_mistyped(project):
+    script = 'test "$1" = docs && echo "error: $1 are stale" || echo "error: no task $1"; exit 1'
+    project.commit({**QUICK, "task.sh": script})
+    ends = (regreen("fix", "--", "sh", "task.sh", w, cwd=project.path) for w in ("docs", "dcos"))
+    assert [done.exit_code for done in ends] == [1, 2]
 
 
 def test_a_test_that_cannot_import_the_code_is_not_called_mistyped(project):

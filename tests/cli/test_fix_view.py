@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from regreen.cli.fix_view import show_fix
-from regreen.evidence import Command
+from regreen.cli.fix_view import show_fix, show_next
+from regreen.evidence import Command, left_to_ci
 from regreen.proposers.agent import PRESETS
-from regreen.repair.result import FixResult
+from regreen.repair.result import FixResult, Option
 from regreen.trace.next_steps import next_steps
 from tests.repair.shop import BAD, COMMAND, QUICK, REFACTORED, TEST, go_red
 from tests.support import regreen
@@ -77,6 +77,16 @@ def test_every_question_has_a_command_that_answers_it(result, command):
     assert next_steps({"run": "ab", "outcome": "needs_person", **result})[0][1] == command
 
 
+def test_the_command_for_an_option_stands_beside_what_it_does(capsys):
+    labels = ("Revert the change in a.py", f"Change `<` to `>` at {'a' * 40}.py:1. Read it first")
+    options = tuple(Option(label, "+", "restore", "undoes_change") for label in labels)
+    choose = "regreen fix --resume ab --choose"
+    show_next(FixResult("needs_person", "", options=options[:1], run="ab"))
+    assert f"1. Revert the change in a.py: {choose} 1 --apply\n" in capsys.readouterr().out
+    show_next(FixResult("needs_person", "", options=options, run="ab"))
+    assert f"\n2. {labels[1].partition('. ')[0]}:\n    {choose} 2" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("agent", PRESETS)
 def test_the_agent_that_is_suggested_is_one_that_is_installed(agent, tmp_path, monkeypatch):
     (tmp_path / agent).touch(mode=0o755)
@@ -94,12 +104,13 @@ def test_whoever_used_an_agent_is_not_told_to_try_one():
 
 def test_what_was_not_run_takes_one_line(capsys):
     notes = (
-        "Not run: test (3.9), test (3.10) (it needs Python (3.9)).",
-        "Not run: Upload (it is an action).",
+        left_to_ci("the jobs test (3.9), test (3.10)", "it needs Python (3.9)"),
+        left_to_ci("the step `Upload`", "it is an action"),
     )
     show_fix(FixResult("fixed", "", notes=notes))
     shown = capsys.readouterr().out
-    assert shown.endswith("\nNot run: test (3.9), test (3.10); Upload (the whole run says why).\n")
+    names = "the jobs test (3.9), test (3.10); the step `Upload`"
+    assert shown.endswith(f"\nNot run here, so left to CI: {names}. See the whole run for why.\n")
     show_fix(FixResult("fixed", "", notes=notes), verbose=True)
     assert capsys.readouterr().out.endswith("\n".join(notes) + "\n")
 
@@ -122,6 +133,8 @@ def test_a_script_goes_by_its_steps_name():
 
 
 def test_the_other_jobs_take_one_line(capsys):
-    notes = [f"Commands ran after the set-up steps of the job it ({row})." for row in range(3)]
+    notes = [
+        f"Environment: built from the set-up steps of CI's job it ({row})." for row in range(3)
+    ]
     show_fix(FixResult("fixed", "Green.", notes=(*notes, "Also passed: it (1), it (2).")))
     assert capsys.readouterr().out.endswith(f"\n{notes[0]}\nAlso passed: it (1), it (2).\n")

@@ -32,7 +32,10 @@ def prove(project, tmp_path, *, files=FILES, fix=FIX, log=LOG, script=SCRIPT):
 def test_it_is_listed_as_not_run(project, tmp_path):
     proof = prove(project, tmp_path)
     assert proof.verdict == "passed", proof.findings
-    assert any(note.startswith("Not run: test_net.py::T::test_net") for note in proof.notes)
+    assert any(
+        note.startswith("Not run here, so left to CI: test_net.py::T::test_net")
+        for note in proof.notes
+    )
 
 
 def test_under_unittest_too(project, tmp_path):

@@ -120,7 +120,7 @@ def test_later_checks(project, script, verdict, said):
         proof = here.prove(FIX, later=[step(script), upload])
     assert proof.verdict == verdict
     assert said in proof.refusal + " ".join(proof.notes)
-    assert "Not run: Upload (it is an action)." in proof.notes
+    assert "Not run here, so left to CI: the step `Upload`, because it is an action." in proof.notes
 
 
 def test_a_step_that_ci_would_find_red_is_no_pass_and_is_handed_on(project):

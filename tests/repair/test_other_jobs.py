@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from regreen.evidence import NOT_RUN
 from tests.repair.shop import BAD, GOOD, QUICK, TEST, fix, records
 from tests.support import regreen
 
@@ -59,10 +60,28 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
     result = fix(project, command=check.split()).json
     assert result["outcome"] == "fixed"
     assert {
-        "Also passed: lint.",
-        "Not run: again (CI jobs with the same commands as ran here).",
-        "Not run: unit (the patch changes no syntax tree).",
+        "Also passed here: the job lint.",
+        f"{NOT_RUN}the job again, because the same commands have run here already.",
+        f"{NOT_RUN}the job unit, because the patch changes only layout or comments.",
     } <= set(result["notes"])
+
+
+def test_a_command_that_is_no_step_of_any_job_says_that_none_ran(project):
+    jobs = workflow(format="ruff format --check .", unit="python3 -m unittest")
+    project.commit(QUICK | jobs | {"a.py": "import os\n"})
+    shown = regreen("fix", "--", *LINT, cwd=project.path).stdout
+    ran = "The proof ran `ruff check --select F .`, which matches no step in CI"
+    assert "Fixed: " in shown and f"\nNot run here: CI's jobs format, unit. {ran}" in shown
+
+
+def test_progress_names_each_job_that_runs(project):
+    check = "ruff format --check ."
+    jobs = workflow(format=check, lint="ruff check a.py", again=check)
+    project.commit(QUICK | jobs | {"a.py": "N=1\n"})
+    done = fix(project, command=check.split())
+    assert "running CI's job lint with the patch (1 of 2)" in done.stderr
+    assert "again" not in done.stderr
+    assert not any("matches no step" in note for note in done.json["notes"])
 
 
 def test_a_typed_command_stands_for_no_one_row_of_a_matrix(project):
@@ -71,7 +90,8 @@ def test_a_typed_command_stands_for_no_one_row_of_a_matrix(project):
     ci = {".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": {"it": job}})}
     project.commit(QUICK | ci | {"a.py": "N=1\n"})
     notes = fix(project, command=check.split()).json["notes"]
-    assert "Not run: it (1), it (2) (CI jobs with the same commands as ran here)." in notes
+    why = "the same commands have run here already"
+    assert f"{NOT_RUN}the jobs it (1), it (2), because {why}." in notes
 
 
 def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):
@@ -82,7 +102,7 @@ def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):
     lines = regreen("fix", "--", *check.split(), cwd=project.path).stdout.splitlines()
     after_proof = next(at for at, line in enumerate(lines) if line.startswith("Proof:")) + 1
     assert lines[after_proof].startswith("Still red, as without the patch: the job lint: ")
-    assert lines[after_proof + 1].startswith("Not run: unit0")
+    assert lines[after_proof + 1].startswith(f"{NOT_RUN}the jobs unit0")
 
 
 def test_no_package_is_installed_for_tests_that_nobody_asked_for(project):
@@ -141,7 +161,7 @@ def test_a_row_whose_runtime_is_absent_is_neither_passed_nor_still_red(project, 
     project.commit(QUICK | ci | {"latest.py": "import os\n", "999.py": "N = missing\n"})
     result = regreen("fix", "--job", "it (latest)", "--json", cwd=project.path).json
     assert result["outcome"] == "fixed"
-    assert "Not run: it (999) (this machine lacks node 999)." in result["notes"]
+    assert f"{NOT_RUN}the job it (999), because this machine lacks node 999." in result["notes"]
 
 
 @pytest.mark.needs("node")
@@ -150,5 +170,5 @@ def test_a_row_that_differs_only_in_its_runtime_runs_as_a_job_of_its_own(project
     check = {"run": 'test "$GITHUB_ACTIONS" && ruff check a.py'}
     project.commit(QUICK | rows_of(node, check, node=["latest", ">=1"]) | {"a.py": "import os\n"})
     result = regreen("fix", "--job", "it (latest)", "--json", cwd=project.path).json
-    assert "Also passed: it (>=1)." in result["notes"]
-    assert "Commands ran after the set-up steps of the job it (>=1)." in result["notes"]
+    assert "Also passed here: the job it (>=1)." in result["notes"]
+    assert "Environment: built from the set-up steps of CI's job it (>=1)." in result["notes"]

@@ -58,7 +58,7 @@ def test_a_patch_is_proved_on_what_set_up_makes_of_it(fix):
     result = fix("cp prices.py built.py", "prices.py")
     assert result["outcome"] == "fixed"
     assert "built.py" not in result["patch"]
-    assert "Commands ran after the set-up steps of the job it." in result["notes"]
+    assert "Environment: built from the set-up steps of CI's job it." in result["notes"]
 
 
 @pytest.mark.slow
@@ -77,8 +77,20 @@ def test_a_row_whose_set_up_fails_names_another_that_works(project):
         {".github/workflows/ci.yml": workflow, "test_it.py": TEST, "built.py": "PRICE = 5\n"}
     )
     shown = regreen("fix", "--job", "it", cwd=project.path).stdout
-    words = shlex.split(shown.partition("Or try another row: regreen")[2].split("\n")[0])
+    words = shlex.split(
+        shown.partition("Or try another row of its matrix: regreen")[2].split("\n")[0]
+    )
     assert "Already green: The job it (new)" in regreen(*words, cwd=project.path).stdout
+
+
+def test_no_other_row_is_suggested_for_a_network_that_is_down(project):
+    offline = "echo 'curl: (6) Could not resolve host: example.invalid'; exit 6"
+    steps = [{"name": "Prepare", "run": offline}, {"run": CHECK}]
+    job = {"runs-on": "ubuntu-latest", "strategy": {"matrix": {"n": [1, 2]}}, "steps": steps}
+    workflow = json.dumps({"on": "push", "jobs": {"it": job}})
+    project.commit({".github/workflows/ci.yml": workflow, "test_it.py": TEST})
+    shown = regreen("fix", "--job", "it", cwd=project.path).stdout
+    assert "Check the network" in shown and "another row" not in shown
 
 
 @pytest.mark.parametrize("words", [(), ("--job", "it")])

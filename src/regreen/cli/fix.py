@@ -133,8 +133,9 @@ def _answer_or_commands(result: "FixResult", asked: "Request") -> "Request | Non
 def _answer(result: "FixResult", asked: "Request") -> "Request | None":
     """What the person at the terminal says to the run's question."""
     from regreen.repair.request import Request
+    from regreen.trace.next_steps import option_title
 
-    if number := choose(len(result.options)):
+    if number := choose([option_title(n, each.label) for n, each in enumerate(result.options, 1)]):
         return Request(choose=number, then=_then(result, asked))
     if result.options or result.outcome != "needs_person":
         return None

@@ -8,7 +8,7 @@ import click
 
 from regreen.cli.gate import proof_line
 from regreen.cli.output import heading, say, show_commands, show_diff, styled
-from regreen.evidence import source_of_patch
+from regreen.evidence import BECAUSE, NOT_RUN, source_of_patch
 from regreen.repair.result import FixResult
 from regreen.trace.next_steps import next_steps
 
@@ -23,8 +23,7 @@ _VERDICTS = {
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
 _USUAL = ("Runs: ", "Dropped hunks", "Calls compared", "As you allowed")
 _NOT_INSTALLED = re.compile(r"ImportError|(?:Module|Package|Distribution)NotFound")
-_NOT_RUN, _SET_UP = "Not run: ", "Commands ran after the set-up"
-_WHY = re.compile(r"(?: \((?:[^()]|\([^()]*\))*\))?\.$")
+_SET_UP = "Environment: "
 
 
 def show_fix(result: FixResult, *, verbose: bool = False, after: FixResult | None = None) -> None:
@@ -109,11 +108,11 @@ def _is_usual(note: str, result: FixResult) -> bool:
 
 
 def _with_one_line_for_not_run(notes: list[str]) -> list[str]:
-    not_run = [note for note in notes if note.startswith(_NOT_RUN)]
+    not_run = [note for note in notes if note.startswith(NOT_RUN)]
     if len(not_run) < 2:
         return notes
-    names = "; ".join(_WHY.sub("", note.removeprefix(_NOT_RUN)) for note in not_run)
-    line = f"{_NOT_RUN}{textwrap.shorten(names, 120, placeholder=' …')} (the whole run says why)."
+    names = "; ".join(note.removeprefix(NOT_RUN).partition(BECAUSE)[0] for note in not_run)
+    line = f"{NOT_RUN}{textwrap.shorten(names, 120, placeholder=' …')}. See the whole run for why."
     return [line, *(note for note in notes if note not in not_run)]
 
 

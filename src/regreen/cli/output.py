@@ -22,6 +22,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 # A CI runner obeys `##[name]` anywhere in a line, and `::name` at its start.
 _RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)|^[^\S\n]*:(?=:)", re.MULTILINE)
 _DIFF_LINES = {"+": "green", "-": "red", "@": "cyan"}
+_WIDEST_LEAD = 56
 _status: "list[Progress]" = []
 
 
@@ -83,10 +84,11 @@ def say(*lines: str) -> None:
 
 
 def show_commands(steps: Sequence[tuple[str, str]]) -> None:
-    """Each after what it does, in two columns."""
+    """Each after what it does, in two columns, or below it if that is long."""
     width = max(len(what) for what, _ in steps) + 2
     for what, command in steps:
-        click.echo(styled(f"{what + ':':<{width}}") + styled(command, bold=True))
+        lead = f"{what}:\n    " if width > _WIDEST_LEAD else f"{what + ':':<{width}}"
+        click.echo(styled(lead) + styled(command, bold=True))
 
 
 def show_diff(patch: str, *, err: bool = False) -> None:
@@ -99,12 +101,13 @@ def confirm(question: str) -> bool:
     return at_a_terminal() and click.confirm(plain(question), err=True)
 
 
-def choose(options: int) -> int:
+def choose(options: Sequence[str]) -> int:
     """The number of the option that the person takes, or 0."""
     if not options or not at_a_terminal():
         return 0
+    click.echo(plain("\n".join(options)), err=True)  # their patches may have scrolled away
     question = "Take which option (0 for none)?"
-    return int(click.prompt(question, default=0, type=click.IntRange(0, options), err=True))
+    return int(click.prompt(question, default=0, type=click.IntRange(0, len(options)), err=True))
 
 
 def ask(question: str) -> str:

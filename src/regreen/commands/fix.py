@@ -3,6 +3,7 @@
 import shlex
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from regreen.errors import InputError, RegreenError
@@ -67,7 +68,8 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
     plan = whole = _plan(run, red)
     with open_workspace(red.repository, run.settings, run.on_command, Jobs(run.seen)) as workspace:
         run.notes = workspace.notes
-        prover = Prover(workspace, run.settings, run.redactor, run.outputs.get, run.on_tests_passed)
+        listeners = (run.outputs.get, run.on_tests_passed, partial(run.step, "prove"))
+        prover = Prover(workspace, run.settings, run.redactor, *listeners)
 
         seen = apart_from_the_network(run.seen) if run.seen and not run.seen.passed else None
         if _is_whole_job(run):
@@ -81,7 +83,8 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
         failing = Failing(run, prover, red, found)  # locates, as far as a proposer needs it
         if _is_whole_job(run) and not run.caller.inside:
             failing.drift = find_drift(run, prover.cache, red, whole, found.evidence)
-        base = Base(red, found, plan.later, jobs=other_jobs(plan, run.settings))
+        jobs = other_jobs(plan, run.settings)
+        base = Base(red, found, plan.later, jobs=jobs, is_unmatched=plan.job is None)
         done = repair(base, failing, rounds, carried)
         result = replace(result_of(failing, done), had_author=rounds.author is not None)
         if failing.drift:

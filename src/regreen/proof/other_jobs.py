@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from regreen.errors import InputError
-from regreen.evidence import Command, Finding, Stopped
+from regreen.evidence import Command, Finding, Stopped, left_to_ci
 from regreen.frozen import frozen
 from regreen.proof.other_steps import cannot_run
 from regreen.proof.reproduce import observed
@@ -18,6 +18,7 @@ from regreen.text import first_line
 from regreen.workflow import JobCheck, JobPlan, find, scripts
 from regreen.workflow.environment import is_at_hand
 from regreen.workflow.job import Tool, setup_of
+from regreen.workflow.plan import checks_changes
 
 # They name the job or the machine, and so differ between jobs that do the same.
 _OF_THE_RUNNER = re.compile(r"CI$|CI_|GITHUB_|RUNNER_|GITLAB_")
@@ -53,9 +54,9 @@ class OtherJobs:
         self._note_as_done(own)
         found, passed = Findings(), []
         left_out: dict[str, list[str]] = {}  # by the reason
-        for plan in plans:
+        for number, plan in enumerate(plans, 1):
             assert plan.job
-            outcome = self._judge(plan)
+            outcome = self._judge(plan, f"{number} of {len(plans)}")
             if isinstance(outcome, str):
                 left_out.setdefault(outcome, []).append(plan.job.title)
                 continue
@@ -63,11 +64,11 @@ class OtherJobs:
             passed += [plan.job.title] * (outcome == Findings())
             if found.blocks:
                 return found
-        notes = [f"Also passed: {some(passed, 6)}."] * bool(passed)
-        notes += [f"Not run: {some(titles)} ({why})." for why, titles in left_out.items()]
+        notes = [f"Also passed here: {_named(passed, 6)}."] * bool(passed)
+        notes += [left_to_ci(_named(titles), why) for why, titles in left_out.items()]
         return found + Findings(notes=tuple(notes))
 
-    def _judge(self, plan: JobPlan) -> Findings | str:
+    def _judge(self, plan: JobPlan, place: str) -> Findings | str:
         """What running the job shows, or why it was not run."""
         assert plan.job
         if plan.command is None:
@@ -77,14 +78,15 @@ class OtherJobs:
         commands = [check.command for check in checks if check.command]
         done = [self._done.get(_signature(command), []) for command in commands]
         if all(self._setup(each) in setups for each, setups in zip(commands, done, strict=True)):
-            return "CI jobs with the same commands as ran here"
+            return "the same commands have run here already"
         if all(done) and (lacking := self._setup(plan.command).lacking):
             return f"this machine lacks {lacking}"
         if self.only_layout_changed and not any(map(_lints, commands)):
-            return "the patch changes no syntax tree"
+            return "the patch changes only layout or comments"
         if not self.allowance.covers(0):
             return "there was no time left"
         self._note_as_done(commands)
+        self.own.cache.progress(f"running CI's job {plan.job.title} with the patch ({place})")
         try:
             later = [replace(c, command=c.command and _unasked(c.command)) for c in plan.later]
             return self._run(plan.job.title, self.own.beside(_unasked(plan.command), later))
@@ -98,6 +100,7 @@ class OtherJobs:
         failed = next((at for at, step in enumerate(steps) if not step.is_green), None)
         if failed is None:
             return Findings()
+        self.own.cache.progress(f"the job {title} is red: running it without the patch")
         earlier = trials.job(self.red, f"job {title}, without the patch", even_if_red=True)
         now, before = steps[failed], [earlier, *earlier.others][failed]
         if _is_broken(now, before):
@@ -124,6 +127,22 @@ class OtherJobs:
             tuple(tool for step in steps for tool in step.tools),
             tuple(_signature(step.command) for step in steps if step.command),
         )
+
+
+def unmatched(command: Command, tree: Tree) -> Findings:
+    """A command that is no step of any job leads to none of them."""
+    jobs = (job for job in find.workflows_of(tree).jobs if job.on_change and checks_changes(job))
+    if not (names := list(dict.fromkeys(job.key for job in jobs))):
+        return Findings()
+    note = (
+        f"Not run here: CI's job{'s' * (len(names) > 1)} {some(names)}. The proof ran "
+        f"{command.title}, which matches no step in CI; --job NAME runs a whole job."
+    )
+    return Findings(notes=(note,))
+
+
+def _named(jobs: list[str], most: int = 3) -> str:
+    return f"the job{'s' * (len(jobs) > 1)} {some(jobs, most)}"
 
 
 def _unasked(command: Command) -> Command:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from regreen.evidence import Finding
+from regreen.evidence import Finding, left_to_ci
 from regreen.frozen import frozen
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import newly_failing
@@ -29,7 +29,9 @@ class OtherSteps:
             if not trial.is_green:
                 found += self._judge(index, trial)
         listed = [
-            f"Not run: {check.name} ({check.reason})." for check in checks if not check.command
+            left_to_ci(f"the step `{check.name}`", check.reason or "it has no command")
+            for check in checks
+            if not check.command
         ]
         return found + Findings(notes=tuple(listed))
 
@@ -42,7 +44,7 @@ class OtherSteps:
             return red + Findings((Finding("validation", "", None, message),))
         if excuse := self._why_only_here(index, trial, before):
             if trial.command.text not in self.required:
-                return Findings(notes=(f"Not run: {name} ({excuse}: {trial.said}).",))
+                return Findings(notes=(left_to_ci(name, f"{excuse}: {trial.said}"),))
             message = f"the settings require {name}, but {excuse}: {trial.said}"
             return Findings(
                 (Finding("validation", "", None, message, "ask", "validation_incomplete"),)

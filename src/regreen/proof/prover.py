@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from regreen.evidence import Command, Evidence, Finding, Stop, StopReason
+from regreen.evidence import Command, Evidence, Finding, Stop, StopReason, left_to_ci
 from regreen.frozen import frozen
 from regreen.proof import alone, baseline, canary, minimal, online_tests, specs
 from regreen.proof.narrowing import narrowings, stand_ins
-from regreen.proof.other_jobs import OtherJobs
+from regreen.proof.other_jobs import OtherJobs, unmatched
 from regreen.proof.other_steps import OtherSteps
 from regreen.proof.probes import Probe
 from regreen.proof.related import run_related, run_unnamed
@@ -61,6 +61,7 @@ class Base:
     later: Sequence[JobCheck] = ()  # the job's other steps
     green: str | None = None  # what was committed after this is not to be taken back unasked
     jobs: Sequence[JobPlan] = ()  # the workflow's others
+    is_unmatched: bool = False  # the command is no step of any job
     on_path: tuple[str, ...] = ()  # files known to bear on the failure
 
 
@@ -72,9 +73,10 @@ class Prover:
         redactor: Redactor,
         log_of: Callable[[Path], str | None] = lambda _: None,
         on_tests_passed: Callable[[Path], None] = lambda _: None,
+        progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.workspace, self._settings = workspace, settings
-        self.cache = RunCache(workspace, redactor, log_of, on_tests_passed)
+        self.cache = RunCache(workspace, redactor, log_of, on_tests_passed, progress)
 
     def reproduce(self, tree: Tree, plan: JobPlan, seen_in_ci: Evidence | None) -> Reproduction:
         assert plan.command
@@ -212,6 +214,8 @@ class _Proving:
         if self.mode is Mode.REPAIR and not self._blocks(shown):
             related, elsewhere = self._elsewhere(patched, full, related)
             shown, others = shown + elsewhere, others + elsewhere
+            if self.base.is_unmatched:
+                shown += unmatched(self.base.before.command, self.red)
         return self._proof(patched, Gate(targeted, related, others.status), shown)
 
     def _blocks(self, shown: Findings) -> bool:
@@ -226,8 +230,8 @@ class _Proving:
         trials = self.trials.beside(rest.command, self.base.later)
         proving = replace(self, trials=trials, base=replace(self.base, before=rest), before=rest)
         proof = proving.judge(patched, reading)
-        why = "passed in CI, and without the internet fails here with and without the patch"
-        note = self.redactor.redact(f"Not run: {some(list(before.only_here))} ({why}).")
+        why = "it passed in CI, and without the internet fails here with and without the patch"
+        note = self.redactor.redact(left_to_ci(some(list(before.only_here)), why))
         return replace(proof, notes=(*proof.notes, note))
 
     def _elsewhere(self, patched: Tree, full: Trial, related: Status) -> tuple[Status, Findings]:

@@ -43,13 +43,13 @@ def run_unnamed(trials: Trials, red: Tree, patched: Tree) -> tuple[Status, Findi
                 trial = trials.run(patched, "related tests", command=command, timeout=_SECONDS)
                 if trial.report.cases or trial.timed_out:
                     return _compared(trials, red, trial, "not_applicable")
-    note = f"Not run: {some(files)} (related tests, which no test runner here could start)."
+    note = f"Not checked: {some(files)}, related tests that no test runner here could start."
     return "not_applicable", Findings(notes=(note,) if files else ())
 
 
 def _compared(trials: Trials, red: Tree, trial: Trial, covered: Status) -> tuple[Status, Findings]:
     if trial.timed_out:
-        note = f"Not run: the related tests (they were ended after {trial.seconds:.0f} s)."
+        note = f"Not checked: the related tests, which were ended after {trial.seconds:.0f} s."
         return covered, Findings(notes=(note,))
     if not trial.report.having("failed"):
         return "passed" if trial.report.having("passed") else covered, Findings()

@@ -73,6 +73,7 @@ class RunCache:
     redactor: Redactor
     log_of: Callable[[Path], str | None]  # the stored copy of a command's output
     on_tests_passed: Callable[[Path], None] = lambda _: None  # and yet the command failed
+    progress: Callable[[str], None] = lambda _: None  # says what a long wait is for
     known: dict[tuple[str, ...], Trial] = field(default_factory=dict)
     secret: str = field(default_factory=secrets.token_hex)  # from which planted tests get names
     numbers: Iterator[int] = field(default_factory=itertools.count)

@@ -8,13 +8,14 @@ from regreen.errors import InputError
 from regreen.evidence import Stop, Stopped, source_of_patch
 from regreen.frozen import frozen
 from regreen.proof.prover import Base
+from regreen.proof.runs import Trials
 from regreen.proposers.protocol import Proposal
 from regreen.repair import options
 from regreen.repair.attempt import Attempt, attempt
 from regreen.repair.failing import Failing
 from regreen.repair.handoff import Carried
 from regreen.repair.locate import paths_of
-from regreen.repair.mistyped import complaint
+from regreen.repair.mistyped import mistyped_word
 from regreen.repair.proposers import Proposer, in_order
 from regreen.repair.result import Option
 from regreen.repair.rounds import Rounds
@@ -159,9 +160,8 @@ class _Loop:
             why = first_line(last.proof.refusal)
             return f"The patch from {source} was refused: {why}\n{_NO_AUTHOR}"
         evidence = failing.reproduction.evidence
-        said = complaint(failing.run.request.command, evidence)
-        if said and not failing.suspects.culprit:
-            raise InputError(f"check the command, which stops at one of its own words: {said}")
+        if failing.run.request.command and not failing.suspects.culprit:
+            _refuse_a_mistyped_word(failing)
         if failing.reproduction.is_static:
             return f"No fixer applies to this finding. {_NO_AUTHOR}"
         if failing.drift:
@@ -171,3 +171,12 @@ class _Loop:
             return f"The output names no failure: is the command right?\n{_NO_AUTHOR}"
         why = "restoring source does not fix it" if culprit else "no green commit was found"
         return f"No fixer applies, and {why}. {_NO_AUTHOR}"
+
+
+def _refuse_a_mistyped_word(failing: Failing) -> None:
+    found, word = failing.reproduction, None
+    with suppress(Stopped):  # at a limit, the result stands as it is
+        word = mistyped_word(Trials(failing.prover.cache, found.command), failing.tree, found)
+    if word:
+        said = found.evidence.failures[0].message
+        raise InputError(f"check the command, which stops at its argument `{word}`: {said}")

@@ -6,10 +6,11 @@ import shutil
 
 from regreen import shell
 from regreen.ecosystems.commands import launched
-from regreen.ecosystems.setup import SYSTEM_INSTALLERS, lacks_package
-from regreen.evidence import Command, Evidence, Stop, Stopped
+from regreen.ecosystems.setup import SYSTEM_INSTALLERS, lacks_network, lacks_package
+from regreen.evidence import Command, Evidence, Stop, Stopped, left_to_ci
 from regreen.proof.prover import Prover
 from regreen.proof.runs import Trial, Trials
+from regreen.proposers.diagnostics import output_of
 from regreen.repair.as_of import drift_in_set_up
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
@@ -19,6 +20,7 @@ from regreen.workflow.find import another_row
 
 _VERBS = ("install", "update", "upgrade", "add")
 _NOT_FOUND = 127
+_TAIL = 1 << 16  # characters
 _PREPARES = re.compile(r"(?i)\W*(?:install|set ?up|prepare|download)\b(?!.*(?:\band\b|[&+,]))")
 _IN_MAKE = f"] Error {_NOT_FOUND}"
 
@@ -36,20 +38,27 @@ def first_red_step(
     for check, trial in zip((None, *trials.others), (first, *first.others), strict=False):
         lacking = _missing_program(trial, plan) or _missing_package(trial, plan)
         if why := trial.blocked or lacking or _failed_preparation(trial):
-            why = (
-                "" if run.caller.inside else drift_in_set_up(run, prover.cache, tree, plan)
-            ) + why
-            if not run.caller.inside and (row := another_row(plan.job, is_at_hand)):
-                why += f"\nOr try another row: regreen fix --job {shlex.quote(row.title)}"
+            if not run.caller.inside:
+                drift = drift_in_set_up(run, prover.cache, tree, plan)
+                why = drift + why + _or_another_row(trial, plan)
             raise Stopped(Stop("not_reproduced", run.redactor.redact(why)))
         if not trial.is_green and check:
             return plan_later(plan, check, run.settings), trial.evidence
         if not trial.is_green:
             return plan, None if ran_on.id == tree.id else trial.evidence
     skipped = [step for step in plan.job.steps if step.skipped and not step.is_off]
-    left_out = "".join(f" Not run: `{step.name}`, as {step.skipped}." for step in skipped)
+    left_out = "".join(f"\n{left_to_ci(f'the step `{s.name}`', s.skipped)}" for s in skipped)
     said = f"The job {plan.job.title} of {plan.job.path} passes.{left_out}"
     raise Stopped(Stop(None, run.redactor.redact(said), "already_green"))
+
+
+def _or_another_row(trial: Trial, plan: JobPlan) -> str:
+    """Every row would meet the same network."""
+    assert plan.job
+    row = another_row(plan.job, is_at_hand)
+    if row is None or lacks_network(output_of(trial)[-_TAIL:].encode()):
+        return ""
+    return f"\nOr try another row of its matrix: regreen fix --job {shlex.quote(row.title)}"
 
 
 def _missing_program(trial: Trial, plan: JobPlan) -> str:

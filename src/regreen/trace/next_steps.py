@@ -28,10 +28,15 @@ def next_steps(result: Json) -> list[Step]:
     if outcome != "needs_person":
         return []
     choices = [
-        (f"Take option {number}", f"{resume} --choose {number} --apply")
-        for number in range(1, len(result.get("options") or ()) + 1)
+        (option_title(number, option.get("label", "")), f"{resume} --choose {number} --apply")
+        for number, option in enumerate(result.get("options") or (), 1)
     ]
     return [*choices, *_answers(result, resume, has_options=bool(choices))]
+
+
+def option_title(number: int, label: str) -> str:
+    """What taking it does. Any doubt in the label's later sentences is shown with its patch."""
+    return f"{number}. {label.partition('. ')[0]}"
 
 
 def steps_after_explain(result: Json, target: str | None) -> list[Step]:

@@ -86,7 +86,9 @@ def _to_replay(job: WorkflowJob, index: int, ci: CiVersions) -> Job:
         },
         service_env=service_env,
         skipped=tuple(
-            f"`{s.name}`: {s.skipped}" for s in steps[:index] if s.skipped and not s.is_off
+            f"the step `{s.name}`, because {s.skipped}"
+            for s in steps[:index]
+            if s.skipped and not s.is_off
         ),
         ci=ci,
         lacks_action=any(s.skipped == UNKNOWN_ACTION and not s.is_off for s in steps),

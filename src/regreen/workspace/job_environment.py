@@ -193,11 +193,15 @@ class JobLayers:
     def _describe(self, layer: JobLayer, provision: Provision) -> None:
         how = "the versions that CI had" if self.job.ci.packages else "packages as of CI's date"
         held = f", with {how}" if layer.is_held else ""
-        self._note(f"Commands ran after the set-up steps of the job {self.job.title}{held}.")
+        self._note(f"Environment: built from the set-up steps of CI's job {self.job.title}{held}.")
         if provision.held and not layer.is_held:
             self._note("Not all of CI's package versions could be installed, so today's were.")
         said = (note for step in layer.steps for note in step.notes)
-        for note in (*(f"Not run: {step}." for step in self.job.skipped), *provision.notes, *said):
+        for note in (
+            *(f"Not run here, so left to CI: {step}." for step in self.job.skipped),
+            *provision.notes,
+            *said,
+        ):
             self._note(note)
 
 
