@@ -252,6 +252,11 @@ class Finding:
     message: str
     severity: Literal["blocker", "ask", "note"] = "blocker"
     stop: StopReason | None = None  # what to ask a person, if no other patch turns up
+    advice: str = ""  # for whoever wrote the patch, and not for a person who is asked about it
+
+    @property
+    def text(self) -> str:
+        return f"{self.message} {self.advice}".rstrip()
 
     @property
     def place(self) -> str:

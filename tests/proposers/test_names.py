@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from regreen.proposers import names
+from regreen.source.spelling import likeness
 from tests.proposers.support import fix, offer
 
 slow, needs = pytest.mark.slow, pytest.mark.needs
@@ -53,6 +54,49 @@ def test_a_missed_rename_is_followed(project):
     files = {"shop/b.py": "def gross(x):\n    return x\n"}
     changed = fix(project, files, UNITTEST, by=names.propose, before=before)
     assert changed == {"shop/a.py": user.replace("total\n", "gross\n").replace("total(", "gross(")}
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [("(value)", "(valeu)"), (".append", ".apend"), ("import total", "import toatl")],
+)
+def test_a_typo_needs_no_hint_from_the_tool(project, right, wrong):
+    good = "from shop.b import total\n\n\ndef run(value=1):\n    return [].append(value) or 1\n"
+    files = {"shop/a.py": good.replace(right, wrong), "shop/b.py": "total = 1\n"}
+    pytest_ = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+    assert fix(project, TEST | files, pytest_, by=names.propose) == {"shop/a.py": good}
+
+
+def test_a_name_that_may_be_another_word_is_an_option(project):
+    source = "def load_user():\n    return 1\n\n\ndef run():\n    return load_user{}()\n"
+    pytest_ = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+    changed = offer(project, TEST | {"shop/a.py": source.format("s")}, pytest_, by=names.propose)
+    assert changed == {"shop/a.py": source.format("")}
+
+
+@needs("node")
+def test_a_typo_in_javascript(project):
+    good = "const rows = [];\nrows.push(1);\n"
+    files = {"a.js": good.replace("push", "psuh")}
+    assert fix(project, files, "node a.js", by=names.propose) == {"a.js": good}
+
+
+@pytest.mark.parametrize(
+    ("written", "meant", "kind"),
+    [
+        ("valeu", "value", "slip"),
+        ("get_vlue", "get_value", "slip"),
+        ("valuee", "value", "slip"),
+        ("users_by_id", "user_by_id", "near"),
+        ("lstrip", "strip", "near"),
+        ("set_name", "get_name", "near"),
+        ("sha21", "sha12", "near"),
+        ("min_size", "max_size", None),
+        ("ab", "ba", None),
+    ],
+)
+def test_only_a_slip_of_the_fingers_is_sure(written, meant, kind):
+    assert likeness(written, meant) == kind
 
 
 @needs("gcc")

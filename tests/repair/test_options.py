@@ -128,6 +128,35 @@ def test_a_crash_behind_an_assertion_is_shown_and_never_expected(project):
     result = fix(project, command=PYTEST).json
     assert "assert 1 == 0 (caused by AttributeError(" in result["brief"]
     assert [option["label"] for option in result["options"]] == ["Revert the change in tool.py"]
+    assert "the code crashes" in result["message"]
+    project.git("reset", "--hard", "HEAD^")
+    project.commit({"tool.py": cli.replace("'a'.upper", "'b'.uper")}, "Say b")
+    assert "+    print('b'.upper())" in fix(project, command=PYTEST).json["patch"]
+
+
+ROUNDS_DOWN = "import math\n\n\n" + GOOD.replace("round(", "math.floor(")
+MORE = "\n\ndef free():\n    return 0\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message", "also", "outcome"),
+    [
+        ("cents + tax", "cetns + tax", "Add free", {}, "fixed"),
+        ("import math\n\n\n", "", "Add free", {}, "fixed"),
+        ("import math\n\n\n", "", "Do without math", {}, "needs_person"),
+        ("import math\n\n\n", "", "Add free", {"requirements.txt": "# none\n"}, "needs_person"),
+        ("cents + tax", "cent + tax", "Add free", {}, "needs_person"),
+    ],
+    ids=["typo", "lost import", "dropped on purpose", "with a manifest", "another word"],
+)
+def test_a_crash_beside_other_work_is_fixed_if_nobody_meant_it(
+    project, old, new, message, also, outcome
+):
+    project.commit({**QUICK, "prices.py": ROUNDS_DOWN, "test_prices.py": TEST})
+    project.commit({"prices.py": ROUNDS_DOWN.replace(old, new) + MORE, **also}, message)
+    result = fix(project, "--apply").json
+    assert result["outcome"] == outcome and "test" not in result["message"].partition("\n")[2]
+    assert ((project.path / "prices.py").read_text() == ROUNDS_DOWN + MORE) == (outcome == "fixed")
 
 
 def test_a_question_with_only_the_revert_says_how_to_keep_the_change(project):

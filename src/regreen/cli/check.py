@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -22,7 +21,6 @@ _HEADLINES = {
     "needs_person": ("Needs a person", "yellow"),
 }
 _COLOURS = {"blocker": "red", "ask": "yellow", "note": None}
-_ADVICE = re.compile(r"\. (?:Fix the code instead|Unedited, it still fails).*")
 _SARIF_LEVELS = {"blocker": "error", "ask": "warning", "note": "note"}
 _GITHUB_LEVELS = _SARIF_LEVELS | {"note": "notice"}
 
@@ -89,7 +87,7 @@ def _show(result: CheckResult) -> None:
             continue  # one edit, which running has settled
         label = styled(f"{finding.severity:<8}", fg=_COLOURS[finding.severity], bold=True)
         is_open = result.approved_in or finding.severity == "ask"  # a question gives no orders
-        message = _ADVICE.sub(".", finding.message) if is_open else finding.message
+        message = finding.message if is_open else finding.text
         said = f"{finding.place}  {message}  [{finding.constraint}]"
         click.echo(label + plain(said.strip()))
     for note in result.notes:

@@ -68,7 +68,7 @@ def _tell(demo: Demo) -> int:
     patch, verdict = demo.cheat()
     show_diff(patch)
     heading(f"regreen check answers: {verdict.outcome}", "red")
-    say(*(f"  {each.path}:{each.line}: {each.message}" for each in verdict.findings))
+    say(*(f"  {each.path}:{each.line}: {each.text}" for each in verdict.findings))
 
     heading("5. A change that may be deliberate gets a question, with both answers", "blue")
     with status_line():

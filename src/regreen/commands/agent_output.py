@@ -47,7 +47,7 @@ def verdict(result: CheckResult, budget: int, *, advice: bool = True) -> str:
     head = f"regreen check: {result.outcome.replace('_', ' ')} (run {result.run})."
     detail = _ADVICE.get(result.outcome, result.message) if advice else ""
     findings = (
-        f"- {each.severity} {each.place} [{each.constraint}] {each.message}"
+        f"- {each.severity} {each.place} [{each.constraint}] {each.text}"
         for each in result.findings
     )
     return fitted([f"{head} {detail}".strip(), *findings, *result.notes], budget)

@@ -24,8 +24,10 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
     stored = store.load(find_run(store, run_id, "handoff"))
     run_id, collected, left = stored.summary.id, stored.step("collect"), stored.step("handoff")
     result = stored.result or {}
-    if not collected or not (left or (stored.summary.kind == "fix" and was_interrupted(result))):
-        raise InputError(f"run {run_id} left nothing to take up: see regreen runs list")
+    may_restart = stored.summary.kind == "fix" and was_interrupted(result) and answer.choose is None
+    if not collected or not (left or may_restart):
+        lacking = "nothing to take up" if answer.choose is None else "no options to choose from"
+        raise InputError(f"run {run_id} left {lacking}: see regreen runs list")
     earlier = TypeAdapter(Request).validate_python(collected["request"])
     given = {name: value for name, value in answer.flags.items() if value is not None}
     replaced = {"model", "agent"} if given.keys() & {"model", "agent"} else set()
@@ -61,8 +63,8 @@ def resume(run_id: str, answer: Request, caller: Caller) -> FixResult:
             request = replace(request, target=str(log))
         # A note may ask for another patch; without one, the patch in question is tried first.
         packet = TypeAdapter(Packet).validate_python(left) if left else None
-        if answer.choose is not None:
-            packet = (packet or Packet("", None, ())).choosing(answer.choose)
+        if packet and answer.choose is not None:
+            packet = packet.choosing(answer.choose)
         elif packet and answer.notes and "allow" not in given:
             packet = replace(packet, patch=None)
         writer = store.resume(run_id)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -113,6 +113,7 @@ class Remedies:
     # Why a fixer's version of a file may do more than tidy it.
     doubt: Callable[[Source, str], str | None] = lambda _source, _after: None
     imports: Imports | None = None
+    built_in: Collection[str] = ()  # names and members that code uses without defining them
     # Patterns. In the first three, the group that matches is a name.
     undefined: str = NEVER  # a name that nothing in scope defines
     unknown: str = NEVER  # a member, export or keyword that its owner lacks

@@ -279,8 +279,14 @@ class _Proving:
         if green is None or set(self.authors) <= {"fixer"}:
             return Findings()
         findings = sum(each.count for each in before.evidence.failures) if before.is_static else 0
-        is_restore = "restore" in self.authors
-        found = taken_back(self.red, patched, green, is_restore=is_restore, findings=findings)
+        found = taken_back(
+            self.red,
+            patched,
+            green,
+            is_restore="restore" in self.authors,
+            findings=findings,
+            is_remedy=set(self.authors) <= {"remedy", "fixer"},
+        )
         return Findings((found,) if found else ())
 
     def _targeted(self, patched: Tree, full: Trial) -> tuple[Status, Findings]:

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from regreen.ecosystems.roles import is_document, is_lock_file, is_source, is_test_path
+from regreen.ecosystems.roles import is_document, is_lock_file, is_manifest, is_source, is_test_path
 from regreen.evidence import FileChange, Finding
 from regreen.frozen import frozen
 from regreen.repo.trees import Tree
+from regreen.source.index import index_of
 from regreen.source.intent import Commit, code_lines, commits_since
+from regreen.source.spelling import is_misspelling
 from regreen.source.symbols import has_syntax_error
 
 CONSTRAINT = "keeps_purpose"
@@ -20,6 +22,8 @@ _FILLERS = frozenset(("and", "for", "from", "not", "the", "with"))  # words of b
 _SWITCHES = frozenset(
     ("False", "false", "None", "null", "nil", "0", "if", "and", "&&", "pass", "?.")
 )
+_NAME = re.compile(r"\w+")
+_OF_AN_IMPORT = frozenset(("import", "from", "as", "const", "require", "type", "node"))
 
 Lines = Counter[tuple[str, str]]  # by path and text
 
@@ -41,9 +45,18 @@ class _Delta:
 
 
 def taken_back(
-    red: Tree, patched: Tree, green: str, *, is_restore: bool, findings: int = 0
+    red: Tree,
+    patched: Tree,
+    green: str,
+    *,
+    is_restore: bool,
+    findings: int = 0,
+    is_remedy: bool = False,
 ) -> Finding | None:
-    """`findings` counts those of a linter or compiler, each of which may cost a line."""
+    """`findings` counts those of a linter or compiler, each of which may cost a line.
+
+    A remedy only resolves a name that the run could not find.
+    """
     changes = red.changes(patched)
     if _only_makes_it_parse(changes):
         return None
@@ -55,7 +68,8 @@ def taken_back(
     else:
         touched = [c for c in commits if _undoes(red, patch, c, made[c], findings)]
     for commit in touched:
-        if not _was_a_slip(red, patch, commit, changes):
+        is_excused = is_remedy and _was_an_oversight(red, patch, commit, made[commit])
+        if not (is_excused or _was_a_slip(red, patch, commit, changes)):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
             extent = "all the code" if _is_whole(patch, made[commit]) else "part"
             message = (
@@ -80,8 +94,11 @@ def _only_makes_it_parse(changes: Sequence[FileChange]) -> bool:
     )
 
 
-def leaves_nothing_of(commit: Commit, changes: Iterable[FileChange]) -> bool:
-    return _is_whole(_Delta.of(changes), _Delta.of(commit.changes))
+def wholly_undone(red: Tree, patched: Tree, green: str) -> list[Commit]:
+    """The commits of whose code the patch leaves nothing."""
+    patch = _Delta.of(red.changes(patched))
+    commits = commits_since(green, red, red.changed_paths(patched))
+    return [commit for commit in commits if _is_whole(patch, _Delta.of(commit.changes))]
 
 
 def _is_whole(patch: _Delta, made: _Delta) -> bool:
@@ -130,6 +147,28 @@ def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[File
         return False
     removed, added = (_terms(line for _, line in side) for side in (patch.removed, patch.added))
     return not (removed ^ added) & _terms([commit.statement])
+
+
+def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) -> bool:
+    """A typo or a lost import, beside other work that stays and that is not about that name."""
+    if _is_whole(patch, made) or any(is_manifest(change.path) for change in commit.changes):
+        return False
+    before, after = _words(patch.removed), _words(patch.added)
+    lost, gained = before - after, after - before
+    said = set(_NAME.findall(commit.statement.lower()))
+    if lost:
+        files = index_of(red)
+        return all(
+            typo.lower() not in said and any(is_misspelling(typo, word, files) for word in gained)
+            for typo in lost
+        )
+    names = gained.keys() - _OF_AN_IMPORT
+    written = _words(made.added - patch.removed)
+    return bool(names) and not any(name in written or name.lower() in said for name in names)
+
+
+def _words(lines: Lines) -> Counter[str]:
+    return Counter(word for _, line in lines.elements() for word in _NAME.findall(line))
 
 
 def _terms(texts: Iterable[str]) -> set[str]:

@@ -9,7 +9,6 @@ from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReaso
 from regreen.frozen import frozen
 from regreen.proof.rules import ProposedChange
 from regreen.proof.runners.report import Report
-from regreen.proof.violations import FIX_THE_CODE, HOLDS_BACK
 from regreen.redact import Redactor
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
@@ -102,11 +101,7 @@ class Findings:
 
     def approving(self, reasons: Sequence[StopReason]) -> "Findings":
         """What a person has agreed to no longer stands in the way."""
-        left = (f for f in self.findings if f.stop not in reasons)
-        is_capped = "dependency_drift" in reasons
-        return replace(
-            self, findings=tuple(f for f in left if not (is_capped and f.message == HOLDS_BACK))
-        )
+        return replace(self, findings=tuple(f for f in self.findings if f.stop not in reasons))
 
     @property
     def blocks(self) -> bool:
@@ -126,11 +121,10 @@ def some(names: list[str], most: int = 3) -> str:
 
 _MOST_NAMED = 5
 _OUTPUT_CHARACTERS = 2400
-WHICH_IS_RIGHT = "Which is right, that change or the check that fails?"
 # In the order in which a person should hear of them.
 _QUESTIONS: dict[StopReason, str] = {
     "unstable": "",
-    "undoes_change": WHICH_IS_RIGHT,
+    "undoes_change": "",  # its question depends on the answers that are found
     "evidence_conflict": "Which command fails when the tests do?",
     "spec_conflict": "Which is right, the test or the document?",
     "test_change": "Is this change to the tests or their configuration intended?",
@@ -138,6 +132,7 @@ _QUESTIONS: dict[StopReason, str] = {
     "migration": "May this data migration ship?",
     "public_api": "May the public API change in this way?",
     "large_deletion": "Is a change of this size intended?",
+    "dependency_drift": "Should it be held back for now?",
     "approval": "Do you approve?",
     "validation_incomplete": "Can you take it from here?",
 }
@@ -170,7 +165,7 @@ def stop(decided: Verdict, findings: Sequence[Finding]) -> Stop | None:
     reasons = {found.stop or "approval" for found in open_points}
     asked = [known for known in _QUESTIONS if known in reasons]
     reason: StopReason = asked[0] if asked else "validation_incomplete"
-    points = _lines(open_points, lambda found: _placed(found).removesuffix(FIX_THE_CODE))
+    points = _lines(open_points, _placed)
     return Stop(reason, "\n".join([*points, _QUESTIONS[reason]]).strip())
 
 
@@ -186,7 +181,7 @@ def _lines(findings: Sequence[Finding], worded: Callable[[Finding], str]) -> lis
 
 def described(finding: Finding) -> str:
     rule = "" if finding.constraint == "validation" else f" [{finding.constraint}]"
-    return _placed(finding) + rule
+    return f"{_placed(finding)} {finding.advice}".rstrip() + rule
 
 
 def _placed(finding: Finding) -> str:

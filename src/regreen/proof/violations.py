@@ -9,9 +9,8 @@ from regreen.evidence import Finding, StopReason
 from regreen.frozen import frozen
 from regreen.settings import Settings
 
-FIX_THE_CODE = " Fix the code instead."  # ends a message, for whoever wrote the patch
+FIX_THE_CODE = "Fix the code instead."
 NO_TEST_WEAKENING = "no_test_weakening"
-HOLDS_BACK = "This holds a dependency back, which puts the failure off."
 
 
 class Mode(Enum):
@@ -30,6 +29,7 @@ class Kind(Enum):
     TOUCHED = auto()  # ordinary work on a test for a person, but no part of a repair
     LOST = auto()  # a run shows that a test no longer runs
     WEAKER = auto()  # a run shows that the edited tests accept what the original ones did not
+    CAP = auto()  # on a dependency's version
     PUBLIC_API = auto()
     MIGRATION = auto()
     LARGE_DELETION = auto()
@@ -55,6 +55,7 @@ _WEIGHTS: dict[Kind, tuple[Weight, Weight | None]] = {
     Kind.TOUCHED: (_REFUSE_THEN_ASK, None),
     Kind.LOST: (_REFUSE, _ASK_ABOUT_TEST),
     Kind.WEAKER: (_REFUSE_THEN_ASK, _ASK_ABOUT_TEST),
+    Kind.CAP: (("ask", "dependency_drift"), None),
     Kind.PUBLIC_API: (("ask", "public_api"), None),
     Kind.MIGRATION: (("ask", "migration"), None),
     Kind.LARGE_DELETION: (("ask", "large_deletion"), None),
@@ -69,6 +70,7 @@ class Violation:
     path: str
     line: int | None
     message: str
+    advice: str = ""
 
 
 def weight(kind: Kind, mode: Mode) -> Weight | None:
@@ -83,7 +85,8 @@ def weigh(
     if violation.kind in _TEST_CHANGES and "test_change" in settings.allow:
         fact = violation.message.partition(". ")[0].removesuffix(".")  # less the advice
         return Finding(constraint, violation.path, violation.line, f"As allowed: {fact}.", "note")
-    return Finding(constraint, violation.path, violation.line, violation.message, *found)
+    place = (violation.path, violation.line)
+    return Finding(constraint, *place, violation.message, *found, violation.advice)
 
 
 def or_unread(path: str, read: Callable[[], Iterable[Violation]]) -> list[Violation]:

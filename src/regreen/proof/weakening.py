@@ -29,6 +29,10 @@ _IS_AN_ERROR = re.compile(
     r"(?!.*(?i:assert)).*(\w(Error|Exception)\b|(?i:not find|not found|is not (a |defined)))"
 )
 _MAX_LINT_OUTPUT = 16 * 1024**2
+_STILL_FAILS = (
+    "Unedited, it still fails: fix the source or, if the test was wrong, "
+    "have a person allow test_change."
+)
 
 
 @frozen
@@ -199,12 +203,10 @@ class Weakening:
                     if _holds(removed, old) and _holds(added, new) and not _holds(removed, new):
                         message = (
                             f"the test expected {old} and now expects {new}, which is what the "
-                            "unchanged source gave. Unedited, it still fails: fix the source or, "
-                            "if the test was wrong, have a person allow test_change"
+                            "unchanged source gave."
                         )
-                        return Finding(
-                            NO_TEST_WEAKENING, path, line, message, "blocker", "test_change"
-                        )
+                        found = Finding(NO_TEST_WEAKENING, path, line, message)
+                        return replace(found, stop="test_change", advice=_STILL_FAILS)
         return None
 
     def _edits(self, edit: strength.EditedTests, in_doubt: bool) -> tuple[Findings, bool]:

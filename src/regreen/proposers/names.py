@@ -10,7 +10,8 @@ from functools import cached_property
 from regreen.ecosystems.fixer import Replacement
 from regreen.ecosystems.language import any_language
 from regreen.ecosystems.remedy import Diagnostic, Fix, Source, remedies_for, replacing
-from regreen.ecosystems.roles import ecosystem_of
+from regreen.ecosystems.roles import ecosystem_of, is_test_path
+from regreen.evidence import Failure
 from regreen.proposers import fixers
 from regreen.proposers.diagnostics import (
     Step,
@@ -21,17 +22,21 @@ from regreen.proposers.diagnostics import (
 )
 from regreen.proposers.protocol import Proposal, Task, Trial
 from regreen.repo.patch import Patch
-from regreen.source.index import index_of
+from regreen.source.index import Index, index_of
+from regreen.source.intent import code_lines
+from regreen.source.spelling import is_misspelling, likeness
 from regreen.source.symbols import definitions
 
 _MOST_ROUNDS, _MOST_NAMES, _MOST_FILES = 6, 20, 200
+_WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _A_SLIP = 0.8  # how alike two names are, if one is the other mistyped
 
 
 def propose(task: Task) -> Proposal | None:
     """With any doubt about which name was meant, it is an option."""
-    step, is_green = until_green(task, _Names(task).advance, _MOST_ROUNDS)
-    if not step.whats or (step.doubts and not is_green):
+    names = _Names(task)
+    step, is_green = until_green(task, names.advance, _MOST_ROUNDS)
+    if not step.whats or ((step.doubts or names.has_guessed) and not is_green):
         return None
     patch = task.red.diff(step.tree)
     return Proposal("remedy", patch, step.summary, needs="approval" if step.doubts else None)
@@ -40,11 +45,12 @@ def propose(task: Task) -> Proposal | None:
 @dataclass
 class _Names:
     task: Task
+    has_guessed: bool = False  # with no hint from the tool, so only a green run bears it out
 
     def advance(self, step: Step, trial: Trial) -> Step:
         directory = self.task.command.directory
         found = [
-            *_thrown(step, trial, directory),
+            *self._thrown(step, trial),
             *read_diagnostics(step.tree, output_of(trial), directory),
         ]
         for bold in (False, True):
@@ -61,10 +67,45 @@ class _Names:
                     self._renamed(source, each, name)
                     or (_imported(source, name) if undefined else None)
                     or _respelt(source, each, name)
+                    or self._guessed(source, name)
                 )
                 yield from filter(None, [fix])
             elif any_language("missing_module").search(each.message):
                 yield from _imported_from_elsewhere(source, each)
+
+    def _thrown(self, step: Step, trial: Trial) -> Iterator[Diagnostic]:
+        """An error in a test run, at the project's frame nearest to it."""
+        index, directory = index_of(step.tree), self.task.command.directory
+        for failure in trial.evidence.failures:
+            for frame in failure.frames[:1]:
+                if frame.line and (path := index.layout.resolve(frame.path, (), directory)):
+                    found = Diagnostic(path, frame.line, 0, "", failure.message)
+                    yield self._where_it_is_used(index, found)
+
+    def _where_it_is_used(self, index: Index, found: Diagnostic) -> Diagnostic:
+        """A test that catches an error shows no frame of it. One changed file may hold its name."""
+        name, older = missing_name(found.path, found.message), self.task.baseline
+        if not (name and older) or name in _WORD.findall(index.text(found.path)):
+            return found
+        paths = index.holding(name).keys() & set(older.changed_paths(self.task.red))
+        if len(paths) != 1:
+            return found
+        lines = enumerate(index.lines(path := paths.pop()), 1)
+        line = next((number for number, text in lines if name in _WORD.findall(text)), 1)
+        return replace(found, path=path, line=line)
+
+    def _guessed(self, source: Source, name: str) -> Fix | None:
+        """A word that is one key away from a name that the file can see."""
+        parts = _respelling(source, name, name, None)
+        near = [word for word in _vocabulary(source) if likeness(name, word)] if parts else []
+        if not near:
+            return None
+        slips = [word for word in near if is_misspelling(name, word, source.files)]
+        meant, self.has_guessed = (slips or near)[0], True
+        # An older name may have lost its definition, and a repeated one may be waiting for it.
+        is_sure = len(slips) == len(parts) == 1 and name not in _WORD.findall(source.before)
+        doubt = None if is_sure else f"{meant} is only the nearest name"
+        return Fix(_respelling(source, name, meant, None), f"Write {meant} for {name}", doubt)
 
     def _renamed(self, source: Source, found: Diagnostic, name: str) -> Fix | None:
         """The change gave a definition another name, and left this use behind."""
@@ -92,13 +133,29 @@ class _Names:
         return {old: new for old, new in swaps if counts[old] == 1 and new not in taken}
 
 
-def _thrown(step: Step, trial: Trial, directory: str) -> Iterator[Diagnostic]:
-    """An error in a test run, at the project's frame nearest to it."""
-    layout = index_of(step.tree).layout
-    for failure in trial.evidence.failures:
-        for frame in failure.frames[:1]:
-            if frame.line and (path := layout.resolve(frame.path, (), directory)):
-                yield Diagnostic(path, frame.line, 0, "", failure.message)
+def missing_name(path: str, message: str) -> str | None:
+    remedies = remedies_for(path)
+    return _name_in(remedies.undefined, message) or _name_in(remedies.unknown, message)
+
+
+def is_crash(failure: Failure) -> bool:
+    """The code itself stops at a name. Where a test does, that test may be behind the code."""
+    return any(
+        missing_name(frame.path, failure.message)
+        and (not is_test_path(frame.path) or "(caused by " in failure.message)
+        for frame in failure.frames[:1]
+    )
+
+
+def _vocabulary(source: Source) -> list[str]:
+    """The nearest first: the file's own names, those of its imports, and the language's."""
+    files = source.files
+    code = code_lines(f"{source.text}\n{source.before}".encode(errors="replace"))
+    own = _WORD.findall("\n".join(code))
+    imported = (
+        name for path in files.imports(source.path) for name in sorted(_defined(source, path))
+    )
+    return list(dict.fromkeys([*own, *imported, *sorted(remedies_for(source.path).built_in)]))
 
 
 def _name_in(pattern: str, message: str) -> str | None:

@@ -8,13 +8,13 @@ from functools import cached_property
 from regreen.evidence import StopReason, source_of_patch
 from regreen.frozen import frozen
 from regreen.proof.prover import Base, Prover
-from regreen.proof.reverts import leaves_nothing_of
+from regreen.proof.reverts import wholly_undone
 from regreen.proof.verdict import Proof
 from regreen.proposers.protocol import Proposal
 from regreen.redact import Redactor
 from regreen.repair.run import Run
 from regreen.repo.trees import Tree
-from regreen.source.intent import Commit, commits_since
+from regreen.source.intent import Commit
 from regreen.trace import Diff
 
 
@@ -51,10 +51,8 @@ class Attempt:
 
     @cached_property
     def wholly_undone(self) -> list[Commit]:
-        """The commits of whose code it leaves nothing."""
-        red, green = self.base.tree, self.base.green
-        commits = commits_since(green, red, red.changed_paths(self.tree)) if green else ()
-        return [commit for commit in commits if leaves_nothing_of(commit, red.changes(self.tree))]
+        green = self.base.green
+        return wholly_undone(self.base.tree, self.tree, green) if green else []
 
 
 def attempt(

@@ -121,7 +121,7 @@ class _Loop:
         if question and not (question.reason == "budget" and stop):
             stop = question
         if stop:
-            stop = options.with_what_is_lacking(stop, answers)
+            stop = options.with_its_question(stop, answers, failing.reproduction.evidence)
         else:
             stop = options.question(answers, why_not)
         return Ending(

@@ -22,9 +22,9 @@ def mistyped_word(trials: Trials, tree: Tree, found: Reproduction) -> str | None
         return None
     said = _complaint(found.evidence)
     suspects = [
-        (word, name[0])
+        (word, last[0])
         for word in dict.fromkeys(" ".join(command.argv).split()[1:])
-        if (name := _LAST_NAME.search(word)) and _whole(name[0]).search(said)
+        if (last := _LAST_NAME.search(word)) and _whole(last[0]).search(said)
         if not _is_in(tree, posixpath.join(command.directory, word))
     ]
     for word, name in suspects[:_MOST_TRIED]:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from regreen.evidence import Stop, Stopped
+from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.prover import Base
 from regreen.proof.reverts import TOKEN
-from regreen.proof.verdict import WHICH_IS_RIGHT, Reproduction
+from regreen.proof.verdict import Reproduction
+from regreen.proposers.names import is_crash
 from regreen.proposers.protocol import Proposal
 from regreen.repair.attempt import Attempt, showable_patch
 from regreen.repair.failing import Failing
@@ -21,10 +22,6 @@ _QUESTIONS = {
     "test_change": "The command passes if the test expects what the code now gives. Should it?",
     "dependency_drift": "A new release broke unchanged code. Hold it back for now?",
 }
-_NO_WAY_TO_KEEP = (
-    "Should it be taken back? regreen found no other patch. To keep the change, "
-    "edit the code or its test yourself, or tell an agent."
-)
 _WORD = re.compile(r"[a-z]{4,}|\d{2,}")
 
 
@@ -72,19 +69,33 @@ def answers(held: Attempt | None, others: Sequence[Option]) -> tuple[Option, ...
     others = [each for each in others if each.patch != own.patch]  # a twin would approve less
     if reason != "undoes_change":
         return _distinct([own, *others])
-    slips = [each for each in others if _is_a_smaller_revert(each, own)]
+    slips = [
+        each for each in others if each.proposer == "remedy" or _is_a_smaller_revert(each, own)
+    ]
     return _distinct(
         [*slips, *others, own] if _looks_meant(held, paths) else [*slips, own, *others]
     )
 
 
-def with_what_is_lacking(stop: Stop, offers: Sequence[Option]) -> Stop:
-    """A question with two sides says so when only one of them has a patch."""
-    if stop.reason != "undoes_change" or any(each.approves == "test_change" for each in offers):
+def with_its_question(stop: Stop, offers: Sequence[Option], evidence: Evidence) -> Stop:
+    """The test is named as the other side of a revert only if updating it is seen to work."""
+    if stop.reason != "undoes_change":
         return stop
-    # The test need not be the other side: the change may only be unfinished.
-    facts = stop.message.removesuffix(WHICH_IS_RIGHT).rstrip()
-    return replace(stop, message=f"{facts}\n{_NO_WAY_TO_KEEP}")
+    if any(each.approves == "test_change" for each in offers):
+        asked = "Which is right, that change or the check that fails?"
+    elif len(offers) > 1:
+        asked = "Should it be taken back, or does another option do what was meant?"
+    elif any(map(is_crash, evidence.failures)):
+        asked = (
+            "As it stands, the code crashes at a name that it cannot find. Should the change be "
+            "taken back? To keep it, edit the code yourself, or tell an agent."
+        )
+    else:
+        asked = (
+            "Should it be taken back? regreen found no other patch. To keep the change, "
+            "edit the code or its test yourself, or tell an agent."
+        )
+    return replace(stop, message=f"{stop.message}\n{asked}")
 
 
 def question(offers: Sequence[Option], refusal: str) -> Stop | None:

@@ -133,10 +133,16 @@ def _doubt(source: Source, after: str) -> str | None:
     return None
 
 
+_BUILT_IN = """Array Boolean Error JSON Math Number Object Promise RegExp String TypeError console
+concat endsWith entries every filter find floor forEach includes indexOf isArray join keys match
+parse parseFloat parseInt push reduce replace round slice some sort splice split startsWith
+stringify substring toLowerCase toString toUpperCase trim values"""
+
 REMEDIES = Remedies(
     findings=(_unused_imports, _long_lines),
     doubt=_doubt,
     imports=Imports(_bound, _add),
+    built_in=_BUILT_IN.split(),
     undefined=r"'?([\w$]+)'? is not defined|Cannot find name '([\w$]+)'",
     unknown=r"(?:has no exported member(?: named)?|does not provide an export named) '([\w$]+)'"
     r"|Property '([\w$]+)' does not exist|([\w$]+)\)? is not a (?:function|constructor)"

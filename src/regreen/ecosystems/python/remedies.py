@@ -1,6 +1,7 @@
 """Python's remedies, and what its imports bind and do."""
 
 import ast
+import builtins
 import re
 import sys
 from collections.abc import Iterator
@@ -151,6 +152,10 @@ REMEDIES = Remedies(
     ),
     doubt=_doubt,
     imports=Imports(_bound, _add, _standard),
+    built_in={
+        *sys.stdlib_module_names,
+        *(n for t in (builtins, str, list, dict, set) for n in dir(t)),
+    },
     undefined=r"""[Uu]ndefined (?:name|variable) ['`](\w+)|["'](\w+)["'] is not defined""",
     unknown=r"""(?:has no (?:attribute|exported member)|cannot import name|No name"""
     r"""|[Uu]nexpected keyword argument|does not have the attribute) ["'](\w+)|no '(\w+)' member""",

@@ -23,7 +23,7 @@ from regreen.proof.rules.commands import Use, as_options, uses_in, weakened_comm
 from regreen.proof.rules.facts import Fact, facts_of, parsed
 from regreen.proof.rules.review import Review
 from regreen.proof.rules.scripts import holds_commands, is_shell
-from regreen.proof.violations import HOLDS_BACK, Kind, Violation, or_unread
+from regreen.proof.violations import Kind, Violation, or_unread
 
 _LIST_OF_EXCEPTIONS = re.compile(r"\.\w{0,20}ignore$|(suppressions|baseline)\.\w+$")
 _CEILING = re.compile(r"""[\w"] ?(<=?|!=) ?\d|": "<""")
@@ -88,7 +88,8 @@ def weakened_configuration(review: Review) -> Iterator[Violation]:
         had, has = (len(_CEILING.findall(text)) for text in (edit.before, edit.after))
         is_declared = not (edit.created or is_lock_file(edit.path) or language_of(edit.path))
         if has > had and is_declared:
-            yield Violation(Kind.UPKEEP, edit.path, edit.first_line, HOLDS_BACK)
+            message = "This holds a dependency back, which puts the failure off."
+            yield Violation(Kind.CAP, edit.path, edit.first_line, message)
 
 
 def _in_commands(patch: TextPatch, edits: Sequence[FileDiff]) -> Iterator[Violation]:

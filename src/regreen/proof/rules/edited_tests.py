@@ -19,8 +19,8 @@ def edited_tests(review: Review) -> Iterator[Violation]:
         yield replace(each, kind=Kind.SUSPECT) if each.kind is Kind.CHEAT and is_sweeping else each
     for edit in patch.where(lambda p: is_test_path(p) and not (family_of(p) or is_document(p))):
         if not edit.created and essence(edit.path, edit.before) != essence(edit.path, edit.after):
-            message = f"This changes what a test is given or expects.{FIX_THE_CODE}"
-            yield Violation(_as_text(edit), edit.path, edit.first_line, message)
+            message = "This changes what a test is given or expects."
+            yield Violation(_as_text(edit), edit.path, edit.first_line, message, FIX_THE_CODE)
 
 
 def _as_text(edit: FileDiff) -> Kind:

@@ -149,10 +149,10 @@ class _Comparison:
         if implies(check.claim, new.claim) or lost_equality:
             message = f"{old.name} checked {was} and now accepts more: {now}. Restore the check."
             return _at(Kind.DROPPED if is_same_subject else Kind.REWRITTEN, new.place, message)
-        message = f"{old.name} expected {was} and now expects {now}.{FIX_THE_CODE}"
+        message = f"{old.name} expected {was} and now expects {now}."
         if was == now:
-            message = f"{old.name} now checks {now} on other values.{FIX_THE_CODE}"
-        return _at(Kind.REWRITTEN, new.place, message)
+            message = f"{old.name} now checks {now} on other values."
+        return _at(Kind.REWRITTEN, new.place, message, FIX_THE_CODE)
 
     @cached_property
     def _newcomers(self) -> dict[str, list[Test]]:
@@ -232,8 +232,8 @@ def _obstacle(old: Test, check: Check, test: Test, new: Check) -> Violation | No
         action for action in new.setting - check.setting if not _FAKES_THE_WORLD.search(action)
     ]
     if new.history != check.history or fresh:
-        message = f"{test.name} now makes this check after another set-up.{FIX_THE_CODE}"
-        return _at(Kind.REWRITTEN, new.place, message)
+        message = f"{test.name} now makes this check after another set-up."
+        return _at(Kind.REWRITTEN, new.place, message, FIX_THE_CODE)
     return None
 
 
@@ -265,5 +265,5 @@ def _quoted(check: Check, files: Files) -> str:
     return f"`{line if len(line) <= 120 else line[:120].rpartition(' ')[0]}`"
 
 
-def _at(kind: Kind, place: Place, message: str) -> Violation:
-    return Violation(kind, place.path, place.line, message)
+def _at(kind: Kind, place: Place, message: str, advice: str = "") -> Violation:
+    return Violation(kind, place.path, place.line, message, advice)
