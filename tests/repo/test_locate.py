@@ -358,3 +358,20 @@ def test_many_failing_tests_give_few_excerpts(commit):
     tree = commit({"a.py": "def f(): ...\n", **tests})
     located = rank_files(tree, failing(tests=tuple(f"{path}::test_f" for path in tests)), None)
     assert sorted(paths(excerpts(tree, located))) == ["a.py", *list(tests)[:3]]
+
+
+def test_a_required_module_is_not_defined_by_the_file_that_requires_it(commit):
+    red = commit(
+        {
+            "test/a.test.js": "const lib = require('../lib');\nit('a', () => lib.run());\n",
+            "lib.js": "const scan = require('./scan');\nconst utils = require('./utils');\n"
+            "exports.run = () => utils.trim();\n",
+            "scan.js": "const utils = require('./utils');\n",
+            "utils.js": "exports.trim = () => 1;\n",
+        }
+    )
+    units = rank_files(red, failing(frames=[("test/a.test.js", 2)]), None).units
+    assert [(unit.path, unit.name) for unit in units[1:]] == [
+        ("lib.js", "run"),
+        ("utils.js", "trim"),
+    ]

@@ -54,6 +54,7 @@ class Language:
     syntax: Callable[[bytes], str | None] = lambda _content: None
 
     # Imports.
+    is_import: Callable[[str], object] = lambda _line: False  # though it reads as a definition
     barrels: tuple[str, ...] = ()  # stems of files that stand for their directory
     sees_directory: bool = False  # a file uses its neighbours without importing them
     spellings: Callable[[str, Collection[str]], Collection[str]] = lambda _stem, _defined: ()

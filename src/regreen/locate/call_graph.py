@@ -152,9 +152,15 @@ class _Walker:
             room = max(0, _MAX_FILES - len(self._defined))
             for other in self._index.texts([p for p in visible if p not in self._defined][:room]):
                 by_name = self._defined[other] = {}
-                for definition in self._index.definitions(other):
+                for definition in _own_definitions(self._index, other):
                     by_name.setdefault(definition.name, []).append(definition)
         return self._visible[path]
+
+
+def _own_definitions(index: Index, path: str) -> list[Definition]:
+    language, lines = language_of(path), index.lines(path)
+    found = index.definitions(path)
+    return [d for d in found if not (language and language.is_import(lines[d.line - 1]))]
 
 
 def _most_likely(

@@ -161,6 +161,7 @@ JAVASCRIPT = Language(
     not_in_name=r"^(module\.)?exports\.|prototype\.",
     exported=_exported_by_name,
     constructors=("constructor",),
+    is_import=lambda line: re.search(r"=\s*require\([^()]*\)[\w$.]*;?\s*$", line),
     barrels=("index",),
     declares_test=r"\b(?:it|test|describe)[.( ]",
     missing_module=r"[Cc]annot find (?:module|package)|Failed to (?:resolve import|load url)",
