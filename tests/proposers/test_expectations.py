@@ -92,6 +92,76 @@ def test_pytest_values_are_updated_however_short_they_are_printed(project):
     }
 
 
+BUILT = '''
+from textwrap import dedent
+
+import pytest
+from shop import tax, usage
+
+ABOUT = """
+Sells «things→goods».
+"""
+
+
+def test_a_condition():
+    assert usage().startswith("Usage: «store→shop»") and tax(3) == «3→2»
+    assert all(text.endswith("«things→goods».\\n") for text in [usage()])
+    assert not usage().startswith("Error") or tax(1) == 7
+
+
+def test_a_helper_on_the_left():
+    assert dedent("""
+    Usage: shop
+
+      Sells «things→goods».
+    """).strip() == usage().strip()
+
+
+def test_a_variable():
+    text = dedent("""
+    Usage: «store→shop»
+
+      Sells goods.
+    """).lstrip()
+    assert usage() == text
+    assert usage() == "Usage: «store→shop»\\n\\n  " + ABOUT.strip() + "\\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "text"), [(0, "Usage: shop"), pytest.param(2, "  Sells «things→goods».", id="about")]
+)
+def test_a_row(line, text):
+    assert usage().splitlines(keepends=True)[line] == text + "\\n"
+    assert usage().splitlines()[line].startswith(text)
+'''
+
+
+def test_an_expected_text_is_found_however_the_test_builds_it(project):
+    old, new = marked(BUILT)
+    assert updated(project, {"shop.py": SHOP, "test_shop.py": old}, PYTEST) == {"test_shop.py": new}
+
+
+@needs("node")
+def test_a_condition_is_updated_and_never_negated(project):
+    old, new = marked("""const assert = require('node:assert');
+require('node:test')('greeting', () => {
+  const text = 'Hello, dear Ann!';
+  assert.ok(text.startsWith('«Hi→Hello»,'));
+  assert.strictEqual(text.endsWith('Ann«.→!»'), true);
+  assert(text.length === «3→16»);
+  assert.ok(!text.includes('Bob'));
+});
+""")
+    assert updated(project, {"a.test.js": old}, "node --test") == {"a.test.js": new}
+
+
+def test_an_input_that_is_also_a_piece_of_the_expectation_stays(project):
+    lines = 'name = "pen"\n        got = show(name)\n        self.assertEqual(got, "a " + name)'
+    files = {"test_shop.py": unit_test(lines), "shop.py": 'show = lambda n: "a " + n.title()\n'}
+    with red_task(project, files, f"{sys.executable} -m unittest") as task:
+        assert update_expectations(task) is None
+
+
 def unit_test(line):
     head = "import unittest\nfrom shop import *\nclass T(unittest.TestCase):\n    def test(self):\n"
     return f"{head}        {line}\n"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from regreen.ecosystems import offered
 from regreen.ecosystems.roles import ecosystem_of
@@ -14,14 +14,15 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 PROBE = "_regreen_probe"
+Part = Literal["", "anywhere", "start", "end"]
 
 
 @frozen
 class Assertion:
-    whole: SgNode
+    whole: SgNode  # a call that asserts, or a condition that is asserted
     actual: SgNode  # by convention; many tests have the two the other way round
     expected: SgNode
-    is_part: bool = False  # the expected text only has to occur in the actual
+    part: Part = ""  # where in the actual text the expected one has to be, unless it is all of it
 
 
 @frozen
@@ -38,8 +39,8 @@ class UpdateMode:
 class Expectations:
     assertion: Callable[[SgNode], Assertion | None] = lambda _node: None
     # Runners cut long values short, so a scratch copy calls this in place of each assertion:
-    # PROBE(number, is_part, actual, expected, [the test's arguments]). Where it would fail, it
-    # appends a JSON list of the number and each value's source text to the file at OUTPUT.
+    # PROBE(number, part, actual, expected, [the test's arguments]). It returns true. Where the
+    # check fails, it appends a JSON list of the number and each value's source text to OUTPUT.
     # Against a regular expression, the actual value is that expression, changed to match.
     probe: str = ""
     # Patterns for a message that was not the one expected: groups `pattern` and `text`.

@@ -3,7 +3,14 @@
 import re
 from typing import TYPE_CHECKING
 
-from regreen.ecosystems.expectation import PROBE, Assertion, Expectations, UpdateMode, operands
+from regreen.ecosystems.expectation import (
+    PROBE,
+    Assertion,
+    Expectations,
+    Part,
+    UpdateMode,
+    operands,
+)
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -11,9 +18,10 @@ if TYPE_CHECKING:
 _METHOD = re.compile(
     r"(?:\w+\.)?(?:assert(?:[A-Z]\w*(?<!Not)(?<!Almost)(?<!Count))?Equals?|(assertIn))"
 )
+_EDGES: dict[str, Part] = {"startswith": "start", "endswith": "end"}
 _EXAMPLE = r"Expected:\n(?P<old>(?:    .*\n)+)Got:\n(?P<new>(?:    .*\n)+)"
 _PROBE = f"""
-def {PROBE}(number, is_part, actual, expected, arguments):
+def {PROBE}(number, part, actual, expected, arguments):
     import json, os
     def plain(value):
         if type(value).__name__.startswith("Approx"):
@@ -23,32 +31,53 @@ def {PROBE}(number, is_part, actual, expected, arguments):
         if isinstance(value, list):
             return [plain(item) for item in value]
         return "".join(value) if isinstance(value, str) else value
-    if not (expected in actual if is_part else actual == expected):
+    if part in ("start", "end"):
+        holds = getattr(actual, part + "swith")(expected)
+    else:
+        holds = expected in actual if part else actual == expected
+    if not holds:
         values = [repr(plain(value)) for value in (actual, expected, *arguments)]
         file = os.open(OUTPUT, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         os.write(file, json.dumps([number, *values]).encode() + b"\\n")
         os.close(file)
+    return True
 """
 
 
 def _assertion(node: "SgNode") -> Assertion | None:
-    if node.kind() == "assert_statement":
-        test = operands(node)[0]
-        test = operands(test)[0] if test.kind() == "parenthesized_expression" else test
-        sides, words = operands(test), [c.text() for c in test.children() if not c.is_named()]
-        if test.kind() != "comparison_operator" or words not in (["=="], ["in"]):
-            return None
-        is_part = words == ["in"]
-    elif node.kind() == "call" and (method := _METHOD.fullmatch(node.children()[0].text())):
-        sides, is_part = operands(node.field("arguments"))[:2], bool(method[1])
-        if len(sides) < 2 or any(re.search("keyword|splat", side.kind()) for side in sides):
-            return None
-        if re.search("Greater|Less", method[0]):
-            return None
-    else:
+    if node.kind() == "comparison_operator" and _is_asserted(node):
+        words = [child.text() for child in node.children() if not child.is_named()]
+        return (
+            _between(node, operands(node), words == ["in"]) if words in (["=="], ["in"]) else None
+        )
+    if node.kind() != "call":
         return None
-    actual, expected = sides[::-1] if is_part else sides
-    return Assertion(node, actual, expected, is_part)
+    callee, given = node.children()[0], operands(node.field("arguments"))[:2]
+    if any(re.search("keyword|splat", each.kind()) for each in given):
+        return None
+    edge = _EDGES.get(callee.text().rpartition(".")[2]) if callee.kind() == "attribute" else None
+    if edge and len(given) == 1:
+        return Assertion(node, operands(callee)[0], given[0], edge) if _is_asserted(node) else None
+    method = _METHOD.fullmatch(callee.text())
+    if not method or len(given) < 2 or re.search("Greater|Less", method[0]):
+        return None
+    return _between(node, given, bool(method[1]))
+
+
+def _between(node: "SgNode", sides: list["SgNode"], is_in: bool) -> Assertion:
+    left, right = sides
+    return Assertion(node, right, left, "anywhere") if is_in else Assertion(node, left, right)
+
+
+def _is_asserted(condition: "SgNode") -> bool:
+    """The test fails unless it holds."""
+    for outer in condition.ancestors():
+        words = [child.text() for child in outer.children()]
+        if outer.kind() == "assert_statement" or words[0].endswith("assertTrue"):
+            return True
+        if not ("and" in words or words[0] in ("(", "all")):
+            return False
+    return False
 
 
 def _pytest(says: str, option: str) -> UpdateMode:

@@ -146,7 +146,7 @@ def _with_data_file(step: Step, found: Mismatch) -> Step:
     """A test may read what it expects from a file."""
     site, index = found.assertion, index_of(step.tree)
     old, new = found.expected.string.strip(), found.actual.string.strip()
-    if not (site and old and new) or site.is_part or "string" in site.expected.kind():
+    if not (site and old and new) or site.part or "string" in site.expected.kind():
         return step
     data = [p for p in step.tree.entries if is_test_path(p) and not language_of(p)]
     wanted = old.encode(errors="replace")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
-from regreen.ecosystems.expectation import PROBE, Assertion, expectations_for, operands
+from regreen.ecosystems.expectation import PROBE, Assertion, Part, expectations_for, operands
 from regreen.ecosystems.fixer import Replacement, replaced
 from regreen.ecosystems.remedy import Source, lines_of, replacing, span_of
 from regreen.evidence import Failure
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _MAX_RECORDS, _MAX_PROBED_BYTES = 200, 8 << 20
 _ALIKE = 0.6
+_SLACK = 12  # tokens by which the start or end of a text may have grown or shrunk
 _CALLS = re.compile(r"Expected: [\w.]+(?P<expected>\(.*\))\n.*Actual: [\w.]+(?P<actual>\(.*\))")
 _TOKEN = re.compile(r"\w+|\s+|.")
 
@@ -56,8 +57,8 @@ def probed(task: Task, tree: Tree, tests: list[tuple[Source, list[range]]]) -> l
             number, *texts = json.loads(row)
             source, site = sites[number]
             actual, expected, *arguments = (parse(source.path, str(text)) for text in texts)
-            if site.is_part and expected.kind != "code":
-                actual = of_string(nearest_part(expected.string, actual.string) or expected.string)
+            if site.part and expected.kind != "code":
+                actual = of_string(_in_its_place(expected.string, actual.string, site.part))
             line = lines_of(site.whole).start
             found.append(Mismatch(source.path, line, actual, expected, site, tuple(arguments)))
     return found
@@ -82,6 +83,16 @@ def printed(failure: Failure, path: str, line: int) -> Iterator[Mismatch]:
                 escaped = start + re.sub(special, r"\\\g<0>", part) + end
                 for new, old in ((escaped, pattern), (part, plain)):
                     yield Mismatch(path, line, of_string(new), of_string(old))
+
+
+def _in_its_place(wanted: str, text: str, part: Part) -> str:
+    if part == "anywhere" or not (wanted and text):
+        return nearest_part(wanted, text) or wanted
+    tokens, count = _TOKEN.findall(text), len(_TOKEN.findall(wanted))
+    lengths = sorted(range(max(1, count - _SLACK), count + _SLACK), key=lambda n: abs(n - count))
+    edges = ["".join(tokens[:n] if part == "start" else tokens[-n:]) for n in lengths]
+    best = max(edges, key=lambda edge: SequenceMatcher(None, wanted, edge).ratio())
+    return best if SequenceMatcher(None, wanted, best).ratio() >= _ALIKE else edges[0]
 
 
 def nearest_part(wanted: str, text: str) -> str | None:
@@ -116,7 +127,7 @@ def _with_probes(source: Source, sites: list[tuple[int, Assertion]], output: str
     parts = []
     for number, site in sites:
         values = (f"({side.text()})" for side in (site.actual, site.expected))
-        words = [str(number), str(int(site.is_part)), *values, f"[{', '.join(_parameters(site))}]"]
+        words = [str(number), f"'{site.part}'", *values, f"[{', '.join(parameters(site))}]"]
         parts.append(replacing(site.whole, f"{PROBE}({', '.join(words)})"))
     *_, top, _ = [sites[0][1].whole, *sites[0][1].whole.ancestors()]
     at = span_of(top)[0]
@@ -124,7 +135,7 @@ def _with_probes(source: Source, sites: list[tuple[int, Assertion]], output: str
     return replaced(source.text, [Replacement(at, at, f"{probe}\n"), *parts])
 
 
-def _parameters(site: Assertion) -> list[str]:
+def parameters(site: Assertion) -> list[str]:
     lists = (node.field("parameters") for node in site.whole.ancestors())
     written: list[SgNode] = operands(next(filter(None, lists), None))
     names = (re.match(r"[A-Za-z_]\w*", each.text()) for each in written)

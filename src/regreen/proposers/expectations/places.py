@@ -10,16 +10,19 @@ from typing import TYPE_CHECKING
 
 from regreen.ecosystems.expectation import operands
 from regreen.ecosystems.fixer import Replacement
-from regreen.ecosystems.remedy import Source, lines_of, replacing, span_of
+from regreen.ecosystems.remedy import Source, lines_of, remedies_for, replacing, span_of
 from regreen.proposers.expectations.literals import (
     Literal,
+    of_string,
     read,
     refilled,
     requoted,
     respelt,
     spells,
 )
-from regreen.proposers.expectations.mismatches import Mismatch
+from regreen.proposers.expectations.mismatches import Mismatch, parameters
+from regreen.proposers.expectations.pieces import updated_pieces
+from regreen.source.symbols import definitions
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -39,9 +42,9 @@ class Places:
         """The surest reading first. Many assertions do not say which side is the expected one."""
         site = found.assertion
         sides = [(site.expected if site else None, found.expected, found.actual)]
-        if not (site and site.is_part):
+        if not (site and site.part):
             sides.append((site.actual if site else None, found.actual, found.expected))
-        sides.sort(key=lambda side: not (side[0] and _EXPECTED.search(side[0].text())))
+        sides.sort(key=lambda side: not (side[0] and self._looks_expected(side[0])))
         for operand, old, new in sides:
             if operand and spells(read(operand), old):
                 return self._respelt(read(operand), old, new, found, test, 0)
@@ -56,7 +59,61 @@ class Places:
         whole = (self.source.start(test.start), self.source.start(test.stop))
         spans = [span_of(operand)] if operand else [line, whole]
         fragments = (self._fragment(old, new, *span) for span in spans)
-        return self._template(old, new, test) or next(filter(None, fragments), [])
+        return (
+            self._template(old, new, test)
+            or (self._pieces(old, new, operand, found, test) if operand else [])
+            or next(filter(None, fragments), [])
+        )
+
+    def _looks_expected(self, operand: "SgNode") -> bool:
+        """By its name, or as a literal that only passes through a library, such as `dedent`."""
+        names = _names(operand)
+        if any(map(_EXPECTED.search, names)):
+            return True
+        imports, files = remedies_for(self.source.path).imports, self.source.files
+        bound = dict(imports.bound(self.source.path, self.source.text)) if imports else {}
+        members = set(re.findall(r"\.\s*(\w+)(?=\()", operand.text()))
+        if not (names and names - members <= bound.keys() and any(_literals_in(operand))):
+            return False
+        used = names | members
+        homes = {path: text for name in used for path, text in files.holding(name).items()}
+        return not any(d.name in used for path in homes for d in definitions(path, homes[path]))
+
+    def _pieces(
+        self, old: Literal, new: Literal, operand: "SgNode", found: Mismatch, test: range
+    ) -> list[Replacement]:
+        """However code builds the expected text, each string that goes into it gets its share."""
+        pieces = list(self._strings_behind(operand, found, test))
+        changes = updated_pieces([piece.string for piece in pieces], old.string, new.string)
+        return [
+            edit
+            for piece, text in zip(pieces, changes, strict=True)
+            if text != piece.string
+            for edit in self._respelt(piece, piece, of_string(text), found, test, _MAX_DEPTH)
+        ]
+
+    def _strings_behind(self, operand: "SgNode", found: Mismatch, test: range) -> Iterator[Literal]:
+        """Those in it, and those that its names stand for, unless the test also passes them on."""
+        passed = {
+            node.text()
+            for line in test
+            for node in self.source.nodes(line)
+            if node.kind() == "identifier" and _is_argument(node) and not _is_in(node, operand)
+        }
+        names = {name for name in _names(operand) if name not in passed or _EXPECTED.search(name)}
+        strings = [(node, literal) for node, literal in self._literals if literal.kind == "string"]
+        yield from (literal for node, literal in strings if _is_in(node, operand))
+        site = found.assertion
+        given = dict(zip(parameters(site), found.arguments, strict=False)) if site else {}
+        for name in sorted(names):
+            if name in given:  # a cell of the test's table
+                rows = [(n, cell) for n, cell in strings if spells(cell, given[name])]
+                best = max(rows, key=lambda row: _fit(row[0], row[1], found), default=None)
+                yield from best[1:] if best else ()
+            else:
+                bound = [(n, literal) for n, literal in strings if name in _bound_to(n)]
+                own = [literal for node, literal in bound if lines_of(node).start in test]
+                yield from own or (literal for _, literal in bound)
 
     def _template(self, old: Literal, new: Literal, test: range) -> list[Replacement]:
         """An f-string or a template in the test that gave the old value keeps its holes."""
@@ -121,6 +178,25 @@ class Places:
     @cached_property
     def _literals(self) -> list[tuple["SgNode", Literal]]:
         return list(_literals_in(self.source.root)) if self.source.root else []
+
+
+def _names(node: "SgNode") -> set[str]:
+    return {
+        each.text()
+        for each in (node, *node.find_all(kind="identifier"))
+        if each.kind() == "identifier"
+    }
+
+
+def _is_in(node: "SgNode", outer: "SgNode") -> bool:
+    return span_of(outer)[0] <= span_of(node)[0] < span_of(outer)[1]
+
+
+def _bound_to(node: "SgNode") -> set[str]:
+    """The names that its statement assigns."""
+    statement = takewhile(lambda each: "block" not in each.kind(), node.ancestors())
+    bindings = (each for each in statement if re.search("assignment|declarator", each.kind()))
+    return {operands(each)[0].text() for each in bindings}
 
 
 def _loosely(text: str) -> str:
