@@ -65,7 +65,7 @@ def test_a_stray_file_does_not_make_the_red_commit_the_baseline(project, tmp_pat
     assert found["baseline"] == found["commit"]
 
 
-def test_many_failures_fit_a_screen_and_a_pipe_gets_them_all(project, tmp_path):
+def test_many_failures_fit_a_screen_and_one_flag_shows_them_all(project, tmp_path):
     errors = ("KeyError", "OSError", "TypeError", "ValueError", "IndexError", "EOFError")
     tests = "".join(f"def test_{n}():\n    raise {e}('no')\n\n\n" for n, e in enumerate(errors))
     project.commit({"test_all.py": tests})
@@ -74,7 +74,27 @@ def test_many_failures_fit_a_screen_and_a_pipe_gets_them_all(project, tmp_path):
     assert "raise KeyError" in short and "raise OSError" not in short
     assert "--verbose" in short and short.count("\n") <= 24
     assert "raise OSError" in at_a_terminal("explain", log, "--verbose", cwd=tmp_path)
-    assert "raise OSError" in regreen("explain", log, cwd=tmp_path).stdout
+    piped = regreen("explain", log, cwd=project.path).stdout
+    assert "Where to look" in piped and "raise OSError" not in piped and piped.count("\n") <= 24
+
+
+@pytest.mark.parametrize(
+    ("comparison", "said"),
+    [
+        ("f'{A}\\none\\n{A}' == f'{A}\\ntwo\\n{A}'", "'one' != 'two'"),
+        ("f'{A}\\nmore\\n{A}' == f'{A}\\n{A}'", "the left has 'more'"),
+        ("[A, 1, A] == [A, 2, A]", "At index 1 diff: 1 != 2"),
+        ("dict(a=A, k=1, z=A) == dict(a=A, k=2, z=A)", "{'k': 1} != {'k': 2}"),
+    ],
+)
+def test_sides_that_pytest_cuts_to_look_alike_show_their_difference(
+    project, tmp_path, monkeypatch, comparison, said
+):
+    monkeypatch.delenv("CI", raising=False)  # there pytest cuts nothing
+    test = f"A = 'this is long. ' * 9\n\n\ndef test_a():\n    assert {comparison}\n"
+    project.commit({"test_a.py": test})
+    shown = regreen("explain", saved_log(project, tmp_path / "a.log", PYTEST), cwd=tmp_path).stdout
+    assert f"test_a: the compared values differ: {said} at test_a.py:5" in shown
 
 
 @pytest.mark.parametrize(

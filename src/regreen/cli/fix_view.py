@@ -7,7 +7,7 @@ from dataclasses import asdict
 import click
 
 from regreen.cli.gate import proof_line
-from regreen.cli.output import heading, say, show_commands, show_diff, styled
+from regreen.cli.output import heading, narrow, say, show_commands, show_diff, styled
 from regreen.evidence import BECAUSE, NOT_RUN, source_of_patch
 from regreen.repair.result import FixResult
 from regreen.trace.next_steps import next_steps
@@ -20,7 +20,7 @@ _VERDICTS = {
     "not_fixed": ("Not fixed", "red"),
 }
 # What is shown unless --verbose asks for all of it.
-_MESSAGE_LINES, _CAUSES, _DIFF_LINES, _WIDTH = 10, 3, 30, 200
+_MESSAGE_LINES, _CAUSES, _DIFF_LINES = 10, 3, 30
 _USUAL = ("Runs: ", "Dropped hunks", "Calls compared", "As you allowed")
 _NOT_INSTALLED = re.compile(r"ImportError|(?:Module|Package|Distribution)NotFound")
 _SET_UP = "Environment: "
@@ -65,7 +65,7 @@ def _show_cause(result: FixResult, verbose: bool) -> None:
     summary = result.brief.partition("\n----- ")[0].split("\n")
     causes = [row.removeprefix("- ") for row in summary if row.startswith("- ")] or summary[:1]
     others = [row for row in summary if row.startswith("Also: ")]  # the last counts the rest
-    say(*_at_most(causes, _CAUSES, result.run), *map(_narrow, others))
+    say(*_at_most(causes, _CAUSES, result.run), *map(narrow, others))
     say(*(result.culprit or "").split("\n")[: bool(result.culprit)])
 
 
@@ -124,13 +124,9 @@ def show_next(result: FixResult) -> None:
 def _both_ends(rows: list[str], count: int, run: str) -> list[str]:
     """A message ends with its question or advice, and a quoted output with its error."""
     half = count // 2
-    return [*_at_most(rows[:-half], half, run), *map(_narrow, rows[-half:])]
+    return [*_at_most(rows[:-half], half, run), *map(narrow, rows[-half:])]
 
 
 def _at_most(rows: list[str], count: int, run: str) -> list[str]:
     rest = f"… {len(rows) - count} more lines: regreen runs show {run}"
-    return [*map(_narrow, rows[:count]), *[rest] * (len(rows) > count)]
-
-
-def _narrow(row: str) -> str:
-    return row if len(row) <= _WIDTH else f"{row[:_WIDTH]}…"
+    return [*map(narrow, rows[:count]), *[rest] * (len(rows) > count)]

@@ -22,7 +22,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 # A CI runner obeys `##[name]` anywhere in a line, and `::name` at its start.
 _RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)|^[^\S\n]*:(?=:)", re.MULTILINE)
 _DIFF_LINES = {"+": "green", "-": "red", "@": "cyan"}
-_WIDEST_LEAD = 56
+_WIDEST_LEAD, _WIDEST_ROW = 56, 200
 _status: "list[Progress]" = []
 
 
@@ -81,6 +81,10 @@ def heading(text: str, colour: str | None = None) -> None:
 def say(*lines: str) -> None:
     for line in lines:
         click.echo(plain(line))
+
+
+def narrow(row: str) -> str:
+    return row if len(row) <= _WIDEST_ROW else f"{row[:_WIDEST_ROW]}…"
 
 
 def show_commands(steps: Sequence[tuple[str, str]]) -> None:

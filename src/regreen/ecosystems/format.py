@@ -106,6 +106,8 @@ class Output:
     # What a pattern cannot say.
     refine: Callable[[Rows, list[Hit]], list[Hit]] | None = None  # corrects what formats found
     message_row: Callable[[Sequence[str]], int | None] | None = None  # among a failure's lines
+    # From a failure's lines: where two values differ that its message has cut to look the same.
+    difference: Callable[[str], str | None] | None = None
     # The plain output inside each JSON event, or None for an event that is not the tool's.
     events: Callable[[list[dict[str, Any]]], list[str | None]] | None = None
 

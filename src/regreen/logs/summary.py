@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from regreen.ecosystems.format import outputs
 from regreen.evidence import Counts, Evidence, Failure
 from regreen.logs.noise import TOLERATED
 
@@ -85,7 +86,9 @@ def _line(failure: Failure) -> str:
     top = failure.frames[0] if failure.frames else None
     place = "" if top is None else _tail_of(top.path) + (f":{top.line}" if top.line else "")
     message = _short(failure.message, 220)
-    if failure.expected and failure.expected not in message:
+    if difference := _hidden_difference(failure):
+        message = f"the compared values differ: {_short(difference, 140)}"
+    elif failure.expected and " ".join(failure.expected.split()) not in message:
         values = _short(failure.expected, 40), _short(failure.actual or "", 40)
         is_sided = _SIDES.search(failure.excerpt)
         message += (" (left {1}, right {0})" if is_sided else " (expected {}, got {})").format(
@@ -95,6 +98,12 @@ def _line(failure: Failure) -> str:
     if place and place.removeprefix("…") not in text:
         text += f" at {place}"
     return text + (f" (and {failure.count - 1} more like it)" if failure.count > 1 else "")
+
+
+def _hidden_difference(failure: Failure) -> str | None:
+    if not failure.expected or failure.expected != failure.actual:
+        return None
+    return next(filter(None, (read(failure.excerpt) for read in outputs("difference"))), None)
 
 
 def _tail_of(path: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
+from posixpath import commonprefix
 
 from regreen.ecosystems.format import EXCEPTION, PATH, Format, Hit, Output, Rows
 
@@ -17,6 +18,10 @@ _TEST_PLACE = r"((?:[^\s:]*[/\\_.-])?(?:tests?|specs?)(?:[_.-][\w.-]*)?\.py):\d+
 _RUNNING_THREAD = r"Current thread 0x|Stack \(most recent|~+ Stack of MainThread"
 _TEST_FRAME = r'  File "((?!.*-packages).+)", line \d+,? in (test\w*)$'
 _GROUP_MEMBER = r" {4,}\| (?!\w*ExceptionGroup|Traceback)[\w.]+(?::|$)"
+_EXPLAINED = (
+    r"^E +(?:((?:At index \d+ diff:|(?:Left|Right) contains) .*)|Differing items:\nE +(.*))"
+)
+_AROUND = 24  # characters on each side of a difference
 _DIED = Format("pytest", "test")
 
 FORMATS = (
@@ -255,9 +260,25 @@ def _exception_row(lines: Sequence[str]) -> int | None:
     return None
 
 
+def _difference(excerpt: str) -> str | None:
+    """pytest's explanation of `==`. In its diff, `+` marks the left side."""
+    if said := re.search(_EXPLAINED, excerpt, re.M):
+        return said[1] or said[2]
+    left, right = (
+        re.search(rf"^E +{mark} (.*?)(?:\.\.\.)?$", excerpt, re.M) for mark in (r"\+", "-")
+    )
+    if left and right:
+        start = max(0, len(commonprefix([left[1], right[1]])) - _AROUND)
+        return " != ".join(repr(side[1][start : start + 2 * _AROUND]) for side in (left, right))
+    if line := left or right:
+        return f"the {'left' if left else 'right'} has {line[1][: 2 * _AROUND]!r}"
+    return "pytest cut that out, and shows it with -vv" if "use '-vv'" in excerpt else None
+
+
 OUTPUT = Output(
     refine=_refine,
     message_row=_exception_row,
+    difference=_difference,
     markers=("= FAILURES =", "= ERRORS =", "\nE   ", "short test summary", "Traceback (most"),
     gutter=r"E  | +\| (?=\w)",
     captured=r"-+ (?:Captured|>> begin captured)",
@@ -284,7 +305,8 @@ OUTPUT = Output(
     foreign=r"(?:site|dist)-packages|/lib/(?:python|pypy)[\d.]*/|/bin/(?:py\.?test|coverage)$",
     comparisons=(
         r"^Expected:\n +(?P<expected>.+)\n(?: .*\n)*Got:\n +(?P<actual>.+)",
-        r"^(?:E +|E? *AssertionError: )assert (?P<actual>.+?) (?:==|is) (?P<expected>.+)$",
+        r"^(?:E +|E? *AssertionError: )assert (?P<actual>.+?) == (?P<expected>.+)$",
+        r"^(?:E +|E? *AssertionError: )assert (?P<actual>.+?) is (?P<expected>.+)$",
         r"^(?:E +)?AssertionError: (?!.* is not (?:true|false) : )(?:\w+ differ: )?"
         r"(?P<actual>.+?) != (?P<expected>.+)$",
     ),
