@@ -41,6 +41,13 @@ def test_a_long_message_keeps_its_end_and_every_failure_is_named(capsys):
     assert "test_a: wrong\nAlso: test_b: wrong\n" in shown
 
 
+def test_a_long_cause_keeps_its_test_and_its_place(capsys):
+    brief = f"Test failure\n- test_a: {'word ' * 80}at test/api.js:15"
+    show_fix(FixResult("not_fixed", "", brief=brief, run="ab"))
+    (row,) = (row for row in capsys.readouterr().out.split("\n") if "word" in row)
+    assert row.startswith("test_a: ") and row.endswith(" at test/api.js:15") and len(row) < 250
+
+
 @pytest.mark.slow
 def test_a_refused_patchs_log_is_left_out_too(project):
     project.commit({**QUICK, "prices.py": BAD, "test_prices.py": TEST})

@@ -84,7 +84,9 @@ def say(*lines: str) -> None:
 
 
 def narrow(row: str) -> str:
-    return row if len(row) <= _WIDEST_ROW else f"{row[:_WIDEST_ROW]}…"
+    """Cut in the middle: a failure ends with its file and line."""
+    end = _WIDEST_ROW // 3
+    return row if len(row) <= _WIDEST_ROW else f"{row[: _WIDEST_ROW - end]}…{row[-end:]}"
 
 
 def show_commands(steps: Sequence[tuple[str, str]]) -> None:
