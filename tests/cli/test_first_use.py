@@ -316,6 +316,13 @@ def test_a_mistyped_argument_is_no_fault_of_the_code(project, program, word):
     assert word in done.stderr.partition("check the command")[2]
 
 
+def test_a_bare_assertion_is_quoted_at_its_place_in_the_project(project, tmp_path):
+    test = "def test_a(monkeypatch):\n    monkeypatch.chdir('/')\n    assert 'a'.startswith('b')\n"
+    project.commit({**QUICK, "tests/test_a.py": test})
+    shown = regreen("explain", saved_log(project, tmp_path / "a.log", PYTEST), cwd=tmp_path).stdout
+    assert "assert False, in `assert 'a'.startswith('b')` at tests/test_a.py:3" in shown
+
+
 def test_a_task_that_fails_under_its_own_name_is_not_called_mistyped(project):
     script = 'test "$1" = docs && echo "error: $1 are stale" || echo "error: no task $1"; exit 1'
     project.commit({**QUICK, "task.sh": script})

@@ -155,6 +155,29 @@ require('node:test')('greeting', () => {
     assert updated(project, {"a.test.js": old}, "node --test") == {"a.test.js": new}
 
 
+def test_the_changes_own_edit_is_carried_to_where_no_assertion_shows_it(project):
+    shop = 'OK = «204→200»\nrows = lambda: [f"«# File→# Path»: {OK}", "b"]\n'
+    test = """import pytest
+from shop import OK, rows
+
+
+def status(wanted):  # File: a comment stays
+    if wanted != OK:
+        pytest.fail("another status")
+
+
+def test_rows():
+    body = [row for row in rows() if not row.startswith("«# File→# Path»: ")]
+    assert len(body) == len("b")
+    assert 204 > 7
+    status(«204→200»)
+"""
+    (green, red), (old, new) = marked(shop), marked(test)
+    before = {"shop.py": green, "test_shop.py": old}
+    changed = offer(project, {"shop.py": red}, PYTEST, by=update_expectations, before=before)
+    assert changed == {"test_shop.py": new}
+
+
 def test_an_input_that_is_also_a_piece_of_the_expectation_stays(project):
     lines = 'name = "pen"\n        got = show(name)\n        self.assertEqual(got, "a " + name)'
     files = {"test_shop.py": unit_test(lines), "shop.py": 'show = lambda n: "a " + n.title()\n'}

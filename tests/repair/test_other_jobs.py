@@ -105,6 +105,14 @@ def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):
     assert lines[after_proof + 1].startswith(f"{NOT_RUN}the jobs unit0")
 
 
+def test_jobs_that_stay_red_for_one_cause_take_one_line(project):
+    check = "ruff format --check ."
+    jobs = workflow(format=check, one="ruff check a.py", other="ruff check --no-cache a.py")
+    project.commit(QUICK | jobs | {"a.py": "N=missing\n"})
+    [note] = [n for n in fix(project, command=check.split()).json["notes"] if "Still red" in n]
+    assert "the jobs one, other: " in note
+
+
 def test_no_package_is_installed_for_tests_that_nobody_asked_for(project):
     files = {"requirements.txt": "six-and-a-half\n", "app.py": "import os\n\nN = 1\n"}
     test = "import app\nimport six_and_a_half\n\n\ndef test_n():\n    assert app.N\n"

@@ -8,7 +8,9 @@ from regreen.evidence import Counts, Evidence, Failure
 from regreen.logs.noise import TOLERATED
 
 _LISTED = 5
-_SIDES = re.compile(r"\bleft: .*\n.*\bright: ")  # assert_eq! does not say which was expected
+# Neither assert_eq! nor a bare `assert` says which side was expected.
+_SIDES = re.compile(r"\bleft: .*\n.*\bright: |\nE +assert .* == ")
+_SAYS_NOTHING = re.compile(r"(?:AssertionError: )?assert (?:False|None|not True|equals failed)")
 
 
 def heading(evidence: Evidence, remedy: str | None) -> list[str]:
@@ -84,10 +86,12 @@ def _listed(failures: Sequence[Failure]) -> list[str]:
 
 def _line(failure: Failure) -> str:
     top = failure.frames[0] if failure.frames else None
-    place = "" if top is None else _tail_of(top.path) + (f":{top.line}" if top.line else "")
+    place = "" if top is None else _path(failure, top.path) + (f":{top.line}" if top.line else "")
     message = _short(failure.message, 220)
     if difference := _hidden_difference(failure):
         message = f"the compared values differ: {_short(difference, 140)}"
+    elif failure.assertion and _SAYS_NOTHING.fullmatch(message) and failure.assertion[-1] != "(":
+        message += f", in `{_short(failure.assertion, 140)}`"
     elif failure.expected and " ".join(failure.expected.split()) not in message:
         values = _short(failure.expected, 40), _short(failure.actual or "", 40)
         is_sided = _SIDES.search(failure.excerpt)
@@ -106,8 +110,11 @@ def _hidden_difference(failure: Failure) -> str | None:
     return next(filter(None, (read(failure.excerpt) for read in outputs("difference"))), None)
 
 
-def _tail_of(path: str) -> str:
+def _path(failure: Failure, path: str) -> str:
     """Enough of an absolute path to know the file by."""
+    own = failure.tests[0].partition("::")[0] if failure.tests else ""
+    if path[:1] == "/" and "/" in own and path.endswith(f"/{own}"):
+        return own
     return (
         "…/" + "/".join(path.split("/")[-3:])
         if path[:1] == "/" and path.count("/") > 4

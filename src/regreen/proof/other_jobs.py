@@ -54,22 +54,30 @@ class OtherJobs:
         self._note_as_done(own)
         found, passed = Findings(), []
         left_out: dict[str, list[str]] = {}  # by the reason
+        still_red: dict[str, tuple[Trial, list[str]]] = {}  # by the cause
         for number, plan in enumerate(plans, 1):
             assert plan.job
             outcome = self._judge(plan, f"{number} of {len(plans)}")
             if isinstance(outcome, str):
                 left_out.setdefault(outcome, []).append(plan.job.title)
                 continue
+            if isinstance(outcome, Trial):
+                still_red.setdefault(_cause(outcome), (outcome, []))[1].append(plan.job.title)
+                continue
             found += outcome
             passed += [plan.job.title] * (outcome == Findings())
             if found.blocks:
                 return found
         notes = [f"Also passed here: {_named(passed, 6)}."] * bool(passed)
+        notes += [
+            f"Still red, as without the patch: {_named(titles)}: {trial.said}"
+            for trial, titles in still_red.values()
+        ]
         notes += [left_to_ci(_named(titles), why) for why, titles in left_out.items()]
         return found + Findings(notes=tuple(notes))
 
-    def _judge(self, plan: JobPlan, place: str) -> Findings | str:
-        """What running the job shows, or why it was not run."""
+    def _judge(self, plan: JobPlan, place: str) -> Findings | Trial | str:
+        """What running the job shows, its step that was red before too, or why it was not run."""
         assert plan.job
         if plan.command is None:
             said = plan.stop.message if plan.stop else "it has no check"
@@ -93,7 +101,7 @@ class OtherJobs:
         except (InputError, Stopped) as error:  # its set-up failed, or the run is at a limit
             return str(error).partition("\n")[0][:200].removesuffix(".")
 
-    def _run(self, title: str, trials: Trials) -> Findings | str:
+    def _run(self, title: str, trials: Trials) -> Findings | Trial | str:
         first = trials.job(self.patched, f"job {title}")
         steps = [first, *first.others]
         self.ran_tests |= any(step.report.having("passed") for step in steps)
@@ -112,7 +120,7 @@ class OtherJobs:
             return f"it cannot run here: {textwrap.shorten(why, 200, placeholder=' …')}"
         if lacking := self._setup(now.command).lacking:
             return f"this machine lacks {lacking}"
-        return Findings(notes=(f"Still red, as without the patch: the job {title}: {now.said}",))
+        return now
 
     def _note_as_done(self, commands: Iterable[Command]) -> None:
         for command in commands:
@@ -148,6 +156,10 @@ def _named(jobs: list[str], most: int = 3) -> str:
 def _unasked(command: Command) -> Command:
     """In the user's own environment, a job that they did not name gets nothing installed."""
     return command if command.step else replace(command, may_install=False)
+
+
+def _cause(trial: Trial) -> str:
+    return " ".join(sorted(each.fingerprint for each in trial.evidence.failures)) or trial.said
 
 
 def _is_broken(now: Trial, before: Trial) -> bool:

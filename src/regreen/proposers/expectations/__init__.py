@@ -19,6 +19,7 @@ from regreen.locate.call_graph import unit_at
 from regreen.locate.clues import name_of_test
 from regreen.proposers import fixers
 from regreen.proposers.diagnostics import Step, output_of, source_of, until_green, with_fixes
+from regreen.proposers.expectations.carried import carried, swaps_between
 from regreen.proposers.expectations.mismatches import Mismatch, printed, probed
 from regreen.proposers.expectations.places import Places
 from regreen.proposers.protocol import Proposal, Task, Trial
@@ -35,6 +36,8 @@ def update_expectations(task: Task) -> Proposal | None:
     if task.is_static:
         return None
     step, is_green = until_green(task, partial(_advance, task), _MOST_ROUNDS)
+    if not is_green and task.baseline and (swaps := swaps_between(task.baseline, task.red)):
+        step, is_green = until_green(task, partial(_carrying, task, swaps), _MOST_ROUNDS)
     if not is_green:
         return None
     where = ", ".join(task.red.changed_paths(step.tree)[:3])
@@ -47,6 +50,21 @@ def _advance(task: Task, step: Step, trial: Trial) -> Step:
         if (after := way(task, step, trial)).tree.id != step.tree.id:
             return after
     return fixers.advance(task, step, trial, bold=False) if step.whats else step
+
+
+def _carrying(task: Task, swaps: dict[str, str], step: Step, trial: Trial) -> Step:
+    """For a value that no assertion shows, as in a helper's filter or a client's own check."""
+    lines: dict[str, list[int]] = defaultdict(list)
+    failures, after = trial.evidence.failures, step
+    for _, path, line in _failing_lines(index_of(step.tree), failures, task.command.directory):
+        lines[path].append(line)
+    done = task.red.changed_paths(step.tree)
+    for path, failing in lines.items():
+        # A new value that holds the old one would grow with each round.
+        own = {old: new for old, new in swaps.items() if path not in done or old not in new}
+        source = source_of(task, step.tree, path)
+        after = with_fixes(after, source, [Fix([e], _WHAT) for e in carried(source, own, failing)])
+    return after if after is not step else _advance(task, step, trial)
 
 
 def _with_snapshots(task: Task, step: Step, trial: Trial) -> Step:
