@@ -58,11 +58,17 @@ def test_a_missed_rename_is_followed(project):
 
 @pytest.mark.parametrize(
     ("right", "wrong"),
-    [("(value)", "(valeu)"), (".append", ".apend"), ("import total", "import toatl")],
+    [
+        ("(value)", "(valeu)"),
+        (".append", ".apend"),
+        ("import total", "import toatl"),
+        ("import json", "import jsno"),
+        ("shop.sums", "shop.smus"),
+    ],
 )
 def test_a_typo_needs_no_hint_from_the_tool(project, right, wrong):
-    good = "from shop.b import total\n\n\ndef run(value=1):\n    return [].append(value) or 1\n"
-    files = {"shop/a.py": good.replace(right, wrong), "shop/b.py": "total = 1\n"}
+    good = "import json\nfrom shop.sums import total\nrun = lambda value=1: [].append(value) or 1\n"
+    files = {"shop/a.py": good.replace(right, wrong), "shop/sums.py": "total = 1\n"}
     pytest_ = f"{sys.executable} -m pytest -q -p no:cacheprovider"
     assert fix(project, TEST | files, pytest_, by=names.propose) == {"shop/a.py": good}
 

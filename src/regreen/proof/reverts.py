@@ -23,7 +23,9 @@ _SWITCHES = frozenset(
     ("False", "false", "None", "null", "nil", "0", "if", "and", "&&", "pass", "?.")
 )
 _NAME = re.compile(r"\w+")
-_OF_AN_IMPORT = frozenset(("import", "from", "as", "const", "require", "type", "node"))
+_OF_AN_IMPORT = frozenset(
+    ("import", "from", "as", "const", "let", "var", "require", "type", "node")
+)
 
 Lines = Counter[tuple[str, str]]  # by path and text
 
@@ -156,15 +158,13 @@ def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) ->
     before, after = _words(patch.removed), _words(patch.added)
     lost, gained = before - after, after - before
     said = set(_NAME.findall(commit.statement.lower()))
-    if lost:
-        files = index_of(red)
-        return all(
-            typo.lower() not in said and any(is_misspelling(typo, word, files) for word in gained)
-            for typo in lost
-        )
-    names = gained.keys() - _OF_AN_IMPORT
+    files = index_of(red)
+    meant = {typo: {w for w in gained if is_misspelling(typo, w, files)} for typo in lost}
+    if not all(words and typo.lower() not in said for typo, words in meant.items()):
+        return False
+    imported = gained.keys() - _OF_AN_IMPORT.union(*meant.values())
     written = _words(made.added - patch.removed)
-    return bool(names) and not any(name in written or name.lower() in said for name in names)
+    return bool(gained) and not any(name in written or name.lower() in said for name in imported)
 
 
 def _words(lines: Lines) -> Counter[str]:

@@ -1,5 +1,6 @@
 """A name that cannot be found: a rename that was missed, a missing import, or a typing slip."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from functools import cached_property
 
 from regreen.ecosystems.fixer import Replacement
 from regreen.ecosystems.language import any_language
+from regreen.ecosystems.layout import stem
 from regreen.ecosystems.remedy import Diagnostic, Fix, Source, remedies_for, replacing
 from regreen.ecosystems.roles import ecosystem_of, is_test_path
 from regreen.evidence import Failure
@@ -72,6 +74,10 @@ class _Names:
                 yield from filter(None, [fix])
             elif any_language("missing_module").search(each.message):
                 yield from _imported_from_elsewhere(source, each)
+                # In any doubt, it is a package that nobody has declared.
+                module = "".join(_WORD.findall(each.message.partition(";")[0])[-1:])
+                if fix := self._guessed(source, module, may_doubt=False):
+                    yield fix
 
     def _thrown(self, step: Step, trial: Trial) -> Iterator[Diagnostic]:
         """An error in a test run, at the project's frame nearest to it."""
@@ -94,16 +100,16 @@ class _Names:
         line = next((number for number, text in lines if name in _WORD.findall(text)), 1)
         return replace(found, path=path, line=line)
 
-    def _guessed(self, source: Source, name: str) -> Fix | None:
+    def _guessed(self, source: Source, name: str, *, may_doubt: bool = True) -> Fix | None:
         """A word that is one key away from a name that the file can see."""
         parts = _respelling(source, name, name, None)
         near = [word for word in _vocabulary(source) if likeness(name, word)] if parts else []
-        if not near:
-            return None
         slips = [word for word in near if is_misspelling(name, word, source.files)]
-        meant, self.has_guessed = (slips or near)[0], True
         # An older name may have lost its definition, and a repeated one may be waiting for it.
         is_sure = len(slips) == len(parts) == 1 and name not in _WORD.findall(source.before)
+        if not (is_sure or (near and may_doubt)):
+            return None
+        meant, self.has_guessed = (slips or near)[0], True
         doubt = None if is_sure else f"{meant} is only the nearest name"
         return Fix(_respelling(source, name, meant, None), f"Write {meant} for {name}", doubt)
 
@@ -148,14 +154,17 @@ def is_crash(failure: Failure) -> bool:
 
 
 def _vocabulary(source: Source) -> list[str]:
-    """The nearest first: the file's own names, those of its imports, and the language's."""
+    """The nearest first: the file's own names, its imports', its neighbours, the language's."""
     files = source.files
     code = code_lines(f"{source.text}\n{source.before}".encode(errors="replace"))
     own = _WORD.findall("\n".join(code))
     imported = (
         name for path in files.imports(source.path) for name in sorted(_defined(source, path))
     )
-    return list(dict.fromkeys([*own, *imported, *sorted(remedies_for(source.path).built_in)]))
+    folder = posixpath.dirname(source.path)
+    beside = (stem(path) for path in files.layout.paths if posixpath.dirname(path) == folder)
+    built_in = sorted(remedies_for(source.path).built_in)
+    return list(dict.fromkeys([*own, *imported, *beside, *built_in]))
 
 
 def _name_in(pattern: str, message: str) -> str | None:
