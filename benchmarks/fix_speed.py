@@ -116,9 +116,12 @@ class Timed:
 
 
 def timed(argv: list[str], root: Path) -> Timed:
-    tools = [str(Path(sys.executable).parent), str(NODE_MODULES / ".bin"), os.environ["PATH"]]
-    env = os.environ | {"REGREEN_HOME": str(root.parent / "home"), "PATH": os.pathsep.join(tools)}
-    env["REGREEN_READABLE"] = json.dumps([str(NODE_MODULES)])
+    tools = [str(Path(sys.executable).parent), os.environ["PATH"]]
+    env = os.environ | {"REGREEN_HOME": str(root.parent / "home")}
+    if (root / "package.json").exists():
+        tools.insert(1, str(NODE_MODULES / ".bin"))
+        env["REGREEN_READABLE"] = json.dumps([str(NODE_MODULES)])
+    env["PATH"] = os.pathsep.join(tools)
     start, before = time.monotonic(), used()
     done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
     is_ours = "regreen" in argv

@@ -235,3 +235,11 @@ def test_a_command_may_rename_a_file_from_the_tree_into_tmpdir(bench, project):
     rename = "import os, tempfile; os.rename('data', tempfile.mkdtemp() + '/data')"
     script = f'mkdir once; python3 -c "{rename}"; ! git -C $TMPDIR status 2>/dev/null; ls'
     assert bench().output(script) == "once"
+
+
+def test_each_command_does_one_chore_and_loses_no_output(bench, project):
+    project.commit({"a.txt": ""})
+    opened, done = bench(), []
+    opened.workspace.while_waiting(lambda: done.append(1), lambda: done.append(2))
+    seen = [(opened.output("seq 100000").split()[-1], list(done)) for _ in range(3)]
+    assert seen == [("100000", [1]), ("100000", [1, 2]), ("100000", [1, 2])]

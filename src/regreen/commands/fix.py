@@ -4,6 +4,7 @@ import shlex
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from regreen.errors import InputError, RegreenError
@@ -11,7 +12,7 @@ from regreen.evidence import Evidence, Stop, Stopped
 from regreen.proof.online_tests import apart_from_the_network
 from regreen.proof.prover import Base, Prover
 from regreen.proof.verdict import Reproduction
-from regreen.repair import approvals, handoff, memory
+from regreen.repair import approvals, handoff, memory, templates
 from regreen.repair.as_of import Drift, find_drift
 from regreen.repair.collect import collect
 from regreen.repair.deliver import delivery
@@ -68,6 +69,9 @@ def _steps(run: Run, red: Tree, resumed: handoff.Packet | None) -> FixResult:
     plan = whole = _plan(run, red)
     with open_workspace(red.repository, run.settings, run.on_command, Jobs(run.seen)) as workspace:
         run.notes = workspace.notes
+        workspace.while_waiting(  # a tenth of a short fix
+            partial(import_module, "regreen.proof.rules"), partial(templates.load, "pull_request")
+        )
         listeners = (run.outputs.get, run.on_tests_passed, partial(run.step, "prove"))
         prover = Prover(workspace, run.settings, run.redactor, *listeners)
 

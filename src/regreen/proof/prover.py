@@ -19,7 +19,6 @@ from regreen.proof.probes import Probe
 from regreen.proof.related import run_related, run_unnamed
 from regreen.proof.reproduce import observed, reproduce, with_repeats
 from regreen.proof.reverts import taken_back
-from regreen.proof.rules import Reading, describe_change, read_patch
 from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Allowance, RunCache, Trial, Trials
 from regreen.proof.same_failure import causes
@@ -48,6 +47,7 @@ from regreen.workspace import Workspace, parallel
 
 if TYPE_CHECKING:
     from regreen.proof.behaviour.calls import CallCheck
+    from regreen.proof.rules import Reading
 
 _SHARE_FOR_OTHER_JOBS = 0.15  # of max_seconds
 
@@ -148,6 +148,8 @@ class _Proving:
         return Mode.REPAIR if self.authors else Mode.CHANGE
 
     def read(self, patched: Tree) -> Reading:
+        from regreen.proof.rules import read_patch
+
         evidence = self.before.evidence if self.before.status == "red" else None
         reading = read_patch(
             self.red,
@@ -360,6 +362,8 @@ class _Proving:
         return replace(self._proof(patched, gate, shown, full.evidence.brief), log=full.log)
 
     def _proof(self, patched: Tree, gate: Gate, shown: Findings, output: str = "") -> Proof:
+        from regreen.proof.rules import describe_change
+
         findings = tuple(tidied(shown.approving(self.waived).findings, self.redactor))
         gate = completed(gate, findings)
         decided = verdict(gate, findings)

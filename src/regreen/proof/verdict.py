@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from regreen.ecosystems.runner import Case
 from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReason
 from regreen.frozen import frozen
-from regreen.proof.rules import ProposedChange
 from regreen.proof.runners.report import Report
 from regreen.redact import Redactor
+
+if TYPE_CHECKING:
+    from regreen.proof.rules import ProposedChange
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
 Verdict = Literal["passed", "refused", "needs_person"]
@@ -74,7 +76,7 @@ class Proof:
     gate: Gate
     findings: tuple[Finding, ...]
     runs: tuple[Ran, ...]
-    change: ProposedChange
+    change: "ProposedChange"
     stop: Stop | None  # on a refusal: what to ask a person if no better patch turns up
     patch: str  # what was validated, which may be less than what was proposed
     tree: str

@@ -9,7 +9,6 @@ from regreen.ecosystems.roles import is_test_path
 from regreen.evidence import Evidence, Stop, Stopped
 from regreen.frozen import frozen
 from regreen.locate.executed import NOT_RUN
-from regreen.proof.rules import constraints_for
 from regreen.proof.specs import spec_dispute
 from regreen.proposers.protocol import Author, Briefing, Miss, Proposal
 from regreen.repair import prompt
@@ -161,6 +160,7 @@ class Rounds:
             self._session.show(prompt.refusal_items(self._refusals))
 
     def _open(self, failing: Failing) -> None:
+        from regreen.proof.rules import constraints_for
         from regreen.repair.runtime import execution, runtime_items
 
         run, tree, evidence = self._run, failing.tree, failing.reproduction.evidence

@@ -1,18 +1,26 @@
 """Prompts and the pull request's description are files in prompts/."""
 
 from functools import cache
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from regreen.forges import inert
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 def render(name: str, **values: object) -> str:
     return _environment().get_template(f"{name}.j2").render(values).strip()
 
 
+def load(name: str) -> None:
+    _environment().get_template(f"{name}.j2")
+
+
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> "jinja2.Environment":
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("regreen.repair", "prompts"),
         undefined=jinja2.StrictUndefined,

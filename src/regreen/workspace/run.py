@@ -62,6 +62,7 @@ class Runner:
         self.checkout = checkout
         # Tools look for a project above TMPDIR, so it is in the copy only once a rename needs that.
         self.has_tmp_in_copy = False
+        self.chores: list[Callable[[], object]] = []
         self._outputs = outputs
         self._on_run = on_run
         self._numbers = itertools.count(1)
@@ -164,10 +165,11 @@ class Runner:
     ) -> Execution:
         limits = Limits(call.timeout or self.settings.timeout, self.settings.memory_mb)
         output = self._outputs / f"{next(self._numbers)}.log"
+        chore = self.chores.pop(0) if self.chores else None
         start = time.monotonic()
         with output.open("wb") as file, parallel.waiting() if call.is_main else nullcontext():
             recording = Recording(file, run_dir.tree, self.checkout)
-            code, limit = watch(argv, limits, recording, fds)
+            code, limit = watch(argv, limits, recording, fds, chore)
             seconds = time.monotonic() - start
         if not recording.started and not limit:
             self._refuse(call.command, recording.held.decode(errors="replace"))

@@ -5,7 +5,7 @@ import re
 import select
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -66,13 +66,19 @@ class Recording:
 
 
 def watch(
-    argv: Sequence[str], limits: Limits, recording: Recording, pass_fds: Sequence[int] = ()
+    argv: Sequence[str],
+    limits: Limits,
+    recording: Recording,
+    pass_fds: Sequence[int] = (),
+    on_start: Callable[[], object] | None = None,
 ) -> tuple[int, Limit | None]:
     # The launcher runs outside the sandbox, so no variable (LD_PRELOAD, say) may reach it.
     with process.started(argv, env={}, stderr=subprocess.STDOUT, pass_fds=pass_fds) as child:
         assert child.stdout is not None
         pipe = child.stdout.fileno()
         try:
+            if on_start:
+                on_start()
             limit = _follow(child, pipe, limits, recording)
             for _ in _asking_for_stacks(child.pid) if limit == "time" else ():
                 _follow(child, pipe, replace(limits, seconds=_FOR_STACKS), recording)

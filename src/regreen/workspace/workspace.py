@@ -110,6 +110,10 @@ class Workspace:
             if self._runner.has_tmp_in_copy == before:
                 return result
 
+    def while_waiting(self, *chores: Callable[[], object]) -> None:
+        """Warming up for later. Each of the next commands does one while it runs."""
+        self._runner.chores += chores
+
     def run_helper(self, files: dict[str, bytes]) -> str | None:
         """Run the first file on regreen's own Python, among these alone. None if it fails."""
         return self._shared.runner.ask(Command((*PYTHON, next(iter(files)))), files)

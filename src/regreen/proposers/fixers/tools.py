@@ -171,11 +171,18 @@ def _only_lists(fixer: Fixer, call: Call) -> bool:
 
 def _kept(tree: Tree, after: Tree, files: Collection[str], *, is_prose: bool) -> Tree:
     changes = [c for c in tree.changes(after) if c.path in files and c.after is not None]
+    is_all = [c.path for c in changes] == tree.changed_paths(after)
+    if is_all and not is_prose and _modes(tree) == _modes(after):
+        return after
     kept = {
         c.path: prose_only(c.path, c.before or b"", c.after or b"") if is_prose else c.after
         for c in changes
     }
     return tree.with_files(kept) if kept else tree
+
+
+def _modes(tree: Tree) -> dict[str, str]:
+    return {path: entry.mode for path, entry in tree.entries.items()}
 
 
 def _with_suggestions(
