@@ -118,6 +118,8 @@ def test_what_was_not_run_takes_one_line(capsys):
     shown = capsys.readouterr().out
     names = "the jobs test (3.9), test (3.10); the step `Upload`"
     assert shown.endswith(f"\nNot run here, so left to CI: {names}. See the whole run for why.\n")
+    show_fix(FixResult("fixed", "", notes=(*notes, left_to_ci("the job " + "x" * 70, "no"))))
+    assert "test (3.10); and others besides. See" in capsys.readouterr().out
     show_fix(FixResult("fixed", "", notes=notes), verbose=True)
     assert capsys.readouterr().out.endswith("\n".join(notes) + "\n")
 

@@ -178,6 +178,27 @@ def test_rows():
     assert changed == {"test_shop.py": new}
 
 
+def test_a_changed_class_of_error_is_expected_where_a_test_fails(project):
+    shop = "def pay(n):\n    raise «TypeError→ValueError»(n)\n"
+    test = """import pytest
+from shop import pay
+
+
+def test_pay():
+    with pytest.raises(«TypeError→ValueError»):
+        pay(1)
+
+
+def test_arguments():
+    with pytest.raises(TypeError):
+        pay()
+"""
+    (green, red), (old, new) = marked(shop), marked(test)
+    before = {"shop.py": green, "test_shop.py": old}
+    changed = offer(project, {"shop.py": red}, PYTEST, by=update_expectations, before=before)
+    assert changed == {"test_shop.py": new}
+
+
 def test_an_input_that_is_also_a_piece_of_the_expectation_stays(project):
     lines = 'name = "pen"\n        got = show(name)\n        self.assertEqual(got, "a " + name)'
     files = {"test_shop.py": unit_test(lines), "shop.py": 'show = lambda n: "a " + n.title()\n'}

@@ -44,6 +44,29 @@ def test_either_answer_can_be_chosen_and_taken_later(project, number, source, te
     assert "no_test_weakening" not in shown and "no model or agent had a part" in shown
 
 
+def test_a_chosen_edit_that_takes_one_token_back_is_not_asked_about_again(project):
+    old = "def is_paid(n):\n    return not (n < 1 or n > 9)\n"
+    new = "def is_paid(n):\n    paid = n >= 1 or n <= 9\n    return paid\n"
+    test = (
+        "import unittest\nfrom prices import is_paid\n\n\nclass Paid(unittest.TestCase):\n"
+        "    def test_it(self):\n        self.assertEqual([*filter(is_paid, (0, 5, 10))], [5])\n"
+    )
+    project.commit({**QUICK, "prices.py": old, "test_prices.py": test})
+    project.commit({"prices.py": new}, "Work in progress")
+    asked = fix(project).json
+    labels = [option["label"] for option in asked["options"]]
+    number = next(n for n, label in enumerate(labels, 1) if "`or` to `and`" in label)
+    chosen = resumed(project, asked["run"], "--choose", number).json
+    assert chosen["outcome"] == "fixed", chosen["message"]
+
+
+def test_a_revert_of_two_commits_names_both(project):
+    refund(project)
+    project.commit({"prices.py": BAD.replace("cents / 100", "cents / 10")}, "Show tenths")
+    headline = fix(project).json["message"].split("\n")[0]
+    assert "Tax is a refund now" in headline and "Show tenths" in headline
+
+
 def test_a_chosen_answer_is_not_doubted_for_the_file_that_it_changes(project):
     fee = "from rates import FEE\n\n\ndef fee():\n    return FEE\n"
     test = (

@@ -21,6 +21,7 @@ _VERDICTS = {
 }
 # What is shown unless --verbose asks for all of it.
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES = 10, 3, 30
+_NOT_RUN_WIDTH = 120
 _USUAL = ("Runs: ", "Dropped hunks", "Calls compared", "As you allowed")
 _NOT_INSTALLED = re.compile(r"ImportError|(?:Module|Package|Distribution)NotFound")
 _SET_UP = "Environment: "
@@ -111,8 +112,11 @@ def _with_one_line_for_not_run(notes: list[str]) -> list[str]:
     not_run = [note for note in notes if note.startswith(NOT_RUN)]
     if len(not_run) < 2:
         return notes
-    names = "; ".join(note.removeprefix(NOT_RUN).partition(BECAUSE)[0] for note in not_run)
-    line = f"{NOT_RUN}{textwrap.shorten(names, 120, placeholder=' …')}. See the whole run for why."
+    names = [note.removeprefix(NOT_RUN).partition(BECAUSE)[0] for note in not_run]
+    listed = "; ".join(names)
+    if len(listed) > _NOT_RUN_WIDTH:
+        listed = f"{textwrap.shorten(names[0], 100, placeholder=' …')}; and others besides"
+    line = f"{NOT_RUN}{listed}. See the whole run for why."
     return [line, *(note for note in notes if note not in not_run)]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from regreen.ecosystems.roles import is_document, is_lock_file, is_manifest, is_source, is_test_path
 from regreen.evidence import FileChange, Finding
 from regreen.frozen import frozen
+from regreen.proof.verdict import some
 from regreen.repo.trees import Tree
 from regreen.source.index import index_of
 from regreen.source.intent import Commit, code_lines, commits_since
@@ -73,13 +74,22 @@ def taken_back(
         is_excused = is_remedy and _was_an_oversight(red, patch, commit, made[commit])
         if not (is_excused or _was_a_slip(red, patch, commit, changes)):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
-            extent = "all the code" if _is_whole(patch, made[commit]) else "part"
-            message = (
-                f"Reverting {extent} of {commit.name} in {path} makes the command pass, "
-                "but its author may have meant that change."
-            )
+            others = [c for c in touched if c != commit and _overlap(patch, made[c])]
+            message = _doubt(patch, {c: made[c] for c in (commit, *others)}, path)
             return Finding(CONSTRAINT, "", None, message, "blocker", "undoes_change")
     return None
+
+
+def _doubt(patch: _Delta, undone: dict[Commit, _Delta], path: str) -> str:
+    first, *others = (
+        f"{'all the code' if _is_whole(patch, made) else 'part'} of {commit.name}"
+        for commit, made in undone.items()
+    )
+    also = f", and {some(others, 2)}," if others else ""
+    return (
+        f"Reverting {first} in {path}{also} makes the command pass, "
+        "but its author may have meant that change."
+    )
 
 
 def _only_makes_it_parse(changes: Sequence[FileChange]) -> bool:

@@ -43,7 +43,9 @@ class Packet:
         option = self.options[number - 1]
         is_known = option.patch == self.patch
         proposals = self.proposals if is_known else (_proposal_of(option),)
-        approved = (*self.approved, option.approves) if is_known else (option.approves,)
+        approved = (*(self.approved if is_known else ()), option.approves)
+        if option.proposer in ("search", "remedy"):  # its label spells out all that it takes back
+            approved += ("undoes_change",)
         return replace(
             self, patch=option.patch, proposals=proposals, approved=approved, is_chosen=True
         )

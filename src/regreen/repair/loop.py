@@ -22,6 +22,7 @@ from regreen.repair.rounds import Rounds
 from regreen.text import first_line
 
 _MOST_STACKED = 6  # patches on top of one another
+_NOT_TAKEN = "The option that you chose has not been taken yet. Its proof found more:"
 _NO_AUTHOR = "Name a model (--model) or your own agent (--agent) to try a new patch."
 
 
@@ -78,7 +79,12 @@ class _Loop:
         )
         if again.is_proved:
             return Ending(failing, again)
-        return self.asking(again, None, again.proof.refusal) if carried.is_chosen else None
+        if not carried.is_chosen:
+            return None
+        ending = self.asking(again, None, again.proof.refusal)
+        assert ending.stop
+        message = f"{_NOT_TAKEN}\n{ending.stop.message}"
+        return replace(ending, stop=replace(ending.stop, message=message))
 
     def search(self, failing: Failing, proposers: Sequence[Proposer]) -> Attempt | None:
         """The first patch that is not refused. One that helps is kept, and built on."""

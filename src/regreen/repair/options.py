@@ -87,8 +87,8 @@ def with_its_question(stop: Stop, offers: Sequence[Option], evidence: Evidence) 
         asked = "Should it be taken back, or does another option do what was meant?"
     elif any(map(is_crash, evidence.failures)):
         asked = (
-            "As it stands, the code crashes at a name that it cannot find. Should the change be "
-            "taken back? To keep it, edit the code yourself, or tell an agent."
+            "As it stands, the code crashes. Should the change be taken back? To keep it, "
+            "edit the code yourself, or tell an agent."
         )
     else:
         asked = (

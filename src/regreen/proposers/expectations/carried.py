@@ -1,4 +1,4 @@
-"""The change's own edit of a text or a number, made in the failing tests too."""
+"""The change's own edit of a text, a number or an error's class, made in the failing tests too."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,10 +11,11 @@ from regreen.ecosystems.roles import is_source
 from regreen.repo.trees import Tree
 from regreen.source.intent import code_lines
 
-_VALUE = re.compile(r"""(["'`])(.*?)(?<!\\)\1|(?<![\w.])\d+(?:\.\d+)?(?![\w.])""")
+_ERROR = r"\b[A-Z]\w*(?:Error|Exception)\b"
+_VALUE = re.compile(rf"""(["'`])(.*?)(?<!\\)\1|(?<![\w.])\d+(?:\.\d+)?(?![\w.])|{_ERROR}""")
 _HOLE = re.compile(r"\$?\{[^{}]*\}|%[\d.]*[a-z]")
 _NUMBER = re.compile(r"[\d.]+")
-_SHORTEST_TEXT, _MOST_SWAPS, _MOST_FILES = 4, 3, 20
+_SHORTEST_TEXT, _MOST_SWAPS, _MOST_FILES, _BLOCK_LINES = 4, 3, 20, 2
 
 
 def swaps_between(green: Tree, red: Tree) -> dict[str, str]:
@@ -31,19 +32,21 @@ def swaps_between(green: Tree, red: Tree) -> dict[str, str]:
 
 
 def _values(lines: Iterable[str]) -> list[str]:
-    """Numbers, and the fixed stretches of each string."""
+    """Numbers, classes of error, and the fixed stretches of each string."""
     found = (each for line in lines for each in _VALUE.finditer(line))
     return [part for each in found for part in (_HOLE.split(each[2]) if each[1] else [each[0]])]
 
 
 def carried(source: Source, swaps: dict[str, str], failing: list[int]) -> Iterator[Replacement]:
-    """A text is replaced in every string; a number or a short word, only on the failing lines."""
+    """A text is replaced in every string; anything else, only where a test fails."""
     for old, new in swaps.items():
-        is_telling = len(old.strip()) >= _SHORTEST_TEXT and not _NUMBER.fullmatch(old)
+        # A block that expects an error opens just above the line that raises it.
+        above = _BLOCK_LINES if re.fullmatch(_ERROR, old) else 0
+        is_telling = len(old.strip()) >= _SHORTEST_TEXT and not (above or _NUMBER.fullmatch(old))
         start, end = (r"(?<![\w.])" * old[:1].isalnum(), r"(?!\w)" * old[-1:].isalnum())
         start = rf"(?:(?<=\\n)|{start})"
         for hit in re.finditer(start + re.escape(old) + end, source.text) if old.strip() else ():
-            is_failing = source.line_at(hit.start()) in failing
+            is_failing = any(0 <= line - source.line_at(hit.start()) <= above for line in failing)
             if _is_in_a_string(source, hit.start()) if is_telling else is_failing:
                 yield Replacement(*hit.span(), new)
 
