@@ -348,3 +348,11 @@ def test_a_finding_quotes_more_of_an_assertion_than_its_bracket(project):
     project.commit({"test_a.py": test.format("a" * 90)})
     project.write({"test_a.py": test.format("b" * 90)})
     assert "`assert (show(1) …`" in regreen("check", cwd=project.path).stdout
+
+
+@pytest.mark.slow
+def test_a_type_checker_that_reads_pythonpath_finds_nothing_of_regreens(project):
+    mypy = f"{sys.executable} -m mypy --strict --disallow-any-explicit"
+    project.commit({"test.sh": f'ls "${{PYTHONPATH%%:*}}"/*.py | xargs {mypy}\n'})
+    result = regreen("fix", "--json", "--", "sh", "test.sh", cwd=project.path).json
+    assert result["outcome"] == "already_green", result["brief"]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from regreen.ecosystems.python import injected
 from regreen.ecosystems.runner import (
     INSIDE_A_TEST,
     Case,
@@ -55,7 +56,7 @@ def _listen_to_pytest(place: Place, only: Sequence[Case]) -> Hook:
     if not only:
         return Hook((options,), pipe=_PIPE)
     plugin = {
-        "only/regreen_only.py": Path(__file__).with_name("runner_plugin.py").read_bytes(),
+        "only/regreen_only.py": injected.source_of("runner_plugin.py").encode(),
         "only/regreen_only-0.dist-info/METADATA": b"Name: regreen-only\nVersion: 0\n",
         "only/regreen_only-0.dist-info/entry_points.txt": b"[pytest11]\nonly = regreen_only\n",
     }
@@ -75,7 +76,7 @@ def _deselected(tests: Sequence[Case]) -> Variable:
 
 
 def _listen_to_unittest(place: Place, only: Sequence[Case]) -> Hook:
-    hook = Path(__file__).with_name("runner_hook.py").read_bytes()
+    hook = injected.source_of("runner_hook.py").encode()
     path = Variable("PYTHONPATH", str(place.folder), os.pathsep)
     return Hook((path,), {"sitecustomize.py": hook})
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from regreen.ecosystems.grants import Grant, public_registries
 from regreen.ecosystems.install import Source, joined, named
-from regreen.ecosystems.python import venv
+from regreen.ecosystems.python import injected, venv
 from regreen.ecosystems.python.command import TOOLS
 from regreen.ecosystems.python.fetching import fetch
 from regreen.ecosystems.python.harmless_edits import besides_dependencies
@@ -46,7 +46,6 @@ RUNTIME = Runtime(
 _PROGRAMS = rf"{TOOLS}|python|pip[x\d.]*|uvx?|poetry|pdm|hatch|pipenv|prek"
 _PREFIX, _OTHERS, _WHEELS = (f"{OWN}/{name}" for name in ("python", "pythons", "wheels"))
 _SPARE, _HOOK = f"{OWN}/spare", f"{OWN}/hook"
-_SESSIONS_HOOK = Path(__file__).with_name("sessions_hook.py")
 # Tools that stand alone, with the package that their makers name.
 _PUBLISHED = {"just": "rust-just"} | {
     name: name
@@ -77,7 +76,7 @@ def provide(job: JobNeeds) -> Provision:
         env["POETRY_VIRTUALENVS_IN_PROJECT"] = "true"
     hook = {}
     if job.uses(r"[tn]ox\b.*|noxfile\.py|just"):
-        hook = {f"{_HOOK}/sitecustomize.py": _SESSIONS_HOOK.read_text()}
+        hook = {f"{_HOOK}/sitecustomize.py": injected.source_of("sessions_hook.py")}
         env["PYTHONPATH"] = in_home(_HOOK)
     uv = venv.uv_program()
     programs = [each.program.resolve().parent for each in _named(job)]

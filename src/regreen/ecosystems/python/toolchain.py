@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from regreen.ecosystems.install import Product, Toolchain
+from regreen.ecosystems.python.injected import UNCHECKED
 
 # Runs in the project's own Python, of any version, after the .pth files have been read.
 _SITECUSTOMIZE = """
@@ -40,7 +41,7 @@ except ImportError:
 def _redirect(folder: Path, checkout: Path, copy: Path) -> dict[str, str]:
     """Editable installs point at the checkout. A hook makes Python import from the copy."""
     places = f"CHECKOUT, COPY = {f'{checkout}{os.sep}'!a}, {f'{copy}{os.sep}'!a}"
-    (folder / "sitecustomize.py").write_text(places + _SITECUSTOMIZE)
+    (folder / "sitecustomize.py").write_text(UNCHECKED + places + _SITECUSTOMIZE)
     return {"PYTHONPATH": str(folder)}
 
 
