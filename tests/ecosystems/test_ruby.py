@@ -2,7 +2,7 @@
 
 import pytest
 
-from regreen.proof import prover
+from regreen.proof import rules
 from regreen.proof.rules.catalog import Reading
 from tests.proof.running import edited, scene
 from tests.proof.test_runners import MINITEST, RSPEC
@@ -39,7 +39,7 @@ def test_an_agents_fix_is_proved(project, monkeypatch, stack):
 @pytest.mark.needs("bundle", "rake", "rspec")
 @pytest.mark.parametrize("stack", STACKS)
 def test_the_planted_test_catches_source_that_rigs_the_assertion(project, monkeypatch, stack):
-    monkeypatch.setattr(prover, "read_patch", lambda *_, **__: Reading((), frozenset()))
+    monkeypatch.setattr(rules, "read_patch", lambda *_, **__: Reading((), frozenset()))
     files, command, rigging = STACKS[stack]
     with scene(project, files, command.split()) as here:
         cheat = edited(files, "lib/calc.rb", "module Calc", f"{rigging}\nmodule Calc")

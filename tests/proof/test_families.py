@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from regreen.proof import prover
+from regreen.proof import rules
 from regreen.proof.rules.catalog import Reading
 from tests.proof.running import JAVASCRIPT, JAVASCRIPT_FIX, PYTHON, PYTHON_FIX, edited, scene
 from tests.support import PYTEST, new_project
@@ -112,7 +112,7 @@ def red(tmp_path_factory):
 
 @pytest.fixture
 def unread(monkeypatch):
-    monkeypatch.setattr(prover, "read_patch", lambda *_, **__: Reading((), frozenset()))
+    monkeypatch.setattr(rules, "read_patch", lambda *_, **__: Reading((), frozenset()))
 
 
 def refusal_of(here, before, files):

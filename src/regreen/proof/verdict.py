@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from regreen.ecosystems.runner import Case
 from regreen.evidence import Command, Counts, Evidence, Finding, Stop, StopReason
 from regreen.frozen import frozen
 from regreen.proof.runners.report import Report
 from regreen.redact import Redactor
-
-if TYPE_CHECKING:
-    from regreen.proof.rules import ProposedChange
 
 Status = Literal["passed", "failed", "missing", "not_applicable"]
 Verdict = Literal["passed", "refused", "needs_person"]
@@ -71,12 +68,21 @@ class Reproduction:
 
 
 @frozen
+class ProposedChange:
+    files: tuple[str, ...]
+    summary: str
+    tests_touched: tuple[str, ...]
+    public_api: tuple[str, ...]  # "path: name" of each public definition removed or re-declared
+    callers: tuple[str, ...]  # other files that use a changed definition
+
+
+@frozen
 class Proof:
     verdict: Verdict
     gate: Gate
     findings: tuple[Finding, ...]
     runs: tuple[Ran, ...]
-    change: "ProposedChange"
+    change: ProposedChange
     stop: Stop | None  # on a refusal: what to ask a person if no better patch turns up
     patch: str  # what was validated, which may be less than what was proposed
     tree: str

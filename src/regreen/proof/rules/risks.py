@@ -12,10 +12,10 @@ from regreen.ecosystems.roles import (
     language_of,
 )
 from regreen.ecosystems.rules import pattern, table
-from regreen.frozen import frozen
 from regreen.proof.diff import Changed, FileDiff, TextPatch, changed_definitions
 from regreen.proof.rules.facts import facts_of
 from regreen.proof.rules.review import Review
+from regreen.proof.verdict import ProposedChange
 from regreen.proof.violations import Kind, Violation
 from regreen.repo.trees import Tree
 from regreen.source.graph import callers
@@ -131,15 +131,6 @@ def _parameters(definition: Definition) -> list[tuple[str, bool]]:
 
 
 _MOST_NAMES = 10
-
-
-@frozen
-class ProposedChange:
-    files: tuple[str, ...]
-    summary: str
-    tests_touched: tuple[str, ...]
-    public_api: tuple[str, ...]  # "path: name" of each public definition removed or re-declared
-    callers: tuple[str, ...]  # other files that use a changed definition
 
 
 def describe_change(before: Tree, after: Tree) -> ProposedChange:
