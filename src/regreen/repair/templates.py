@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 
 
 def render(name: str, **values: object) -> str:
-    return _environment().get_template(f"{name}.j2").render(values).strip()
+    return load(name).render(values).strip()
 
 
-def load(name: str) -> None:
-    _environment().get_template(f"{name}.j2")
+def load(name: str) -> "jinja2.Template":
+    return _environment().get_template(f"{name}.j2")
 
 
 @cache

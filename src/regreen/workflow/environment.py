@@ -10,7 +10,7 @@ from pathlib import Path
 
 from regreen.ecosystems.grants import HOME
 from regreen.ecosystems.setup import installations, runtimes
-from regreen.evidence import Command, Evidence, StepId
+from regreen.evidence import BECAUSE, Command, Evidence, StepId
 from regreen.repo.trees import Tree
 from regreen.workflow.find import job_of
 from regreen.workflow.job import UNKNOWN_ACTION, JobState, Tool, WorkflowJob, setup_of
@@ -86,7 +86,7 @@ def _to_replay(job: WorkflowJob, index: int, ci: CiVersions) -> Job:
         },
         service_env=service_env,
         skipped=tuple(
-            f"the step `{s.name}`, because {s.skipped}"
+            f"the step `{s.name}`{BECAUSE}{s.skipped}"
             for s in steps[:index]
             if s.skipped and not s.is_off
         ),

@@ -27,7 +27,7 @@ from regreen.ecosystems.setup import (
     setups,
 )
 from regreen.ecosystems.tasks import followed
-from regreen.evidence import Command
+from regreen.evidence import NOT_RUN, Command
 from regreen.repo.trees import Tree
 from regreen.shell import Call, inline_script
 from regreen.workspace import layers
@@ -197,11 +197,7 @@ class JobLayers:
         if provision.held and not layer.is_held:
             self._note("Not all of CI's package versions could be installed, so today's were.")
         said = (note for step in layer.steps for note in step.notes)
-        for note in (
-            *(f"Not run here, so left to CI: {step}." for step in self.job.skipped),
-            *provision.notes,
-            *said,
-        ):
+        for note in (*(f"{NOT_RUN}{step}." for step in self.job.skipped), *provision.notes, *said):
             self._note(note)
 
 
