@@ -10,6 +10,7 @@ from regreen.logs.clean import clean_lines
 from regreen.logs.dialects import NEXT_JOB, PLAIN, Dialect, detect
 from regreen.logs.origin import ORIGIN_MARKS
 from regreen.logs.raw import RawLog, Span
+from regreen.redact import DECLARATION
 
 RED = 2  # the least `blame` of a job that failed by itself
 
@@ -53,6 +54,7 @@ class Outline:
     verdict: list[Span] = field(default_factory=list)  # the job's last word, if outside its steps
     origin: list[Span] = field(default_factory=list)  # lines that may name commit or runtime
     other_jobs: list["Outline"] = field(default_factory=list)  # red ones, in a log of several
+    declared: Sequence[int] = ()  # where any job of the log declares a value secret
     passed: bool = False
     cancelled: bool = False
 
@@ -60,7 +62,8 @@ class Outline:
 def whole(raw: RawLog, *, failed: bool | None = None) -> Outline:
     """Output without steps. Only its command's exit code can tell whether it `failed`."""
     part = Part(0, 0, raw.size)
-    return Outline(PLAIN, [part], part, failed=[part] if failed else [], passed=failed is False)
+    shape = Outline(PLAIN, [part], part, failed=[part] if failed else [], passed=failed is False)
+    return replace(shape, declared=raw.search([DECLARATION], (0, raw.size))[0])
 
 
 def outline(raw: RawLog) -> Outline:
@@ -110,6 +113,7 @@ def _job(raw: RawLog, marks: "_Marks", dialect: Dialect, job: Span, failed: list
                 :30
             ]
         ],
+        declared=marks.within("declared", (0, raw.size)),
         cancelled=b"The operation was canceled" in ending,
     )
 
@@ -121,6 +125,7 @@ class _Marks:
         self._raw, self._dialect = raw, dialect
         patterns = {kind: getattr(dialect, kind) for kind in _KINDS}
         patterns["begins"] = "|".join(filter(None, [dialect.begins, NEXT_JOB]))
+        patterns["declared"] = DECLARATION
         patterns = {kind: pattern for kind, pattern in patterns.items() if pattern}
         found = raw.search(list(patterns.values()), (0, raw.size))
         self._at: dict[str, Sequence[int]] = dict.fromkeys(_KINDS, ())

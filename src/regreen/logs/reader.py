@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from regreen.evidence import Compression, Evidence, Failure, Noise, Step, Upgrade
@@ -17,11 +16,10 @@ from regreen.logs.origin import commit_in, date_in, installed_in, job_in, runtim
 from regreen.logs.outline import SET_UP_BYTES, Outline, Part, outline, whole
 from regreen.logs.raw import RawLog, open_raw
 from regreen.logs.steps import describe_steps, has_stalled
-from regreen.logs.view import WHOLE_BYTES, Redact, View, read_view, spans_to_read
+from regreen.logs.view import Redact, View, read_view, spans_to_read
 from regreen.logs.wording import STRONG
-from regreen.redact import DECLARATION, Redactor
+from regreen.redact import Redactor
 from regreen.text import CountTokens, count_tokens
-from regreen.threads import meanwhile
 
 _OTHER_STEPS = 3  # read besides the first failing one: as many before it as after
 _OTHER_JOBS = 20
@@ -56,11 +54,10 @@ def read_log(
     """
     redact = redactor.redact
     with open_raw(source) as raw:
-        with meanwhile(partial(_survey, raw), is_long=raw.size > WHOLE_BYTES) as surveyed:
-            shape = outline(raw) if exit_code is None else whole(raw, failed=exit_code != 0)
-            # A value may be declared secret in a part of the log that is never read.
-            for at in surveyed()[:1000]:
-                redact(raw.read(raw.line_start(at), raw.line_end(at)).decode(errors="replace"))
+        shape = outline(raw) if exit_code is None else whole(raw, failed=exit_code != 0)
+        # A value may be declared secret in a part of the log that is never read.
+        for at in shape.declared[:1000]:
+            redact(raw.read(raw.line_start(at), raw.line_end(at)).decode(errors="replace"))
         if exit_code is None:
             steps = describe_steps(raw, shape, redact)
         else:
@@ -72,12 +69,6 @@ def read_log(
         earlier = tolerated + _set_up_errors(job)
         evidence = _evidence(job, cause, later, earlier)
         return _with_brief(evidence, [cause, *later, *earlier], raw.size, budget, count_tokens)
-
-
-def _survey(raw: RawLog) -> Sequence[int]:
-    """Count the lines, and find where secrets are declared."""
-    raw.line_at(raw.size)
-    return raw.search([DECLARATION], (0, raw.size))[0]
 
 
 def _own_step(raw: RawLog, command: str | None, exit_code: int) -> Step:

@@ -62,6 +62,7 @@ class Sqlite:
                 self.path, timeout=120, isolation_level=None, check_same_thread=False
             )
             connection.executescript(
+                "PRAGMA page_size = 8192;"  # in a new store: large logs need half the writes
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
             )

@@ -55,10 +55,10 @@ def pack(chunks: Iterable[bytes], spool: IO[bytes]) -> Packed:
     digest, size, parts, unended = hashlib.sha256(), 0, [], False
 
     def compress(part: bytes) -> tuple[bytes, bytes]:
-        digest.update(part)
         return part, zstd.compress(part, options=_FAST if len(part) < PART_BYTES else _FASTER)
 
-    for part, compressed in map_ahead(compress, _parts(chunks)):
+    for part, compressed in map_ahead(compress, _parts(chunks), threads=2):
+        digest.update(part)
         parts.append((spool.write(compressed), count_newlines(part)))
         size += len(part)
         unended = not part.endswith(b"\n")
