@@ -22,6 +22,7 @@ from regreen.workflow.plan import checks_changes
 
 # They name the job or the machine, and so differ between jobs that do the same.
 _OF_THE_RUNNER = re.compile(r"CI$|CI_|GITHUB_|RUNNER_|GITLAB_")
+_REPEATS = "Skipped, since the proof ran the same commands"
 
 Signature = tuple[str, str, tuple[tuple[str, str], ...]]
 
@@ -73,7 +74,10 @@ class OtherJobs:
             f"Still red, as without the patch: {_named(titles)}: {trial.said}"
             for trial, titles in still_red.values()
         ]
-        notes += [left_to_ci(_named(titles), why) for why, titles in left_out.items()]
+        notes += [
+            f"{why}: {_named(titles)}." if why == _REPEATS else left_to_ci(_named(titles), why)
+            for why, titles in left_out.items()
+        ]
         return found + Findings(notes=tuple(notes))
 
     def _judge(self, plan: JobPlan, place: str) -> Findings | Trial | str:
@@ -86,7 +90,7 @@ class OtherJobs:
         commands = [check.command for check in checks if check.command]
         done = [self._done.get(_signature(command), []) for command in commands]
         if all(self._setup(each) in setups for each, setups in zip(commands, done, strict=True)):
-            return "the same commands have run here already"
+            return _REPEATS
         if all(done) and (lacking := self._setup(plan.command).lacking):
             return f"this machine lacks {lacking}"
         if self.only_layout_changed and not any(map(_lints, commands)):

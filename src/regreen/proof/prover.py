@@ -32,6 +32,7 @@ from regreen.proof.verdict import (
     completed,
     refusal,
     some,
+    some_that,
     stop,
     tidied,
     verdict,
@@ -339,7 +340,7 @@ class _Proving:
         if is_older and (now_pass == targets or self.mode is Mode.CHANGE):
             older = (
                 f"{said}. It fixes {some(sorted(now_pass))}, "
-                f"but {some(sorted(failed))} fails here with and without it. {full.blocked}"
+                f"but {some_that(sorted(failed), 'fail')} here with and without it. {full.blocked}"
             ).strip()
             finding = Finding("validation", "", None, older, "ask", "validation_incomplete")
             return self._proof(patched, gate, read + Findings((finding,)))

@@ -10,7 +10,7 @@ from regreen.proof.narrowing import named_in
 from regreen.proof.runs import Trial, Trials
 from regreen.proof.same_failure import among, causes, is_same, shows_cause
 from regreen.proof.stability import repeat, unstable
-from regreen.proof.verdict import Reproduction, some
+from regreen.proof.verdict import Reproduction, some, some_that
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
 from regreen.workflow import JobPlan
@@ -190,11 +190,12 @@ def _clock(trials: Trials, tree: Tree, seen: Evidence) -> list[str]:
     readers = ci_differences.clock_readers(tree, seen)
     if not readers:
         return []
+    reads = some_that(readers, "read")
     for command in ci_differences.in_far_zones(trials.command):
         if _matches(trials.run(tree, "in another time zone", command=command), seen):
             zone = command.env["TZ"]
-            return [f"it does fail with TZ={zone}, and {some(readers)} reads the clock or the zone"]
-    return [f"{some(readers)} reads the clock, so the date or the hour may matter"]
+            return [f"it does fail with TZ={zone}, and {reads} the clock or the zone"]
+    return [f"{reads} the clock, so the date or the hour may matter"]
 
 
 def _question(

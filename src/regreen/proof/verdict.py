@@ -127,6 +127,11 @@ def some(names: list[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def some_that(names: list[str], verb: str) -> str:
+    """As the subject of a regular verb: "a fails", "a, b fail"."""
+    return f"{some(names)} {verb}{'s' * (len(names) == 1)}"
+
+
 _MOST_NAMED = 5
 _OUTPUT_CHARACTERS = 2400
 # In the order in which a person should hear of them.

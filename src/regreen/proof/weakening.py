@@ -18,7 +18,7 @@ from regreen.proof.inline_checks import edited_examples, own_runner
 from regreen.proof.originals import changed_checks, replaced_lines
 from regreen.proof.runners.report import Losses, Report, losses
 from regreen.proof.runs import Trial, Trials
-from regreen.proof.verdict import Findings, Reproduction, some
+from regreen.proof.verdict import Findings, Reproduction, some, some_that
 from regreen.proof.violations import NO_TEST_WEAKENING, Kind, Mode, Violation, weigh
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -155,9 +155,10 @@ class Weakening:
         if not lost and self._only_repairs_tests(paths, original, run):
             note = f"{some(paths)} could not run as it was. No assertion or value in it changes."
             return Findings(notes=(note,)) + self._planted(self.patched)
+        failing = some_that([case.id for case in failed] or ["the command"], "fail")
         message = (
             f"the green depends on the change to {some(paths)}: with the original, "
-            f"{some([case.id for case in failed]) or 'the command'} fails on the patched source"
+            f"{failing} on the patched source"
         )
         if "test_change" in self.settings.allow and not any(map(_configures, paths)):
             allowed = Findings((*self._lost_to_edits(lost),), (f"As you allowed, {message}.",))
