@@ -27,6 +27,8 @@ from tests.repair.shop import (
 from tests.support import PYTEST, regreen
 from tests.test_docs import every_command
 
+pytestmark = pytest.mark.slow
+
 
 def at_a_terminal(*words, cwd, typed=b""):
     ours, theirs = pty.openpty()
@@ -115,7 +117,6 @@ def test_a_log_may_be_named_like_a_program(project):
     assert "goes after --" not in regreen("fix", "git", cwd=project.path).stderr
 
 
-@pytest.mark.slow
 def test_apply_without_an_answer_says_so_and_runs_nothing(project):
     change_on_purpose(project)
     asked = fix(project).json
@@ -125,7 +126,6 @@ def test_apply_without_an_answer_says_so_and_runs_nothing(project):
     assert len(open_store().load(asked["run"]).entries) == records
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("reply", "source"), [(b"y", REFACTORED), (b"", BAD)], ids=["yes", "no"])
 def test_an_answer_at_the_prompt_can_be_applied_there(project, reply, source):
     change_on_purpose(project)
@@ -136,7 +136,6 @@ def test_an_answer_at_the_prompt_can_be_applied_there(project, reply, source):
     assert "--choose" not in shown
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("typed", [b"\n", b"\x04"], ids=["none", "end of input"])
 def test_the_commands_that_answer_follow_a_prompt_that_got_no_answer(project, typed):
     change_on_purpose(project)
@@ -145,7 +144,6 @@ def test_the_commands_that_answer_follow_a_prompt_that_got_no_answer(project, ty
     assert "--choose" not in above and "--choose 2 --apply" in below
 
 
-@pytest.mark.slow
 def test_a_failure_that_did_not_show_is_resumed_with_another_command(project, tmp_path):
     go_red(project)
     log = saved_log(project, tmp_path / "test.log")
@@ -154,7 +152,6 @@ def test_a_failure_that_did_not_show_is_resumed_with_another_command(project, tm
     assert regreen(*words, *COMMAND, cwd=project.path).stdout.startswith("\nFixed: ")
 
 
-@pytest.mark.slow
 def test_applying_twice_says_so_and_leaves_the_run_fixed(project):
     go_red(project)
     run = fix(project, "--apply").json["run"]
@@ -192,7 +189,6 @@ def test_other_changes_are_suspects_only_for_a_finding_in_an_untouched_file(proj
     assert suspects() == ["a.py", ".flake8"]
 
 
-@pytest.mark.slow
 def test_an_interrupted_run_says_how_to_start_it_again(project, tmp_path):
     go_red(project)
     once = f"mkdir {tmp_path / 'once'} && kill $(cat {tmp_path / 'pid'}) && sleep 9; {MEND}"
@@ -218,7 +214,6 @@ def test_the_timeline_has_one_row_for_a_stage_and_no_scripts(tmp_path):
     assert run.id in regreen("runs", cwd=tmp_path).stdout
 
 
-@pytest.mark.slow
 def test_tests_that_pass_under_a_floor_for_the_whole_suite_are_not_shown_as_red(project, tmp_path):
     floor = (
         "def pytest_sessionfinish(session):\n"
@@ -350,7 +345,6 @@ def test_a_finding_quotes_more_of_an_assertion_than_its_bracket(project):
     assert "`assert (show(1) …`" in regreen("check", cwd=project.path).stdout
 
 
-@pytest.mark.slow
 def test_a_type_checker_that_reads_pythonpath_finds_nothing_of_regreens(project):
     mypy = f"{sys.executable} -m mypy --strict --disallow-any-explicit"
     project.commit({"test.sh": f'ls "${{PYTHONPATH%%:*}}"/*.py | xargs {mypy}\n'})

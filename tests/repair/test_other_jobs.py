@@ -8,6 +8,8 @@ from regreen.evidence import NOT_RUN
 from tests.repair.shop import BAD, GOOD, QUICK, TEST, fix, records
 from tests.support import regreen
 
+pytestmark = pytest.mark.slow
+
 LINT = ("ruff", "check", "--select", "F", ".")
 FILES = QUICK | {
     "app.py": "import os\nimport string\n",
@@ -38,7 +40,6 @@ def test_a_lint_fix_that_breaks_a_test_is_not_fixed(project, ci, said):
     assert project.git("status", "--porcelain") == ""
 
 
-@pytest.mark.slow
 def test_a_chosen_revert_still_has_to_pass_the_other_jobs(project):
     ci = workflow(unit="python3 -m unittest", other="python3 other.py")
     project.commit(QUICK | ci | {"prices.py": GOOD, "test_prices.py": TEST, "other.py": ""})

@@ -21,6 +21,8 @@ from tests.workspace.conftest import Bench, as_bytes
 from tests.workspace.kinds import both, every_mount
 from tests.workspace.registries import add_wheel, npm_tarball
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_" + "x7" * 18
 
 
@@ -244,7 +246,6 @@ def test_in_the_users_environment_a_step_still_gets_the_jobs_values(job):
     assert opened.output() == "strict strict-7"
 
 
-@pytest.mark.slow
 @pytest.mark.needs("go", "cc")
 def test_a_go_whose_own_c_compiler_is_absent_gets_the_machines(job, project):
     project.commit({"go.mod": "module a\n"})
@@ -273,7 +274,6 @@ def test_a_check_that_fails_after_it_quietly_asked_origin_is_not_the_codes_failu
     assert not job(f"{asks} || :", "false").execution().blocked
 
 
-@pytest.mark.slow
 def test_uv_makes_do_with_installed_pythons_where_it_may_download_none(job, monkeypatch):
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     opened = job(
@@ -308,7 +308,6 @@ def test_an_agent_gets_what_set_up_left(job):
         assert (said, checkout.capture().id) == (b"built\n", opened.bench.tree.id)
 
 
-@pytest.mark.slow
 @pytest.mark.needs("psql")
 def test_the_jobs_database_starts_unasked_with_what_set_up_loaded(job):
     database = {"image": "postgres:16", "env": {"POSTGRES_DB": "shop"}, "ports": ["5433:5432"]}
@@ -346,7 +345,6 @@ ASK_RATE = "python -c 'import rates; print(rates.RATE)'"
 
 
 @both
-@pytest.mark.slow
 def test_a_project_that_set_up_installed_as_a_wheel_is_the_patched_one(job, project, wheels):
     files = {"src/shop.py": "PRICE = 1", "src/old.py": ""}
     project.commit({"pyproject.toml": PYPROJECT, "backend.py": BACKEND, **files})
@@ -360,7 +358,6 @@ def test_a_project_that_set_up_installed_as_a_wheel_is_the_patched_one(job, proj
     assert opened.output({"src/shop.py": "PRICE = 2", "src/old.py": None}) == "2 False"
 
 
-@pytest.mark.slow
 def test_cis_versions_hold_until_a_manifest_rules_them_out(job, project, wheels):
     project.commit({"requirements.txt": "rates\n"})
     ci = CiVersions(packages={"rates": "2.0", "never-asked-for": "1.0", "-e evil": "1"})
@@ -371,7 +368,6 @@ def test_cis_versions_hold_until_a_manifest_rules_them_out(job, project, wheels)
     assert (impossible.exit_code, impossible.blocked) == (1, "")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("shown", "used"), [({}, "3"), ({"pricer": "2.0"}, "2")])
 def test_the_projects_versions_hold_back_no_tool_that_is_installed_apart(
     job, project, wheels, tmp_path, shown, used
@@ -384,7 +380,6 @@ def test_the_projects_versions_hold_back_no_tool_that_is_installed_apart(
     assert job("pipx install pricer", "pricer", ci=ci).output() == used
 
 
-@pytest.mark.slow
 def test_an_install_that_is_the_red_step_fails_as_it_does_with_the_network(job, project, wheels):
     project.commit({"requirements.txt": "rates==9.0\n"})
     opened = job("uv pip install --system -r requirements.txt")
@@ -394,7 +389,6 @@ def test_an_install_that_is_the_red_step_fails_as_it_does_with_the_network(job, 
     assert opened.execution({"requirements.txt": "rates==2.0\n"}).exit_code == 0
 
 
-@pytest.mark.slow
 @pytest.mark.needs("npm")
 def test_a_manifest_patch_gets_new_packages_unless_it_also_brings_code(job, project):
     def package(number, **more):
@@ -412,7 +406,6 @@ def test_a_manifest_patch_gets_new_packages_unless_it_also_brings_code(job, proj
     assert opened.output(package(2, scripts={"postinstall": "true"})) == "2\ntrue"
 
 
-@pytest.mark.slow
 def test_a_script_that_declares_its_own_packages_gets_them(job, project, wheels):
     script = '# /// script\n# dependencies = ["rates"]\n# ///\nimport rates\nprint(rates.RATE)\n'
     project.commit({"check.py": script})
@@ -450,7 +443,6 @@ def test_no_install_is_guessed_where_the_action_is_for_something_else(job, proje
     assert not any("In place of" in step.script for step in read.steps)
 
 
-@pytest.mark.slow
 def test_a_job_with_its_own_python_has_no_tool_of_the_users_environment(job, tmp_path, monkeypatch):
     (tmp_path / "env/bin").mkdir(parents=True)
     (tmp_path / "env/pyvenv.cfg").touch()
@@ -460,7 +452,6 @@ def test_a_job_with_its_own_python_has_no_tool_of_the_users_environment(job, tmp
     assert job({"uses": "actions/setup-python@v6"}, "mine").execution().exit_code == 127
 
 
-@pytest.mark.slow
 def test_a_tool_that_only_a_skipped_step_could_have_installed_is_provided(job, wheels, tmp_path):
     add_wheel(tmp_path / "wheels", "meson", "999", "def main(): print('built')", program=True)
     python = {"uses": "actions/setup-python@v6"}
@@ -468,7 +459,6 @@ def test_a_tool_that_only_a_skipped_step_could_have_installed_is_provided(job, w
     assert job(python, "meson test").execution().exit_code == 127
 
 
-@pytest.mark.slow
 def test_a_build_that_comes_as_an_action_tests_the_patched_source(job, project):
     build = "project('shop', 'c')\ntest('price', executable('price', 'price.c'))\n"
     project.commit({"meson.build": build, "price.c": "int main(void) { return 1; }\n"})
@@ -488,7 +478,6 @@ def test_a_checkout_at_a_computed_path_is_the_root(job, project):
     assert opened.output() == "rows"
 
 
-@pytest.mark.slow
 def test_a_jobs_standard_library_is_where_python_says_it_is(job, wheels):
     """Or coverage.py would measure it, and miss the project's limit."""
     real = "os.path.realpath(json.__file__).startswith(os.path.realpath(s.get_path('stdlib')))"
@@ -496,7 +485,6 @@ def test_a_jobs_standard_library_is_where_python_says_it_is(job, wheels):
     assert job({"uses": "actions/setup-python@v6"}, ask).output() == "True"
 
 
-@pytest.mark.slow
 def test_uv_makes_do_without_the_python_that_a_file_pins(job, project, monkeypatch, wheels):
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     project.commit({".python-version": "3.99\n"})
@@ -517,7 +505,6 @@ TOX += "commands_pre=./pip install rates\ncommands=sh test.sh\n"
 
 
 @both
-@pytest.mark.slow
 @pytest.mark.parametrize("check", ["tox -e it", "nox -s it", "just test nox"])
 def test_of_a_sessions_commands_only_the_downloads_get_the_network(
     job, project, server, wheels, check
@@ -534,7 +521,6 @@ def test_of_a_sessions_commands_only_the_downloads_get_the_network(
     assert calls == ["installer"]
 
 
-@pytest.mark.slow
 def test_a_package_that_a_session_installs_late_is_not_there_early(job, project, wheels):
     noxfile = """import nox
 @nox.session(venv_backend="uv")
@@ -547,7 +533,6 @@ def it(session):
     job("nox").output()
 
 
-@pytest.mark.slow
 def test_tox_gets_an_installed_python_where_it_insists_on_a_download(
     job, project, wheels, monkeypatch
 ):
@@ -557,7 +542,6 @@ def test_tox_gets_an_installed_python_where_it_insists_on_a_download(
     assert "\n42\n" in job("tox -e py").output()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps", [["tox -e 3.99"], ["nox -P 3.99"], ["tox -e 3.99 --notest", "true"]]
 )
@@ -570,7 +554,6 @@ def test_a_python_that_the_machine_lacks_is_not_the_codes_failure(
     assert "needs another version of the language" in job(*steps).execution().blocked
 
 
-@pytest.mark.slow
 def test_tox_is_shown_the_pythons_that_it_insists_on_and_no_others(
     job, project, wheels, tmp_path, monkeypatch
 ):
@@ -593,7 +576,6 @@ def test_only_set_up_gets_the_users_certificates(job, monkeypatch):
     assert job(f"{say} > said", f"cat said; {say}").output().split() == ["mine.pem", "none"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("action", "place"),
     [("setup-python", "pipx/mine"), ("setup-node", "lib/node_modules/mine/cli")],
