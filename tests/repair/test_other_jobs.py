@@ -54,6 +54,26 @@ def test_a_chosen_revert_still_has_to_pass_the_other_jobs(project):
     assert result["outcome"] != "fixed" and "breaks the job other" in result["message"]
 
 
+@pytest.mark.parametrize("hidden", ["by the revert", "when green too"])
+def test_a_failure_that_the_first_one_hid_is_not_called_as_red_as_before(project, hidden):
+    ci = workflow(unit="python3 -m unittest", both="python3 -m unittest && python3 check.py")
+    check = "from prices import with_tax\n\nassert with_tax(1000, 0.2) == {}, 'a stale README'\n"
+    at_first = check.format(1200 if hidden == "by the revert" else 800)
+    project.commit(QUICK | ci | {"prices.py": GOOD, "test_prices.py": TEST, "check.py": at_first})
+    project.commit({"prices.py": BAD, "check.py": check.format(800)}, "Tax is a refund now")
+    asked = fix(project, command=("python3", "-m", "unittest")).json
+    labels = [option["label"] for option in asked["options"]]
+    number = next(at for at, label in enumerate(labels, 1) if label.startswith("Revert"))
+    words = ("fix", "--json", "--resume", asked["run"], "--choose", str(number))
+    result = regreen(*words, cwd=project.path).json
+    if hidden == "by the revert":
+        assert (result["outcome"], result["reason"]) == ("needs_person", "validation_incomplete")
+        assert "for a new reason" in result["message"] and "a stale README" in result["message"]
+    else:
+        assert result["outcome"] == "fixed"
+        assert any(note.startswith("Still red") for note in result["notes"])
+
+
 def test_jobs_that_add_nothing_are_listed_and_not_run(project):
     check = "ruff format --check ."
     jobs = workflow(format=check, again=check, unit="python3 -m unittest", lint="ruff check a.py")

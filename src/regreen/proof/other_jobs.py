@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from regreen.errors import InputError
 from regreen.evidence import Command, Finding, Stopped, left_to_ci
 from regreen.frozen import frozen
-from regreen.proof.other_steps import cannot_run
+from regreen.proof.other_steps import cannot_run, nothing_new
 from regreen.proof.reproduce import observed
 from regreen.proof.runners.report import newly_failing
 from regreen.proof.runs import Allowance, Trial, Trials
@@ -45,6 +45,7 @@ class OtherJobs:
     own: Trials  # of the job that was red
     red: Tree
     patched: Tree
+    green: str | None  # the last green commit
     only_layout_changed: bool  # then no test can tell the difference, though a linter may
     allowance: Allowance
     ran_tests: bool = False
@@ -67,7 +68,7 @@ class OtherJobs:
                 continue
             found += outcome
             passed += [plan.job.title] * (outcome == Findings())
-            if found.blocks:
+            if found.findings:
                 return found
         notes = [f"Also passed here: {_named(passed, 6)}."] * bool(passed)
         notes += [
@@ -124,7 +125,22 @@ class OtherJobs:
             return f"it cannot run here: {textwrap.shorten(why, 200, placeholder=' …')}"
         if lacking := self._setup(now.command).lacking:
             return f"this machine lacks {lacking}"
-        return now
+        if nothing_new(now, before) or self._failed_when_green(title, trials, failed, now):
+            return now
+        # Without the patch, the step may stop before the command that fails now.
+        message = (
+            f"the job {title} would stay red, but for a new reason, which may be the patch: "
+            f"{now.command.title} says {now.said}"
+        )
+        return Findings((Finding("validation", "", None, message, "ask", "validation_incomplete"),))
+
+    def _failed_when_green(self, title: str, trials: Trials, step: int, now: Trial) -> bool:
+        if self.green is None:
+            return False
+        green = self.red.repository.tree(self.green)
+        first = trials.job(green, f"job {title}, on the last green commit", even_if_red=True)
+        then = [first, *first.others][step]
+        return not then.is_green and nothing_new(now, then)
 
     def _note_as_done(self, commands: Iterable[Command]) -> None:
         for command in commands:

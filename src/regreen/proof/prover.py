@@ -118,7 +118,7 @@ class Prover:
             proof = proving.judge(smaller, proving.read(smaller))
             if proof.verdict != "refused":
                 dropped = some(smaller.changed_paths(patched))
-                note = f"Dropped hunks that green does not need, in {dropped}."
+                note = f"Dropped from the patch: hunks in {dropped} that green does not need."
                 return replace(proof, notes=(note, *proof.notes))
         return proving.judge(patched, read)
 
@@ -244,7 +244,7 @@ class _Proving:
             return related, Findings()
         allowance = Allowance(self.settings.max_seconds * _SHARE_FOR_OTHER_JOBS)
         is_layout = same_syntax(self.red, patched)
-        jobs = OtherJobs(self.trials, self.red, patched, is_layout, allowance)
+        jobs = OtherJobs(self.trials, self.red, patched, self.base.green, is_layout, allowance)
         found = jobs.judge(self.base.jobs)
         if ran_tests or jobs.ran_tests or is_layout or found.blocks or not self.before.is_static:
             return related, found
