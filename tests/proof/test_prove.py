@@ -85,6 +85,13 @@ def test_a_hunk_stays_if_a_later_check_or_a_kept_hunk_needs_it(project):
         assert here.prove(patch, later=later).tree == here.patched(patch).id
 
 
+def test_the_halves_of_a_move_stay_together(project):
+    moved, rest = "answer is 42\n", "a\nb\nc\nd\n"
+    with scene(project, {"a.txt": rest + moved}, ("sh", "-c", "head -1 a.txt | grep 42")) as here:
+        patch = {"a.txt": moved + rest}
+        assert here.prove(patch).tree == here.patched(patch).id
+
+
 def test_a_use_of_a_removed_import_is_not_put_back(project):
     old = "import gone\n\n\n\n\ndef untested():\n    return gone.pi\n"
     new = "\n\n\n\ndef untested():\n    return 3.14\n"

@@ -114,6 +114,23 @@ def test_only_the_fault_is_put_back(commit, case):
     assert changed_lines(culprit_of(commit(files)).patch) == fix
 
 
+def kinds(*order, suffix="''"):
+    rows = (f"    if isinstance(x, {k}):\n        return '{k}' + {suffix}\n" for k in order)
+    return f"def kind(x):\n{''.join(rows)}"
+
+
+@pytest.mark.parametrize("suffix", ["''", "str()"])
+@pytest.mark.parametrize(
+    "moved", [("str", "int", "float", "list", "bool"), ("int", "str", "bool", "float", "list")]
+)
+def test_lines_that_moved_go_back_and_leave_no_copy(commit, moved, suffix):
+    test = "from shop import kind\n\nassert kind(True) == 'bool'\n"
+    commit({"shop.py": kinds("str", "bool", "int", "float", "list"), "tests/test_it.py": test})
+    red = commit({"shop.py": kinds(*moved, suffix=suffix)})
+    restored = red.apply(culprit_of(red).patch).read("shop.py").decode()
+    assert [restored.count(f"(x, {each})") for each in moved] == [1] * 5
+
+
 def test_a_hunk_comes_back_with_the_one_that_it_depends_on(commit):
     uses_math = TOTAL.replace("round(result)", "math.ceil(result - 0.5)")
     commit({**GREEN, "shop.py": "import math\n" + helpers(20) + uses_math})

@@ -22,7 +22,7 @@ _VERDICTS = {
 # What is shown unless --verbose asks for all of it.
 _MESSAGE_LINES, _CAUSES, _DIFF_LINES = 10, 3, 30
 _NOT_RUN_WIDTH = 120
-_USUAL = ("Runs: ", "Dropped hunks", "Calls compared", "As you allowed")
+_USUAL = ("Runs: ", "Calls compared", "As you allowed")
 _NOT_INSTALLED = re.compile(r"ImportError|(?:Module|Package|Distribution)NotFound")
 _SET_UP = "Environment: "
 

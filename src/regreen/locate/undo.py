@@ -122,7 +122,32 @@ class Undoing:
             and max(len(hunk.at), len(hunk.lines)) <= _MAX_WIDENED
             and any(_is_within(part, hunk) and _restores_control(part, hunk) for part in parts)
         ]
-        return [*reshaped, *(p for p in parts if not any(_is_within(p, h) for h in reshaped))]
+        whole = [*reshaped, *(p for p in parts if not any(_is_within(p, h) for h in reshaped))]
+        return [*whole, *self._other_halves([p for p in whole if isinstance(p, LineUndo)])]
+
+    def _other_halves(self, parts: Sequence[LineUndo]) -> Iterator[LineUndo]:
+        """Half of a move, undone alone, would lose the lines or have them twice."""
+        paths = {part.path for part in parts}
+        hunks = [h for h in self.hunks() if isinstance(h, LineUndo) and h.path in paths]
+        taken = [each for each in self.pieces(parts) if isinstance(each, LineUndo)]
+        halves = [each for each in taken if not (each.at and each.lines)]
+        for piece in self.pieces(hunks) if halves else ():
+            if not isinstance(piece, LineUndo) or any(_touch(piece, part) for part in parts):
+                continue
+            if half := next((h for h in halves if self._is_one_move(h, piece)), None):
+                halves.remove(half)
+                yield piece
+
+    def _is_one_move(self, one: LineUndo, other: LineUndo) -> bool:
+        """Within one definition: lines that went to another may have a purpose there."""
+        back, away = (one, other) if one.lines else (other, one)
+        if back.path != away.path or back.at or away.lines or len(back.lines) != len(away.at):
+            return False
+        moved = self._new[away.path][away.at.start : away.at.stop]
+        alike = [similarity(*pair) for pair in zip(back.lines, moved, strict=True)]
+        known = definitions(away.path, self._content[away.path])
+        is_near = innermost(known, max(1, back.at.start)) == innermost(known, away.at.start + 1)
+        return is_near and max(alike) == 1 and min(alike) >= ALIKE
 
     @cached_property
     def single_lines(self) -> list[LineUndo]:
@@ -247,6 +272,11 @@ def _is_within(part: Part, hunk: LineUndo) -> bool:
     if not isinstance(part, LineUndo) or part.path != hunk.path:
         return False
     return hunk.at.start <= part.at.start and part.at.stop <= hunk.at.stop
+
+
+def _touch(one: LineUndo, other: LineUndo) -> bool:
+    is_apart = one.at.stop < other.at.start or other.at.stop < one.at.start
+    return one.path == other.path and not is_apart
 
 
 def _restores_control(part: Part, hunk: LineUndo) -> bool:

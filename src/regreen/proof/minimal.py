@@ -41,6 +41,14 @@ class _Hunk:
     def names(self) -> set[bytes]:
         return {*_NAME.findall(self.removed), *_NAME.findall(self.added)}
 
+    def lines(self) -> tuple[set[bytes], set[bytes]]:
+        """Those that it takes away and those that it brings, if they hold more than a keyword."""
+        old, new = (
+            {line.strip() for line in side.splitlines() if len(_NAME.findall(line)) > 1}
+            for side in (self.removed, self.added)
+        )
+        return old - new, new - old
+
     def bindings(self) -> set[bytes]:
         """The names that it brings in, takes away or gives a new signature."""
         sides = (self.removed, self.added)
@@ -102,11 +110,15 @@ def smallest(
 
 
 def _grouped(hunks: Sequence[_Hunk]) -> list[list[_Hunk]]:
-    """A definition or an import goes or stays with its uses: no test may reach some of them."""
-    facts = {hunk: (hunk.bindings(), hunk.names()) for hunk in hunks}
+    """A definition or an import goes or stays with its uses: no test may reach some of them.
+
+    So do the halves of a move: one alone would lose the lines, or have them twice.
+    """
+    facts = {hunk: [(hunk.bindings(), hunk.names()), hunk.lines()] for hunk in hunks}
 
     def are_tied(one: _Hunk, other: _Hunk) -> bool:
-        return bool(facts[one][0] & facts[other][1] or facts[other][0] & facts[one][1])
+        pairs = zip(facts[one], facts[other], strict=True)
+        return any(ours[0] & theirs[1] or theirs[0] & ours[1] for ours, theirs in pairs)
 
     groups: list[list[_Hunk]] = []
     for hunk in hunks:
