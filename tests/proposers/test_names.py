@@ -39,6 +39,45 @@ def test_a_name_with_two_origins_is_an_option(project):
     assert "import load" in offer(project, files, "ruff check a.py", by=names.propose)["a.py"]
 
 
+@pytest.mark.parametrize("head", ["", "from not_installed import escape\n"])
+def test_a_plain_function_that_another_file_has_from_a_library_is_an_option(project, head):
+    files = {
+        "shop/a.py": f"{head}def run():\n    return escape('cell')\n",
+        "shop/b.py": "from re import escape\n",
+    }
+    changed = offer(project, TEST | files, UNITTEST, by=names.propose)
+    assert changed["shop/a.py"].startswith("from re import escape\n")
+
+
+def test_a_plain_function_of_the_projects_own_needs_no_question(project):
+    files = {
+        "shop/a.py": "def run():\n    return escape('cell')\n",
+        "shop/b.py": "from shop.markup import escape\n",
+        "shop/markup.py": "escape = str\n",
+    }
+    changed = fix(project, TEST | files, UNITTEST, by=names.propose)
+    assert changed["shop/a.py"].startswith("from shop.markup import escape\n")
+
+
+def test_an_import_that_took_anothers_place_is_offered_beside_it(project):
+    uses = "\n\ndef run():\n    return math.pi\n"
+    files = {"shop/a.py": f"import json\n{uses}\n\ndef dump():\n    return json.dumps(1)\n"}
+    before = TEST | {"shop/a.py": f"import math\n{uses}"}
+    changed = offer(project, files, UNITTEST, by=names.propose, before=before)
+    assert changed["shop/a.py"].startswith("import json\nimport math\n")
+
+
+def test_the_tools_guess_at_another_unit_is_an_option(project):
+    files = {"shop/a.py": "MAX_MB = 10\n\n\ndef run():\n    return MAX_MIB\n"}
+    changed = offer(
+        project,
+        TEST | files,
+        f"{sys.executable} -c 'from shop import a; a.run()'",
+        by=names.propose,
+    )
+    assert changed["shop/a.py"].endswith("return MAX_MB\n")
+
+
 def test_a_name_imported_from_a_stranger_comes_from_its_usual_module(project):
     files = {
         "shop/a.py": "from not_installed import date\n\n\ndef run():\n    return date.today()\n",
@@ -96,6 +135,8 @@ def test_a_typo_in_javascript(project):
         ("users_by_id", "user_by_id", "near"),
         ("lstrip", "strip", "near"),
         ("set_name", "get_name", "near"),
+        ("MAX_MIB", "MAX_MB", "near"),
+        ("is_gte", "is_get", "near"),
         ("sha21", "sha12", "near"),
         ("min_size", "max_size", None),
         ("ab", "ba", None),

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from functools import cached_property
 
 from regreen.ecosystems.fixer import Replacement
@@ -31,13 +30,17 @@ from regreen.source.symbols import definitions
 
 _MOST_ROUNDS, _MOST_NAMES, _MOST_FILES = 6, 20, 200
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_A_SLIP = 0.8  # how alike two names are, if one is the other mistyped
 
 
 def propose(task: Task) -> Proposal | None:
     """With any doubt about which name was meant, it is an option."""
     names = _Names(task)
     step, is_green = until_green(task, names.advance, _MOST_ROUNDS)
+    if names.has_followed and not is_green:
+        # One import in another's place looks like a rename, and both may be needed.
+        other, is_green = until_green(task, _Names(task, may_follow=False).advance, _MOST_ROUNDS)
+        if is_green:
+            return Proposal("remedy", task.red.diff(other.tree), other.summary, needs="approval")
     if not step.whats or ((step.doubts or names.has_guessed) and not is_green):
         return None
     patch = task.red.diff(step.tree)
@@ -47,6 +50,8 @@ def propose(task: Task) -> Proposal | None:
 @dataclass
 class _Names:
     task: Task
+    may_follow: bool = True  # what looks like a rename
+    has_followed: bool = False
     has_guessed: bool = False  # with no hint from the tool, so only a green run bears it out
 
     def advance(self, step: Step, trial: Trial) -> Step:
@@ -116,8 +121,9 @@ class _Names:
     def _renamed(self, source: Source, found: Diagnostic, name: str) -> Fix | None:
         """The change gave a definition another name, and left this use behind."""
         new = self._renames.get(name)
-        if new is None:
+        if new is None or not self.may_follow:
             return None
+        self.has_followed = True
         is_gone = not any(name in _defined(source, path) for path in source.files.holding(name))
         # While something of that name is still defined, other lines may mean that.
         parts = _respelling(source, name, new, None if is_gone else found.line)
@@ -207,8 +213,20 @@ def _imported(source: Source, name: str) -> Fix | None:
     origins = origins or list(filter(None, [imports.standard(source, name)]))
     if not origins or not (parts := imports.add(source, name, origins[0])):
         return None
-    doubt = f"The project has more than one {name}" if len(origins) > 1 else None
-    return Fix(parts, f"Import {name}", doubt)
+    return Fix(parts, f"Import {name}", None if had else _doubt(source, name, origins))
+
+
+def _doubt(source: Source, name: str, origins: Sequence[str]) -> str | None:
+    """Many libraries have an `escape` or a `load`, and a test may not tell them apart."""
+    if len(origins) > 1:
+        return f"The project has more than one {name}"
+    words = _WORD.findall(origins[0])
+    is_own = any(stem(path) in words for path in source.files.holding(name))
+    is_called = re.search(rf"(?<![\w.]){re.escape(name)}\(", source.text)
+    is_plain = name.isalpha() and name.islower()
+    return (
+        f"Another library's {name} may be meant" if is_plain and is_called and not is_own else None
+    )
 
 
 def _imported_from_elsewhere(source: Source, found: Diagnostic) -> Iterator[Fix]:
@@ -223,7 +241,7 @@ def _imported_from_elsewhere(source: Source, found: Diagnostic) -> Iterator[Fix]
             right = origins.most_common()[0][0]
             added = imports.add(replace(source, text="", root=None), name, right)
             text = "".join(part.text for part in added).strip()
-            doubt = f"The project has more than one {name}" if len(origins) > 1 else None
+            doubt = _doubt(source, name, list(origins))
             if text:
                 yield Fix(
                     [source.with_line(found.line, text)], f"Import {name} as other files do", doubt
@@ -235,10 +253,6 @@ def _respelt(source: Source, found: Diagnostic, name: str) -> Fix | None:
     parts = _respelling(source, name, meant, found.line) if meant else []
     if not (meant and parts):
         return None
-    is_slip = sorted(name.lower()) == sorted(meant.lower()) or (
-        abs(len(name) - len(meant)) <= 1
-        and SequenceMatcher(None, name, meant).ratio() >= _A_SLIP
-        and re.findall(r"\d", name) == re.findall(r"\d", meant)
-    )
+    is_slip = name.lower() == meant.lower() or likeness(name, meant) == "slip"
     doubt = None if is_slip else f"{meant} is only the tool's guess"
     return Fix(parts, f"Write {meant} for {name}", doubt)

@@ -25,13 +25,21 @@ def likeness(written: str, meant: str) -> Literal["slip", "near"] | None:
     pair = written[at : at + 2]
     if written[:at] + pair[::-1] + written[at + 2 :] != meant:
         return None
-    return "slip" if pair.isalpha() else "near"
+    return "slip" if pair.isalpha() and _word_at(written, at) else "near"
+
+
+def _word_at(name: str, at: int) -> re.Match[str] | None:
+    """None in a short one: MB and MIB, or get and gte, are different words."""
+    words = (each for each in _PART.finditer(name) if len(each[0]) >= _SHORTEST)
+    return next((each for each in words if each.start() <= at < each.end()), None)
 
 
 def _is_inside_a_word(name: str, at: int) -> bool:
     """Or it repeats the letter before it."""
-    part = next((each for each in _PART.finditer(name) if each.start() < at < each.end()), None)
-    return bool(part and name[at].isalpha() and (at < part.end() - 1 or name[at] == name[at - 1]))
+    word = _word_at(name, at)
+    if not (word and at > word.start() and name[at].isalpha()):
+        return False
+    return at < word.end() - 1 or name[at] == name[at - 1]
 
 
 def is_misspelling(written: str, meant: str, files: Files) -> bool:
