@@ -87,6 +87,7 @@ def test_many_failures_fit_a_screen_and_one_flag_shows_them_all(project, tmp_pat
         ("f'{A}\\nmore\\n{A}' == f'{A}\\n{A}'", "the left has 'more'"),
         ("[A, 1, A] == [A, 2, A]", "At index 1 diff: 1 != 2"),
         ("dict(a=A, k=1, z=A) == dict(a=A, k=2, z=A)", "{'k': 1} != {'k': 2}"),
+        ("dict(a=A, k=1, z=A) == dict(a=A, z=A)", "Left contains 1 more item: {'k': 1}"),
     ],
 )
 def test_sides_that_pytest_cuts_to_look_alike_show_their_difference(

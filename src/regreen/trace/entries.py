@@ -29,8 +29,9 @@ class ContextPackage:
 
     @property
     def cautions(self) -> list[str]:
-        """What a budget left out is among the cuts, and its advice is for the author of a plan."""
-        return [each for each in self.warnings if not each.startswith("over_budget")]
+        """Without advice for the author of a plan. What a budget left out is among the cuts."""
+        for_authors = ("over_budget", "buried_evidence")
+        return [each for each in self.warnings if not each.startswith(for_authors)]
 
 
 @frozen

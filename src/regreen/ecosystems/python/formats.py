@@ -19,7 +19,8 @@ _RUNNING_THREAD = r"Current thread 0x|Stack \(most recent|~+ Stack of MainThread
 _TEST_FRAME = r'  File "((?!.*-packages).+)", line \d+,? in (test\w*)$'
 _GROUP_MEMBER = r" {4,}\| (?!\w*ExceptionGroup|Traceback)[\w.]+(?::|$)"
 _EXPLAINED = (
-    r"^E +(?:((?:At index \d+ diff:|(?:Left|Right) contains) .*)|Differing items:\nE +(.*))"
+    r"^E +(?:((?:At index \d+ diff:|(?:Left|Right) contains) .*(?:(?<=:)\nE .*)?)"
+    r"|Differing items:\nE +(.*))"
 )
 _AROUND = 24  # characters on each side of a difference
 _DIED = Format("pytest", "test")
@@ -263,7 +264,7 @@ def _exception_row(lines: Sequence[str]) -> int | None:
 def _difference(excerpt: str) -> str | None:
     """pytest's explanation of `==`. In its diff, `+` marks the left side."""
     if said := re.search(_EXPLAINED, excerpt, re.M):
-        return said[1] or said[2]
+        return re.sub(r"\nE +", " ", said[1] or said[2])
     left, right = (
         re.search(rf"^E +{mark} (.*?)(?:\.\.\.)?$", excerpt, re.M) for mark in (r"\+", "-")
     )
