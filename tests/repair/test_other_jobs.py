@@ -82,7 +82,7 @@ def test_jobs_that_add_nothing_are_listed_and_not_run(project):
     assert result["outcome"] == "fixed"
     assert {
         "Also passed here: the job lint.",
-        "Skipped, since the proof ran the same commands: the job again.",
+        "Left to CI, since the proof ran the same commands: the job again.",
         f"{NOT_RUN}the job unit, because the patch changes only layout or comments.",
     } <= set(result["notes"])
 
@@ -111,7 +111,7 @@ def test_a_typed_command_stands_for_no_one_row_of_a_matrix(project):
     ci = {".github/workflows/ci.yml": json.dumps({"on": "push", "jobs": {"it": job}})}
     project.commit(QUICK | ci | {"a.py": "N=1\n"})
     notes = fix(project, command=check.split()).json["notes"]
-    assert "Skipped, since the proof ran the same commands: the jobs it (1), it (2)." in notes
+    assert "Left to CI, since the proof ran the same commands: the jobs it (1), it (2)." in notes
 
 
 def test_a_job_that_stays_red_is_the_first_note_on_the_screen(project):

@@ -102,7 +102,7 @@ def _for_one_screen(result: Explanation) -> list[str]:
 
 
 def _around_its_message(failure: Failure) -> list[str]:
-    rows = [row for row in failure.excerpt.split("\n") if re.search(r"[^\W_]{2}|[\^\d]", row)]
+    rows = [row for row in failure.excerpt.split("\n") if re.search(r"[^\W_]{2}|[])}^\d]", row)]
     lead = failure.message[:30]
     at = next((n for n, row in enumerate(rows) if lead in " ".join(row.split())), len(rows))
     start = max(0, min(at - _QUOTED_LINES // 3, len(rows) - _QUOTED_LINES))

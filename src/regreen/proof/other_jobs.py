@@ -22,7 +22,7 @@ from regreen.workflow.plan import checks_changes
 
 # They name the job or the machine, and so differ between jobs that do the same.
 _OF_THE_RUNNER = re.compile(r"CI$|CI_|GITHUB_|RUNNER_|GITLAB_")
-_REPEATS = "Skipped, since the proof ran the same commands"
+_REPEATS = "Left to CI, since the proof ran the same commands"
 
 Signature = tuple[str, str, tuple[tuple[str, str], ...]]
 
