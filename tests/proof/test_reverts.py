@@ -87,3 +87,8 @@ def test_a_pin_is_not_loosened(project, message):
 def test_a_finding_may_cost_its_own_line_and_no_feature(project):
     assert not held(project, "Import it", GREEN, red=f"import os\n{GREEN}", findings=1)
     assert held(project, "Add more", GREEN, red=f"{GREEN}\ndef more():\n    return 1\n", findings=1)
+
+
+def test_a_line_put_back_in_other_quotes_is_a_revert_too(project):
+    red = GREEN.replace("    return 'a'\n", "")
+    assert held(project, "Drop the name", GREEN.replace("'a'", '"a"'), red=red)

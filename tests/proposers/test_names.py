@@ -96,6 +96,29 @@ def test_a_missed_rename_is_followed(project):
 
 
 @pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def total(x, y):\n    return x\n", "def gross(y, x):\n    return x\n"),
+        ("def total(x, y):\n    return x\n", "def gross(x, y):\n    return x * 1000\n"),
+        ("total = lambda x, y: 30\n", "gross = lambda x, y: 30000\n"),
+    ],
+)
+def test_a_rename_that_changes_more_than_the_name_is_an_option(project, old, new):
+    user = "from shop import b\n\n\ndef run():\n    return b.total(1, 2)\n"
+    before = TEST | {"shop/a.py": user, "shop/b.py": old}
+    changed = offer(project, {"shop/b.py": new}, UNITTEST, by=names.propose, before=before)
+    assert changed == {"shop/a.py": user.replace("total", "gross")}
+
+
+def test_a_standard_module_is_an_option_where_the_project_has_its_namesake(project):
+    files = {
+        "shop/a.py": "def run():\n    return random.sample([1], 1)\n",
+        "shop/seeded.py": "from random import Random\n\nrandom = Random(1)\n",
+    }
+    assert "import random" in offer(project, TEST | files, UNITTEST, by=names.propose)["shop/a.py"]
+
+
+@pytest.mark.parametrize(
     ("right", "wrong"),
     [
         ("(value)", "(valeu)"),

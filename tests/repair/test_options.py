@@ -169,8 +169,16 @@ MORE = "\n\ndef free():\n    return 0\n"
         ("import math\n\n\n", "", "Do without math", {}, "needs_person"),
         ("import math\n\n\n", "", "Add free", {"requirements.txt": "# none\n"}, "needs_person"),
         ("cents + tax", "cent + tax", "Add free", {}, "needs_person"),
+        ("cents + tax", "cets + tax", "Add free", {}, "needs_person"),
     ],
-    ids=["typo", "lost import", "dropped on purpose", "with a manifest", "another word"],
+    ids=[
+        "typo",
+        "lost import",
+        "dropped on purpose",
+        "with a manifest",
+        "another word",
+        "a letter less",
+    ],
 )
 def test_a_crash_beside_other_work_is_fixed_if_nobody_meant_it(
     project, old, new, message, also, outcome
@@ -180,6 +188,24 @@ def test_a_crash_beside_other_work_is_fixed_if_nobody_meant_it(
     result = fix(project, "--apply").json
     assert result["outcome"] == outcome and "test" not in result["message"].partition("\n")[2]
     assert ((project.path / "prices.py").read_text() == ROUNDS_DOWN + MORE) == (outcome == "fixed")
+
+
+def test_an_import_that_went_with_another_of_its_uses_is_not_put_back_unasked(project):
+    project.commit({**QUICK, "prices.py": ROUNDS_DOWN + "\nPI = math.pi\n", "test_prices.py": TEST})
+    project.commit({"prices.py": ROUNDS_DOWN.removeprefix("import math\n\n\n")}, "Use integers")
+    result = fix(project).json
+    assert result["outcome"] == "needs_person" and "+import math" in result["options"][0]["patch"]
+
+
+@pytest.mark.parametrize(("cart", "outcome"), [(" + fees.FEE", "needs_person"), (" + 0", "fixed")])
+def test_a_line_that_a_refactor_moved_to_the_caller_is_not_restored_unasked(project, cart, outcome):
+    fees = "FEE = 2\n\n\ndef post(weight):\n    cost = weight\n    cost += FEE\n    return cost\n"
+    total = "import fees\n\n\ndef total(weight):\n    return fees.post(weight){}\n"
+    test = "import fees\n\n\ndef test_post():\n    assert fees.post(1) == 3\n"
+    project.commit({**QUICK, "fees.py": fees, "cart.py": total.format(""), "test_fees.py": test})
+    moved = {"fees.py": fees.replace("    cost += FEE\n", ""), "cart.py": total.format(cart)}
+    project.commit(moved, "Refactor the charges")
+    assert fix(project, command=PYTEST).json["outcome"] == outcome
 
 
 def test_a_question_with_only_the_revert_says_how_to_keep_the_change(project):

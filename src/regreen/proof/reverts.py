@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from regreen.ecosystems.roles import is_document, is_lock_file, is_manifest, is_source, is_test_path
 from regreen.evidence import FileChange, Finding
@@ -12,7 +12,7 @@ from regreen.repo.trees import Tree
 from regreen.source.index import index_of
 from regreen.source.intent import Commit, code_lines, commits_since
 from regreen.source.spelling import is_misspelling
-from regreen.source.symbols import has_syntax_error
+from regreen.source.symbols import definers, has_syntax_error
 
 CONSTRAINT = "keeps_purpose"
 TOKEN = re.compile(r"\w+|\?\.|[-+*/%<>=!&|^~]+")
@@ -42,9 +42,14 @@ class _Delta:
         after: Lines = Counter()
         for change in changes:
             if not (is_test_path(p := change.path) or is_document(p) or is_lock_file(p)):
-                before.update({(p, line): n for line, n in code_lines(change.before).items()})
-                after.update({(p, line): n for line, n in code_lines(change.after).items()})
+                before.update(_unstyled(p, change.before))
+                after.update(_unstyled(p, change.after))
         return cls(after - before, before - after)
+
+
+def _unstyled(path: str, content: bytes | None) -> Iterator[tuple[str, str]]:
+    """A line is put back as surely in other quotes, or with a semicolon."""
+    return ((path, line.replace('"', "'").rstrip(";")) for line in code_lines(content).elements())
 
 
 def taken_back(
@@ -72,7 +77,8 @@ def taken_back(
         touched = [c for c in commits if _undoes(red, patch, c, made[c], findings)]
     for commit in touched:
         is_excused = is_remedy and _was_an_oversight(red, patch, commit, made[commit])
-        if not (is_excused or _was_a_slip(red, patch, commit, changes)):
+        is_slip = _was_a_slip(red, patch, commit, changes)
+        if not (is_excused or (is_slip and not _doubles(red, patch, made[commit]))):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
             others = [c for c in touched if c != commit and _overlap(patch, made[c])]
             message = _doubt(patch, {c: made[c] for c in (commit, *others)}, path)
@@ -161,6 +167,13 @@ def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[File
     return not (removed ^ added) & _terms([commit.statement])
 
 
+def _doubles(red: Tree, patch: _Delta, made: _Delta) -> bool:
+    """It brings back a use of the project's own name that the commit had moved, and not lost."""
+    lost, written = _words(made.removed), _words(made.added)
+    gained = _words(patch.added) - _words(patch.removed)
+    return any(written[name] >= lost[name] > 0 and definers(index_of(red), name) for name in gained)
+
+
 def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) -> bool:
     """A typo or a lost import, beside other work that stays and that is not about that name."""
     if _is_whole(patch, made) or any(is_manifest(change.path) for change in commit.changes):
@@ -169,7 +182,11 @@ def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) ->
     lost, gained = before - after, after - before
     said = set(_NAME.findall(commit.statement.lower()))
     files = index_of(red)
-    meant = {typo: {w for w in gained if is_misspelling(typo, w, files)} for typo in lost}
+    # In a line that worked, a letter more or less may be another word: `contact`, `contract`.
+    meant = {
+        typo: {w for w in gained if sorted(w) == sorted(typo) and is_misspelling(typo, w, files)}
+        for typo in lost
+    }
     if not all(words and typo.lower() not in said for typo, words in meant.items()):
         return False
     imported = gained.keys() - _OF_AN_IMPORT.union(*meant.values())

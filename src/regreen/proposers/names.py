@@ -23,13 +23,16 @@ from regreen.proposers.diagnostics import (
 )
 from regreen.proposers.protocol import Proposal, Task, Trial
 from regreen.repo.patch import Patch
+from regreen.repo.trees import Tree
+from regreen.source.graph import is_comment
 from regreen.source.index import Index, index_of
 from regreen.source.intent import code_lines
 from regreen.source.spelling import is_misspelling, likeness
-from regreen.source.symbols import definitions
+from regreen.source.symbols import definers, definitions, find_definitions
 
 _MOST_ROUNDS, _MOST_NAMES, _MOST_FILES = 6, 20, 200
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
+_TOKEN = re.compile(r"[\w$]+|[^\s,]")  # a longer name may wrap a line, which adds a comma
 
 
 def propose(task: Task) -> Proposal | None:
@@ -127,7 +130,23 @@ class _Names:
         is_gone = not any(name in _defined(source, path) for path in source.files.holding(name))
         # While something of that name is still defined, other lines may mean that.
         parts = _respelling(source, name, new, None if is_gone else found.line)
-        return Fix(parts, f"Follow the rename of {name} to {new}") if parts else None
+        is_same = self._code_of(name, self.task.baseline) == self._code_of(new, self.task.red)
+        doubt = None if is_same else f"More than the name of {name} has changed"
+        return Fix(parts, f"Follow the rename of {name} to {new}", doubt) if parts else None
+
+    def _code_of(self, name: str, tree: Tree | None) -> list[str]:
+        """The tokens of its definitions in the changed files, under today's names."""
+        assert tree and self.task.baseline
+        changed = set(self.task.baseline.changed_paths(self.task.red))
+        lines = [
+            line
+            for path, text in index_of(tree).holding(name).items()
+            if path in changed
+            for each in find_definitions(path, text, name)
+            for line in text.split("\n")[each.lines[0] - 1 : each.lines[1]]
+            if not is_comment(line.strip())
+        ]
+        return [self._renames.get(token, token) for token in _TOKEN.findall("\n".join(lines))]
 
     @cached_property
     def _renames(self) -> dict[str, str]:
@@ -213,15 +232,25 @@ def _imported(source: Source, name: str) -> Fix | None:
     origins = origins or list(filter(None, [imports.standard(source, name)]))
     if not origins or not (parts := imports.add(source, name, origins[0])):
         return None
-    return Fix(parts, f"Import {name}", None if had else _doubt(source, name, origins))
+    if not had:
+        return Fix(parts, f"Import {name}", _doubt(source, name, origins))
+    then, now = _lines_with(name, source.before), _lines_with(name, source.text)
+    doubt = f"Other uses of {name} went with its import, so this one may be left over"
+    return Fix(parts, f"Import {name}", doubt if now < then - 1 else None)
+
+
+def _lines_with(name: str, text: str) -> int:
+    lines = code_lines(text.encode(errors="replace")).elements()
+    return sum(name in _WORD.findall(line) for line in lines)
 
 
 def _doubt(source: Source, name: str, origins: Sequence[str]) -> str | None:
     """Many libraries have an `escape` or a `load`, and a test may not tell them apart."""
-    if len(origins) > 1:
+    words = set(_WORD.findall(origins[0]))
+    own = [path for path in definers(source.files, name) if not is_test_path(path)]
+    is_own = any(words & {stem(path), stem(posixpath.dirname(path))} for path in own)
+    if len(origins) > 1 or (own and not is_own):
         return f"The project has more than one {name}"
-    words = _WORD.findall(origins[0])
-    is_own = any(stem(path) in words for path in source.files.holding(name))
     is_called = re.search(rf"(?<![\w.]){re.escape(name)}\(", source.text)
     is_plain = name.isalpha() and name.islower()
     return (

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from regreen.ecosystems import roles
-from regreen.ecosystems.language import Language, language_named
+from regreen.ecosystems.language import Files, Language, language_named
 from regreen.frozen import frozen
 
 if TYPE_CHECKING:
@@ -53,6 +53,15 @@ def find_definitions(path: str, source: str | bytes, name: str) -> list[Definiti
     wanted = re.sub(r"::|(?<=\w)#", ".", name)
     found = [d for d in definitions(path, source) if f".{d.qualified}".endswith(f".{wanted}")]
     return [d for d in found if d.qualified == wanted] or found
+
+
+def definers(files: Files, name: str) -> list[str]:
+    """The files that define a name at their top level."""
+    return [
+        path
+        for path, text in files.holding(name).items()
+        if any(each.name == name and not each.parent for each in definitions(path, text))
+    ]
 
 
 def innermost(found: Iterable[Definition], line: int) -> Definition | None:
