@@ -9,8 +9,8 @@ RED = OTHER.replace("(posts)[:10]", "(posts, reverse=True)[:20]")
 TEST = "assert newest([]) == 'none'\n"
 
 
-def held(project, message, patch, *, red=RED, more=None, **how):
-    green = project.commit({"feed.py": GREEN, "test_feed.py": TEST, "requirements.txt": "a==1\n"})
+def held(project, message, patch, *, green=GREEN, red=RED, more=None, **how):
+    green = project.commit({"feed.py": green, "test_feed.py": TEST, "requirements.txt": "a==1\n"})
     project.commit({"feed.py": red, **(more or {})}, message)
     with open_repository(project.path) as repository:
         tree = repository.tree("HEAD")
@@ -92,3 +92,17 @@ def test_a_finding_may_cost_its_own_line_and_no_feature(project):
 def test_a_line_put_back_in_other_quotes_is_a_revert_too(project):
     red = GREEN.replace("    return 'a'\n", "")
     assert held(project, "Drop the name", GREEN.replace("'a'", '"a"'), red=red)
+
+
+@pytest.mark.parametrize(
+    ("red", "patch"),
+    [
+        (GREEN.replace("sorted", "list").replace("'a'", "list('a')"), None),
+        ("def newest(posts):\n", "def newest(posts):\n    return sorted(posts)[:10]\n"),
+    ],
+    ids=["twice", "only deleting"],
+)
+def test_an_edit_that_a_clean_up_consists_of_is_no_slip(project, red, patch):
+    green = GREEN.replace("'a'", "sorted('a')")
+    patch = patch or red.replace("list(posts)", "sorted(posts)")
+    assert held(project, "Clean up the feed", patch, green=green, red=red, is_restore=True)

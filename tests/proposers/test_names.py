@@ -110,6 +110,15 @@ def test_a_rename_that_changes_more_than_the_name_is_an_option(project, old, new
     assert changed == {"shop/a.py": user.replace("total", "gross")}
 
 
+def test_a_rename_that_comes_with_other_values_in_the_tests_is_an_option(project):
+    old = "class S:\n    def __init__(self, ttl):\n        self.ttl = ttl\n"
+    user = "from shop.b import S\n\n\ndef run():\n    return S(1).ttl\n"
+    before = TEST | {"shop/a.py": user, "shop/b.py": old, "test_b.py": "LIFE = 60\n"}
+    files = {"shop/b.py": old.replace("ttl", "ttl_ms"), "test_b.py": "LIFE = 60_000\n"}
+    changed = offer(project, files, UNITTEST, by=names.propose, before=before)
+    assert changed == {"shop/a.py": user.replace("ttl", "ttl_ms")}
+
+
 def test_a_standard_module_is_an_option_where_the_project_has_its_namesake(project):
     files = {
         "shop/a.py": "def run():\n    return random.sample([1], 1)\n",

@@ -78,7 +78,7 @@ def taken_back(
     for commit in touched:
         is_excused = is_remedy and _was_an_oversight(red, patch, commit, made[commit])
         is_slip = _was_a_slip(red, patch, commit, changes)
-        if not (is_excused or (is_slip and not _doubles(red, patch, made[commit]))):
+        if not (is_excused or (is_slip and not _is_by_design(red, patch, made[commit]))):
             path = next(iter(_overlap(patch, made[commit])), (changes[0].path, ""))[0]
             others = [c for c in touched if c != commit and _overlap(patch, made[c])]
             message = _doubt(patch, {c: made[c] for c in (commit, *others)}, path)
@@ -167,11 +167,15 @@ def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[File
     return not (removed ^ added) & _terms([commit.statement])
 
 
-def _doubles(red: Tree, patch: _Delta, made: _Delta) -> bool:
-    """It brings back a use of the project's own name that the commit had moved, and not lost."""
-    lost, written = _words(made.removed), _words(made.added)
-    gained = _words(patch.added) - _words(patch.removed)
-    return any(written[name] >= lost[name] > 0 and definers(index_of(red), name) for name in gained)
+def _is_by_design(red: Tree, patch: _Delta, made: _Delta) -> bool:
+    """The rest of the commit makes the same edit again, or has moved what the patch brings back."""
+    before, after = _words(patch.removed), _words(patch.added)
+    lost, gained = before - after, after - before
+    old, new = _words(made.removed - patch.added), _words(made.added - patch.removed)
+    is_repeated = bool(lost and gained) and gained <= old - new and lost <= new - old
+    only_deletes = bool(old) and not made.added
+    moved = (name for name in gained if new[name] >= old[name] + gained[name])
+    return is_repeated or only_deletes or any(definers(index_of(red), name) for name in moved)
 
 
 def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) -> bool:
@@ -190,6 +194,8 @@ def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) ->
     if not all(words and typo.lower() not in said for typo, words in meant.items()):
         return False
     imported = gained.keys() - _OF_AN_IMPORT.union(*meant.values())
+    if imported and commit.announces_removal:
+        return False
     written = _words(made.added - patch.removed)
     return bool(gained) and not any(name in written or name.lower() in said for name in imported)
 

@@ -13,7 +13,7 @@ from regreen.ecosystems.layout import stem
 from regreen.ecosystems.remedy import Diagnostic, Fix, Source, remedies_for, replacing
 from regreen.ecosystems.roles import ecosystem_of, is_test_path
 from regreen.evidence import Failure
-from regreen.proposers import fixers
+from regreen.proposers import fixers, imports
 from regreen.proposers.diagnostics import (
     Step,
     output_of,
@@ -26,12 +26,11 @@ from regreen.repo.patch import Patch
 from regreen.repo.trees import Tree
 from regreen.source.graph import is_comment
 from regreen.source.index import Index, index_of
-from regreen.source.intent import code_lines
-from regreen.source.spelling import is_misspelling, likeness
-from regreen.source.symbols import definers, definitions, find_definitions
+from regreen.source.intent import code_lines, keeps_test_values
+from regreen.source.spelling import WORD, is_misspelling, likeness
+from regreen.source.symbols import definitions, find_definitions
 
 _MOST_ROUNDS, _MOST_NAMES, _MOST_FILES = 6, 20, 200
-_WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _TOKEN = re.compile(r"[\w$]+|[^\s,]")  # a longer name may wrap a line, which adds a comma
 
 
@@ -75,15 +74,15 @@ class _Names:
             if name := undefined or _name_in(remedies.unknown, each.message):
                 fix = (
                     self._renamed(source, each, name)
-                    or (_imported(source, name) if undefined else None)
+                    or (imports.missing(source, name) if undefined else None)
                     or _respelt(source, each, name)
                     or self._guessed(source, name)
                 )
                 yield from filter(None, [fix])
             elif any_language("missing_module").search(each.message):
-                yield from _imported_from_elsewhere(source, each)
+                yield from imports.from_elsewhere(source, each)
                 # In any doubt, it is a package that nobody has declared.
-                module = "".join(_WORD.findall(each.message.partition(";")[0])[-1:])
+                module = "".join(WORD.findall(each.message.partition(";")[0])[-1:])
                 if fix := self._guessed(source, module, may_doubt=False):
                     yield fix
 
@@ -99,13 +98,13 @@ class _Names:
     def _where_it_is_used(self, index: Index, found: Diagnostic) -> Diagnostic:
         """A test that catches an error shows no frame of it. One changed file may hold its name."""
         name, older = missing_name(found.path, found.message), self.task.baseline
-        if not (name and older) or name in _WORD.findall(index.text(found.path)):
+        if not (name and older) or name in WORD.findall(index.text(found.path)):
             return found
         paths = index.holding(name).keys() & set(older.changed_paths(self.task.red))
         if len(paths) != 1:
             return found
         lines = enumerate(index.lines(path := paths.pop()), 1)
-        line = next((number for number, text in lines if name in _WORD.findall(text)), 1)
+        line = next((number for number, text in lines if name in WORD.findall(text)), 1)
         return replace(found, path=path, line=line)
 
     def _guessed(self, source: Source, name: str, *, may_doubt: bool = True) -> Fix | None:
@@ -114,7 +113,7 @@ class _Names:
         near = [word for word in _vocabulary(source) if likeness(name, word)] if parts else []
         slips = [word for word in near if is_misspelling(name, word, source.files)]
         # An older name may have lost its definition, and a repeated one may be waiting for it.
-        is_sure = len(slips) == len(parts) == 1 and name not in _WORD.findall(source.before)
+        is_sure = len(slips) == len(parts) == 1 and name not in WORD.findall(source.before)
         if not (is_sure or (near and may_doubt)):
             return None
         meant, self.has_guessed = (slips or near)[0], True
@@ -130,18 +129,24 @@ class _Names:
         is_gone = not any(name in _defined(source, path) for path in source.files.holding(name))
         # While something of that name is still defined, other lines may mean that.
         parts = _respelling(source, name, new, None if is_gone else found.line)
-        is_same = self._code_of(name, self.task.baseline) == self._code_of(new, self.task.red)
-        doubt = None if is_same else f"More than the name of {name} has changed"
+        doubt = None if self._is_only_renamed(name, new) else "More than a name may have changed"
         return Fix(parts, f"Follow the rename of {name} to {new}", doubt) if parts else None
 
-    def _code_of(self, name: str, tree: Tree | None) -> list[str]:
-        """The tokens of its definitions in the changed files, under today's names."""
-        assert tree and self.task.baseline
-        changed = set(self.task.baseline.changed_paths(self.task.red))
+    def _is_only_renamed(self, name: str, new: str) -> bool:
+        """Another unit or order of parameters shows in its definition, or in the tests' values."""
+        older, red = self.task.baseline, self.task.red
+        assert older
+        changes = older.changes(red)
+        paths = {change.path for change in changes}
+        is_same = self._code_of(name, older, paths) == self._code_of(new, red, paths)
+        return is_same and keeps_test_values(changes)
+
+    def _code_of(self, name: str, tree: Tree, paths: set[str]) -> list[str]:
+        """The tokens of its definitions in these files, under today's names."""
         lines = [
             line
             for path, text in index_of(tree).holding(name).items()
-            if path in changed
+            if path in paths
             for each in find_definitions(path, text, name)
             for line in text.split("\n")[each.lines[0] - 1 : each.lines[1]]
             if not is_comment(line.strip())
@@ -182,7 +187,7 @@ def _vocabulary(source: Source) -> list[str]:
     """The nearest first: the file's own names, its imports', its neighbours, the language's."""
     files = source.files
     code = code_lines(f"{source.text}\n{source.before}".encode(errors="replace"))
-    own = _WORD.findall("\n".join(code))
+    own = WORD.findall("\n".join(code))
     imported = (
         name for path in files.imports(source.path) for name in sorted(_defined(source, path))
     )
@@ -209,72 +214,6 @@ def _respelling(source: Source, name: str, new: str, line: int | None) -> list[R
         nodes = source.root.find_all(regex=f"^{re.escape(name)}$")
     words = (node for node in nodes if node.is_leaf() and "string" not in node.kind())
     return [replacing(node, new) for node in words if node.text() == name]
-
-
-def _origins(source: Source, name: str) -> Counter[str]:
-    """Where the project's other files get a name from."""
-    imports, kind = remedies_for(source.path).imports, ecosystem_of(source.path)
-    return Counter(
-        origin
-        for path, text in source.files.holding(name).items()
-        if imports and path != source.path and ecosystem_of(path) == kind
-        for origin in {origin for bound, origin in imports.bound(path, text) if bound == name}
-    )
-
-
-def _imported(source: Source, name: str) -> Fix | None:
-    imports = remedies_for(source.path).imports
-    if imports is None or name in dict(imports.bound(source.path, source.text)):
-        return None
-    # If this file imported it before, that is the one.
-    had = dict(imports.bound(source.path, source.before)).get(name)
-    origins = [had] if had else [origin for origin, _ in _origins(source, name).most_common()]
-    origins = origins or list(filter(None, [imports.standard(source, name)]))
-    if not origins or not (parts := imports.add(source, name, origins[0])):
-        return None
-    if not had:
-        return Fix(parts, f"Import {name}", _doubt(source, name, origins))
-    then, now = _lines_with(name, source.before), _lines_with(name, source.text)
-    doubt = f"Other uses of {name} went with its import, so this one may be left over"
-    return Fix(parts, f"Import {name}", doubt if now < then - 1 else None)
-
-
-def _lines_with(name: str, text: str) -> int:
-    lines = code_lines(text.encode(errors="replace")).elements()
-    return sum(name in _WORD.findall(line) for line in lines)
-
-
-def _doubt(source: Source, name: str, origins: Sequence[str]) -> str | None:
-    """Many libraries have an `escape` or a `load`, and a test may not tell them apart."""
-    words = set(_WORD.findall(origins[0]))
-    own = [path for path in definers(source.files, name) if not is_test_path(path)]
-    is_own = any(words & {stem(path), stem(posixpath.dirname(path))} for path in own)
-    if len(origins) > 1 or (own and not is_own):
-        return f"The project has more than one {name}"
-    is_called = re.search(rf"(?<![\w.]){re.escape(name)}\(", source.text)
-    is_plain = name.isalpha() and name.islower()
-    return (
-        f"Another library's {name} may be meant" if is_plain and is_called and not is_own else None
-    )
-
-
-def _imported_from_elsewhere(source: Source, found: Diagnostic) -> Iterator[Fix]:
-    """An editor may import a name from any installed module that happens to hold it."""
-    imports = remedies_for(source.path).imports
-    line = source.line(found.line)
-    bound = list(imports.bound(source.path, f"{line}\n")) if imports else []
-    if imports and len(bound) == 1:
-        [(name, wrong)] = bound
-        origins = _origins(source, name)
-        if origins and wrong not in origins:
-            right = origins.most_common()[0][0]
-            added = imports.add(replace(source, text="", root=None), name, right)
-            text = "".join(part.text for part in added).strip()
-            doubt = _doubt(source, name, list(origins))
-            if text:
-                yield Fix(
-                    [source.with_line(found.line, text)], f"Import {name} as other files do", doubt
-                )
 
 
 def _respelt(source: Source, found: Diagnostic, name: str) -> Fix | None:

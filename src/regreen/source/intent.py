@@ -44,6 +44,9 @@ _SAYS_IT_DIFFERS = re.compile(
     r"|breaking[ -]change|from \S*\d\S* to \S*\d\S*)\b|\A\w+(?:\(.*\))?!:",
     re.IGNORECASE,
 )
+_TAKES_AWAY = re.compile(
+    r"(?i)\b(?:stop|remov|drop|delet|disabl|retir|replac|migrat|switch|no longer|without)"
+)
 _TRAILER = re.compile(r"(?m)^(?:[\w-]+-by|Change-Id): .*")
 _LITERAL = re.compile(r"""(?<![\w#.])\d[\d_.]*|"[^"\n]*"|'[^'\n]*'""")
 
@@ -84,10 +87,11 @@ class Commit:
         is_claimed = _OPENS_AS_TIDYING.match(self.message) or _PROMISES_NO_CHANGE.search(
             self.message
         )
-        if not is_claimed or _ANNOUNCES.search(rest):
-            return False
-        tests = [change for change in self.changes if is_test_path(change.path)]
-        return not _values_dropped(tests)
+        return bool(is_claimed and not _ANNOUNCES.search(rest) and keeps_test_values(self.changes))
+
+    @property
+    def announces_removal(self) -> bool:
+        return bool(_TAKES_AWAY.search(self.message))
 
 
 def commits_since(green: str, red: Tree, paths: Sequence[str]) -> Iterator[Commit]:
@@ -117,12 +121,13 @@ def _gained(change: FileChange) -> list[str]:
     return [line for line in decode(change.after or b"").splitlines() if line not in known]
 
 
-def _values_dropped(tests: Sequence[FileChange]) -> set[str]:
+def keeps_test_values(changes: Sequence[FileChange]) -> bool:
     """A refactor may move and rename tests, but they go on expecting the same values."""
 
     def values(content: bytes | None) -> set[str]:
         found = (value for line in code_lines(content) for value in _LITERAL.findall(line))
         return {value.strip("'\"") for value in found}
 
+    tests = [change for change in changes if is_test_path(change.path)]
     before = {value for change in tests for value in values(change.before)}
-    return before - {value for change in tests for value in values(change.after)}
+    return before <= {value for change in tests for value in values(change.after)}

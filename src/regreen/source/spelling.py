@@ -6,6 +6,7 @@ from typing import Literal
 
 from regreen.ecosystems.language import Files
 
+WORD = re.compile(r"[A-Za-z_$][\w$]*")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SHORTEST = 4  # letters: shorter words are all one key apart
 
