@@ -19,11 +19,15 @@ _ADDRESS = re.compile(rb"""/(?:(?<=\s/)|(?<=:/)/)[^\s"']*""")
 _CONTEXT = 2048  # bytes on each side of a match: some rules want a vendor's name nearby
 _SHORTEST = 12
 
-# Patterns with no word to search for cost more than all the others together. Each of these
-# triggers matches wherever the rule with that piece does, and several times faster.
+# Patterns with no word to search for cost more than all the others together. One of these triggers
+# matches wherever the rule with that piece does, and several times faster. Hyperscan stops at each
+# literal, so 256 of three characters cost less than a lone dot.
+_HEX_PAIRS = [f"{byte:02x}" for byte in range(256)]
 _STAND_INS = {
-    r"\d{15,16}(\||%)[0-9a-z\-_]{27,40}": r"\d{15}[|%][\w-]{27}",
-    r"(?:[0-9A-Fa-f]){32}\.(?:[0-9A-Za-z]){16}": r"[0-9A-Fa-f]{32}\.",
+    r"\d{15,16}(\||%)[0-9a-z\-_]{27,40}": [r"\d{15}[|%][\w-]{27}"],
+    r"(?:[0-9A-Fa-f]){32}\.(?:[0-9A-Za-z]){16}": [
+        rf"(?i)[0-9a-f]{{30}}{pair}\." for pair in _HEX_PAIRS
+    ],
 }
 # Most passwords in a log's URLs are a short mask or a variable's name. Neither is ever masked.
 _THEIR_PASSWORD = r"""(?P<password>[^/@\s'"\x60]{1,256})"""
@@ -49,15 +53,15 @@ def triggers() -> Iterator[Trigger]:
                 needs.append(_PASSWORD)
             if any(piece in rule["detection_regex"] for piece in _STAND_INS):
                 needs.append(rule["detection_regex"])
-            yield Trigger(_for_logs(rule["detection_regex"]), needs)
+            yield from (Trigger(each, needs) for each in _for_logs(rule["detection_regex"]))
 
 
-def _for_logs(pattern: str) -> str:
+def _for_logs(pattern: str) -> list[str]:
     for theirs, ours in _STAND_INS.items():
         if theirs in pattern:
             return ours
     pattern = _THEIR_START.sub(lambda match: (match[1] or "") + _TOKEN_START, pattern)
-    return pattern.replace(_THEIR_END, _TOKEN_END)
+    return [pattern.replace(_THEIR_END, _TOKEN_END)]
 
 
 def texts_near(data: bytes, ends: Sequence[int]) -> Iterator[bytes]:

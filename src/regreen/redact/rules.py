@@ -54,7 +54,7 @@ _SHORT_OPTIONS = (
     (r"curl", "(?:-u|--user)", rf"""(?:{_NEXT}|=)?[^\s:"']{{1,128}}:"""),
 )
 # How a step tells GitHub's, Azure's or TeamCity's runner that a value is secret.
-DECLARATION = r"::add-mask::|##\[add-mask\]|(?i:task\.setsecret\]|issecret=true)|##teamcity\[setP"
+DECLARATION = r"add-mask[:\]]|(?i:task\.setsecret\]|issecret=)|##teamcity\[setP"
 DECLARED = "declared"
 _VALUE = (
     rf"(?:(?P<quote>{_QUOTE})"
