@@ -113,7 +113,10 @@ class Undoing:
         return best_first(pieces)
 
     def widened(self, parts: Sequence[Part]) -> list[Part]:
-        """An old condition or exit above rewritten lines is code that nobody wrote: undo both."""
+        """An old condition or exit above rewritten lines is code that nobody wrote: undo both.
+
+        So is half of a move.
+        """
         reshaped = [
             hunk
             for hunk in self.hunks()

@@ -168,7 +168,7 @@ def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[File
 
 
 def _is_by_design(red: Tree, patch: _Delta, made: _Delta) -> bool:
-    """The rest of the commit makes the same edit again, or has moved what the patch brings back."""
+    """The commit makes that edit again, only deletes, or has moved what the patch brings back."""
     before, after = _words(patch.removed), _words(patch.added)
     lost, gained = before - after, after - before
     old, new = _words(made.removed - patch.added), _words(made.added - patch.removed)
