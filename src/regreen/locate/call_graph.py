@@ -12,6 +12,7 @@ from regreen.locate.clues import Place
 from regreen.locate.located import Unit
 from regreen.source.graph import is_comment
 from regreen.source.index import Index
+from regreen.source.spelling import WORD
 from regreen.source.symbols import Definition, innermost
 from regreen.text import indent_of
 
@@ -124,7 +125,7 @@ class _Walker:
     def used_by(self, unit: Unit) -> Iterator[tuple[str, Definition]]:
         lines = self._index.lines(unit.path)[unit.lines[0] - 1 : unit.lines[1]]
         code = re.sub(r'(?s:""".*?""")|(^|\s)(# |// ).*', "", "\n".join(lines), flags=re.M)
-        words = dict.fromkeys(re.findall(r"[A-Za-z_$][\w$]*", code))
+        words = dict.fromkeys(WORD.findall(code))
         members = set(re.findall(r"(?:\.|->|::)\s*([\w$]+)", code))
         visible = self._sees(unit.path)
         # An object may come from a fixture or a factory, so its class may be one seen earlier.

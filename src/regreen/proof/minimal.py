@@ -9,7 +9,7 @@ from regreen.proof.narrowing import narrowings
 from regreen.proof.probes import Probe
 from regreen.proof.runs import Allowance, Trial, Trials
 from regreen.proof.verdict import Reproduction
-from regreen.repo.alignment import split_lines
+from regreen.repo.alignment import NAME, split_lines
 from regreen.repo.patch import Patch, spliced
 from regreen.repo.trees import Tree
 from regreen.settings import Settings
@@ -19,7 +19,6 @@ _SHARE_OF_TIME = 0.1  # of max_seconds
 _MAX_GROUPS = 12  # one run each
 _MAX_HUNKS = 200
 _NEAR = 2  # changes with no more lines than this between them are one hunk
-_NAME = re.compile(rb"[A-Za-z_]\w*")
 _DEFINED = re.compile(rb"\b(?:def|class|func|fn|function|struct|interface)\s+(?:\(.*?\)\s*)?(\w+)")
 _BOUND = re.compile(
     rb"^\s*(?:import|from|use)\b.*|^(?:export |pub |const |let |var )*\w+ *[:=]", re.M
@@ -39,12 +38,12 @@ class _Hunk:
         return not self.removed and is_test_path(self.path)
 
     def names(self) -> set[bytes]:
-        return {*_NAME.findall(self.removed), *_NAME.findall(self.added)}
+        return {*NAME.findall(self.removed), *NAME.findall(self.added)}
 
     def lines(self) -> tuple[set[bytes], set[bytes]]:
         """Those that it takes away and those that it brings, if they hold more than a keyword."""
         old, new = (
-            {line.strip() for line in side.splitlines() if len(_NAME.findall(line)) > 1}
+            {line.strip() for line in side.splitlines() if len(NAME.findall(line)) > 1}
             for side in (self.removed, self.added)
         )
         return old - new, new - old
@@ -52,7 +51,7 @@ class _Hunk:
     def bindings(self) -> set[bytes]:
         """The names that it brings in, takes away or gives a new signature."""
         sides = (self.removed, self.added)
-        old, new = (set(_NAME.findall(b" ".join(_BOUND.findall(side)))) for side in sides)
+        old, new = (set(NAME.findall(b" ".join(_BOUND.findall(side)))) for side in sides)
         return {name for side in sides for name in _DEFINED.findall(side)} | (old ^ new) - _KEYWORDS
 
 

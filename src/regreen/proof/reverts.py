@@ -46,6 +46,11 @@ class _Delta:
                 after.update(_unstyled(p, change.after))
         return cls(after - before, before - after)
 
+    def words(self) -> tuple[Counter[str], Counter[str]]:
+        """Those that it loses, and those that it gains."""
+        before, after = _words(self.removed), _words(self.added)
+        return before - after, after - before
+
 
 def _unstyled(path: str, content: bytes | None) -> Iterator[tuple[str, str]]:
     """A line is put back as surely in other quotes, or with a semicolon."""
@@ -169,8 +174,7 @@ def _was_a_slip(red: Tree, patch: _Delta, commit: Commit, changes: Sequence[File
 
 def _is_by_design(red: Tree, patch: _Delta, made: _Delta) -> bool:
     """The commit makes that edit again, only deletes, or has moved what the patch brings back."""
-    before, after = _words(patch.removed), _words(patch.added)
-    lost, gained = before - after, after - before
+    lost, gained = patch.words()
     old, new = _words(made.removed - patch.added), _words(made.added - patch.removed)
     is_repeated = bool(lost and gained) and gained <= old - new and lost <= new - old
     only_deletes = bool(old) and not made.added
@@ -182,8 +186,7 @@ def _was_an_oversight(red: Tree, patch: _Delta, commit: Commit, made: _Delta) ->
     """A typo or a lost import, beside other work that stays and that is not about that name."""
     if _is_whole(patch, made) or any(is_manifest(change.path) for change in commit.changes):
         return False
-    before, after = _words(patch.removed), _words(patch.added)
-    lost, gained = before - after, after - before
+    lost, gained = patch.words()
     said = set(_NAME.findall(commit.statement.lower()))
     files = index_of(red)
     # In a line that worked, a letter more or less may be another word: `contact`, `contract`.
